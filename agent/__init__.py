@@ -1,0 +1,1 @@
+"""What the bot thinks. It knows no chat platform."""

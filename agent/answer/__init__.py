@@ -1,0 +1,1 @@
+"""Corrective retrieval: search, grade, rewrite, web, then compose or quote."""

@@ -1,0 +1,1 @@
+"""Evidence handles, the claim check and receipts."""

@@ -1,0 +1,52 @@
+"""What an answer rests on: passages, the words quoted from them, and the claims that those words support."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Origin = Literal["docs", "web", "catalogue", "staff", "attachment"]
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    """A piece of a document, a web page, a catalogue entry or an attachment. Its text is Markdown."""
+
+    id: str
+    document: str
+    title: str
+    text: str
+    section: str = ""
+    """The heading path, joined by " › "."""
+    url: str | None = None
+    page: int | None = None
+    origin: Origin = "docs"
+    source: str = ""
+    collection: str = ""
+    edition: str = ""
+    position: int = 0
+    """Its place among the passages of its document, from 0."""
+    score: float = 0.0
+    """How well it fits the search that found it, 0 to 1."""
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    passage: Passage
+    words: str
+    """A verbatim, unbroken stretch of the passage's text."""
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """One block of a reply, as Markdown, with the words that it rests on."""
+
+    text: str
+    quotes: tuple[Quote, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """The result of a search: the best passage first."""
+
+    passages: tuple[Passage, ...] = ()
+    confidence: float = 0.0
+    """How likely it is that these passages answer the question, 0 to 1."""

@@ -1,0 +1,1 @@
+"""Readers, chunking, sync, indexes and search."""

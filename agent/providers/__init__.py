@@ -1,0 +1,1 @@
+"""The chat model, local models and web search."""

@@ -1,0 +1,83 @@
+"""What a turn is given."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+MAX_QUESTION_CHARS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a conversation happens."""
+
+    platform: str
+    """`slack`, `discord` or `terminal`."""
+    workspace: str
+    """Slack's team or Discord's guild; empty for a Discord direct message and the terminal."""
+    channel: str
+    """For a Discord thread or forum post, its parent channel."""
+    thread: str = ""
+    """Slack's root `ts`, Discord's thread id or the terminal's `--thread`; empty outside a thread."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.platform}:{self.workspace}:{self.channel}:{self.thread}"
+
+    @classmethod
+    def from_key(cls, key: str) -> "Place":
+        return cls(*key.split(":", 3))
+
+
+@dataclass(frozen=True, slots=True)
+class Said:
+    """An earlier message of the conversation."""
+
+    role: Literal["user", "assistant"]
+    text: str
+    author: str = ""
+    """Set when it was somebody other than the asker."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file of a question, already read and masked."""
+
+    name: str
+    text: str = ""
+    image: str | None = None
+    """A screenshot, as a `data:` URL."""
+    problem: str | None = None
+    """Why it could not be read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One message to answer."""
+
+    id: str
+    """The same on every retry. The reply, its receipts and its ticket are stored under it."""
+    text: str
+    thread_id: str | None = None
+    """None for a question that stands alone and stores nothing."""
+    place: Place = Place("terminal", "", "")
+    user: str = "terminal"
+    """`platform:workspace:id`."""
+    history: tuple[Said, ...] = ()
+    """What the thread's memory lacks: talk since the bot's last turn, or a batch row's history."""
+    attachments: tuple[Attachment, ...] = ()
+    collections: frozenset[str] | None = None
+    """What it may read; None is everything, as in the operator's terminal."""
+    private: bool = False
+    """A direct message, or an answer for the asker's eyes only."""
+    unprompted: bool = False
+    """Nobody addressed the bot: it speaks only when sure, and opens no ticket."""
+    draft: bool = False
+    """The reply goes to staff first, so it opens no ticket."""
+    quote_only: bool = False
+    """The token budget is spent, so no model is called."""
+    workflow: Literal["research", "persona"] | None = None
+    """Set by a command; otherwise triage decides."""
+    options: tuple[tuple[str, str], ...] = ()
+    """A workflow's options, such as `("effort", "deep")`."""
+    refusals: tuple[tuple[str, str], ...] = ()
+    """Workflows that this asker may not start now, each with the message to give."""

@@ -1,0 +1,25 @@
+from pydantic import Field
+
+from agent.settings.group import Group
+
+
+class AnswerSettings(Group):
+    """Answers"""
+
+    answer_threshold: float = Field(0.5, ge=0, le=1)
+    """The confidence that the documents must reach for an answer. Higher is right more often and answers less."""
+
+    turn_tool_calls: int = Field(5, ge=1)
+    """The most searches and other tool calls in one turn."""
+
+    turn_seconds: float | None = Field(None, gt=0)
+    """Time for one turn, after which it gives its best reply so far. Default: three model time-outs, or 60."""
+
+    history_messages: int = Field(20, ge=2)
+    """The messages of a thread that the bot keeps in view. Receipts outlive this window."""
+
+    language: str = "en"
+    """The language of the bot's fixed messages when the asker's own cannot be told: `en`, `fr` or `ko`."""
+
+    web_in_direct_messages: bool = False
+    """Whether questions from direct messages and private asks may go to web search."""

@@ -1,0 +1,42 @@
+from pydantic import Field
+
+from agent.settings.group import Group, Id, Names, Table
+
+
+class Channel(Table):
+    """`[channels.ID]`"""
+
+    collections: Names | None = None
+    """The collections that this channel reads. Default: `default`."""
+
+    web: bool = True
+    """Whether questions here may go to web search."""
+
+    staff_channel: Id | None = None
+    """Where this channel's tickets go, instead of the platform's staff channel."""
+
+    listen: bool = False
+    """Answer new questions here without a mention, when sure."""
+
+    trial: bool = False
+    """Send drafts to staff, who send, edit or discard them."""
+
+
+class Collection(Table):
+    """`[collections.NAME]`"""
+
+    public: bool = False
+    """Readable by guests, outsiders and channels shared with another organisation."""
+
+
+class ChannelSettings(Group):
+    """Channels and collections"""
+
+    channels: dict[str, Channel] = Field(default_factory=dict)
+    """Settings for single channels, by Slack or Discord channel id."""
+
+    collections: dict[str, Collection] = Field(default_factory=dict)
+    """Settings for single collections, by name."""
+
+    def channel(self, channel_id: str) -> Channel:
+        return self.channels.get(channel_id) or Channel()

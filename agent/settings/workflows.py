@@ -1,0 +1,5 @@
+from agent.settings.group import Group
+
+
+class WorkflowSettings(Group):
+    """Research and persona"""

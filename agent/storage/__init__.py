@@ -1,0 +1,18 @@
+"""The only package that knows SQLite from Postgres."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from agent.settings import Settings
+from agent.storage.database import Database
+from agent.storage.migrate import prepare
+
+
+@asynccontextmanager
+async def open_database(settings: Settings, *, upgrade: bool = False) -> AsyncIterator[Database]:
+    db = Database(settings)
+    try:
+        await prepare(db, upgrade=upgrade)
+        yield db
+    finally:
+        await db.close()

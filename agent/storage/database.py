@@ -1,0 +1,148 @@
+"""Transactions on SQLite or Postgres.
+
+A transaction is a plain function of a connection, run on a worker thread. It cannot await, so no connection or write
+lock is ever held across a model call.
+"""
+
+import asyncio
+import json
+import sqlite3
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from agent.errors import FootnoteError, UsageError
+from agent.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+CHECKPOINT_CONNECTIONS = 2
+"""The checkpointer's share of `database_connections`."""
+
+SQLITE_WAIT_SECONDS = 60
+
+
+class DatabaseUnavailable(FootnoteError):
+    """The database cannot be reached just now. The same work may succeed later."""
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.home = settings.home
+        self.postgres_url = settings.database_url.get_secret_value() if settings.database_url else None
+        try:
+            self.home.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"{self.home} cannot be made ({error.strerror}). Set FOOTNOTE_HOME.") from None
+        size = settings.database_connections - CHECKPOINT_CONNECTIONS
+        self.engine = _postgres_engine(self.postgres_url, size) if self.postgres_url else self._sqlite_engine()
+        self._threads = ThreadPoolExecutor(size, "database")
+        # SQLite's own wait for the write lock polls with growing sleeps; a mutex hands over at once.
+        self._writer: AbstractContextManager[Any] = nullcontext() if self.postgres_url else threading.Lock()
+
+    @property
+    def embedded(self) -> bool:
+        return self.postgres_url is None
+
+    async def read(self, work: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._run(self._read, lambda connection: work(connection, *args, **kwargs))
+
+    async def write(self, work: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Commit everything that `work` does, or nothing. Cancelling the caller does not stop work that began."""
+        return await self._run(self._write, lambda connection: work(connection, *args, **kwargs))
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._threads.shutdown)
+        self.engine.dispose()
+
+    async def _run(self, how: Callable[[Callable[[sa.Connection], T]], T], work: Callable[[sa.Connection], T]) -> T:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, how, work)
+        except sa.exc.DBAPIError as error:
+            if self._is_outage(error):
+                raise self.unavailable(error.orig) from error
+            raise
+
+    def _read(self, work: Callable[[sa.Connection], T]) -> T:
+        with self.engine.connect() as connection:
+            return work(connection)
+
+    def _write(self, work: Callable[[sa.Connection], T]) -> T:
+        with self._writer, self.engine.begin() as connection:
+            if self.embedded:  # a deferred transaction that reads first cannot wait for the write lock
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return work(connection)
+
+    def _is_outage(self, error: sa.exc.DBAPIError) -> bool:
+        if self.embedded:
+            return getattr(error.orig, "sqlite_errorname", "SQLITE_ERROR") != "SQLITE_ERROR" and not isinstance(
+                error, sa.exc.IntegrityError
+            )
+        return error.connection_invalidated or isinstance(error, sa.exc.OperationalError)
+
+    def unavailable(self, cause: BaseException | None) -> DatabaseUnavailable:
+        reason = str(cause).partition("\n")[0].strip()
+        if self.embedded:
+            return DatabaseUnavailable(f"SQLite in {self.home} cannot be used ({reason}). Check the folder and disk.")
+        return DatabaseUnavailable(f"Postgres cannot be reached ({reason}). Check DATABASE_URL and the server.")
+
+    def _sqlite_engine(self) -> sa.Engine:
+        engine = sa.create_engine(
+            sa.URL.create("sqlite", database=str(self.home / "footnote.db")),
+            connect_args={"timeout": SQLITE_WAIT_SECONDS},
+            max_overflow=-1,
+            pool_size=10,
+            json_serializer=_to_json,
+            hide_parameters=True,
+        )
+
+        @sa.event.listens_for(engine, "connect")
+        def configure(connection: sqlite3.Connection, _: object) -> None:
+            connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
+
+        return engine
+
+
+def _postgres_engine(url: str, size: int) -> sa.Engine:
+    try:
+        address = sa.make_url(url).set(drivername="postgresql+psycopg")
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError("DATABASE_URL cannot be read. Write it as postgresql://user:password@host:5432/db.") from None
+    return sa.create_engine(
+        address,
+        pool_size=size,
+        max_overflow=0,
+        pool_pre_ping=True,
+        pool_recycle=1800,
+        connect_args={"connect_timeout": 5},
+        json_serializer=_to_json,
+        hide_parameters=True,
+    )
+
+
+_to_json = partial(json.dumps, ensure_ascii=False)
+
+
+def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
+    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
+    """The database's time in seconds since the epoch, on which all hosts agree."""
+    if connection.dialect.name == "sqlite":
+        return sa.literal_column("((julianday('now') - 2440587.5) * 86400.0)", sa.Double)
+    return sa.literal_column("extract(epoch from clock_timestamp())::float8", sa.Double)
+
+
+def serialise(connection: sa.Connection, name: str) -> None:
+    """Within `Database.write`: wait for every other transaction that named the same thing. SQLite has one writer."""
+    if connection.dialect.name != "sqlite":
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))

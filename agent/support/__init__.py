@@ -1,0 +1,1 @@
+"""Tickets, feedback, learned answers and insights."""

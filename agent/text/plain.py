@@ -1,0 +1,22 @@
+"""Making outside text safe to store and to show."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+_MARKUP = re.compile(r"[\\`*\[\]<>~|]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+_LINE_MARKUP = re.compile(r"^( *\d*)((?<!\d)[#+=-]|(?<=\d)[.)](?=\s|$))", re.MULTILINE)
+
+
+def storable(text: str) -> str:
+    """Without NUL and lone surrogates, which Postgres and UTF-8 refuse."""
+    return _UNSTORABLE.sub("", text)
+
+
+def escape(text: str) -> str:
+    """Markdown that shows exactly this text."""
+    return _LINE_MARKUP.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    line = " ".join(text.split())
+    return line if limit is None or len(line) <= limit else line[: limit - 1].rstrip() + "…"

@@ -1,0 +1,35 @@
+"""The `footnote` command. Its modules import heavy packages inside their commands, so that `--help` is quick."""
+
+import os
+import sys
+
+import typer
+
+from agent.errors import FootnoteError
+from bot.cli import codes, converse, evaluate, manifest, operate, serve, sources, support, verify, workflows
+
+app = typer.Typer(
+    help="A support bot for Slack and Discord that answers from your documents and proves what it says.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (serve, converse, sources, evaluate, verify, codes, workflows, support, operate, manifest):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="footnote")
+    except FootnoteError as error:
+        _fail(str(error), error.exit_code)
+    except Exception as error:
+        if os.environ.get("FOOTNOTE_DEBUG"):
+            raise
+        _fail(f"Footnote failed unexpectedly ({type(error).__name__}: {error}). FOOTNOTE_DEBUG=1 shows where.", 1)
+
+
+def _fail(message: str, code: int) -> None:
+    print(" ".join(message.split()), file=sys.stderr)
+    sys.exit(code)

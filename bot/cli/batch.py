@@ -1,0 +1,70 @@
+"""JSON Lines in and out, for the commands that take `--batch`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from agent.errors import UsageError
+from agent.request import Said
+from agent.text.plain import storable
+
+
+class Row(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: str | int
+
+
+class HistoryEntry(BaseModel):
+    role: Literal["user", "assistant"]
+    text: str
+
+
+class QuestionRow(Row):
+    question: str
+    history: list[HistoryEntry] | None = None
+    thread: str | None = None
+
+    @field_validator("thread", mode="before")
+    @classmethod
+    def _numbers_name_threads_too(cls, thread: object) -> object:
+        return str(thread) if isinstance(thread, int) else thread
+
+    @property
+    def said(self) -> tuple[Said, ...]:
+        return tuple(Said(entry.role, storable(entry.text)) for entry in self.history or ())
+
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def read_rows(path: Path, model: type[R]) -> list[R]:
+    """Every row of the file, or of standard input for `-`. One bad row stops the batch before it begins."""
+    try:
+        data = sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
+        text = data.decode(json.detect_encoding(data))
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}). Give a JSON Lines file.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return [_parse(line, model, f"{path}, line {number}") for number, line in enumerate(lines, 1) if line.strip()]
+
+
+def _parse(line: str, model: type[R], where: str) -> R:
+    try:
+        return model.model_validate(json.loads(line))
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{where}: not JSON ({error.msg}). Write one JSON object on each line.") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        needed = ", ".join(name for name, field in model.model_fields.items() if field.is_required())
+        field = ".".join(map(str, problem["loc"])) or "the row"
+        raise UsageError(f"{where}: {field}: {problem['msg']}. A row needs {needed}.") from None
+
+
+def print_json(value: Any) -> None:
+    print(storable(json.dumps(value, ensure_ascii=False)), flush=True)

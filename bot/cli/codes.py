@@ -1,0 +1,5 @@
+"""`codes`."""
+
+import typer
+
+app = typer.Typer()

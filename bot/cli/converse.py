@@ -1,0 +1,5 @@
+"""`ask`, `chat` and `trace`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`search` and `eval`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`manifest`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`migrate`, `doctor` and `forget`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`run`, `gateway` and `worker`."""
+
+import typer
+
+app = typer.Typer()

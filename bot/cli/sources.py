@@ -1,0 +1,5 @@
+"""`ingest` and `sources`."""
+
+import typer
+
+app = typer.Typer()

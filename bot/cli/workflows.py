@@ -1,0 +1,5 @@
+"""`research` and `persona`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The terminal: lines in, replies out."""

@@ -1,0 +1,1 @@
+"""Inbox, worker and delivery: one path for every platform."""
