@@ -81,3 +81,5 @@ class Request:
     """A workflow's options, such as `("effort", "deep")`."""
     refusals: tuple[tuple[str, str], ...] = ()
     """Workflows that this asker may not start now, each with the message to give."""
+    received_at: float | None = None
+    """When the message arrived; a later "stop" ends its workflow. Default: when its turn begins."""

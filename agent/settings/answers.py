@@ -15,6 +15,9 @@ class AnswerSettings(Group):
     turn_seconds: float | None = Field(None, gt=0)
     """Time for one turn, after which it gives its best reply so far. Default: three model time-outs, or 60."""
 
+    evidence_chars: int = Field(4000, ge=500)
+    """The most text from the documents that the chat model is shown for one answer."""
+
     history_messages: int = Field(20, ge=2)
     """The messages of a thread that the bot keeps in view. Receipts outlive this window."""
 

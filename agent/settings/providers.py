@@ -1,6 +1,10 @@
+from typing import Literal
+
 from pydantic import Field, SecretStr
 
-from agent.settings.group import Group, Url
+from agent.settings.group import Group, Names, Url
+
+Step = Literal["answer", "rewrite", "summary", "vision", "learn", "plan", "queries", "reflection", "report", "persona"]
 
 
 class ProviderSettings(Group):
@@ -18,8 +22,39 @@ class ProviderSettings(Group):
     model_timeout: float = Field(30, gt=0)
     """Seconds for one model call."""
 
+    step_models: dict[Step, str] = Field(default_factory=dict)
+    """Another model for single steps: `answer`, `rewrite`, `summary`, `vision`, `learn`, `plan`, `queries`,
+    `reflection`, `report` or `persona`."""
+
+    model_output: Literal["json_schema", "function_calling", "json_mode"] = "json_schema"
+    """How the model is made to return structured output."""
+
+    model_api: Literal["chat", "responses"] = "chat"
+    """The endpoint: `chat` for chat completions, or `responses`."""
+
+    model_reasoning_effort: str | None = None
+    """Sent as the reasoning effort when set. Some models need `none` to accept `function_calling`."""
+
+    model_vision: bool | None = None
+    """Whether the model can read screenshots. Default: yes for OpenAI's models, no for others."""
+
+    model_failures: int = Field(3, ge=1)
+    """After this many failed calls in a row, Footnote stops waiting on the model and quotes."""
+
+    model_pause: float = Field(60, ge=0)
+    """Seconds before it tries a failing model again."""
+
     tavily_api_key: SecretStr | None = Field(None, validation_alias="TAVILY_API_KEY")
     """Turns web search on."""
 
     tavily_api_url: Url | None = Field(None, validation_alias="TAVILY_API_URL")
     """Another endpoint for Tavily."""
+
+    web_include_domains: Names = Field((), max_length=300)
+    """Search only these domains."""
+
+    web_exclude_domains: Names = Field((), max_length=150)
+    """Never use these domains."""
+
+    web_timeout: float = Field(15, gt=0, le=120)
+    """Seconds for one web search or page read."""

@@ -12,6 +12,7 @@ threads = Table(
     Column("asker", Text, nullable=False),
     Column("private", Boolean, nullable=False, default=False),
     Column("muted", Boolean, nullable=False, default=False),
+    Column("stop_at", Double),  # a workflow asked for before this time must end
     Column("created_at", Double, nullable=False),
     Column("active_at", Double, nullable=False, index=True),
 )
@@ -63,6 +64,17 @@ receipts = Table(
     Column("edition", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Index(None, "source", "created_at"),
+)
+
+attachments = Table(
+    "attachments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    thread_column(),
+    Column("asker", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
 )
 
 processes = Table(

@@ -1,0 +1,223 @@
+"""The chat model: any OpenAI-compatible server, asked for structured output only."""
+
+import asyncio
+import json
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Literal, TypeVar
+
+import httpx2
+import openai
+from langchain_core.exceptions import ContextOverflowError, ModelRefusalError
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_openai import ChatOpenAI
+from pydantic import BaseModel, SecretStr
+
+from agent.findings import Finding
+from agent.meter import Meter
+from agent.providers.failures import Breaker, Failure, ModelFailure
+from agent.providers.proxy import proxy_for
+from agent.settings import Settings
+from agent.settings.providers import Step
+from agent.text.plain import one_line, storable
+from agent.text.secrets import mask
+
+log = logging.getLogger(__name__)
+T = TypeVar("T", bound=BaseModel)
+
+OPENAI_URL = "https://api.openai.com/v1"
+REASONING_MODEL = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
+VISION_MODEL = re.compile(r"(^|/)(gpt-(4o|4\.|[5-9])|o[3-9])")
+REASONING_TOKENS = 4000
+"""Added to a reasoning model's output limit, which counts its thinking too."""
+LONGEST_RETRY_WAIT = 2.0
+
+REMEDIES = {
+    Failure.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
+    Failure.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
+    Failure.RATE_LIMIT: "Wait, or raise the account's rate limit.",
+    Failure.QUOTA: "Add credit to the account, or raise its spending limit.",
+    Failure.REJECTED: "Check OPENAI_API_KEY and FOOTNOTE_MODEL; for a refused request, FOOTNOTE_MODEL_OUTPUT, "
+    "FOOTNOTE_MODEL_API and FOOTNOTE_MODEL_REASONING_EFFORT.",
+    Failure.OVERFLOW: "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context.",
+}
+OUTPUT_REMEDY = "Try another FOOTNOTE_MODEL_OUTPUT, or a stronger model."
+
+
+class Ready(BaseModel):
+    status: Literal["ready"]
+
+
+class ChatModel:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._url = settings.openai_base_url or OPENAI_URL
+        self._http = httpx2.AsyncClient(
+            proxy=proxy_for(self._url), trust_env=False, verify=httpx2.create_ssl_context(), limits=httpx2.Limits()
+        )
+        self._clients: dict[str, ChatOpenAI] = {}
+        self._breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(settings.model_failures, settings.model_pause))
+
+    @property
+    def sees_images(self) -> bool:
+        chosen = self._settings.model_vision
+        return bool(VISION_MODEL.search(self._name("vision"))) if chosen is None else chosen
+
+    async def ask(
+        self,
+        step: Step,
+        schema: type[T],
+        messages: Sequence[BaseMessage],
+        meter: Meter,
+        *,
+        max_tokens: int = 700,
+        seconds: float | None = None,
+    ) -> T:
+        """One call, within the model's time-out and `seconds`. Whatever goes wrong is a `ModelFailure`."""
+        name = self._name(step)
+        breaker = self._breakers[name]
+        if not breaker.admit():
+            raise ModelFailure(Failure.PAUSED)
+        timeout = self._settings.model_timeout
+        cut_short = seconds is not None and seconds < timeout
+        meter.model_calls += 1
+        try:
+            result = await self._call(name, schema, messages, meter, max_tokens, min(timeout, seconds or timeout))
+        except ModelFailure as failure:
+            if not (cut_short and failure.reason is Failure.TIMEOUT):  # a spent budget is not the model's fault
+                breaker.record(failure.reason)
+            meter.record("model", step=step, model=name, failed=failure.reason.value)
+            log.warning("The model %s failed (%s). %s", name, failure, REMEDIES.get(failure.reason, OUTPUT_REMEDY))
+            raise
+        breaker.record(None)
+        meter.record("model", step=step, model=name)
+        return result
+
+    async def check(self) -> Finding:
+        """Send each configured model a request of the shape that answers use."""
+        names = sorted({self._settings.model, *self._settings.step_models.values()})
+        for name in names:
+            try:
+                prompt = [HumanMessage('Reply with the status "ready".')]
+                await self._call(name, Ready, prompt, Meter(), 50, self._settings.model_timeout)
+            except ModelFailure as failure:
+                remedy = REMEDIES.get(failure.reason, OUTPUT_REMEDY)
+                return Finding("Chat model", "failed", f"{name} failed ({failure}). {remedy}")
+        return Finding("Chat model", "ok", f"{', '.join(names)} answered")
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _name(self, step: Step) -> str:
+        return self._settings.step_models.get(step, self._settings.model)
+
+    async def _call(
+        self, name: str, schema: type[T], messages: Sequence[BaseMessage], meter: Meter, max_tokens: int, seconds: float
+    ) -> T:
+        function = convert_to_openai_tool(schema, strict=True)["function"]
+        if self._settings.model_output == "json_mode":
+            messages = [SystemMessage(f"Reply in JSON of this schema: {json.dumps(function['parameters'])}"), *messages]
+        options = self._output_options(function) | self._sampling_options(name, max_tokens)
+        try:
+            async with asyncio.timeout(seconds):
+                message = await self._send(name, messages, options)
+        except openai.LengthFinishReasonError as error:
+            meter.tokens += error.completion.usage.total_tokens if error.completion.usage else 0
+            raise ModelFailure(Failure.TRUNCATED) from error
+        except Exception as error:  # a server that is nearly compatible can make the SDK raise anything
+            raise _classify(error) from error
+        meter.tokens += message.usage_metadata["total_tokens"] if message.usage_metadata else 0
+        return _parse(message, schema)
+
+    async def _send(self, name: str, messages: Sequence[BaseMessage], options: dict[str, Any]) -> AIMessage:
+        client = self._clients.get(name) or self._clients.setdefault(name, await asyncio.to_thread(self._client, name))
+        try:
+            return await client.ainvoke(messages, **options)
+        except (openai.RateLimitError, openai.InternalServerError) as error:
+            asked = error.response.headers.get("retry-after", "0.3")
+            wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else LONGEST_RETRY_WAIT
+            if wait > LONGEST_RETRY_WAIT or _classify(error).reason is Failure.QUOTA:
+                raise
+        await asyncio.sleep(wait)
+        return await client.ainvoke(messages, **options)
+
+    def _client(self, name: str) -> ChatOpenAI:
+        return ChatOpenAI(
+            model=name,
+            base_url=self._url,
+            api_key=self._settings.openai_api_key or SecretStr("none"),
+            timeout=self._settings.model_timeout,
+            max_retries=0,  # the SDK would retry a spent quota too
+            use_responses_api=self._settings.model_api == "responses",
+            reasoning_effort=self._settings.model_reasoning_effort,
+            http_async_client=self._http,
+            http_socket_options=(),
+            openai_proxy=None,
+        )
+
+    def _output_options(self, function: dict[str, Any]) -> dict[str, Any]:
+        match self._settings.model_output:
+            case "function_calling":
+                choice = {"type": "function", "function": {"name": function["name"]}}
+                return {"tools": [{"type": "function", "function": function}], "tool_choice": choice}
+            case "json_mode":
+                return {"response_format": {"type": "json_object"}}
+            case "json_schema":
+                shape = {"name": function["name"], "schema": function["parameters"], "strict": True}
+                return {"response_format": {"type": "json_schema", "json_schema": shape}}
+
+    def _sampling_options(self, name: str, max_tokens: int) -> dict[str, Any]:
+        if REASONING_MODEL.search(name) or self._settings.model_api == "responses":
+            return {"max_completion_tokens": max_tokens + REASONING_TOKENS}  # these refuse a temperature
+        # LangChain would rename max_tokens to a name that Ollama ignores.
+        return {"temperature": 0, "extra_body": {"max_tokens": max_tokens}}
+
+
+def _parse(message: AIMessage, schema: type[T]) -> T:
+    if message.additional_kwargs.get("refusal"):
+        raise ModelFailure(Failure.REFUSAL)
+    if message.response_metadata.get("finish_reason") == "length":
+        raise ModelFailure(Failure.TRUNCATED)
+    try:
+        text = message.text  # some servers wrap the object in a code fence
+        value = (
+            message.tool_calls[0]["args"]
+            if message.tool_calls
+            else json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False)
+        )
+        return schema.model_validate(_storable(value))
+    except ValueError:
+        raise ModelFailure(Failure.BROKEN) from None
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_storable(item) for item in value]
+    return storable(value) if isinstance(value, str) else value
+
+
+def _classify(error: Exception) -> ModelFailure:
+    match error:
+        case TimeoutError() | openai.APITimeoutError():
+            return ModelFailure(Failure.TIMEOUT)
+        case ContextOverflowError():
+            return ModelFailure(Failure.OVERFLOW)
+        case ModelRefusalError() | openai.ContentFilterFinishReasonError():
+            return ModelFailure(Failure.REFUSAL)
+        case openai.APIStatusError() if re.search("quota|credit_balance|spend_limit", str(error.code)):
+            return ModelFailure(Failure.QUOTA)
+        case openai.RateLimitError():
+            return ModelFailure(Failure.RATE_LIMIT)
+        case openai.APIConnectionError() | openai.InternalServerError():
+            return ModelFailure(Failure.UNREACHABLE)
+        case openai.AuthenticationError():
+            return ModelFailure(Failure.REJECTED, "the key was refused")
+        case openai.APIStatusError():
+            said = error.body.get("message", "") if isinstance(error.body, dict) else ""
+            return ModelFailure(Failure.REJECTED, one_line(mask(f"{error.status_code} {said}"), 200))
+    return ModelFailure(Failure.BROKEN, type(error).__name__)

@@ -1,0 +1,142 @@
+"""LangGraph's checkpoints: a thread's working memory, of which only the latest is kept."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiosqlite
+import psycopg
+import sqlalchemy as sa
+from filelock import AsyncFileLock
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from psycopg.rows import dict_row
+from psycopg_pool import AsyncConnectionPool
+
+from agent.storage.database import CHECKPOINT_CONNECTIONS, SQLITE_WAIT_SECONDS, Database
+
+# Strict: a checkpoint can bring back plain data and messages, and construct nothing else.
+SERIALISER = JsonPlusSerializer(allowed_msgpack_modules=None)
+
+
+class Checkpoints(ABC):
+    def __init__(self, db: Database) -> None:
+        self._db = db
+
+    @asynccontextmanager
+    async def saver(self) -> AsyncIterator[BaseCheckpointSaver[str]]:
+        """A saver for one run. An outage inside the block becomes `DatabaseUnavailable`."""
+        try:
+            yield self._saver()
+        except (psycopg.OperationalError, aiosqlite.OperationalError) as error:
+            raise self._db.unavailable(error) from error
+
+    async def delete(self, thread_id: str) -> None:
+        async with self.saver() as saver:
+            await saver.adelete_thread(thread_id)
+
+    @abstractmethod
+    def _saver(self) -> BaseCheckpointSaver[str]: ...
+
+    @abstractmethod
+    async def prune(self, thread_id: str) -> None:
+        """After a finished turn: keep the latest checkpoint, and nothing of its subgraphs."""
+
+
+class _Sqlite(Checkpoints):
+    def __init__(self, db: Database, saver: AsyncSqliteSaver) -> None:
+        super().__init__(db)
+        self._shared = saver
+
+    def _saver(self) -> AsyncSqliteSaver:
+        return self._shared
+
+    async def prune(self, thread_id: str) -> None:
+        latest = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = :id AND checkpoint_ns = ''"
+        stale = f"thread_id = :id AND (checkpoint_ns <> '' OR checkpoint_id < ({latest}))"
+        async with self._shared.lock:
+            for table in ("writes", "checkpoints"):
+                await self._shared.conn.execute(f"DELETE FROM {table} WHERE {stale}", {"id": thread_id})
+            await self._shared.conn.commit()
+
+
+class _Postgres(Checkpoints):
+    def __init__(self, db: Database, pool: AsyncConnectionPool[Any]) -> None:
+        super().__init__(db)
+        self._pool = pool
+
+    def _saver(self) -> AsyncPostgresSaver:
+        # A saver's lock would make all threads queue for one connection.
+        return AsyncPostgresSaver(self._pool, serde=SERIALISER)
+
+    async def prune(self, thread_id: str) -> None:
+        await self._saver().aprune([thread_id])  # which keeps the latest of every namespace
+        await self._db.write(_delete_subgraphs, thread_id)
+
+
+def _delete_subgraphs(connection: sa.Connection, thread_id: str) -> None:
+    stale = "WHERE thread_id = :id AND checkpoint_ns <> ''"
+    statement = (
+        f"WITH writes AS (DELETE FROM checkpoint_writes {stale}), blobs AS (DELETE FROM checkpoint_blobs {stale}) "
+        f"DELETE FROM checkpoints {stale}"
+    )
+    connection.execute(sa.text(statement), {"id": thread_id})
+
+
+@asynccontextmanager
+async def open_checkpoints(db: Database) -> AsyncIterator[Checkpoints]:
+    async with _open_postgres(db, db.postgres_url) if db.postgres_url else _open_sqlite(db) as checkpoints:
+        yield checkpoints
+
+
+@asynccontextmanager
+async def _open_sqlite(db: Database) -> AsyncIterator[Checkpoints]:
+    # A file of its own, because this saver holds the write lock across turns of the event loop.
+    async with aiosqlite.connect(db.home / "checkpoints.db", timeout=SQLITE_WAIT_SECONDS) as connection:
+        saver = AsyncSqliteSaver(connection, serde=SERIALISER)
+        async with AsyncFileLock(db.home / "setup.lock"):
+            await saver.setup()
+        await connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
+        yield _Sqlite(db, saver)
+
+
+@asynccontextmanager
+async def _open_postgres(db: Database, url: str) -> AsyncIterator[Checkpoints]:
+    async def check(connection: psycopg.AsyncConnection[Any]) -> None:
+        try:
+            await AsyncConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            await pool.drain()  # after a restart all are dead, and the pool would wait out each in turn
+            raise
+
+    pool: AsyncConnectionPool[Any] = AsyncConnectionPool(
+        url,
+        min_size=1,
+        max_size=CHECKPOINT_CONNECTIONS,
+        kwargs={"autocommit": True, "row_factory": dict_row, "connect_timeout": 5},
+        check=check,
+        max_lifetime=1800,
+        reconnect_timeout=5,  # its back-off would otherwise outlast the outage
+        timeout=20,
+        open=False,
+    )
+    async with pool:
+        checkpoints = _Postgres(db, pool)
+        async with checkpoints.saver(), pool.connection() as connection:
+            await _set_up(connection)
+        yield checkpoints
+
+
+async def _set_up(connection: psycopg.AsyncConnection[Any]) -> None:
+    # A blocking wait for the lock would deadlock with the holder's CREATE INDEX CONCURRENTLY.
+    lock = "hashtextextended('checkpoints', 0)"
+    while await (await connection.execute(f"SELECT 1 WHERE NOT pg_try_advisory_lock({lock})")).fetchone():  # noqa: ASYNC110
+        await asyncio.sleep(0.1)
+    try:
+        await AsyncPostgresSaver(connection).setup()
+    finally:
+        await connection.execute(f"SELECT pg_advisory_unlock({lock})")

@@ -1,0 +1,174 @@
+"""An OpenAI-compatible chat server that follows a script, and refuses what OpenAI refuses."""
+
+import asyncio
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from tests.standins.server import StandIn
+
+
+@dataclass
+class Call:
+    body: dict
+    name: str
+    schema: dict
+
+    @property
+    def prompt(self):
+        return "\n".join(text_of(message["content"]) for message in self.body["messages"])
+
+    @property
+    def evidence(self):
+        """The sentences on offer, by handle."""
+        return dict(re.findall(r"^(S\d+): (.*)$", text_of(self.body["messages"][-1]["content"]), re.MULTILINE))
+
+    def handle(self, words):
+        return next(handle for handle, sentence in self.evidence.items() if words in sentence)
+
+
+@dataclass
+class Error:
+    status: int
+    code: str | None = None
+    message: str = "Something went wrong."
+
+
+@dataclass
+class Raw:
+    content: str | None
+    finish_reason: str = "stop"
+    refusal: str | None = None
+
+
+async def hang(_call):
+    await asyncio.Event().wait()
+
+
+def text_of(content):
+    return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content or ())
+
+
+def writes(*claims, coverage="full"):
+    """An answer of (text, words of a cited sentence, ...) claims."""
+    return lambda call: {
+        "claims": [{"sources": [call.handle(words) for words in cited], "text": text} for text, *cited in claims],
+        "coverage": coverage,
+        "tool": "none",
+        "tool_input": "",
+    }
+
+
+def requests_tool(tool, tool_input):
+    return {"claims": [], "coverage": "none", "tool": tool, "tool_input": tool_input}
+
+
+def faithful(call):
+    """Answers with the offered sentence that shares most words with the question."""
+    asked = set(re.findall(r"\w{4,}", call.prompt.rpartition("Question:")[2].lower()))
+    best = max(call.evidence.values(), key=lambda sentence: len(asked & set(re.findall(r"\w{4,}", sentence.lower()))))
+    return writes((best, best))(call)
+
+
+def example(schema):
+    """The plainest value that fits a schema."""
+    if "anyOf" in schema:
+        return example(schema["anyOf"][0])
+    if "enum" in schema or "const" in schema:
+        return schema.get("enum", [schema.get("const")])[0]
+    if schema["type"] == "object":
+        return {name: example(field) for name, field in schema["properties"].items()}
+    if schema["type"] == "array":
+        return [example(schema["items"])] * schema.get("minItems", 0)
+    return {"string": "", "integer": 0, "number": 0, "boolean": False, "null": None}[schema["type"]]
+
+
+def is_strict(schema):
+    if isinstance(schema, list):
+        return all(map(is_strict, schema))
+    if not isinstance(schema, dict):
+        return True
+    if schema.get("type") == "object" and (
+        schema.get("additionalProperties") is not False or set(schema.get("required", ())) != set(schema["properties"])
+    ):
+        return False
+    return all(map(is_strict, schema.values()))
+
+
+class ModelStandIn(StandIn):
+    def __init__(self, delay=0):
+        super().__init__()
+        self.delay = delay
+        self.calls = []
+        self.scripts = defaultdict(list, Answer=[faithful])
+        self.app.router.add_post("/v1/chat/completions", self._complete)
+
+    @property
+    def environment(self):
+        return {"OPENAI_BASE_URL": f"{self.origin}/v1", "OPENAI_API_KEY": "sk-stand-in"}
+
+    def script(self, name, *replies):
+        """Replies to the calls for the schema `name` ("text" for none), in order; the last one repeats.
+
+        A reply is a dict, an `Error`, a `Raw`, or a function (async or not) from the `Call` to one of those.
+        """
+        self.scripts[name] = list(replies)
+
+    def asked(self, name):
+        return [call for call in self.calls if call.name == name]
+
+    async def _complete(self, request):
+        body = await request.json()
+        shape = body.get("response_format", {}).get("json_schema") or body.get("tools", [{}])[0].get("function") or {}
+        call = Call(body, shape.get("name", "text"), shape.get("schema") or shape.get("parameters") or {})
+        self.calls.append(call)
+        self.changed()
+        reply = self._refusal(request, body, shape) or await self._reply(call)
+        if isinstance(reply, Error):
+            error = {"message": reply.message, "type": "error", "param": None, "code": reply.code}
+            return web.json_response({"error": error}, status=reply.status, headers={"Retry-After": "0"})
+        raw = reply if isinstance(reply, Raw) else Raw(json.dumps(reply))
+        message = {"role": "assistant", "content": raw.content, "refusal": raw.refusal}
+        if "tools" in body and not isinstance(reply, Raw):
+            function = {"name": call.name, "arguments": raw.content}
+            message |= {
+                "content": None,
+                "tool_calls": [{"id": f"call_{len(self.calls)}", "type": "function", "function": function}],
+            }
+        used = {"prompt_tokens": len(call.prompt) // 4, "completion_tokens": len(raw.content or "") // 4}
+        return web.json_response(
+            {
+                "id": f"chatcmpl-{len(self.calls)}",
+                "object": "chat.completion",
+                "created": 0,
+                "model": body["model"],
+                "choices": [{"index": 0, "message": message, "finish_reason": raw.finish_reason}],
+                "usage": used | {"total_tokens": sum(used.values())},
+            }
+        )
+
+    async def _reply(self, call):
+        script = self.scripts[call.name] or [example(call.schema) if call.schema else Raw("Fine.")]
+        reply = script.pop(0) if len(script) > 1 else script[0]
+        if self.delay:
+            await asyncio.sleep(self.delay)
+        reply = reply(call) if callable(reply) else reply
+        return await reply if asyncio.iscoroutine(reply) else reply
+
+    def _refusal(self, request, body, shape):
+        if request.headers.get("Authorization") != "Bearer sk-stand-in":
+            return Error(401, "invalid_api_key", "Incorrect API key provided.")
+        called = {call["id"] for message in body["messages"] for call in message.get("tool_calls") or ()}
+        if called != {message["tool_call_id"] for message in body["messages"] if message["role"] == "tool"}:
+            return Error(400, None, "Each tool call must be followed by its tool message.")
+        if shape.get("strict") and not is_strict(shape):
+            return Error(400, None, "A strict schema must require every property and allow no others.")
+        if re.search(r"(^|/)(gpt-[5-9]|o\d)", body["model"]):
+            if refused := {"temperature", "max_tokens", "stop", "top_p"} & body.keys():
+                return Error(400, "unsupported_parameter", f"Unsupported parameter: {refused.pop()}.")
+            if body["model"].startswith("gpt-5.6") and "tools" in body and body.get("reasoning_effort") != "none":
+                return Error(400, None, "Function tools with reasoning_effort are not supported in chat completions.")
+        return None
