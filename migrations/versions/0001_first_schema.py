@@ -39,6 +39,16 @@ def upgrade() -> None:
     op.create_index(op.f("ix_threads_active_at"), "threads", ["active_at"], unique=False)
     op.create_index(op.f("ix_threads_place"), "threads", ["place"], unique=False)
     op.create_table(
+        "thresholds",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("configured", sa.Double(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=False),
+        sa.Column("frozen", sa.Boolean(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_thresholds")),
+    )
+    op.create_table(
         "attachments",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("thread_id", sa.Text(), nullable=False),
@@ -52,6 +62,72 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_attachments")),
     )
     op.create_index(op.f("ix_attachments_thread_id"), "attachments", ["thread_id"], unique=False)
+    op.create_table(
+        "staff_answers",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=True),
+        sa.Column("ticket", sa.Integer(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("author_name", sa.Text(), nullable=False),
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("widened", sa.Boolean(), nullable=False),
+        sa.Column("saved_at", sa.Double(), nullable=False),
+        sa.Column("reviewed_at", sa.Double(), nullable=False),
+        sa.Column("in_review", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("fk_staff_answers_thread_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_staff_answers")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_staff_answers_asker"), "staff_answers", ["asker"], unique=False)
+    op.create_index(op.f("ix_staff_answers_author"), "staff_answers", ["author"], unique=False)
+    op.create_index(op.f("ix_staff_answers_thread_id"), "staff_answers", ["thread_id"], unique=False)
+    op.create_table(
+        "tickets",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("private", sa.Boolean(), nullable=False),
+        sa.Column("language", sa.Text(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("summary", sa.Text(), nullable=False),
+        sa.Column("steps", sa.JSON(), nullable=False),
+        sa.Column("nearest", sa.JSON(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("priority", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("owner", sa.Text(), nullable=True),
+        sa.Column("owner_name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("opened_at", sa.Double(), nullable=False),
+        sa.Column("claimed_at", sa.Double(), nullable=True),
+        sa.Column("resolved_at", sa.Double(), nullable=True),
+        sa.Column("reminded", sa.Boolean(), nullable=False),
+        sa.Column("draft_due", sa.Boolean(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=True),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
+        sa.Column("similar", sa.JSON(), nullable=True),
+        sa.Column("asker_name", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=True),
+        sa.Column("card_place", sa.Text(), nullable=True),
+        sa.Column("card_stale", sa.Boolean(), nullable=False),
+        sa.Column("word_owed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name=op.f("fk_tickets_thread_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_tickets")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_tickets_asker"), "tickets", ["asker"], unique=False)
+    op.create_index(op.f("ix_tickets_card_stale"), "tickets", ["card_stale"], unique=False)
+    op.create_index(op.f("ix_tickets_draft_due"), "tickets", ["draft_due"], unique=False)
+    op.create_index(op.f("ix_tickets_state"), "tickets", ["state"], unique=False)
+    op.create_index(op.f("ix_tickets_thread_id"), "tickets", ["thread_id"], unique=False)
+    op.create_index(op.f("ix_tickets_word_owed"), "tickets", ["word_owed"], unique=False)
     op.create_table(
         "turns",
         sa.Column("number", SERIAL, nullable=False),
@@ -75,6 +151,70 @@ def upgrade() -> None:
     op.create_index(op.f("ix_turns_asker"), "turns", ["asker"], unique=False)
     op.create_index(op.f("ix_turns_created_at"), "turns", ["created_at"], unique=False)
     op.create_index(op.f("ix_turns_thread_id"), "turns", ["thread_id"], unique=False)
+    op.create_table(
+        "answer_drafts",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("ticket", SERIAL, nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("question", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("author_name", sa.Text(), nullable=False),
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("fk_answer_drafts_thread_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["ticket"], ["tickets.number"], name=op.f("fk_answer_drafts_ticket"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_answer_drafts")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_answer_drafts_author"), "answer_drafts", ["author"], unique=False)
+    op.create_index(op.f("ix_answer_drafts_thread_id"), "answer_drafts", ["thread_id"], unique=False)
+    op.create_index(op.f("ix_answer_drafts_ticket"), "answer_drafts", ["ticket"], unique=False)
+    op.create_table(
+        "evidence_changes",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("quotes", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("batch", sa.Text(), nullable=False),
+        sa.Column("list_place", sa.Text(), nullable=False),
+        sa.Column("titles", sa.JSON(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("fk_evidence_changes_thread_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["turn_id"], ["turns.id"], name=op.f("fk_evidence_changes_turn_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_evidence_changes")),
+        sa.UniqueConstraint("turn_id", "quotes", name=op.f("uq_evidence_changes_turn_id_quotes")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_evidence_changes_batch"), "evidence_changes", ["batch"], unique=False)
+    op.create_index(op.f("ix_evidence_changes_thread_id"), "evidence_changes", ["thread_id"], unique=False)
+    op.create_table(
+        "ratings",
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("rater", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("helpful", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("confidence", sa.Double(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name=op.f("fk_ratings_thread_id"), ondelete="CASCADE"),
+        sa.ForeignKeyConstraint(["turn_id"], ["turns.id"], name=op.f("fk_ratings_turn_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("turn_id", "rater", name=op.f("pk_ratings")),
+    )
+    op.create_index(op.f("ix_ratings_created_at"), "ratings", ["created_at"], unique=False)
+    op.create_index(op.f("ix_ratings_rater"), "ratings", ["rater"], unique=False)
+    op.create_index(op.f("ix_ratings_thread_id"), "ratings", ["thread_id"], unique=False)
     op.create_table(
         "receipts",
         sa.Column("id", SERIAL, nullable=False),
@@ -102,3 +242,67 @@ def upgrade() -> None:
     op.create_index(op.f("ix_receipts_source_created_at"), "receipts", ["source", "created_at"], unique=False)
     op.create_index(op.f("ix_receipts_thread_id"), "receipts", ["thread_id"], unique=False)
     op.create_index(op.f("ix_receipts_turn_id"), "receipts", ["turn_id"], unique=False)
+    op.create_table(
+        "ticket_events",
+        sa.Column("id", SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("ticket", SERIAL, nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("unsent", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("fk_ticket_events_thread_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["ticket"], ["tickets.number"], name=op.f("fk_ticket_events_ticket"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_ticket_events")),
+        sa.UniqueConstraint("key", name=op.f("uq_ticket_events_key")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_ticket_events_person"), "ticket_events", ["person"], unique=False)
+    op.create_index(op.f("ix_ticket_events_thread_id"), "ticket_events", ["thread_id"], unique=False)
+    op.create_index(op.f("ix_ticket_events_ticket"), "ticket_events", ["ticket"], unique=False)
+    op.create_index(op.f("ix_ticket_events_unsent"), "ticket_events", ["unsent"], unique=False)
+    op.create_table(
+        "trial_drafts",
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("link", sa.Text(), nullable=True),
+        sa.Column("card_place", sa.Text(), nullable=True),
+        sa.Column("decided_by", sa.Text(), nullable=True),
+        sa.Column("decided_name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("fk_trial_drafts_thread_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["turn_id"], ["turns.id"], name=op.f("fk_trial_drafts_turn_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("turn_id", name=op.f("pk_trial_drafts")),
+    )
+    op.create_index(op.f("ix_trial_drafts_decided_by"), "trial_drafts", ["decided_by"], unique=False)
+    op.create_index(op.f("ix_trial_drafts_state"), "trial_drafts", ["state"], unique=False)
+    op.create_index(op.f("ix_trial_drafts_thread_id"), "trial_drafts", ["thread_id"], unique=False)
+    op.create_table(
+        "withdrawals",
+        sa.Column("turn_id", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=False),
+        sa.Column("cause", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("unsent", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("fk_withdrawals_thread_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["turn_id"], ["turns.id"], name=op.f("fk_withdrawals_turn_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("turn_id", name=op.f("pk_withdrawals")),
+    )
+    op.create_index(op.f("ix_withdrawals_person"), "withdrawals", ["person"], unique=False)
+    op.create_index(op.f("ix_withdrawals_thread_id"), "withdrawals", ["thread_id"], unique=False)
+    op.create_index(op.f("ix_withdrawals_unsent"), "withdrawals", ["unsent"], unique=False)
