@@ -1,0 +1,54 @@
+"""The terms by which text is indexed and searched: word stems, pairs of CJK characters, and whole identifiers."""
+
+import re
+import unicodedata
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
+_ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
+_COMPOUND = re.compile(r"(?<![\w-])-{0,2}\w+(?:[.-]\w+)*", re.ASCII)
+_CODE_LIKE = re.compile(r"^--|[^\W_]_+[^\W_]|\d.*[.-]|[.-].*\d|[a-zA-Z]\d|^\d{3,}$|[a-z]{2}[A-Z]|\w\w\.\w\w")
+_CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b|\b\w+n['’]t\b|\b(?:[cdjlmnst]|qu)['’](?=\w)", re.I)
+
+FILLER = """
+a about after again all also am an and any anyone anything are as at be because been before being both but by can
+cannot could did do does doing done each else for from further get gets getting got had has have having he hello her
+here hi him his how i if in into is it its itself just know let like many may me might more most much must my myself
+need no nor not now of ok okay on once only or other our ours own please really same shall she should so some someone
+something such tell than thank thanks that the their them then there these they this those to too us very want was we
+were what when where whether which while who whom whose why will with would yes you your yours
+au aux avec ce ces cette combien comment dans de des du elle en est et il je la le les ma mes mon ne nous ou pas peut
+peux pour pourquoi puis quand que quel quelle quelles quels qui quoi sont sur un une vos votre vous
+""".split()  # noqa: SIM905
+
+_STEMS = (
+    TextAnalyzerBuilder(Tokenizer.simple())
+    .filter(Filter.remove_long(60))
+    .filter(Filter.lowercase())
+    .filter(Filter.ascii_fold())
+    .filter(Filter.custom_stopword(FILLER))
+    .filter(Filter.stemmer("english"))
+    .build()
+)
+
+
+def stems(text: str) -> list[str]:
+    """Without case, accents and filler. Korean and Japanese attach their particles, so they count by character pair."""
+    return _STEMS.analyze(_CJK.sub(_pairs, _CONTRACTION.sub(" ", _plain(text))))
+
+
+def identifiers(text: str) -> list[str]:
+    """Such as `max_wal_size`, `--no-header`, `ERR-PAIE-042`, `8.5.1` and `getUser`, whole and in lower case."""
+    found = _COMPOUND.findall(_plain(text))
+    return [word.lower().strip("-_") for word in found if 2 < len(word) <= 80 and _CODE_LIKE.search(word)]
+
+
+def _plain(text: str) -> str:
+    return _ESCAPE.sub("", _LINK_TARGET.sub("]", unicodedata.normalize("NFKC", text)))
+
+
+def _pairs(run: re.Match[str]) -> str:
+    letters = run[0]
+    return f" {' '.join(letters[i : i + 2] for i in range(max(1, len(letters) - 1)))} "
