@@ -55,6 +55,12 @@ class Platform(Protocol):
     async def locate(self, channel: str) -> Place:
         """The place of a channel that the settings name by its id."""
 
+    async def direct(self, person: Person) -> Place:
+        """Where to write to a person alone: their direct messages with the bot."""
+
+    async def is_secluded(self, place: Place) -> bool:
+        """Whether fewer people can read this thread than its channel, as in Discord's private threads."""
+
     async def history(self, place: Place, before: str, limit: int) -> list[Message]:
         """What people wrote in a thread before that message: the latest `limit`, oldest first."""
 
