@@ -6,19 +6,30 @@ from agent.settings import Settings
 DEFAULT_COLLECTION = "default"
 
 
-def readable(settings: Settings, place: Place, *, internal: bool) -> frozenset[str]:
+def readable(settings: Settings, place: Place, *, internal: bool, asker: str | None = None) -> frozenset[str]:
     """`internal` is false in a channel shared with another organisation, and for a guest, outsider or unknown asker.
 
     Collections that footnote.toml names for the channel are granted, whoever is there. Otherwise members read
-    `default`, and everybody else reads only what is marked public.
+    `default`, and everybody else reads only what is marked public. Give `asker` only when nobody else sees the reply.
     """
     granted = settings.channel(place.channel).collections
     if granted is None:
         public = tuple(name for name, collection in settings.collections.items() if collection.public)
         granted = (DEFAULT_COLLECTION,) if internal else public
-    return frozenset((*granted, own_collection(place)))
+    personal = (personal_collection(asker),) if asker else ()
+    return frozenset((*granted, own_collection(place), thread_collection(place), *personal))
 
 
 def own_collection(place: Place) -> str:
     """Holds the staff answers that were kept for this one channel."""
     return f"channel:{place.platform}:{place.workspace}:{place.channel}"
+
+
+def thread_collection(place: Place) -> str:
+    """Holds the staff answers given in this one private thread."""
+    return f"thread:{place.key}"
+
+
+def personal_collection(person: str) -> str:
+    """Holds the staff answers given in private to `platform:workspace:id`. Direct messages may lack the workspace."""
+    return f"person:{person.partition(':')[0]}:{person.rpartition(':')[2]}"

@@ -12,6 +12,9 @@ _COMPOUND = re.compile(r"(?<![\w-])-{0,2}\w+(?:[.-]\w+)*", re.ASCII)
 _CODE_LIKE = re.compile(r"^--|[^\W_]_+[^\W_]|\d.*[.-]|[.-].*\d|[a-zA-Z]\d|^\d{3,}$|[a-z]{2}[A-Z]|\w\w\.\w\w")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b|\b\w+n['’]t\b|\b(?:[cdjlmnst]|qu)['’](?=\w)", re.I)
 
+EXACT = "="
+"""Marks a term as a whole identifier."""
+
 FILLER = """
 a about after again all also am an and any anyone anything are as at be because been before being both but by can
 cannot could did do does doing done each else for from further get gets getting got had has have having he hello her
@@ -32,6 +35,10 @@ _STEMS = (
     .filter(Filter.stemmer("english"))
     .build()
 )
+
+
+def terms(text: str) -> list[str]:
+    return stems(text) + [EXACT + identifier for identifier in identifiers(text)]
 
 
 def stems(text: str) -> list[str]:

@@ -1,0 +1,75 @@
+"""The keyword index: BM25 in tantivy. Every method blocks."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+
+import tantivy
+from tantivy import Occur, Query
+
+from agent.evidence import Passage
+from agent.knowledge.terms import terms
+
+WRITER_BYTES = 24_000_000
+
+
+class KeywordIndex:
+    def __init__(self, folder: Path) -> None:
+        builder = tantivy.SchemaBuilder()
+        builder.add_text_field("id", stored=True, tokenizer_name="raw", index_option="basic")
+        builder.add_text_field("collection", tokenizer_name="raw", index_option="basic")
+        builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
+        self._schema = builder.build()
+        folder.mkdir(parents=True, exist_ok=True)
+        self._index = tantivy.Index(self._schema, str(folder))
+        self._index.config_reader("manual")
+        self._writer: tantivy.IndexWriter | None = None
+
+    def __len__(self) -> int:
+        return self._index.searcher().num_docs
+
+    def write(self, added: Sequence[Passage], removed: Collection[str]) -> None:
+        """Safe to repeat. Searches see it after `commit`."""
+        writer = self._writer = self._writer or self._index.writer(WRITER_BYTES, 1)
+        for passage_id in (*removed, *(passage.id for passage in added)):
+            writer.delete_documents_by_term("id", passage_id)
+        for passage in added:
+            words = " ".join(passage_terms(passage))
+            writer.add_document(tantivy.Document(id=passage.id, collection=passage.collection, terms=words))
+
+    def commit(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.commit()
+            writer.wait_merging_threads()
+            self._index.reload()
+
+    def search(self, weights: Mapping[str, float], collections: Collection[str] | None, limit: int) -> dict[str, float]:
+        """Scores by passage id, the best first."""
+        if not weights:
+            return {}
+        wanted = (Query.boost_query(self._term(term), weight) for term, weight in weights.items())
+        query = Query.boolean_query([(Occur.Should, part) for part in wanted])
+        if collections is not None:
+            allowed = Query.const_score_query(Query.term_set_query(self._schema, "collection", list(collections)), 0)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, allowed)])
+        searcher = self._index.searcher()
+        hits = searcher.search(query, limit, count=False).hits
+        return {searcher.doc(address)["id"][0]: score for score, address in hits}
+
+    def rarity(self, wanted: Iterable[str]) -> dict[str, float]:
+        """For each term, from near 0 when every passage has it to 1 when none has."""
+        searcher = self._index.searcher()
+        return {term: rarity(searcher.doc_freq("terms", term), searcher.num_docs) for term in wanted}
+
+    def _term(self, term: str) -> Query:
+        return Query.term_query(self._schema, "terms", term, index_option="freq")
+
+
+def passage_terms(passage: Passage) -> list[str]:
+    return terms(f"{passage.title}\n{passage.section}\n{passage.text}")
+
+
+def rarity(holders: int, passages: int) -> float:
+    passages = max(passages, holders, 1)  # removed passages are counted as holders until their segment is merged
+    return math.log((passages + 1) / (holders + 0.5)) / math.log((passages + 1) / 0.5)
