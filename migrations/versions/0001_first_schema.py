@@ -11,6 +11,33 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "documents",
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False),
+        sa.Column("fingerprint", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("collection", "source", "id", name=op.f("pk_documents")),
+    )
+    op.create_table(
+        "error_codes",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("description", sa.Text(), nullable=False),
+        sa.Column("solution", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("escalate", sa.Boolean(), nullable=False),
+        sa.Column("aliases", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_error_codes")),
+    )
+    op.create_table(
+        "feed",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("identity", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_feed")),
+    )
+    op.create_table(
         "locks",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("process", sa.Text(), nullable=False),
@@ -18,11 +45,53 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("name", name=op.f("pk_locks")),
     )
     op.create_table(
+        "passage_changes",
+        sa.Column("passage", sa.Text(), nullable=False),
+        sa.Column("sequence", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("passage", name=op.f("pk_passage_changes")),
+        sa.UniqueConstraint("sequence", name=op.f("uq_passage_changes_sequence")),
+    )
+    op.create_table(
+        "passages",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("source", sa.Text(), nullable=False),
+        sa.Column("document", sa.Text(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("text_hash", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("edition", sa.Text(), nullable=False),
+        sa.Column("page", sa.Integer(), nullable=True),
+        sa.Column("url", sa.Text(), nullable=True),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("section", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_passages")),
+    )
+    op.create_index(
+        op.f("ix_passages_collection_source_document"), "passages", ["collection", "source", "document"], unique=False
+    )
+    op.create_index(op.f("ix_passages_text_hash"), "passages", ["text_hash"], unique=False)
+    op.create_table(
         "processes",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("role", sa.Text(), nullable=False),
         sa.Column("beat_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_processes")),
+    )
+    op.create_table(
+        "sources",
+        sa.Column("collection", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("location", sa.Text(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
+        sa.Column("edition", sa.Text(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=True),
+        sa.Column("synced_at", sa.Double(), nullable=True),
+        sa.Column("tried_at", sa.Double(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("failures", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("collection", "name", name=op.f("pk_sources")),
     )
     op.create_table(
         "threads",
@@ -49,6 +118,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_thresholds")),
     )
     op.create_table(
+        "vectors",
+        sa.Column("text_hash", sa.Text(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("text_hash", "embedder", name=op.f("pk_vectors")),
+    )
+    op.create_table(
         "attachments",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("thread_id", sa.Text(), nullable=False),
@@ -63,6 +139,16 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_attachments_thread_id"), "attachments", ["thread_id"], unique=False)
     op.create_table(
+        "error_code_names",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("family", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["key"], ["error_codes.key"], name=op.f("fk_error_code_names_key"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_error_code_names")),
+    )
+    op.create_index(op.f("ix_error_code_names_family"), "error_code_names", ["family"], unique=False)
+    op.create_index(op.f("ix_error_code_names_key"), "error_code_names", ["key"], unique=False)
+    op.create_table(
         "staff_answers",
         sa.Column("number", SERIAL, nullable=False),
         sa.Column("thread_id", sa.Text(), nullable=True),
@@ -74,7 +160,7 @@ def upgrade() -> None:
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("author_name", sa.Text(), nullable=False),
         sa.Column("collection", sa.Text(), nullable=False),
-        sa.Column("widened", sa.Boolean(), nullable=False),
+        sa.Column("widened_to", sa.Text(), nullable=True),
         sa.Column("saved_at", sa.Double(), nullable=False),
         sa.Column("reviewed_at", sa.Double(), nullable=False),
         sa.Column("in_review", sa.Boolean(), nullable=False),

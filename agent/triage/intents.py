@@ -1,0 +1,33 @@
+"""What a message can be asking for."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Intent(StrEnum):
+    QUESTION = auto()
+    INCIDENT = auto()
+    SOURCES = auto()
+    PERSON = auto()
+    RESEARCH = auto()
+    PERSONA = auto()
+    GREETING = auto()
+    THANKS = auto()
+    HELP = auto()
+    """What can you do?"""
+    OFF_TOPIC = auto()
+    VAGUE = auto()
+    NOT_HELPED = auto()
+    SUMMARY = auto()
+    YES = auto()
+    NO = auto()
+    STOP = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    intent: Intent
+    subject: str = ""
+    """SOURCES: the claim asked about. RESEARCH, PERSONA: the topic. PERSON, NOT_HELPED: what else the message says."""
+    sure: bool = True
+    """False when the message could as well be an ordinary question."""
