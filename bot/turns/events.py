@@ -87,6 +87,8 @@ class Click:
     """The message that holds the button, when the platform says."""
     fields: Mapping[str, str] = field(default_factory=dict)
     """A form's values by field name."""
+    response: str = ""
+    """What `Platform.respond` needs to follow it up, when the platform gives that."""
 
 
 class Receiver(Protocol):

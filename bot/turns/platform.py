@@ -44,6 +44,12 @@ class Platform(Protocol):
 
     async def edit(self, place: Place, message_id: str, part: Post) -> None: ...
 
+    async def delete(self, place: Place, message_id: str) -> None:
+        """Remove one of the bot's own messages."""
+
+    async def direct(self, person: Person) -> Place:
+        """The bot's direct messages with that person."""
+
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         """Answer a command through its own channel, which works for a while even where the bot is no member."""
 

@@ -11,6 +11,14 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "bookmarks",
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("message_id", sa.Text(), nullable=False),
+        sa.Column("sent_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("place", name=op.f("pk_bookmarks")),
+    )
+    op.create_index(op.f("ix_bookmarks_sent_at"), "bookmarks", ["sent_at"], unique=False)
+    op.create_table(
         "documents",
         sa.Column("collection", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),
@@ -148,6 +156,53 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_error_code_names_family"), "error_code_names", ["family"], unique=False)
     op.create_index(op.f("ix_error_code_names_key"), "error_code_names", ["key"], unique=False)
+    op.create_table(
+        "inbox",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=True),
+        sa.Column("asker", sa.Text(), nullable=False),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("envelope", sa.JSON(), nullable=False),
+        sa.Column("long", sa.Boolean(), nullable=False),
+        sa.Column("lane", sa.Text(), nullable=True),
+        sa.Column("job", sa.Text(), nullable=True),
+        sa.Column("starts", sa.Integer(), nullable=False),
+        sa.Column("sent_at", sa.Double(), nullable=False),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name=op.f("fk_inbox_thread_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_inbox")),
+        sa.UniqueConstraint("key", name=op.f("uq_inbox_key")),
+    )
+    op.create_index(op.f("ix_inbox_asker"), "inbox", ["asker"], unique=False)
+    op.create_index(op.f("ix_inbox_state_asker"), "inbox", ["state", "asker"], unique=False)
+    op.create_index(op.f("ix_inbox_thread_id"), "inbox", ["thread_id"], unique=False)
+    op.create_table(
+        "outbox",
+        sa.Column("number", SERIAL, nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("thread_id", sa.Text(), nullable=True),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("post", sa.JSON(), nullable=False),
+        sa.Column("response", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=True),
+        sa.Column("shown", sa.JSON(), nullable=False),
+        sa.Column("unsure", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("sender", sa.Text(), nullable=True),
+        sa.Column("claim", sa.Text(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.Double(), nullable=True),
+        sa.Column("expires_at", sa.Double(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name=op.f("fk_outbox_thread_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("number", name=op.f("pk_outbox")),
+        sa.UniqueConstraint("key", name=op.f("uq_outbox_key")),
+    )
+    op.create_index(op.f("ix_outbox_due_at"), "outbox", ["due_at"], unique=False)
+    op.create_index(op.f("ix_outbox_thread_id"), "outbox", ["thread_id"], unique=False)
     op.create_table(
         "staff_answers",
         sa.Column("number", SERIAL, nullable=False),

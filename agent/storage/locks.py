@@ -1,0 +1,197 @@
+"""Which processes are alive, and locks that they hold without holding a connection."""
+
+import asyncio
+import logging
+import socket
+import time
+import uuid
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+
+from agent.storage.database import Database, DatabaseUnavailable, clock, insert
+from agent.storage.tables.conversations import locks, processes
+
+log = logging.getLogger(__name__)
+
+BEAT_SECONDS = 1.5
+SILENCE_SECONDS = 10.0
+"""A process that has not been heard from for this long is taken for dead."""
+
+
+class Turnstiles:
+    """A first-come, first-served lock for each name, within this process."""
+
+    def __init__(self) -> None:
+        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._users: Counter[str] = Counter()
+
+    @asynccontextmanager
+    async def __call__(self, name: str) -> AsyncIterator[None]:
+        self._users[name] += 1
+        try:
+            async with self._locks[name]:
+                yield
+        finally:
+            self._users[name] -= 1
+            if not self._users[name]:
+                del self._users[name], self._locks[name]
+
+
+class Presence:
+    """A process is alive while it has a row in `processes`. Every heartbeat removes the rows of the dead."""
+
+    def __init__(self, db: Database, role: str) -> None:
+        self.id = f"{role}-{uuid.uuid4().hex[:12]}"
+        self.lapses = 0
+        """How often others took this process for dead, and so may have taken its work."""
+        self.on_lapse: list[Callable[[], None]] = []
+        self._db = db
+        self._role = role
+        self._folder = db.home / "processes" / socket.gethostname()
+        self._turnstiles = Turnstiles()
+        self._unreleased: set[str] = set()
+        self._beat_at: float | None = None
+        self._judge_from = 0.0
+
+    @property
+    def fresh(self) -> bool:
+        """Its last heartbeat is so recent that nobody can have taken it for dead."""
+        return self._beat_at is not None and time.time() - self._beat_at < SILENCE_SECONDS - BEAT_SECONDS
+
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        """Wait until no living process holds `name`."""
+        token = uuid.uuid4().hex
+        async with self._turnstiles(name):
+            released = held = False
+            try:
+                pause = 0.02
+                while not (held := await self._db.write(_take, name, self.id, token)):
+                    await asyncio.sleep(pause := min(pause * 1.5, 0.5))
+                yield
+            finally:
+                try:
+                    if held:
+                        with suppress(DatabaseUnavailable):
+                            await self._db.write(_release, name, token)
+                            released = True
+                finally:
+                    if not released:  # a cancelled `_take` may yet commit
+                        self._unreleased.add(token)
+
+    async def beat(self) -> None:
+        began, tokens = time.time(), set(self._unreleased)
+        if self._beat_at is not None and not self.fresh:
+            # After an outage everybody looks dead, so the others get time to report back.
+            self._judge_from = began + 3 * BEAT_SECONDS
+        ended = await asyncio.to_thread(_ended_on_this_host, self._folder, self.id)
+        known = await self._db.write(_beat, self.id, self._role, tokens, ended, judge=began >= self._judge_from)
+        self._unreleased -= tokens
+        lapsed, self._beat_at = self._beat_at is not None and not known, began
+        if lapsed:
+            self.lapses += 1
+            log.warning("This process was silent for so long that others took over its work.")
+            for callback in self.on_lapse:
+                callback()
+
+    async def _keep_beating(self) -> None:
+        reachable = True
+        while True:
+            await asyncio.sleep(BEAT_SECONDS)
+            try:
+                await self.beat()
+            except DatabaseUnavailable as error:
+                if reachable:
+                    log.warning("%s Work waits until it is back.", error)
+                reachable = False
+            except Exception:
+                log.exception("A heartbeat failed.")
+            else:
+                if not reachable:
+                    log.info("The database is back.")
+                reachable = True
+
+    @asynccontextmanager
+    async def _open(self) -> AsyncIterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        mark = self._folder / self.id
+        with FileLock(mark):
+            await self.beat()
+            beating = asyncio.create_task(self._keep_beating())
+            try:
+                yield
+            finally:
+                beating.cancel()
+                await asyncio.wait([beating])
+                with suppress(DatabaseUnavailable):
+                    await self._db.write(_bury, processes.c.id == self.id)
+        mark.unlink(missing_ok=True)
+
+
+@asynccontextmanager
+async def open_presence(db: Database, role: str) -> AsyncIterator[Presence]:
+    presence = Presence(db, role)
+    async with presence._open():
+        yield presence
+
+
+def alive(process: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+    return process.in_(sa.select(processes.c.id))
+
+
+def living(connection: sa.Connection) -> dict[str, str]:
+    """The role of each living process, by its id."""
+    return {row.id: row.role for row in connection.execute(sa.select(processes.c.id, processes.c.role))}
+
+
+def _ended_on_this_host(folder: Path, own: str) -> list[str]:
+    """The system frees a killed process's file lock at once, so its neighbours need not wait out the silence."""
+    ended = []
+    for mark in folder.glob("*"):
+        if mark.name != own:
+            with suppress(Timeout, OSError), FileLock(mark, blocking=False):
+                ended.append(mark.name)
+                mark.unlink(missing_ok=True)
+    return ended
+
+
+def _beat(
+    connection: sa.Connection, process: str, role: str, tokens: Collection[str], ended: list[str], *, judge: bool
+) -> bool:
+    now = clock(connection)
+    known = connection.execute(processes.update().where(processes.c.id == process).values(beat_at=now)).rowcount
+    if not known:
+        connection.execute(processes.insert().values(id=process, role=role, beat_at=now))
+    if tokens:
+        connection.execute(locks.delete().where(locks.c.token.in_(tokens)))
+    silent = processes.c.beat_at < now - SILENCE_SECONDS if judge else sa.false()
+    _bury(connection, silent | processes.c.id.in_(ended))
+    return bool(known)
+
+
+def _bury(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    # A row that another transaction has locked is beating, or being buried, at this moment.
+    dead = connection.scalars(sa.select(processes.c.id).where(which).with_for_update(skip_locked=True)).all()
+    if dead:
+        connection.execute(processes.delete().where(processes.c.id.in_(dead)))
+        connection.execute(locks.delete().where(locks.c.process.in_(dead)))
+
+
+def _take(connection: sa.Connection, name: str, process: str, token: str) -> bool:
+    # The caller has passed this process's turnstile, so a row in its own name is a leftover.
+    free = (locks.c.process == process) | ~alive(locks.c.process)
+    taken = (
+        insert(connection, locks)
+        .values(name=name, process=process, token=token)
+        .on_conflict_do_update(index_elements=[locks.c.name], set_={"process": process, "token": token}, where=free)
+    )
+    return connection.execute(taken.returning(locks.c.name)).first() is not None
+
+
+def _release(connection: sa.Connection, name: str, token: str) -> None:
+    connection.execute(locks.delete().where(locks.c.name == name, locks.c.token == token))

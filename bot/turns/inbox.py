@@ -1,0 +1,147 @@
+"""What people wrote to the bot, stored once and worked through in each thread's order."""
+
+import time
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from agent.request import Place
+from agent.storage import queue
+from agent.storage.database import insert, serialise
+from agent.storage.tables.conversations import threads
+from agent.storage.tables.turns import inbox
+from bot.turns.aside import person_aside
+from bot.turns.events import Click, File, Person
+
+
+class State(StrEnum):
+    HEARD = "heard"
+    """Talk in the bot's thread that was not for the bot. Its next turn reads it."""
+    WAITING = "waiting"
+    ANSWERED = "answered"
+    """The reply is settled and on its way; edits come too late."""
+    DONE = "done"
+
+
+UNFINISHED = inbox.c.state.in_([State.WAITING, State.ANSWERED])
+
+
+@dataclass(frozen=True, slots=True)
+class Envelope:
+    """Everything about a message but its text."""
+
+    place: Place
+    author: Person
+    message_id: str = ""
+    """Empty for a command or a click."""
+    files: tuple[File, ...] = ()
+    direct: bool = False
+    shared: bool = False
+    unprompted: bool = False
+    joins: bool = False
+    """The bot is new to a thread that was already going."""
+    command: bool = False
+    """Nobody else has seen the question, so the bot posts it first."""
+    response: str = ""
+    workflow: Literal["research", "persona"] | None = None
+    options: tuple[tuple[str, str], ...] = ()
+
+
+_ENVELOPE = TypeAdapter(Envelope)
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    key: str
+    thread_id: str | None
+    text: str
+    envelope: Envelope
+    sent_at: float
+    state: State = State.WAITING
+    number: int = 0
+    revision: int = 0
+    starts: int = 0
+
+    @property
+    def turn_id(self) -> str:
+        """An edited question is another turn, so that the stored reply to its old wording is not reused."""
+        return f"{self.key}~{self.revision}" if self.revision else self.key
+
+
+@dataclass(frozen=True, slots=True)
+class Lanes:
+    """How many of the queue's lanes one person, and all long workflows together, may fill."""
+
+    per_user: int = 8
+    long: int = 8
+
+
+def message_key(place: Place, message_id: str) -> str:
+    return f"{place.platform}:{place.workspace}:{place.channel}:{message_id}"
+
+
+def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: str) -> bool:
+    """Queue a turn as if whoever clicked had typed `text` in that thread. False for a repeat or a forgotten thread."""
+    thread = connection.execute(threads.select().where(threads.c.id == thread_id)).first()
+    if not thread:
+        return False
+    place = Place.from_key(thread.place)
+    latest = inbox.select().where(inbox.c.thread_id == thread_id).order_by(inbox.c.number.desc()).limit(1)
+    earlier = next((_incoming(row).envelope for row in connection.execute(latest)), None)
+    envelope = Envelope(
+        place,
+        click.author,
+        direct=earlier.direct if earlier else thread.private,
+        shared=bool(earlier and earlier.shared),
+        response=click.response if person_aside(place) else "",
+    )
+    key = message_key(place, f"click-{click.id}")
+    return store(connection, Incoming(key, thread_id, text, envelope, click.sent_at), Lanes())
+
+
+def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
+    """Keep a message, with its job if it is to be answered. False when it is there already."""
+    new = insert(connection, inbox).values(
+        key=incoming.key,
+        thread_id=incoming.thread_id,
+        asker=incoming.envelope.author.key,
+        state=incoming.state,
+        text=incoming.text,
+        envelope=_ENVELOPE.dump_python(incoming.envelope, mode="json", exclude_defaults=True),
+        long=incoming.envelope.workflow is not None,
+        sent_at=incoming.sent_at,
+        received_at=time.time(),
+    )
+    number = connection.scalar(new.on_conflict_do_nothing().returning(inbox.c.number))
+    if number is not None and incoming.state is State.WAITING:
+        lane = _lane(connection, incoming, lanes)
+        _update(connection, number, lane=lane, job=queue.enqueue(connection, number, lane))
+    return number is not None
+
+
+def _lane(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> str:
+    """A thread's unfinished messages share a lane. Whoever has filled their share waits in their own shortest line."""
+    queued = UNFINISHED & inbox.c.lane.is_not(None)
+    if incoming.thread_id:
+        serialise(connection, incoming.thread_id)
+        if lane := connection.scalar(sa.select(inbox.c.lane).where(inbox.c.thread_id == incoming.thread_id, queued)):
+            return str(lane)
+    long = incoming.envelope.workflow is not None
+    alike = inbox.c.long if long else ~inbox.c.long & (inbox.c.asker == incoming.envelope.author.key)
+    lines = sa.select(inbox.c.lane).where(queued, alike).group_by(inbox.c.lane).order_by(sa.func.count())
+    filled = connection.scalars(lines).all()
+    return filled[0] if len(filled) >= (lanes.long if long else lanes.per_user) else incoming.key
+
+
+def _update(connection: sa.Connection, number: int, **values: object) -> None:
+    connection.execute(inbox.update().where(inbox.c.number == number).values(values))
+
+
+def _incoming(row: sa.Row[Any]) -> Incoming:
+    envelope = _ENVELOPE.validate_python(row.envelope)
+    return Incoming(
+        row.key, row.thread_id, row.text, envelope, row.sent_at, State(row.state), row.number, row.revision, row.starts
+    )
