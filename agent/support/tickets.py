@@ -22,6 +22,9 @@ State = Literal["open", "claimed", "resolved", "reopened"]
 Reason = Literal["no_answer", "asked", "not_helped", "code", "failure"]
 Priority = Literal["normal", "high"]
 
+CARD_QUESTION_CHARS = 600
+"""A longer question is cut short on its card, and posted whole beneath it."""
+
 LIVE = tickets.c.state != "resolved"
 UNCLAIMED = tickets.c.state.in_(("open", "reopened"))
 
@@ -63,7 +66,8 @@ class Ticket:
     """None until it has been compared with the other tickets."""
     link: str | None
     card_place: Place | None
-    word_owed: bool
+    word_owed: Literal["any", "arrival"] | None
+    """What the asker has yet to hear about the card: any news at all, or that it arrived after all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +147,7 @@ def open_ticket(
             "opened_at": now,
         },
     ).scalar_one()
-    add_event(connection, number, "opened", asker, key=request.id)
+    add_event(connection, number, "opened", asker, key=request.id, unsent=len(question) > CARD_QUESTION_CHARS)
     return Opened(number, existing=False)
 
 

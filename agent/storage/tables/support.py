@@ -46,7 +46,7 @@ tickets = Table(
     Column("link", Text),
     Column("card_place", Text),
     Column("card_stale", Boolean, nullable=False, default=True, index=True),
-    Column("word_owed", Boolean, nullable=False, default=False, index=True),  # the asker has yet to hear it arrived
+    Column("word_owed", Text, index=True),
     sqlite_autoincrement=True,
 )
 
@@ -119,7 +119,7 @@ staff_answers = Table(
     Column("author", Text, nullable=False, index=True),
     Column("author_name", Text, nullable=False),
     Column("collection", Text, nullable=False),
-    Column("widened", Boolean, nullable=False),
+    Column("widened_to", Text),  # a second collection, which staff chose
     Column("saved_at", Double, nullable=False),
     Column("reviewed_at", Double, nullable=False),
     Column("in_review", Boolean, nullable=False),

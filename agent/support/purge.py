@@ -1,0 +1,53 @@
+"""Erasing every stored quote of a source. A worker then blanks the posts that showed them."""
+
+import sqlalchemy as sa
+
+from agent.messages import say
+from agent.reply import Reply
+from agent.storage.checkpoints import open_checkpoints
+from agent.storage.database import Database
+from agent.storage.tables.conversations import receipts, turns
+from agent.storage.tables.support import evidence_changes, tickets
+from agent.support.tickets import lock_desk
+from agent.support.withdrawals import withdraw
+
+
+async def purge_source(db: Database, collection: str, source: str) -> int:
+    """The number of replies erased. The source itself may be gone already."""
+    # The receipts go last: they are what a purge that was cut short finds its threads by.
+    thread_ids = await db.read(_threads_citing, collection, source)
+    async with open_checkpoints(db) as checkpoints:
+        for thread_id in thread_ids:
+            await checkpoints.delete(thread_id)
+    return await db.write(_erase, collection, source, thread_ids)
+
+
+def _threads_citing(connection: sa.Connection, collection: str, source: str) -> list[str]:
+    citing = sa.select(receipts.c.thread_id).filter_by(collection=collection, source=source)
+    return list(connection.scalars(citing.distinct()))
+
+
+def _erase(connection: sa.Connection, collection: str, source: str, thread_ids: list[str]) -> int:
+    lock_desk(connection)
+    erased = 0
+    for thread_id in thread_ids:
+        own = sa.select(turns.c.id, turns.c.route, turns.c.reply).filter_by(thread_id=thread_id)
+        quoted = False
+        for turn in connection.execute(own.order_by(turns.c.number)).all():
+            reply = Reply.model_validate(turn.reply)
+            cites = any((cited.collection, cited.source) == (collection, source) for cited in reply.citations)
+            quoted = quoted or cites
+            if cites or (quoted and turn.route == "summary"):  # a summary repeats answers without citing them
+                _erase_turn(connection, turn.id, thread_id, reply)
+                erased += 1
+        connection.execute(tickets.update().filter_by(thread_id=thread_id).values(summary="", card_stale=True))
+    connection.execute(receipts.delete().filter_by(collection=collection, source=source))
+    return erased
+
+
+def _erase_turn(connection: sa.Connection, turn_id: str, thread_id: str, reply: Reply) -> None:
+    blank = Reply(kind=reply.kind, level=reply.level, text=say("desk.purged", reply.language), language=reply.language)
+    connection.execute(turns.update().filter_by(id=turn_id).values(reply=blank.model_dump(mode="json"), trace=[]))
+    connection.execute(receipts.delete().filter_by(turn_id=turn_id))
+    connection.execute(evidence_changes.update().filter_by(turn_id=turn_id).values(titles=[]))
+    withdraw(connection, turn_id, thread_id, "purged")
