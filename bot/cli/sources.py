@@ -1,5 +1,82 @@
 """`ingest` and `sources`."""
 
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+sources_app = typer.Typer(invoke_without_command=True)
+app.add_typer(sources_app, name="sources")
+
+
+@app.command()
+def ingest(
+    locations: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="SOURCE...",
+            help="A file, folder, git URL, page, site or sitemap, or a source's name. Default: those in footnote.toml.",
+        ),
+    ] = None,
+    collection: Annotated[str | None, typer.Option(help="The collection that it joins. Default: default.")] = None,
+    name: Annotated[str | None, typer.Option(help="What to call it. The name stays when the source moves.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="Where the folder is published, for citations' links.")] = None,
+    include: Annotated[list[str] | None, typer.Option(help="Take only paths like this, as in .gitignore.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="Leave out paths like this.")] = None,
+    edition: Annotated[str | None, typer.Option(help='A label that citations show, such as "v2".')] = None,
+    current: Annotated[
+        bool | None, typer.Option("--current/--superseded", help="Whether search prefers this edition.")
+    ] = None,
+    crawl: Annotated[bool | None, typer.Option("--crawl/--single-page", help="Whether to follow links.")] = None,
+    embed: Annotated[bool, typer.Option(help="With --no-embed, a running bot or the next ingest does it.")] = True,
+) -> None:
+    """Add sources, or sync them again. Options are remembered; an empty value clears one."""
+    import asyncio
+
+    from agent.settings import load_settings
+    from bot.cli.ingesting import ingest_all
+
+    given = {
+        "collection": collection,
+        "name": name,
+        "base_url": base_url,
+        "include": include,
+        "exclude": exclude,
+        "edition": edition,
+        "current": current,
+        "crawl": crawl,
+    }
+    options = {key: value for key, value in given.items() if value is not None}
+    if not asyncio.run(ingest_all(load_settings(), locations or [], options, embed=embed)):
+        raise typer.Exit(1)
+
+
+@sources_app.callback()
+def sources(
+    context: typer.Context, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
+) -> None:
+    """List what is indexed, and what each channel reads."""
+    if context.invoked_subcommand is None:
+        import asyncio
+
+        from agent.settings import load_settings
+        from bot.cli.source_list import show
+
+        asyncio.run(show(load_settings(), as_json=as_json))
+
+
+@sources_app.command()
+def remove(
+    source: Annotated[str, typer.Argument(help="Its name or location.")],
+    collection: Annotated[str | None, typer.Option(help="Its collection, if several have that name.")] = None,
+    purge: Annotated[
+        bool, typer.Option("--purge", help="Also erase its stored quotes, and blank their posts.")
+    ] = False,
+) -> None:
+    """Remove a source and its documents."""
+    import asyncio
+
+    from agent.settings import load_settings
+    from bot.cli.source_list import remove_named
+
+    asyncio.run(remove_named(load_settings(), source, collection, purge=purge))

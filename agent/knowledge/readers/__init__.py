@@ -1,0 +1,73 @@
+"""Files to Markdown. Each format's module, and so its library, is imported when the first such file is met."""
+
+import importlib
+import logging
+from collections.abc import Callable
+from pathlib import Path, PurePosixPath
+
+from agent.errors import FootnoteError
+from agent.knowledge.document import BREAK
+from agent.knowledge.readers.base import Content, Unreadable, check_size, decode
+from agent.settings.ingest import IngestSettings
+from agent.text.plain import storable
+
+log = logging.getLogger(__name__)
+
+FORMATS = {
+    **dict.fromkeys([".md", ".markdown", ".mdx"], "markdown"),
+    **dict.fromkeys([".rst", ".rest"], "rst"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    **dict.fromkeys([".csv", ".tsv", ".xlsx", ".xlsm"], "tables"),
+    **dict.fromkeys([".txt", ".text"], "text"),
+    ".pdf": "pdf",
+    ".docx": "docx",
+}
+NAMES = "Markdown, reStructuredText, HTML, PDF, DOCX, text, CSV, xlsx or JSON Lines"
+
+ATTACHMENT_LIMITS = IngestSettings(max_unpacked_mb=50, max_pdf_pages=200)
+
+
+def suffix(name: str) -> str:
+    return PurePosixPath(name).suffix.lower()
+
+
+def read(name: str, data: bytes, limits: IngestSettings) -> Content:
+    """By the name's extension; an unknown one is read as text. Raises `Unreadable`."""
+    check_size(len(data), limits)
+    kind = FORMATS.get(suffix(name), "text")
+    if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
+        raise Unreadable("it is empty. Fill it, delete it or exclude it.")
+    if kind == "text":
+        return Content(decode(data), "plain")
+    reader: Callable[[str, bytes, IngestSettings], Content] = importlib.import_module(f"{__name__}.{kind}").read
+    try:
+        return reader(name, data, limits)
+    except Unreadable:
+        raise
+    except Exception as error:  # parsers fail on damaged files in more ways than they document
+        log.debug("A %s file could not be parsed", suffix(name), exc_info=True)
+        raise Unreadable(f"it is corrupt, or not a {suffix(name)} file. Open it and save it again.") from error
+
+
+def read_attachment(name: str, data: bytes) -> str:
+    """A file from chat, as Markdown."""
+    try:
+        content = read(name, data, ATTACHMENT_LIMITS)
+    except Unreadable as error:
+        raise FootnoteError(f"{name}: {str(error).partition('. ')[0].rstrip('.')}.") from None
+    return storable(content.text.replace(BREAK, "\n\n"))
+
+
+def read_table(path: Path, limits: IngestSettings | None = None) -> list[tuple[int, list[str]]]:
+    """The rows of a CSV, a TSV or a workbook's first sheet, with their row numbers. The header comes first."""
+    from agent.knowledge.readers.tables import sheets
+
+    limits = limits or IngestSettings()
+    try:
+        check_size(path.stat().st_size, limits)
+        found = sheets(path.name, path.read_bytes(), limits)
+    except OSError as error:
+        raise FootnoteError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
+    except Unreadable as error:
+        raise FootnoteError(f"{path}: {error}") from None
+    return [found[0].header, *found[0].rows]

@@ -1,0 +1,65 @@
+"""What every reader shares."""
+
+import io
+import json
+import re
+import zipfile
+from dataclasses import dataclass
+
+import charset_normalizer
+
+from agent.errors import FootnoteError
+from agent.knowledge.document import Form
+from agent.settings.ingest import IngestSettings
+
+MEGABYTE = 2**20
+
+# Unrestricted, the detector takes short French for Baltic or Central European text.
+_CODE_PAGES = ["cp1252", "cp949", "cp932", "cp1251"]
+_CONTROL = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_SAMPLE = 100_000
+_OLD_OFFICE = b"\xd0\xcf\x11\xe0"
+
+
+class Unreadable(FootnoteError):
+    """The message follows the file's name: the cause, then the remedy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    text: str
+    form: Form
+    title: str = ""
+    slug: str | None = None
+    """Where its front matter says that the page is published."""
+
+
+def decode(data: bytes) -> str:
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = str(charset_normalizer.from_bytes(data, cp_isolation=_CODE_PAGES, threshold=1).best() or "\0")
+    text = text.rstrip("\0\x1a") or "\0"
+    if len(_CONTROL.findall(text, 0, _SAMPLE)) * 100 > min(len(text), _SAMPLE):
+        raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_size(size: int, limits: IngestSettings) -> None:
+    if size > limits.max_file_mb * MEGABYTE:
+        raise Unreadable(
+            f"it is too large, over the limit of {limits.max_file_mb:g} MB. Split it, or raise FOOTNOTE_MAX_FILE_MB."
+        )
+
+
+def check_package(data: bytes, limits: IngestSettings) -> None:
+    """An Office file is a zip archive, and `zipfile` unpacks no more than the sizes that it declares."""
+    if data.startswith(_OLD_OFFICE):
+        raise Unreadable("it is encrypted, or in the old Office format. Save it as DOCX or xlsx, without a password.")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        size = sum(member.file_size for member in archive.infolist()) / MEGABYTE
+    if size > limits.max_unpacked_mb:
+        raise Unreadable(
+            f"it unpacks to {size:,.0f} MB, over the limit of {limits.max_unpacked_mb:g} MB. "
+            "Split it, or raise FOOTNOTE_MAX_UNPACKED_MB."
+        )

@@ -1,0 +1,48 @@
+"""Markdown and MDX, without what only a site generator understands: front matter, imports, components, directives."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from agent.knowledge.chunking import BLOCKS, FRONT_MATTER
+from agent.knowledge.outline import heading_words
+from agent.knowledge.readers.base import Content, decode
+from agent.knowledge.readers.directives import plain_markdown
+from agent.settings.ingest import IngestSettings
+
+
+def read(name: str, data: bytes, limits: IngestSettings) -> Content:
+    text = decode(data)
+    facts: Mapping[str, Any] = {}
+    if front := FRONT_MATTER.match(text):
+        facts, text = _front_matter(front[1], front[2]), text[front.end() :]
+    text = plain_markdown(text, mdx=name.lower().endswith(".mdx"))
+    title, slug = facts.get("title"), facts.get("slug") or facts.get("permalink")
+    return Content(
+        text,
+        "markdown",
+        str(title) if isinstance(title, str | int | float) else first_heading(text),
+        slug if isinstance(slug, str) else None,
+    )
+
+
+def first_heading(markdown: str) -> str:
+    """The document's title: its first heading, if no other ranks as high, or if it is of the first level."""
+    tokens = BLOCKS.parse(markdown)
+    headings = [(token.tag, index) for index, token in enumerate(tokens) if token.type == "heading_open"]
+    if not headings:
+        return ""
+    (tag, index), *others = headings
+    is_title = tag == "h1" or (index == 0 and all(other > tag for other, _ in others))
+    return heading_words(tokens[index + 1].content) if is_title else ""
+
+
+def _front_matter(fence: str, text: str) -> Mapping[str, Any]:
+    try:
+        facts = tomllib.loads(text) if fence == "+++" else yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, tomllib.TOMLDecodeError):  # most often a title with a colon and no quotes
+        facts = dict(re.findall(r"(?m)^(title|slug): *(.+)", text))
+    return facts if isinstance(facts, dict) else {}

@@ -1,0 +1,139 @@
+"""CSV, TSV and xlsx as people save them. A row becomes a passage that keeps its column names."""
+
+import csv
+import datetime
+import io
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from agent.knowledge.document import BREAK
+from agent.knowledge.readers.base import Content, Unreadable, check_package, decode
+from agent.settings.ingest import IngestSettings
+from agent.text.plain import escape, one_line, storable
+
+Row = tuple[int, list[str]]
+
+_DELIMITERS = ",;\t|"
+_SAMPLE_ROWS = 50
+_LONGEST_LABEL = 80
+_URL = re.compile(r"(https?://\S+)")
+
+csv.field_size_limit(2**30)
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    name: str
+    preamble: list[Row]
+    """Titles and notes above the header."""
+    header: Row
+    rows: list[Row]
+
+
+def read(name: str, data: bytes, limits: IngestSettings) -> Content:
+    found = sheets(name, data, limits)
+    passages = [passage for sheet in found for passage in _passages(sheet, named=len(found) > 1)]
+    return Content(BREAK.join(passages), "rows")
+
+
+def sheets(name: str, data: bytes, limits: IngestSettings) -> list[Sheet]:
+    is_workbook = name.lower().endswith((".xlsx", ".xlsm", ".xls"))
+    tables = _workbook(data, limits) if is_workbook else [("", _delimited(decode(data)))]
+    found = [_with_header(title, rows) for title, rows in tables if rows]
+    if not found:
+        raise Unreadable("it is empty. Fill it, delete it or exclude it.")
+    return found
+
+
+def _passages(sheet: Sheet, *, named: bool) -> Iterator[str]:
+    above = f"# {escape(sheet.name)}\n\n" if named else ""
+    notes = [" ".join(filter(None, cells)) for _, cells in sheet.preamble]
+    if sentences := [note for note in notes if note.endswith((".", "!", "。")) or len(note) > _LONGEST_LABEL]:
+        yield above + "\n\n".join(map(_shown, sentences))
+    for _, cells in sheet.rows:
+        fields = (
+            f"- {escape(one_line(column))}: {_shown(cell)}" if column else f"- {_shown(cell)}"
+            for column, cell in zip_longest(sheet.header[1], cells, fillvalue="")
+            if cell
+        )
+        label = next((cell for cell in cells if any(map(str.isalpha, cell))), "")
+        yield f"{above}## {escape(one_line(label, _LONGEST_LABEL))}\n\n" + "\n".join(fields)
+
+
+def _shown(cell: str) -> str:
+    parts = _URL.split(cell.replace(BREAK, " "))
+    return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts)).replace("\n", "\n  ")
+
+
+def _with_header(name: str, rows: list[Row]) -> Sheet:
+    """The header is the first row that is about as full as those below it."""
+    counts = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLE_ROWS]]
+    usual = max(Counter(count for count in counts if count > 1).items(), key=lambda pair: pair[::-1], default=(1, 0))[0]
+    at = next(index for index, count in enumerate(counts) if count >= min(usual, max(2, usual // 2 + 1)))
+    header = rows[at]
+    return Sheet(name, rows[:at], header, [row for row in rows[at + 1 :] if row[1] != header[1]])
+
+
+def _delimited(text: str) -> list[Row]:
+    def parse(delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
+        return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    def regularity(delimiter: str) -> tuple[int, int]:
+        """How many rows share a width, counted from a first row of that width, which prose seldom manages."""
+        widths = [len(row) for row in islice(parse(delimiter), _SAMPLE_ROWS) if len(row) > 1]
+        return max(((count, width) for width, count in Counter(widths).items() if width in widths[:3]), default=(0, 0))
+
+    declared = re.match(r'"?sep=(.)"?\n', text)
+    delimiter = declared[1] if declared else max(_DELIMITERS, key=regularity)
+    try:
+        rows = list(parse(delimiter, strict=True))
+    except csv.Error as error:
+        rows = list(parse(delimiter))
+        if "end of data" in str(error):
+            raise Unreadable(f"row {len(rows)} opens a quotation mark that never closes. Close it.") from None
+    return _numbered(rows)[bool(declared) :]
+
+
+def _workbook(data: bytes, limits: IngestSettings) -> list[tuple[str, list[Row]]]:
+    import openpyxl
+
+    try:
+        check_package(data, limits)
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            tables = []
+            for sheet in book.worksheets:
+                if sheet.sheet_state == "visible":
+                    sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs declare wrong ones
+                    cells = ([_cell(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows())
+                    tables.append((sheet.title, _numbered(cells)))
+    except Unreadable:
+        raise
+    except Exception as error:
+        raise Unreadable("it is corrupt, or not an xlsx file. Open it and save it again.") from error
+    return tables
+
+
+def _cell(value: object, number_format: str | None) -> str:
+    """As the sheet shows it, where that changes the meaning: percentages, currencies and leading zeros."""
+    shape = (number_format or "").partition(";")[0]
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ", "minutes").removesuffix(" 00:00")
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    if shape.endswith("%"):
+        return f"{value * 100:.12g}%"
+    if re.fullmatch("00+", shape):
+        return f"{value:0{len(shape)}.0f}"
+    if currency := re.search("[$€£¥₩]", re.sub(r"\[\$([^\]-]*)[^\]]*\]", r"\1", shape)):
+        return f"{currency[0]}{value:.2f}".removesuffix(".00")
+    return str(value) if isinstance(value, int) else f"{value:.15g}"
+
+
+def _numbered(rows: Iterable[Sequence[str]]) -> list[Row]:
+    cleaned = ((number, [storable(cell).strip() for cell in cells]) for number, cells in enumerate(rows, 1))
+    return [(number, cells) for number, cells in cleaned if any(cells)]

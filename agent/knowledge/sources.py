@@ -1,0 +1,132 @@
+"""The record of each source: its name, where it is, how it is read, and how its last sync went."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from agent.knowledge import locations, store, writing
+from agent.settings.ingest import Source
+from agent.storage.database import insert
+from agent.storage.tables.knowledge import documents, passages, sources
+
+_OPTIONS = {"include", "exclude", "base_url", "edition", "current", "crawl"}
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    name: str
+    collection: str
+    location: str
+    edition: str
+    current: bool
+    documents: int
+    passages: int
+    last_sync: float | None
+    error: str | None
+    failures: list[str]
+
+
+def name_for(connection: sa.Connection, source: Source) -> str:
+    """The name that it was given, or already has, or else the shortest that is free.
+
+    A folder takes over the name of one that no longer exists, since that is the same folder, moved.
+    """
+    if source.name:
+        return source.name
+    rows = connection.execute(sa.select(sources.c.name, sources.c.location).filter_by(collection=source.collection))
+    taken = {row.name: row.location for row in rows}
+    place = locations.canonical(source.location)
+    for name, location in taken.items():
+        if location.rstrip("/") == place.rstrip("/"):
+            return name
+
+    def is_free(name: str) -> bool:
+        if name not in taken:
+            return True
+        return all(Path(one).is_absolute() for one in (place, taken[name])) and not Path(taken[name]).exists()
+
+    return next(filter(is_free, locations.names(source.location)), place)
+
+
+def remembered(connection: sa.Connection, source: Source) -> Source:
+    """Named, and with the options of its last sync wherever it sets none."""
+    name = name_for(connection, source)
+    earlier = connection.scalar(sa.select(sources.c.options).filter_by(collection=source.collection, name=name))
+    return Source.model_validate((earlier or {}) | source.model_dump(exclude_unset=True) | {"name": name})
+
+
+def options(source: Source) -> dict[str, object]:
+    return source.model_dump(mode="json", include=_OPTIONS)
+
+
+def begin_sync(connection: sa.Connection, source: Source, name: str) -> None:
+    writing.lock(connection)
+    before = store.editions(connection)
+    values = {
+        "location": locations.canonical(source.location),
+        "options": options(source),
+        "edition": source.edition,
+        "current": source.current,
+    }
+    connection.execute(
+        insert(connection, sources)
+        .values(collection=source.collection, name=name, **values)
+        .on_conflict_do_update(index_elements=["collection", "name"], set_=values)
+    )
+    if store.editions(connection) != before:
+        writing.record(connection)
+
+
+def end_sync(connection: sa.Connection, collection: str, name: str, error: str | None, failures: Sequence[str]) -> None:
+    now = time.time()
+    outcome = sources.update().filter_by(collection=collection, name=name)
+    outcome = outcome.values(tried_at=now, error=error, failures=list(failures))
+    connection.execute(outcome if error else outcome.values(synced_at=now))
+
+
+def known_documents(connection: sa.Connection, collection: str, name: str) -> dict[str, tuple[str, str]]:
+    """The file and the fingerprint of each document."""
+    rows = connection.execute(sa.select(documents).filter_by(collection=collection, source=name))
+    return {row.id: (row.file, row.fingerprint) for row in rows}
+
+
+def summaries(connection: sa.Connection) -> list[Summary]:
+    def counts(table: sa.Table) -> dict[tuple[str, str], int]:
+        key = (table.c.collection, table.c.source)
+        return {(row[0], row[1]): row[2] for row in connection.execute(sa.select(*key, sa.func.count()).group_by(*key))}
+
+    document_counts, passage_counts = counts(documents), counts(passages)
+    superseded = {(one.collection, one.source) for one in store.editions(connection) if not one.current}
+    return [
+        Summary(
+            name=row.name,
+            collection=row.collection,
+            location=row.location,
+            edition=row.edition,
+            current=(row.collection, row.name) not in superseded,
+            documents=document_counts.get((row.collection, row.name), 0),
+            passages=passage_counts.get((row.collection, row.name), 0),
+            last_sync=row.synced_at,
+            error=row.error,
+            failures=row.failures,
+        )
+        for row in connection.execute(sa.select(sources).order_by(sources.c.collection, sources.c.name))
+    ]
+
+
+def matching(listed: Sequence[Summary], wanted: str, collection: str | None) -> list[Summary]:
+    """By name, or else by location."""
+    within = [one for one in listed if collection in (None, one.collection)]
+    place = locations.canonical(wanted).rstrip("/")
+    return [one for one in within if one.name == wanted] or [one for one in within if one.location.rstrip("/") == place]
+
+
+def remove_source(connection: sa.Connection, collection: str, name: str) -> None:
+    writing.lock(connection)
+    writing.remove_documents(connection, collection, name, known_documents(connection, collection, name))
+    writing.drop_unused_vectors(connection)
+    connection.execute(sources.delete().filter_by(collection=collection, name=name))
+    writing.record(connection)

@@ -1,0 +1,155 @@
+"""Reading passages, and the feed of changes that keeps an index level with the database."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from agent.evidence import Passage
+from agent.storage.tables.knowledge import feed, passage_changes, passages, sources, vectors
+
+T = TypeVar("T")
+
+STORED_VECTOR = np.dtype("<f2")
+PASSAGE_FIELDS = [field.name for field in fields(Passage) if field.name != "score"]
+PASSAGE_COLUMNS = [passages.c[name] for name in PASSAGE_FIELDS]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """The present state of a passage that was added, changed, embedded or removed."""
+
+    sequence: int
+    id: str
+    passage: Passage | None
+    """None when it was removed."""
+    vector: NDArray[np.float32] | None
+    """None until it is embedded, which is another change."""
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    items: tuple[Change, ...]
+    cursor: int
+    """Where the next page starts. It equals `version` once there is no more."""
+    more: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Edition:
+    collection: str
+    source: str
+    label: str
+    current: bool
+
+
+def version(connection: sa.Connection) -> int:
+    """Grows with every change to a passage, a vector or an edition."""
+    return connection.scalar(sa.select(feed.c.sequence)) or 0
+
+
+def identity(connection: sa.Connection) -> str:
+    """Tells this database from another, in which a cursor means nothing. Empty until something is stored."""
+    return connection.scalar(sa.select(feed.c.identity)) or ""
+
+
+def changes(connection: sa.Connection, cursor: int, embedder: str | None, limit: int = 1000) -> Changes:
+    """What changed after `cursor`; from 0, everything. Without an embedder's name, no vectors are read."""
+    newest = version(connection)
+    embedded = (vectors.c.text_hash == passages.c.text_hash) & (vectors.c.embedder == (embedder or ""))
+    rows = connection.execute(
+        sa.select(*PASSAGE_COLUMNS, passage_changes.c.sequence, passage_changes.c.passage, vectors.c.vector)
+        .select_from(
+            passage_changes.outerjoin(passages, passages.c.id == passage_changes.c.passage).outerjoin(vectors, embedded)
+        )
+        .where(passage_changes.c.sequence > cursor, passage_changes.c.sequence <= newest)
+        .order_by(passage_changes.c.sequence)
+        .limit(limit)
+    )
+    items = tuple(
+        Change(row.sequence, row.passage, as_passage(row) if row.id else None, row.vector and _as_vector(row.vector))
+        for row in rows
+    )
+    more = len(items) == limit
+    return Changes(items, items[-1].sequence if more else newest, more)
+
+
+def get_passages(connection: sa.Connection, ids: Sequence[str]) -> list[Passage]:
+    """In the order given, without those that are gone."""
+    found = {
+        row.id: as_passage(row)
+        for some in batches(ids)
+        for row in connection.execute(sa.select(*PASSAGE_COLUMNS).where(passages.c.id.in_(some)))
+    }
+    return [found[id_] for id_ in ids if id_ in found]
+
+
+def get_vectors(connection: sa.Connection, ids: Sequence[str], embedder: str) -> dict[str, NDArray[np.float32]]:
+    """By passage id, for those that are embedded."""
+    query = sa.select(passages.c.id, vectors.c.vector).join(vectors, vectors.c.text_hash == passages.c.text_hash)
+    return {
+        row.id: _as_vector(row.vector)
+        for some in batches(ids)
+        for row in connection.execute(query.where(vectors.c.embedder == embedder, passages.c.id.in_(some)))
+    }
+
+
+def document_passages(connection: sa.Connection, collection: str, source: str, document: str) -> list[Passage]:
+    query = sa.select(*PASSAGE_COLUMNS).filter_by(collection=collection, source=source, document=document)
+    return [as_passage(row) for row in connection.execute(query.order_by(passages.c.position))]
+
+
+def last_sync(connection: sa.Connection, collection: str, source: str) -> float | None:
+    return connection.scalar(sa.select(sources.c.synced_at).filter_by(collection=collection, name=source))
+
+
+def passage_counts(connection: sa.Connection) -> dict[str, int]:
+    """By collection."""
+    rows = connection.execute(sa.select(passages.c.collection, sa.func.count()).group_by(passages.c.collection))
+    return {row[0]: row[1] for row in rows}
+
+
+def editions(connection: sa.Connection) -> list[Edition]:
+    """The sources that have an edition label.
+
+    Labels of one collection that differ only in their numbers ("v1", "v2.1") are rivals. The current ones are those
+    marked so, or else the highest.
+    """
+    rows = connection.execute(sa.select(sources).where(sources.c.edition != "")).all()
+
+    def is_current(row: sa.Row[Any]) -> bool:
+        if row.current is not None:
+            return bool(row.current)
+        rivals = [other for other in rows if other.collection == row.collection and _kin(other.edition, row.edition)]
+        if any(other.current for other in rivals):
+            return False
+        return _numbers(row.edition) == max(_numbers(other.edition) for other in rivals if other.current is None)
+
+    return [Edition(row.collection, row.name, row.edition, is_current(row)) for row in rows]
+
+
+def as_passage(row: sa.Row[Any]) -> Passage:
+    return Passage(*row[: len(PASSAGE_FIELDS)])
+
+
+def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    """Both databases limit the parameters of one statement."""
+    remaining = list(items)
+    return (remaining[start : start + size] for start in range(0, len(remaining), size))
+
+
+def _as_vector(stored: bytes) -> NDArray[np.float32]:
+    return np.frombuffer(stored, STORED_VECTOR).astype(np.float32)
+
+
+def _kin(one: str, other: str) -> bool:
+    first, second = (re.sub(r"(?:\bv|\bversion)? ?\d[\d.x-]*|\W", "", label.casefold()) for label in (one, other))
+    return first == second
+
+
+def _numbers(label: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", label)))

@@ -1,0 +1,140 @@
+"""Bringing the database level with a source.
+
+Documents are committed in small batches and removals come last, so an interrupted sync loses nothing and the next
+one goes on from there.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Callable, Collection, Iterator
+from contextlib import aclosing
+
+from agent.knowledge import locations, sources, writing
+from agent.knowledge.fetching import folder
+from agent.knowledge.fetching.files import Fetched, Selection, Unreachable
+from agent.knowledge.intake import Intake, Report
+from agent.knowledge.readers import NAMES
+from agent.knowledge.vectors import embed_missing
+from agent.knowledge.writing import Prepared, put_document, remove_document
+from agent.settings import Settings
+from agent.settings.ingest import Source
+from agent.storage.database import Database
+
+__all__ = ["Report", "embed_missing", "ingest", "put_document", "remove_document"]
+
+BATCH_PASSAGES = 300
+BATCH_SECONDS = 1.0
+
+
+async def ingest(
+    db: Database,
+    settings: Settings,
+    source: Source | str,
+    *,
+    collection: str = "default",
+    name: str | None = None,
+    progress: Callable[[Report], None] | None = None,
+) -> Report:
+    """Store the source's passages, which keyword search finds at once. `embed_missing` adds their vectors.
+
+    Options that the source does not set stay as they were. A source that cannot be read is no exception: see
+    the report's `error` and `failures`.
+    """
+    if isinstance(source, str):
+        source = Source(location=source, collection=collection, name=name)
+    source = await db.read(sources.remembered, source)
+    report = Report(source.name or "", source.collection)
+    key = (report.collection, report.name)
+    known = await db.read(sources.known_documents, *key)
+    intake = Intake(source, report, known, settings)
+    batch = _Batch(db, source, report)
+    try:
+        async with aclosing(_fetch(source, settings, {file for file, _ in known.values()})) as fetched:
+            async for items in fetched:
+                documents = (document for item in items for document in intake.take(item))
+                await batch.take(documents, progress)
+    except Unreachable as error:
+        report.error = locations.without_credentials(str(error))
+    await batch.store()
+    if not report.documents and not report.error:
+        report.error = _why_nothing(source, report)
+    if report.error and known:
+        report.error += f" The {len(known):,} document{'s' * (len(known) != 1)} indexed before will stay."
+    if not report.error:
+        await batch.begin()
+        if gone := intake.gone():
+            await db.write(writing.remove_documents, *key, gone)
+            report.removed = len(gone)
+    if report.changed or report.removed:
+        await db.write(writing.drop_unused_vectors)
+    await db.write(sources.end_sync, *key, report.error, [str(failure) for failure in report.failures])
+    return report
+
+
+async def _fetch(source: Source, settings: Settings, known: Collection[str]) -> AsyncGenerator[Iterator[Fetched]]:
+    """Runs of files. Iterating over one may block."""
+    selection = Selection(source)
+    match locations.kind(source.location):
+        case "path":
+            yield folder.walk(locations.path(source.location), selection, source.base_url)
+        case "git":
+            from agent.knowledge.fetching.git import checkout
+
+            async with checkout(source.location, settings) as copy:
+                yield folder.walk(copy.folder, selection, source.base_url or copy.base_url)
+        case "site":
+            from agent.knowledge.fetching.crawl import crawl
+
+            async with aclosing(crawl(source, selection, known, settings)) as pages:
+                async for page in pages:
+                    yield iter([page])
+
+
+def _why_nothing(source: Source, report: Report) -> str:
+    place = locations.canonical(source.location)
+    if report.failures:
+        return f"Nothing in {place} could be read."
+    if source.include or source.exclude:
+        return f"{place} has no document that the patterns let through. Check include and exclude."
+    return f"{place} is empty of documents. It should hold {NAMES}."
+
+
+class _Batch:
+    """Documents on their way to the database."""
+
+    def __init__(self, db: Database, source: Source, report: Report) -> None:
+        self._db = db
+        self._source = source
+        self._report = report
+        self._waiting: list[Prepared] = []
+        self._due = time.monotonic() + BATCH_SECONDS
+        self._begun = False
+
+    async def take(self, documents: Iterator[Prepared], progress: Callable[[Report], None] | None) -> None:
+        is_full = True
+        while is_full:
+            if is_full := await asyncio.to_thread(self._fill, documents):
+                await self.store()
+            if progress:
+                progress(self._report)
+
+    async def begin(self) -> None:
+        """Not before something was read: a mistyped path must neither add a source nor move one."""
+        if not self._begun:
+            await self._db.write(sources.begin_sync, self._source, self._report.name)
+            self._begun = True
+
+    async def store(self) -> None:
+        if self._waiting:
+            await self.begin()
+            await self._db.write(writing.store_documents, self._report.collection, self._report.name, self._waiting)
+        self._waiting, self._due = [], time.monotonic() + BATCH_SECONDS
+
+    def _fill(self, documents: Iterator[Prepared]) -> bool:
+        count = sum(len(document.passages) for document in self._waiting)
+        for document in documents:
+            self._waiting.append(document)
+            count += len(document.passages)
+            if count >= BATCH_PASSAGES or time.monotonic() > self._due:
+                return True
+        return False

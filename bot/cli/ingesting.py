@@ -1,0 +1,95 @@
+"""The work of `footnote ingest`, and what it prints."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from agent.errors import UsageError
+from agent.knowledge import locations, sources
+from agent.knowledge.sync import Report, embed_missing, ingest
+from agent.providers.embeddings import Embedder
+from agent.settings import Settings
+from agent.settings.ingest import Source
+from agent.storage import open_database
+from agent.storage.database import Database
+from bot.cli.progress import progress
+
+NAMED_SKIPS = 5
+
+
+async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[str, Any], *, embed: bool) -> bool:
+    """Whether everything could be read."""
+    if not typed and (options or not settings.sources):
+        raise UsageError("No source was given. Name a file, a folder or a URL, as in: footnote ingest docs/")
+    if "name" in options and len(typed) > 1:
+        raise UsageError("--name names one source, and several were given. Ingest them one at a time.")
+    async with open_database(settings) as db:
+        stored = await db.read(sources.summaries)
+        wanted = [_source(text, options, settings.sources, stored) for text in typed] or list(
+            map(_whole, settings.sources)
+        )
+        reports = [await ingest_shown(db, settings, source) for source in wanted]
+        if embed:
+            with progress("Embedding passages") as update:
+                count = await embed_missing(db, Embedder.from_settings(settings), update)
+            print(f"Embedded {count:,} passage{'s' * (count != 1)}.")
+    return not any(report.problems for report in reports)
+
+
+async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> Report:
+    """One source, with its progress, its problems and its result."""
+    place = locations.without_credentials(source if isinstance(source, str) else source.location)
+    with progress(f"Reading {place}") as update:
+        report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
+    for line in [*_skips(report), *report.problems]:
+        print(line, file=sys.stderr)
+    if report.documents:
+        print(report, flush=True)
+    return report
+
+
+def _source(
+    text: str, options: Mapping[str, Any], listed: Sequence[Source], stored: Sequence[sources.Summary]
+) -> Source:
+    """What was typed, on top of the source's entry in footnote.toml if it has one."""
+    if not text.strip():
+        raise UsageError("A source is an empty string. Name a file, a folder or a URL.")
+    collection = options.get("collection")
+    base: dict[str, Any] = {"location": text}
+    if locations.kind(text) == "path" and not locations.path(text).exists():
+        named = [one for one in stored if one.name == text and one.location and collection in (None, one.collection)]
+        if len(named) > 1:
+            raise UsageError(f'Several collections have a source named "{text}". Choose one with --collection.')
+        if named:
+            base = {"location": named[0].location, "name": text, "collection": named[0].collection}
+    for entry in listed:
+        is_same = entry.name == text or locations.canonical(entry.location) == locations.canonical(base["location"])
+        if is_same and (collection or base.get("collection")) in (None, entry.collection):
+            base = entry.model_dump()
+            break
+    given = {key: [one for one in value if one] if isinstance(value, list) else value for key, value in options.items()}
+    try:
+        return Source.model_validate(base | given | ({"base_url": None} if given.get("base_url") == "" else {}))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        raise UsageError(f"--{option} is wrong: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+def _whole(entry: Source) -> Source:
+    """An option that was deleted from footnote.toml is not remembered."""
+    return Source.model_validate(entry.model_dump())
+
+
+def _skips(report: Report) -> list[str]:
+    files: defaultdict[str, list[str]] = defaultdict(list)
+    for skipped in report.skipped:
+        files[skipped.reason].append(skipped.file)
+    return [
+        f"Skipped ({reason}): {', '.join(names[:NAMED_SKIPS])}"
+        + (f" and {len(names) - NAMED_SKIPS:,} more" if len(names) > NAMED_SKIPS else "")
+        for reason, names in files.items()
+    ]

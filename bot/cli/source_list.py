@@ -1,0 +1,115 @@
+"""The work of `footnote sources`, and what it prints."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from agent.errors import FootnoteError, UsageError
+from agent.knowledge import locations, sources
+from agent.knowledge.access import DEFAULT_COLLECTION
+from agent.knowledge.sources import Summary
+from agent.knowledge.vectors import count_missing
+from agent.providers.embeddings import Embedder
+from agent.settings import Settings
+from agent.storage import open_database
+from agent.storage.tables.conversations import receipts
+from bot.cli.batch import print_json
+
+SHOWN_FAILURES = 10
+
+
+async def show(settings: Settings, *, as_json: bool) -> None:
+    async with open_database(settings) as db:
+        listed = await db.read(sources.summaries)
+        waiting = await db.read(count_missing, Embedder.from_settings(settings).name)
+    channels = _channels(settings)
+    if as_json:
+        rows = [asdict(one) | {"channels": _readers(one, channels)} for one in listed]
+        print_json(rows)
+        return
+    for line in (line for one in listed for line in _described(one)):
+        print(line)
+    if not listed:
+        print("Nothing is indexed yet. Add a source with: footnote ingest docs/")
+    if waiting:
+        print(
+            f"\n{waiting:,} passages are found by keyword only, until `footnote run` or `footnote ingest` embeds them."
+        )
+    if settings.channels or settings.collections:
+        public = tuple(name for name, collection in settings.collections.items() if collection.public)
+        audiences = {f"Channel {id_} reads": names for id_, names in channels.items()}
+        audiences |= {"Other channels read": (DEFAULT_COLLECTION,), "Guests and shared channels read": public}
+        print()
+        for audience, names in audiences.items():
+            print(f"{audience} {_reading(names, listed)}")
+
+
+async def remove_named(settings: Settings, wanted: str, collection: str | None, *, purge: bool) -> None:
+    from agent.support.purge import purge_source
+
+    async with open_database(settings) as db:
+        found = sources.matching(await db.read(sources.summaries), wanted, collection)
+        keys = [(one.collection, one.name) for one in found]
+        if purge and not keys:
+            keys = await db.read(_quoted_from, wanted, collection)
+        if not keys:
+            raise FootnoteError(f'No source is named "{wanted}". `footnote sources` lists them.')
+        if len(keys) > 1:
+            choices = ", ".join(f"{name} in {within}" for within, name in keys)
+            raise UsageError(f'"{wanted}" fits several sources ({choices}). Give its name, and --collection.')
+        if found and not found[0].location:
+            raise UsageError(f"{wanted} holds staff answers. Remove them with `footnote answers remove`.")
+        for one in found:
+            await db.write(sources.remove_source, one.collection, one.name)
+            print(f"Removed {one.name}: {_count(one.documents, 'document')}.")
+            if any(locations.canonical(entry.location) == one.location for entry in settings.sources):
+                print("It is listed in footnote.toml, and comes back unless you delete it there.", file=sys.stderr)
+        if purge:
+            print(f"Erased its quotes from {_count(await purge_source(db, *keys[0]), 'answer')}.")
+
+
+def _quoted_from(connection: sa.Connection, name: str, collection: str | None) -> list[tuple[str, str]]:
+    """A source that was removed lives on in receipts."""
+    found = connection.scalars(sa.select(receipts.c.collection).filter_by(source=name).distinct())
+    return [(within, name) for within in found if collection in (None, within)]
+
+
+def _channels(settings: Settings) -> dict[str, tuple[str, ...]]:
+    return {
+        id_: (DEFAULT_COLLECTION,) if channel.collections is None else channel.collections
+        for id_, channel in settings.channels.items()
+    }
+
+
+def _readers(source: Summary, channels: dict[str, tuple[str, ...]]) -> list[str]:
+    return [id_ for id_, names in channels.items() if source.collection in names]
+
+
+def _described(source: Summary) -> Iterator[str]:
+    edition = f", edition {source.edition}{'' if source.current else ' (superseded)'}" if source.edition else ""
+    yield f"{source.name} (collection {source.collection}{edition})"
+    if source.location:
+        yield f"  {source.location}"
+    when = source.last_sync and datetime.fromtimestamp(source.last_sync, UTC).astimezone()
+    synced = f"last sync {when:%Y-%m-%d %H:%M %Z}" if when else "no sync has finished yet"
+    yield f"  {_count(source.documents, 'document')}, {_count(source.passages, 'passage')}, {synced}"
+    if source.error:
+        yield f"  The last try failed: {source.error}"
+    yield from (f"  Failed: {failure}" for failure in source.failures[:SHOWN_FAILURES])
+    if len(source.failures) > SHOWN_FAILURES:
+        yield f"  {len(source.failures) - SHOWN_FAILURES:,} more failed; --json lists them all."
+
+
+def _reading(collections: Sequence[str], listed: Sequence[Summary]) -> str:
+    within = {name: [one.name for one in listed if one.collection == name and one.documents] for name in collections}
+    parts = "; ".join(f"{name} ({', '.join(names) or 'empty'})" for name, names in within.items())
+    if any(within.values()):
+        return parts
+    return f"nothing: {parts}" if parts else "nothing"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
