@@ -13,6 +13,7 @@ from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSett
 from agent.errors import UsageError
 from agent.settings.answers import AnswerSettings
 from agent.settings.channels import ChannelSettings
+from agent.settings.claims import ClaimSettings
 from agent.settings.ingest import IngestSettings
 from agent.settings.operations import OperationSettings
 from agent.settings.platforms import PlatformSettings
@@ -33,6 +34,7 @@ class Settings(
     IngestSettings,
     SearchSettings,
     AnswerSettings,
+    ClaimSettings,
     ChannelSettings,
     SupportSettings,
     WorkflowSettings,

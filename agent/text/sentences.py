@@ -14,7 +14,8 @@ _CAPITALS = re.compile(r"[A-Z][A-Z ()/&,'-]{3,60}[:?]?")
 _RULE = re.compile(r"[\s|:]*(?:[-=_*][\s|:]*){3,}")
 _STOP = re.compile(r"""[.!?…]+["'”’»)\]*_]*(?=\s)|[。！？]+[」』”）]*""")
 _ABBREVIATION = re.compile(
-    r"(?:\b(?:e\\?\.g|i\\?\.e|vs|cf|approx|incl|fig|mr|mrs|ms|dr|prof|st|jr|mme|p\. ?ex)|(?-i:(?<![\w.])[A-Z](?:\.[A-Z])*))\\?$",
+    r"(?:\b(?:e\\?\.g|i\\?\.e|vs|cf|approx|incl|fig|mr|mrs|ms|dr|prof|st|jr|mme|p\. ?ex)"
+    r"|(?-i:(?<![\w.])[A-Z](?:\.[A-Z])*))\\?$",
     re.IGNORECASE,
 )
 _INLINE = re.compile(r"`[^`\n]+`|\[[^\[\]\n]*\]\([^()\s]*\)")

@@ -1,0 +1,126 @@
+"""DeBERTa-v3 for classification, in NumPy, from the safetensors file that every such model is published with."""
+
+import json
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+_TYPES = {"F32": "<f4", "F16": "<f2"}
+_WORDS = "deberta.embeddings.word_embeddings.weight"
+
+
+class Deberta:
+    def __init__(self, weights: Path, config: dict[str, Any]) -> None:
+        if config.get("model_type") != "deberta-v2" or not config.get("share_att_key") or "conv_kernel_size" in config:
+            raise ValueError("it is not a DeBERTa-v3 model")
+        self._file = weights
+        self._heads: int = config["num_attention_heads"]
+        self._epsilon: float = config["layer_norm_eps"]
+        self._buckets: int = config["position_buckets"]
+        self._longest: int = config["max_position_embeddings"]
+        with weights.open("rb") as file:
+            size = int.from_bytes(file.read(8), "little")
+            self._index = json.loads(file.read(min(size, 1 << 24)))
+        self._data_start = 8 + size
+        # The vocabulary is two thirds of the model, so its rows are read from the file as they are needed.
+        self._weights = {
+            name: self._read(name)
+            for name, entry in self._index.items()
+            if name != _WORDS and entry.get("dtype") in _TYPES
+        }
+        self._layers = [f"deberta.encoder.layer.{n}." for n in range(config["num_hidden_layers"])]
+        distances = self._norm(self._weights["deberta.encoder.rel_embeddings.weight"], "deberta.encoder.LayerNorm")
+        self._distances = {
+            layer + part: self._project(distances, layer + part).transpose(0, 2, 1)
+            for layer in self._layers
+            for part in ("attention.self.query_proj", "attention.self.key_proj")
+        }
+
+    def logits(self, tokens: list[int]) -> Floats:
+        state = self._norm(self._embed(tokens), "deberta.embeddings.LayerNorm")
+        buckets = self._bucket_of_each_pair(len(tokens))
+        for layer in self._layers:
+            attended = self._linear(self._attend(state, layer, buckets), layer + "attention.output.dense")
+            state = self._norm(state + attended, layer + "attention.output.LayerNorm")
+            if layer == self._layers[-1]:
+                state = state[:1]  # only the first token is classified
+            inner = _gelu(self._linear(state, layer + "intermediate.dense"))
+            state = self._norm(state + self._linear(inner, layer + "output.dense"), layer + "output.LayerNorm")
+        logits: Floats = self._linear(_gelu(self._linear(state, "pooler.dense")), "classifier")[0]
+        return logits
+
+    def _attend(self, state: Floats, layer: str, buckets: NDArray[np.int64]) -> Floats:
+        """Disentangled attention: content to content, content to distance and distance to content."""
+        name = layer + "attention.self."
+        query, key, value = (self._project(state, name + part) for part in ("query_proj", "key_proj", "value_proj"))
+        low, high = int(buckets.min()), int(buckets.max()) + 1
+        rows = np.arange(len(state)) * (high - low)
+        scores = query @ key.transpose(0, 2, 1)
+        for content, other, offsets in ((query, "key_proj", rows[:, None]), (key, "query_proj", rows[None, :])):
+            by_distance = content @ self._distances[name + other][:, :, low:high]
+            scores += by_distance.reshape(self._heads, -1).take(buckets - low + offsets, axis=1)
+        mixed = softmax(scores / math.sqrt(3 * query.shape[-1])) @ value
+        return mixed.transpose(1, 0, 2).reshape(state.shape)
+
+    def _bucket_of_each_pair(self, length: int) -> NDArray[np.int64]:
+        """Near distances are exact; far ones share buckets on a logarithmic scale."""
+        distance = np.arange(1 - length, length)
+        near = self._buckets // 2
+        growth = np.log(np.maximum(abs(distance), near) / near) / math.log((self._longest - 1) / near)
+        bucket = np.where(abs(distance) <= near, distance, np.sign(distance) * (np.ceil(growth * (near - 1)) + near))
+        table = np.clip(bucket + self._buckets, 0, 2 * self._buckets - 1).astype(np.int64)
+        return table.take(np.subtract.outer(np.arange(length), np.arange(length)) + length - 1)
+
+    def _project(self, state: Floats, name: str) -> Floats:
+        return self._linear(state, name).reshape(len(state), self._heads, -1).transpose(1, 0, 2)
+
+    def _linear(self, state: Floats, name: str) -> Floats:
+        result = state @ self._weights[name + ".weight"].T
+        result += self._weights[name + ".bias"]
+        return result
+
+    def _norm(self, state: Floats, name: str) -> Floats:
+        centred: Floats = state - state.mean(axis=-1, keepdims=True)
+        centred /= np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + self._epsilon)
+        return centred * self._weights[name + ".weight"] + self._weights[name + ".bias"]
+
+    def _read(self, name: str) -> Floats:
+        entry = self._index[name]
+        offset = self._data_start + entry["data_offsets"][0]
+        values = np.fromfile(self._file, _TYPES[entry["dtype"]], math.prod(entry["shape"]), offset=offset)
+        return values.astype(np.float32, copy=False).reshape(entry["shape"])
+
+    def _embed(self, tokens: list[int]) -> Floats:
+        entry = self._index[_WORDS]
+        kind = np.dtype(_TYPES[entry["dtype"]])
+        width = entry["shape"][1] * kind.itemsize
+        rows = []
+        with self._file.open("rb", buffering=0) as file:
+            for token in tokens:
+                file.seek(self._data_start + entry["data_offsets"][0] + token * width)
+                rows.append(np.frombuffer(file.read(width), kind))
+        return np.array(rows, np.float32)
+
+
+def softmax(scores: Floats) -> Floats:
+    weights: Floats = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights
+
+
+def _gelu(x: Floats) -> Floats:
+    """The tanh form, within 0.001 of the exact one, which NumPy lacks. In place, since this is the widest array."""
+    gate = x * x
+    gate *= 0.0356774
+    gate += 0.7978846
+    gate *= x
+    np.tanh(gate, out=gate)
+    gate += 1
+    gate *= x
+    gate *= 0.5
+    return gate

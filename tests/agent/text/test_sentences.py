@@ -1,0 +1,46 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.text.sentences import split
+
+
+def test_each_kind_of_block_is_told_apart():
+    text = "# Title\n\nOne. Two:\n\n1. First\n   step.\n- Second\n\n```sh\na. B\n\n# c\n```\n\n| A | B |\n|---|---|\n| 1 | 2 |"
+    assert [(span.kind, span.text) for span in split(text)] == [
+        ("heading", "# Title"),
+        ("sentence", "One."),
+        ("sentence", "Two:"),
+        ("step", "1. First\n   step."),
+        ("step", "- Second"),
+        ("code", "```sh\na. B\n\n# c\n```"),
+        ("row", "| A | B |"),
+        ("row", "| 1 | 2 |"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("Use a tool, e.g. Homebrew, with version 2.4.1 or later.", 1),
+        ("Run `echo Done. Really` and wait.", 1),
+        ("It checks the file. `--dry-run` changes nothing.", 2),
+        ("The desktop agent for companies of every size needs at least\nWindows 10.", 1),
+        ("mkdir /tmp/backup\ncd /tmp/backup", 2),
+        ("期間は再開できます。期限は30日です。", 2),
+        ("다시 열 수 있습니다. 기한은 30일입니다.", 2),
+        ("It is stored on EBS\\. It does not persist\\.", 2),
+    ],
+)
+def test_sentences_end_where_a_reader_would_end_them(text, count):
+    assert len(split(text)) == count
+
+
+@given(st.lists(st.sampled_from([*"\n\n\n |#`.。-\r\t", "```", "1. ", "Word", "word ", "    ", "---"])).map("".join))
+def test_spans_are_verbatim_in_order_and_lose_no_word(text):
+    spans = split(text)
+    assert all(text[span.start : span.end] == span.text for span in spans)
+    assert all(one.end <= other.start for one, other in pairwise(spans))
+    assert sum(span.text.count("ord") for span in spans) == text.count("ord")
