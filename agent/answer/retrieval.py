@@ -1,0 +1,53 @@
+"""Searching the documents and the web on behalf of a turn, within what its channel may see."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agent.context import TurnContext
+from agent.evidence import Found, Passage
+from agent.knowledge.chunking import chunk_text
+from agent.request import Said
+
+if TYPE_CHECKING:
+    from agent.providers.web import WebPage, WebSearch
+
+
+async def search_documents(
+    context: TurnContext, query: str, *, history: Sequence[Said] = (), exclude: Collection[str] = ()
+) -> Found:
+    found = await context.services.library.search(
+        query, history=history, collections=context.request.collections, exclude=exclude
+    )
+    trace_search(context, "documents", query, found)
+    return found
+
+
+async def search_web(context: TurnContext, web: "WebSearch", query: str, *, question: str) -> Found:
+    """Snippets for a query that has passed `web_query`, graded against the question. Raises `WebFailure`."""
+    passages = await web_passages(await web.search(query))
+    found = await context.services.library.rank(question, passages) if passages else Found()
+    trace_search(context, "web", query, found)
+    return found
+
+
+async def web_passages(pages: Sequence["WebPage"]) -> list[Passage]:
+    def chunk() -> list[Passage]:
+        return [
+            replace(passage, url=page.url, source="web")
+            for page in pages
+            for passage in chunk_text(page.url, page.title or page.url, page.text, origin="web", url=page.url)
+        ]
+
+    return await asyncio.to_thread(chunk)
+
+
+def trace_search(context: TurnContext, where: str, query: str, found: Found) -> None:
+    passages = [
+        {"id": passage.id, "document": passage.document, "section": passage.section, "score": round(passage.score, 3)}
+        for passage in found.passages
+    ]
+    context.meter.record(
+        "search", where=where, query=query[:500], confidence=round(found.confidence, 3), passages=passages
+    )

@@ -1,0 +1,102 @@
+"""Numbering a reply's sources. The marks in the text and the list beneath it come from one pass."""
+
+import re
+from collections.abc import Sequence
+from urllib.parse import quote as percent_encode
+
+from agent.evidence import Claim, Quote
+from agent.messages import say
+from agent.reply import Citation, Reply
+from agent.text.plain import escape, one_line
+
+_STEP = re.compile(r"\s*(\d{1,3}[.)]|[-*+])\s")
+_ENDS_IN_BLOCK = re.compile(r"(^|\n)([ >]*(```+|~~~+)|\s*\|.*\|)\s*$")
+
+
+def cite(blocks: Sequence[Claim | str], *, flowing: bool = False) -> tuple[str, tuple[Citation, ...]]:
+    """The text with its marks, and a citation for each quote. A string is a block that claims nothing.
+
+    With `flowing`, one-line claims run on as a paragraph.
+    """
+    numbers: dict[tuple[object, ...], int] = {}
+    citations: list[Citation] = []
+    marks: list[str] = []
+    for block in blocks:
+        own = [
+            _citation(numbers.setdefault(_place(quote), len(numbers) + 1), block.text, quote) for quote in block.quotes
+        ] if isinstance(block, Claim) else []  # fmt: skip
+        citations += own
+        marks.append("".join(f"[{n}]" for n in sorted({citation.n for citation in own})))
+
+    texts = [(block.text if isinstance(block, Claim) else block).strip("\n").rstrip() for block in blocks]
+    parts = []
+    for index, (text, mark) in enumerate(zip(texts, marks, strict=True)):
+        following, next_mark = (texts[index + 1], marks[index + 1]) if index + 1 < len(texts) else ("", "")
+        joint = _joint(text, following, flowing=flowing and bool(mark and next_mark))
+        runs_on = mark == next_mark and (joint != "\n\n" or text.endswith(":"))
+        if mark and not runs_on:
+            text += ("\n\n" if _ENDS_IN_BLOCK.search(text) else " ") + mark
+        parts.append(text + joint)
+    return "".join(parts).rstrip(), tuple(dict.fromkeys(citations))
+
+
+def source_lines(reply: Reply) -> str:
+    """What stands beneath a reply, as Markdown: its sources, the nearest pages and its note."""
+    numbered = {citation.n: citation for citation in reversed(reply.citations)} if reply.kind != "sources" else {}
+    lines = [f"\\[{n}\\] {place_of(numbered[n], reply.language)}" for n in sorted(numbered)]
+    if reply.nearest:
+        pages = ", ".join(linked(page.title or page.document, page.url) for page in reply.nearest)
+        lines.append(say("answer.nearest", reply.language, pages=pages))
+    if reply.note:
+        lines.append(reply.note)
+    return "\n".join(lines)
+
+
+def place_of(citation: Citation, language: str) -> str:
+    """Where a quote stands, as Markdown: title, section, page and edition, linked where it can be."""
+    path = [citation.title or citation.document, *filter(None, citation.section.split(" › "))]
+    place = linked(" › ".join(one_line(part, 90) for part in dict.fromkeys(path)), citation.url)
+    if citation.page:
+        place += say("receipts.page", language, page=citation.page)
+    labels = [escape(citation.edition), say("receipts.web", language) if citation.origin == "web" else ""]
+    return place + "".join(f" ({label})" for label in labels if label)
+
+
+def linked(label: str, url: str | None) -> str:
+    text = escape(one_line(label, 200))
+    if not url or not url.startswith(("http://", "https://")):
+        return text
+    return f"[{text}]({percent_encode(url, safe=':/?#@!$&*+,;=%~')})"
+
+
+def _place(quote: Quote) -> tuple[object, ...]:
+    passage = quote.passage
+    return passage.origin, passage.collection, passage.source, passage.document, passage.section, passage.page
+
+
+def _citation(n: int, claim: str, quote: Quote) -> Citation:
+    passage = quote.passage
+    return Citation(
+        n=n,
+        document=passage.document,
+        title=passage.title,
+        section=passage.section,
+        url=passage.url,
+        quote=quote.words,
+        origin=passage.origin,
+        source=passage.source,
+        collection=passage.collection,
+        page=passage.page,
+        edition=passage.edition,
+        claim=claim,
+        passage=passage.id,
+    )
+
+
+def _joint(text: str, following: str, *, flowing: bool) -> str:
+    if _STEP.match(text) and _STEP.match(following) and not _ENDS_IN_BLOCK.search(text):
+        return "\n"
+    is_prose = not any(
+        _STEP.match(part) or "\n" in part or part.startswith(("|", "#", ">")) for part in (text, following)
+    )
+    return " " if flowing and is_prose else "\n\n"

@@ -1,0 +1,96 @@
+"""A receipt as the asker reads it: the exact words, their place, and whether they still stand."""
+
+import textwrap
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from itertools import groupby
+
+import sqlalchemy as sa
+
+from agent.citations.ledger import Receipt, receipts_of_turns
+from agent.citations.matching import holds
+from agent.citations.numbering import place_of, source_lines
+from agent.citations.standing import Standing, standing_of
+from agent.messages import say
+from agent.reply import Citation, Reply
+from agent.support.withdrawals import withdrawal_of
+
+__all__ = ["receipt_reply", "source_lines", "turn_receipt"]
+
+
+def turn_receipt(connection: sa.Connection, turn_id: str, collections: frozenset[str] | None, language: str) -> Reply:
+    """Everything that one answer cited."""
+    receipts = receipts_of_turns(connection, turn_id)
+    if not receipts and (withdrawal := withdrawal_of(connection, turn_id)):
+        return Reply(kind="sources", level=2, text=say(f"receipts.{withdrawal.cause}", language), language=language)
+    return receipt_reply(connection, receipts, collections, language)
+
+
+def receipt_reply(
+    connection: sa.Connection, receipts: Sequence[Receipt], collections: frozenset[str] | None, language: str
+) -> Reply:
+    """The receipts are of one turn."""
+    readable = [receipt for receipt in receipts if _may_read(receipt.citation, collections)]
+    blocks: list[str] = []
+    citations: list[Citation] = []
+    if receipts and (withdrawal := withdrawal_of(connection, receipts[0].turn)):
+        blocks.append(say(f"receipts.{withdrawal.cause}", language))
+    distinct = {(receipt.citation.n, receipt.citation.quote): receipt for receipt in readable}.values()
+    for _, same_place in groupby(sorted(distinct, key=lambda r: r.citation.n), lambda r: r.citation.n):
+        checked = [(receipt, standing_of(connection, receipt.citation)) for receipt in same_place]
+        blocks += _place_blocks(checked, language)
+        citations += [receipt.citation.model_copy(update={"changed": now.changed}) for receipt, now in checked]
+    if len(readable) < len(receipts):
+        blocks.append(say("receipts.withheld", language))
+    doubtful = not citations or any(citation.changed for citation in citations)
+    return Reply(
+        kind="sources",
+        level=2 if doubtful else 1,
+        text="\n\n".join(blocks) or say("receipts.none", language),
+        citations=tuple(citations),
+        language=language,
+    )
+
+
+def _may_read(citation: Citation, collections: frozenset[str] | None) -> bool:
+    return collections is None or citation.origin not in ("docs", "staff") or citation.collection in collections
+
+
+def _place_blocks(checked: Sequence[tuple[Receipt, Standing]], language: str) -> list[str]:
+    first = checked[0][0]
+    worst = next((standing for _, standing in checked if standing.changed), checked[0][1])
+    place = f"\\[{first.citation.n}\\] {place_of(first.citation, language)}"
+    if not first.citation.url and not holds(first.citation.title, first.citation.document):
+        place += _file_name(first.citation)
+    blocks = [
+        _quoted([receipt.citation.quote for receipt, _ in checked]),
+        f"{place}\n{_status(first, worst, language)}",
+    ]
+    if successors := list(dict.fromkeys(standing.now for _, standing in checked if standing.now)):
+        blocks += [say("receipts.now", language), _quoted(successors)]
+    return blocks
+
+
+def _file_name(citation: Citation) -> str:
+    """Without a link, the document's id is how a reader finds it."""
+    shown = citation.origin == "docs" and "`" not in citation.document and "\n" not in citation.document
+    return f" (`{citation.document}`)" if shown else ""
+
+
+def _status(receipt: Receipt, standing: Standing, language: str) -> str:
+    if standing.state == "untracked":
+        return say(f"receipts.read_{receipt.citation.origin}", language, when=_when(receipt.created_at, language))
+    if standing.state == "unchanged" and standing.synced_at:
+        return say("receipts.synced", language, when=_when(standing.synced_at, language))
+    return say(f"receipts.{standing.state}", language)
+
+
+def _when(seconds: float, language: str) -> str:
+    moment = datetime.fromtimestamp(seconds, UTC)
+    key = "today" if moment.date() == datetime.now(UTC).date() else "on_day"
+    return say(f"receipts.{key}", language, day=f"{moment:%Y-%m-%d}", time=f"{moment:%H:%M}")
+
+
+def _quoted(quotes: Sequence[str]) -> str:
+    text = "\n\n".join(textwrap.dedent(quote).strip() for quote in quotes)
+    return "\n".join(f"> {line}".rstrip() for line in text.splitlines())

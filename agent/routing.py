@@ -1,0 +1,126 @@
+"""The first node of a turn: where a message goes, given what it means and how the thread stands."""
+
+from typing import Literal
+
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from agent.answer.attachments import attachment_query
+from agent.answer.searches import calling
+from agent.citations.tools import recalled
+from agent.context import TurnContext
+from agent.diagnosis.catalogue_answer import MAX_CODES
+from agent.diagnosis.codes import look_up
+from agent.diagnosis.incident import telling_lines
+from agent.messages import say
+from agent.state import Case, Turn, new_case, with_step
+from agent.text.plain import one_line
+from agent.triage import Intent, Reading
+
+Route = Command[Literal["tools", "catalogue", "escalate", "small_talk", "summarise"]]
+
+SMALL_TALK = {
+    Intent.GREETING: "greeting",
+    Intent.THANKS: "thanks",
+    Intent.HELP: "help",
+    Intent.YES: "noted",
+    Intent.NO: "noted",
+    Intent.STOP: "noted",
+}
+CASE_CHARS = 6000
+
+
+async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
+    context = runtime.context
+    request, case = context.request, state.get("case")
+    reading = await _read(state, context)
+    intent = reading.intent
+    context.meter.record("triage", intent=intent.value, sure=reading.sure)
+
+    if state.get("awaits") == "ticket" and intent is Intent.YES:
+        return Command(goto="escalate", update=Turn(route="person", question=request.text))
+    if state.get("awaits") == "ticket" and intent is Intent.NO:
+        return Command(goto="small_talk", update=Turn(route="no_ticket"))
+    if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
+        return Command(goto="small_talk", update=Turn(route="noted"))
+    if intent is Intent.SOURCES and (reading.sure or await recalled(context, reading.subject or request.text)):
+        return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", reading.subject))
+    if intent is Intent.PERSON:
+        return _to_a_person(state, request.text, reading, case)
+    if intent is Intent.SUMMARY:
+        return Command(goto="summarise", update=Turn(route="summary"))
+    if intent in SMALL_TALK and not request.attachments:
+        return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
+    if case and case["turns"] and (intent is Intent.NOT_HELPED or await _same_code_again(state, context, case)):
+        return _try_again(state, reading, case)
+    return await _question(state, context, reading)
+
+
+async def _read(state: Turn, context: TurnContext) -> Reading:
+    if not context.request.text:  # files alone
+        return Reading(Intent.INCIDENT, "", True)
+    return await context.services.triage.read(context.request.text, after=state.get("last_kind"))
+
+
+def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Route:
+    case = _continued(case, reading.subject and text) if case else new_case(text)
+    case["reason"] = "asked"
+    update = Turn(route="person", question=case["question"], case=case)
+    return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
+
+
+def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
+    """Something else once; then a person, with everything tried."""
+    second_time = case["retried"]
+    case = _continued(case, reading.subject)
+    case["retried"], case["reason"] = True, "not_helped"
+    update = Turn(route="not_helped", question=case["question"], case=case)
+    update |= with_step(state, "The asker said that the answer did not help")
+    if second_time:
+        return Command(goto="escalate", update=update | Turn(gap=True))
+    return Command(goto="tools", update=update | calling("get_context", telling_lines(case["question"])))
+
+
+async def _same_code_again(state: Turn, context: TurnContext, case: Case) -> bool:
+    """Somebody who reports the very error that was just explained has not been helped."""
+    if state.get("last_kind") != "known_error" or "?" in context.request.text:
+        return False
+    before, now = [await context.services.db.read(look_up, text) for text in (case["question"], context.request.text)]
+    return bool(now.entries) and {entry.code for entry in now.entries} <= {entry.code for entry in before.entries}
+
+
+async def _question(state: Turn, context: TurnContext, reading: Reading) -> Route:
+    request, case = context.request, state.get("case")
+    clarifies = case is not None and state.get("last_kind") == "clarify"
+    case = _continued(case, request.text) if case and clarifies else new_case(request.text)
+    question = case["question"] if clarifies else request.text
+    case["question"] = case["question"] or one_line(attachment_query("", request.attachments), 500)
+    update = Turn(route=_kind_of_question(reading, clarifies, bool(request.attachments)), question=question, case=case)
+
+    known = await context.services.db.read(look_up, attachment_query(question, request.attachments))
+    if known.entries:
+        unknown = ", ".join(f"`{code}`" for code in known.unknown[:MAX_CODES])
+        notes = (
+            [*state["notes"], say("answer.unknown_codes", state["language"], codes=unknown)]
+            if unknown
+            else state["notes"]
+        )
+        codes = [entry.code for entry in known.entries[:MAX_CODES]]
+        return Command(goto="catalogue", update=update | Turn(route="code", codes=codes, notes=notes))
+    return Command(goto="tools", update=update | calling("get_context", telling_lines(question)))
+
+
+def _kind_of_question(reading: Reading, clarifies: bool, has_files: bool) -> str:
+    if reading.intent is Intent.INCIDENT:
+        return "incident"
+    if clarifies or has_files:
+        return "question"
+    if reading.intent in (Intent.VAGUE, Intent.NOT_HELPED):
+        return "vague"
+    return "off_topic" if reading.intent is Intent.OFF_TOPIC and reading.sure else "question"
+
+
+def _continued(case: Case, more: str) -> Case:
+    continued = case.copy()
+    continued["question"] = f"{case['question'][:CASE_CHARS]}\n{more}".strip()
+    return continued

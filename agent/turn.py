@@ -1,0 +1,136 @@
+"""Taking one turn: the single way in for workers and terminal commands alike."""
+
+from dataclasses import replace
+from functools import partial
+
+import sqlalchemy as sa
+from langchain_core.runnables import RunnableConfig
+
+from agent.answer.attachments import read_attachments, unread_notes
+from agent.answer.handover import hand_over
+from agent.citations.ledger import store_turn, stored_reply
+from agent.context import Progress, TurnContext
+from agent.graph import turn_graph
+from agent.memory import opening_messages
+from agent.messages import say
+from agent.reply import Reply
+from agent.request import MAX_QUESTION_CHARS, Request
+from agent.services import Services
+from agent.settings import Settings
+from agent.state import Turn, fresh, new_case, replying
+from agent.support.feedback import threshold
+from agent.text.language import detect
+from agent.text.plain import storable
+from agent.text.secrets import mask
+
+MAX_GRAPH_STEPS = 200
+"""A backstop. The budget of tool calls ends a turn long before."""
+
+
+async def take_turn(services: Services, request: Request, *, progress: Progress | None = None) -> Reply:
+    """Answer a message and store the turn. Repeating it gives the stored reply, or resumes where it broke off."""
+    too_long = len(request.text) > MAX_QUESTION_CHARS
+    request = _cleaned(request)
+    if request.thread_id is None:
+        _, needed = await services.db.read(_standing, request, services.settings)
+        context = _context(services, request, needed, progress)
+        state = _refusal(context, too_long) or await _run_alone(context)
+        return _final_reply(state, context)
+
+    async with services.presence.lock(f"thread:{request.thread_id}"):
+        stored, needed = await services.db.read(_standing, request, services.settings)
+        if stored:
+            return stored
+        context = _context(services, request, needed, progress)
+        state = _refusal(context, too_long) or await _run_in_thread(context, request.thread_id)
+        reply = _final_reply(state, context)
+        return await services.db.write(
+            store_turn, request, reply, route=state["route"], gap=state["gap"], trace=context.meter.events
+        )
+
+
+async def give_up(services: Services, request: Request) -> Reply:
+    """For a message that crashes its turn every time: tell the asker, and hand it to a person."""
+    request = _cleaned(request)
+    if stored := await services.db.read(stored_reply, request.id):
+        return stored
+    case = new_case(request.text)
+    case["reason"], case["steps"] = "failure", ["The turn failed on every try; the log has the error"]
+    language = services.settings.language
+    reply = await hand_over(services, request, case, summary="", language=language, agreed=False)
+    reply = reply.model_copy(update={"steps": tuple(case["steps"])})
+    return await services.db.write(store_turn, request, reply, route="failure", gap=False, trace=[])
+
+
+def _cleaned(request: Request) -> Request:
+    def clean(text: str) -> str:
+        return mask(storable(text[:MAX_QUESTION_CHARS])).strip()
+
+    history = tuple(replace(said, text=clean(said.text)) for said in request.history)
+    return replace(request, text=clean(request.text), history=history)
+
+
+def _standing(connection: sa.Connection, request: Request, settings: Settings) -> tuple[Reply | None, float]:
+    return stored_reply(connection, request.id) if request.thread_id else None, threshold(connection, settings)
+
+
+def _context(services: Services, request: Request, needed: float, progress: Progress | None) -> TurnContext:
+    async def unwatched(_: str) -> None:
+        return None
+
+    return TurnContext(services, request, needed, progress or unwatched, ask=partial(take_turn, services))
+
+
+def _refusal(context: TurnContext, too_long: bool) -> Turn | None:
+    request = context.request
+    if not too_long and (request.text or request.attachments or request.history or request.workflow):
+        return None
+    language = detect(request.text[:500], default=context.services.settings.language)
+    text = say("talk.too_long", language, limit=f"{MAX_QUESTION_CHARS:,}") if too_long else say("talk.empty", language)
+    reply = Reply(kind="declined", level=2, text="" if request.unprompted else text)
+    return fresh(request.id) | replying(reply) | Turn(route="refused", language=language)
+
+
+async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnContext]:
+    """The graph's input, and the context with the request's files read."""
+    request = context.request
+    if not request.text and not request.attachments:  # a bare mention points at what was said before it
+        asked = next((said.text for said in reversed(request.history) if said.role == "user"), "")
+        request = replace(request, text=asked)
+    language = detect(request.text, default=earlier.get("language") or context.services.settings.language)
+    files = await read_attachments(context, language)
+    request = replace(request, attachments=files)
+    opening = Turn(messages=opening_messages(request), language=language, notes=unread_notes(files, language))
+    return fresh(request.id) | opening, replace(context, request=request)
+
+
+async def _run_alone(context: TurnContext) -> Turn:
+    opening, context = await _opening(context, Turn())
+    return Turn(**await turn_graph().ainvoke(opening, {"recursion_limit": MAX_GRAPH_STEPS}, context=context))
+
+
+async def _run_in_thread(context: TurnContext, thread_id: str) -> Turn:
+    checkpoints = context.services.checkpoints
+    config: RunnableConfig = {"configurable": {"thread_id": thread_id}, "recursion_limit": MAX_GRAPH_STEPS}
+    async with checkpoints.saver() as saver:
+        graph = turn_graph().copy({"checkpointer": saver})
+        saved = await saver.aget(config)
+        earlier = Turn(**saved["channel_values"]) if saved else Turn()  # type: ignore[typeddict-item]
+        opening, context = await _opening(context, earlier)
+        resuming = earlier.get("request_id") == context.request.id
+        state = Turn(**await graph.ainvoke(None if resuming else opening, config, context=context, durability="exit"))
+        await checkpoints.prune(thread_id)
+    return state
+
+
+def _final_reply(state: Turn, context: TurnContext) -> Reply:
+    reply, meter = Reply.model_validate(state["reply"]), context.meter
+    facts = {
+        "steps": (*state["steps"], *reply.steps),
+        "note": " ".join(filter(None, (reply.note, *state["notes"]))) or None,
+        "language": state["language"],
+        "model_calls": meter.model_calls,
+        "tokens": meter.tokens,
+        "ms": round(meter.seconds * 1000),
+    }
+    return reply.model_copy(update=facts)
