@@ -1,6 +1,7 @@
 """Turning what staff wrote in a thread into a draft of an answer that stands alone."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel
@@ -8,11 +9,13 @@ from pydantic import BaseModel
 from agent.citations.check import ClaimChecker
 from agent.citations.matching import holds
 from agent.meter import Meter
-from agent.providers.chat import ChatModel
 from agent.providers.failures import ModelFailure
 from agent.support.drafts import QUESTION_CHARS, Wording, verbatim
 from agent.text.plain import one_line
 from agent.text.sentences import split
+
+if TYPE_CHECKING:
+    from agent.providers.chat import ChatModel
 
 PROMPT_CHARS = 6000
 
@@ -29,7 +32,9 @@ class LearnedAnswer(BaseModel):
     answer: str
 
 
-async def word_draft(question: str, replies: Sequence[str], model: ChatModel | None, checker: ClaimChecker) -> Wording:
+async def word_draft(
+    question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker
+) -> Wording:
     """The model's wording when staff's own words support all of it; otherwise those words themselves."""
     own = verbatim(question, replies)
     if model is None or not own.text or len(own.text) > PROMPT_CHARS:

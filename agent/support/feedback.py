@@ -13,10 +13,10 @@ from statistics import fmean
 
 import sqlalchemy as sa
 
-from agent.reply import Reply
 from agent.settings import Settings
 from agent.storage.database import insert, serialise
 from agent.storage.tables.support import ratings, thresholds
+from agent.support.given import Given
 from agent.text.plain import storable
 
 STEP = 0.05
@@ -88,25 +88,17 @@ def ratings_since(connection: sa.Connection, since: float) -> list[Rating]:
 
 
 def rate(
-    connection: sa.Connection,
-    settings: Settings,
-    *,
-    turn_id: str,
-    thread_id: str,
-    reply: Reply,
-    rater: str,
-    helpful: bool,
-    reason: str = "",
+    connection: sa.Connection, settings: Settings, given: Given, rater: str, *, helpful: bool, reason: str = ""
 ) -> None:
     """Store a person's rating in place of their earlier one, and move the threshold if the ratings now say so."""
     serialise(connection, "threshold")
     row = insert(connection, ratings).values(
-        turn_id=turn_id,
-        thread_id=thread_id,
+        turn_id=given.id,
+        thread_id=given.thread_id,
         rater=rater,
         helpful=helpful,
         reason=storable(reason),
-        confidence=reply.confidence if reply.kind == "answer" else None,
+        confidence=given.reply.confidence if given.reply.kind == "answer" else None,
         created_at=time.time(),
     )
     kept = ratings.c.reason if not helpful and not reason else row.excluded.reason

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from agent.messages import say
-from agent.reply import Reply
+from agent.reply import Page, Reply
 from agent.request import Place
 from agent.storage.tables.conversations import threads, turns
 from agent.text.plain import one_line
@@ -31,6 +31,16 @@ class Given:
     def handle(self) -> str:
         """Short enough for a button. The hash keeps an old button from reaching a turn that reused its number."""
         return f"{self.number}.{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
+
+    @property
+    def pages(self) -> list[Page]:
+        """The documents that it cited or came near."""
+        cited = (
+            Page(document=one.document, title=one.title, url=one.url)
+            for one in self.reply.citations
+            if one.origin == "docs"
+        )
+        return list({page.document: page for page in (*cited, *self.reply.nearest)}.values())
 
 
 def find_given(connection: sa.Connection, turn_id: str) -> Given | None:

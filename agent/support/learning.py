@@ -40,6 +40,7 @@ class StaffAnswer:
     saved_at: float
     reviewed_at: float
     in_review: bool
+    post: str | None
 
     @property
     def document(self) -> str:
@@ -131,6 +132,10 @@ def begin_review(connection: sa.Connection, answer: StaffAnswer) -> StaffAnswer 
     waiting = staff_answers.update().filter_by(number=answer.number, reviewed_at=answer.reviewed_at, in_review=False)
     row = connection.execute(waiting.values(in_review=True).returning(staff_answers)).mappings().first()
     return StaffAnswer(**row) if row else None
+
+
+def shown_under(connection: sa.Connection, number: int, post: str) -> None:
+    _change(connection, number, post=post)
 
 
 def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[StaffAnswer]:

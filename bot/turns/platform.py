@@ -61,9 +61,6 @@ class Platform(Protocol):
     async def locate(self, channel: str) -> Place:
         """The place of a channel that the settings name by its id."""
 
-    async def direct(self, person: Person) -> Place:
-        """Where to write to a person alone: their direct messages with the bot."""
-
     async def is_secluded(self, place: Place) -> bool:
         """Whether fewer people can read this thread than its channel, as in Discord's private threads."""
 

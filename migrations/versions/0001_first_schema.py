@@ -220,6 +220,7 @@ def upgrade() -> None:
         sa.Column("saved_at", sa.Double(), nullable=False),
         sa.Column("reviewed_at", sa.Double(), nullable=False),
         sa.Column("in_review", sa.Boolean(), nullable=False),
+        sa.Column("post", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["thread_id"], ["threads.id"], name=op.f("fk_staff_answers_thread_id"), ondelete="SET NULL"
         ),
@@ -267,6 +268,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_tickets_asker"), "tickets", ["asker"], unique=False)
     op.create_index(op.f("ix_tickets_card_stale"), "tickets", ["card_stale"], unique=False)
     op.create_index(op.f("ix_tickets_draft_due"), "tickets", ["draft_due"], unique=False)
+    op.create_index(op.f("ix_tickets_place"), "tickets", ["place"], unique=False)
     op.create_index(op.f("ix_tickets_state"), "tickets", ["state"], unique=False)
     op.create_index(op.f("ix_tickets_thread_id"), "tickets", ["thread_id"], unique=False)
     op.create_index(op.f("ix_tickets_word_owed"), "tickets", ["word_owed"], unique=False)

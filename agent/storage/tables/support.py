@@ -20,7 +20,7 @@ tickets = Table(
     metadata,
     Column("number", Serial, primary_key=True),
     thread_column(),
-    Column("place", Text, nullable=False),
+    Column("place", Text, nullable=False, index=True),
     Column("asker", Text, nullable=False, index=True),
     Column("private", Boolean, nullable=False),
     Column("language", Text, nullable=False),
@@ -123,6 +123,7 @@ staff_answers = Table(
     Column("saved_at", Double, nullable=False),
     Column("reviewed_at", Double, nullable=False),
     Column("in_review", Boolean, nullable=False),
+    Column("post", Text),  # the key of its latest post in the staff channel
     sqlite_autoincrement=True,
 )
 

@@ -1,0 +1,124 @@
+"""The support desk in chat: cards, buttons, relays and drafts, written once for every platform.
+
+What is decided lives in `agent.support`; this package shows it and takes the clicks.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TYPE_CHECKING
+
+from agent.messages import say
+from agent.providers.embeddings import Embedder
+from agent.reply import Reply
+from agent.request import Place, Request
+from agent.settings import Settings
+from agent.storage.database import Database, DatabaseUnavailable
+from agent.support import timeline
+from agent.support.given import find_given
+from agent.support.learning import NoSuchAnswer
+from agent.support.tickets import NoSuchTicket, holds
+from agent.support.withdrawals import withdrawal_of
+from bot.desk import cards, corrections, drafter, handover, lessons, relay, replies, retraction, trial
+from bot.desk.office import Declined, Office
+from bot.turns.delivery import Delivery
+from bot.turns.events import Click, Message
+from bot.turns.inbox import message_key
+from bot.turns.platform import Platform
+from bot.turns.posts import Form, Post
+
+if TYPE_CHECKING:
+    from agent.services import Services
+
+__all__ = ["Desk", "holds"]
+
+log = logging.getLogger(__name__)
+
+CLICKS = replies.CLICKS | handover.CLICKS | lessons.CLICKS | trial.CLICKS | corrections.CLICKS | retraction.CLICKS
+RELAY_SECONDS = 1.0
+
+
+class Desk:
+    def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
+        self._office = Office(settings, db, platforms, delivery)
+        self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
+        self._watch = corrections.Watch(self._office)
+
+    async def click(self, click: Click) -> Post | Form | None:
+        """In the gateway: from stored rows, with no model."""
+        office = self._office
+        try:
+            if click.action not in CLICKS:
+                raise Declined("desk.stale")
+            return await CLICKS[click.action](office, click)
+        except Declined as why:
+            return Post(say(why.key, why.language or office.settings.language, **why.values))
+        except (NoSuchTicket, NoSuchAnswer):
+            return Post(office.say("desk.stale"))
+        except DatabaseUnavailable as error:
+            log.warning("A click could not be stored: %s", error)
+            return Post(office.say("desk.unavailable"))
+
+    async def overheard(self, message: Message) -> bool:
+        """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""
+        return await relay.overhear(self._office, message) or await retraction.offer(self._office, message)
+
+    async def edited(self, place: Place, message_id: str, text: str) -> None:
+        """An empty text stands for a deletion."""
+        if await self._office.db.read(timeline.find_event, key := message_key(place, message_id)):
+            await self._office.db.write(timeline.reword, key, text)
+
+    async def present(self, request: Request, reply: Reply) -> Post | None:
+        """The asker's post, once any ticket's card has been tried. Safe to repeat."""
+        office = self._office
+        if not reply.text:
+            return None
+        word = await handover.notify_staff(office, self._embedder, reply.ticket, reply.language) if reply.ticket else ""
+        given = await office.db.read(find_given, request.id)
+        if request.draft:
+            if given:
+                await trial.hold_for_staff(office, given)
+            return None
+        return replies.reply_post(reply, given.handle if given else None, word)
+
+    async def tend(self, services: "Services", now: float | None = None) -> None:
+        """A worker's round, every few seconds. Any number of workers may make it at once."""
+        await self._pass_things_on()
+        slow = asyncio.create_task(self._look_after(services, time.time() if now is None else now))
+        try:
+            while not (await asyncio.wait([slow], timeout=RELAY_SECONDS))[0]:  # nobody waits for a model's draft
+                await self._pass_things_on()
+            slow.result()
+        finally:
+            slow.cancel()
+
+    async def _pass_things_on(self) -> None:
+        office = self._office
+        await _each(
+            lambda: cards.refresh_cards(office, self._embedder),
+            lambda: handover.keep_word(office),
+            lambda: relay.pass_on(office),
+            lambda: trial.show_waiting(office),
+            lambda: retraction.blank_purged(office),
+        )
+
+    async def _look_after(self, services: "Services", now: float) -> None:
+        office = self._office
+        await _each(
+            lambda: drafter.offer_drafts(office, services),
+            lambda: cards.remind(office, now),
+            lambda: lessons.ask_for_reviews(office, now),
+            lambda: self._watch.look(now),
+        )
+
+
+async def _each(*chores: Callable[[], Awaitable[None]]) -> None:
+    """A chore that fails holds up no other, and is due again next round."""
+    for chore in chores:
+        try:
+            await chore()
+        except DatabaseUnavailable:
+            raise
+        except Exception:
+            log.exception("The desk could not finish a chore.")

@@ -1,0 +1,168 @@
+"""A ticket's card in the staff channel, which is drawn again whenever the ticket changes."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from agent.messages import say
+from agent.providers.embeddings import Embedder
+from agent.request import Place
+from agent.storage.database import DatabaseUnavailable
+from agent.storage.tables.support import tickets as rows
+from agent.support import similar, tickets
+from agent.support.tickets import CARD_QUESTION_CHARS, LIVE, UNCLAIMED, Ticket
+from agent.text.plain import escape
+from bot.desk.layout import brief, linked, paragraphs, quoted, section
+from bot.desk.office import Office, person_of
+from bot.turns import outbox
+from bot.turns.posts import Button, Post
+
+log = logging.getLogger(__name__)
+
+LISTED = 6
+
+
+def card(ticket: Ticket, alike: Sequence[Ticket], language: str) -> Post:
+    asked = say("ticket.asked_in_private" if ticket.private else "ticket.asked_by", language, name=asker_of(ticket))
+    link = linked(say("desk.open_thread", language), ticket.link) if ticket.link else ""
+    why = say(f"ticket.why_{ticket.reason}", language)
+    summary = [brief(line, 300) for line in ticket.summary.splitlines() if line.strip()]
+    pages = (linked(brief(page.title or page.document), page.url) for page in ticket.nearest[:3])
+    others = (
+        say("ticket.similar_one", language, number=one.number, question=linked(brief(one.question), one.link))
+        for one in alike
+    )
+    text = paragraphs(
+        heading(ticket, language),
+        quoted(ticket.question, CARD_QUESTION_CHARS),
+        f"{asked} {why} {link}".strip(),
+        section(say("ticket.summary", language), summary[-LISTED:]),
+        section(say("ticket.steps", language), (brief(step, 150) for step in ticket.steps[-LISTED:])),
+        section(say("ticket.nearest", language), pages),
+        section(say("ticket.similar", language), others),
+    )
+    return Post(text, buttons=buttons(ticket, language))
+
+
+def heading(ticket: Ticket, language: str) -> str:
+    state = say(f"ticket.{ticket.state}", language, name=escape(ticket.owner_name))
+    priority = say(f"ticket.{ticket.priority}", language)
+    return say("ticket.heading", language, number=ticket.number, state=state, priority=priority)
+
+
+def buttons(ticket: Ticket, language: str) -> tuple[Button, ...]:
+    offered = {"claimed": ("resolve", "reply"), "resolved": ("reopen",)}.get(
+        ticket.state, ("claim", "resolve", "reply")
+    )
+    return tuple(button(name, ticket, language) for name in offered)
+
+
+def button(name: str, ticket: Ticket, language: str) -> Button:
+    label = say(f"ticket.{name}", language)
+    return Button(f"ticket.{name}", label, str(ticket.number), "primary" if name == "claim" else "plain")
+
+
+def asker_of(ticket: Ticket) -> str:
+    return escape(ticket.asker_name or ticket.asker.rpartition(":")[2])
+
+
+def card_key(number: int, place: Place) -> str:
+    """With the channel, so that a ticket gets a new card when its staff channel is replaced."""
+    return f"card:{number}:{place.channel}"
+
+
+def beneath_card(connection: sa.Connection, ticket: Ticket) -> Place | None:
+    """The card's own thread, once the card has been posted."""
+    posted = ticket.card_place and outbox.get(connection, card_key(ticket.number, ticket.card_place))
+    return replace(posted.place, thread=posted.message_ids[0]) if posted and posted.message_ids else None
+
+
+def redraw(connection: sa.Connection, number: int, language: str) -> None:
+    tickets.lock_desk(connection)
+    ticket = tickets.get_ticket(connection, number)
+    if ticket.card_place is None:
+        return
+    alike = tickets.find_tickets(connection, LIVE, rows.c.number.in_(ticket.similar or ()))
+    post = card(ticket, alike, language)
+    outbox.put(connection, card_key(number, ticket.card_place), ticket.card_place, post, thread_id=ticket.thread_id)
+    if ticket.state in ("claimed", "resolved") and (reminder := outbox.get(connection, _reminder_key(ticket))):
+        settled = Post(heading(ticket, language), buttons=post.buttons)
+        outbox.put(connection, reminder.key, reminder.place, settled, thread_id=ticket.thread_id)
+    tickets.update_ticket(connection, number, card_stale=False)
+
+
+async def place_card(office: Office, embedder: Embedder, ticket: Ticket) -> str | None:
+    """Put the ticket's card in the outbox. Its key, unless the staff channel cannot be found."""
+    place = await office.staff_place(ticket.place)
+    if place is None:
+        return None
+    if place != ticket.card_place:
+        link = None if ticket.private else await office.link(ticket.place)
+        name = await office.name_of(person_of(ticket.asker))
+        await _compare(office, embedder, ticket)
+        await office.db.write(_move_card, ticket, place, link, name)
+    await office.db.write(redraw, ticket.number, office.settings.language)
+    return card_key(ticket.number, place)
+
+
+async def refresh_cards(office: Office, embedder: Embedder) -> None:
+    """Draw what changed in the terminal, and post the cards that had nowhere to go."""
+    ours = sa.or_(sa.false(), *(rows.c.place.startswith(f"{name}:") for name in office.platforms))
+    wanted = rows.c.card_stale & (LIVE | rows.c.card_place.is_not(None))
+    moved = await office.db.read(_displaced, office)
+    for ticket in await office.db.read(tickets.find_tickets, ours, wanted | rows.c.number.in_(moved)):
+        await place_card(office, embedder, ticket)
+
+
+async def remind(office: Office, now: float) -> None:
+    """Once for each time that a ticket is opened, in the channel itself, where it will be seen."""
+    if minutes := office.settings.ticket_reminder_minutes:
+        late = UNCLAIMED & (rows.c.opened_at <= now - minutes * 60) & ~rows.c.reminded & rows.c.card_place.is_not(None)
+        if await office.db.read(tickets.find_tickets, late, newest=1):
+            await office.db.write(_remind, late, now, office.settings.language)
+
+
+def _remind(connection: sa.Connection, late: sa.ColumnElement[bool], now: float, language: str) -> None:
+    tickets.lock_desk(connection)
+    for ticket in tickets.find_tickets(connection, late):
+        if ticket.card_place and beneath_card(connection, ticket):
+            waited = say(
+                "ticket.reminder", language, number=ticket.number, minutes=round((now - ticket.opened_at) / 60)
+            )
+            post = Post(paragraphs(waited, quoted(ticket.question, 200)), buttons=buttons(ticket, language))
+            outbox.put(connection, _reminder_key(ticket), ticket.card_place, post, thread_id=ticket.thread_id)
+            tickets.update_ticket(connection, ticket.number, reminded=True)
+
+
+async def _compare(office: Office, embedder: Embedder, ticket: Ticket) -> None:
+    try:
+        await similar.compare(office.db, office.settings, embedder, ticket)
+    except DatabaseUnavailable:
+        raise
+    except Exception as error:  # a broken embedder may be the very reason for the ticket
+        log.warning("Ticket %d goes without its similar tickets (%s).", ticket.number, type(error).__name__)
+
+
+def _displaced(connection: sa.Connection, office: Office) -> list[int]:
+    """Open tickets whose card is in a channel that the settings no longer name."""
+    placed = sa.select(rows.c.number, rows.c.place, rows.c.card_place).where(LIVE, rows.c.card_place.is_not(None))
+    return [
+        row.number
+        for row in connection.execute(placed)
+        if tickets.staff_channel_for(office.settings, Place.from_key(row.place))
+        not in (None, Place.from_key(row.card_place).channel)
+    ]
+
+
+def _move_card(connection: sa.Connection, ticket: Ticket, place: Place, link: str | None, asker_name: str) -> None:
+    old = ticket.card_place and outbox.get(connection, card_key(ticket.number, ticket.card_place))
+    if old and old.state is not outbox.State.SENT:
+        outbox.discard(connection, old.key)
+    changes = {"card_place": place.key, "link": link, "asker_name": asker_name, "card_stale": True}
+    tickets.update_ticket(connection, ticket.number, **changes)
+
+
+def _reminder_key(ticket: Ticket) -> str:
+    return f"reminder:{ticket.number}:{ticket.opened_at:.3f}"

@@ -1,0 +1,140 @@
+"""Staff's list of answers whose evidence changed, and the corrections that they post from it."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from agent.citations.receipts import turn_receipt
+from agent.messages import say
+from agent.request import Place
+from agent.support import changes
+from agent.support.changes import Change, Outdated, Shelf
+from agent.support.given import Given, find_given
+from agent.support.learning import DAY
+from agent.support.tickets import lock_desk, staff_channel_for
+from bot.desk.layout import brief, linked, paragraphs
+from bot.desk.office import Declined, Handler, Office, number_in
+from bot.desk.replies import button, readable_there
+from bot.turns import outbox
+from bot.turns.events import Click
+from bot.turns.posts import Button, Post
+
+PAGE = 10
+
+
+class Watch:
+    """Looks at the receipts again whenever a sync has ended, and once at the start."""
+
+    def __init__(self, office: Office) -> None:
+        self._office = office
+        self._seen: dict[Shelf, object] | None = None
+
+    async def look(self, now: float) -> None:
+        office, days = self._office, self._office.settings.changed_evidence_days
+        if not days or (stamps := await office.db.read(changes.stamps, now)) == (seen := self._seen):
+            return
+        moved = None if seen is None else {one for one in {*seen, *stamps} if seen.get(one) != stamps.get(one)}
+        by_desk: dict[Place | None, list[Outdated]] = defaultdict(list)
+        for one in await office.db.read(changes.outdated, now - days * DAY, moved):
+            if one.given.place.platform in office.platforms and staff_channel_for(office.settings, one.given.place):
+                by_desk[await office.staff_place(one.given.place)].append(one)
+        for place, found in by_desk.items():
+            if place:
+                links = [None if one.given.private else await office.link(one.given.place) for one in found]
+                await office.db.write(_list, place, list(zip(found, links, strict=True)), office.settings.language)
+        if None not in by_desk:  # otherwise a staff channel was missing, and its list is still owed
+            self._seen = stamps
+
+
+def correction_key(change: Change) -> str:
+    return f"correction:{change.number}"
+
+
+async def correct(office: Office, click: Click) -> None:
+    change, given = await _clicked(office, click)
+    language, collections = given.reply.language, await readable_there(office, given)
+
+    def work(connection: sa.Connection) -> bool:
+        lock_desk(connection)
+        receipt = turn_receipt(connection, given.id, collections, language)
+        needed = receipt.level > 1
+        if not changes.settle(connection, change.number, "corrected" if needed else "dismissed"):
+            raise Declined("desk.done_already")
+        if needed:
+            text = paragraphs(say("correction.post", language, question=brief(given.question)), receipt.text)
+            post = Post(text, buttons=(button("person", given.handle, language),))
+            outbox.put(connection, correction_key(change), given.place, post, thread_id=given.thread_id)
+        _redraw(connection, change.batch, office.settings.language)
+        return needed
+
+    if not await office.db.write(work):
+        raise Declined("correction.unneeded")
+
+
+async def dismiss(office: Office, click: Click) -> None:
+    """The button names the page's last entry, so a second click cannot dismiss a page that nobody has seen."""
+    last, _ = await _clicked(office, click)
+
+    def work(connection: sa.Connection) -> None:
+        lock_desk(connection)
+        for change in changes.find_changes(connection, batch=last.batch):
+            if change.number <= last.number:
+                changes.settle(connection, change.number, "dismissed")
+        _redraw(connection, last.batch, office.settings.language)
+
+    await office.db.write(work)
+
+
+def settle_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> None:
+    for change in changes.find_changes(connection, turn_id=turn_id):
+        changes.settle(connection, change.number, "withdrawn")
+        _redraw(connection, change.batch, language)
+
+
+async def _clicked(office: Office, click: Click) -> tuple[Change, Given]:
+    found = await office.db.read(changes.find_changes, number=number_in(click))
+    given = await office.db.read(find_given, found[0].turn_id) if found else None
+    if given is None:
+        raise Declined("desk.stale")
+    await office.staff_member(click, given.place)
+    return found[0], given
+
+
+def _list(connection: sa.Connection, place: Place, found: Sequence[tuple[Outdated, str | None]], language: str) -> None:
+    lock_desk(connection)
+    if changes.note(connection, batch := uuid.uuid4().hex, place, found):
+        _redraw(connection, batch, language)
+
+
+def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
+    """One message, which shows the first page that still has something to decide."""
+    listed = changes.find_changes(connection, batch=batch)
+    first = next((index for index, change in enumerate(listed) if change.state == "pending"), len(listed) - 1)
+    start = first - first % PAGE
+    page = list(enumerate(listed[start : start + PAGE], start + 1))
+    lines = [f"{position}. {_entry(connection, change, language)}" for position, change in page]
+    buttons = [
+        Button("change.correct", say("correction.correct", language, position=position), str(change.number))
+        for position, change in page
+        if change.state == "pending"
+    ]
+    if buttons:
+        buttons.append(Button("change.dismiss", say("correction.dismiss", language), str(page[-1][1].number)))
+    later = len(listed[start + PAGE :])
+    more = say("correction.more", language, count=later) if later else ""
+    post = Post(paragraphs(say("correction.heading", language), "\n".join(lines), more), buttons=tuple(buttons))
+    outbox.put(connection, f"changes:{batch}", Place.from_key(listed[0].list_place), post)
+
+
+def _entry(connection: sa.Connection, change: Change, language: str) -> str:
+    given = find_given(connection, change.turn_id)
+    asked = brief(given.question, 60) if given and not given.private else say("correction.private", language)
+    outcome = "" if change.state == "pending" else say(f"correction.{change.state}", language)
+    # A saved answer's title is a question, which may have been asked in private.
+    titles = brief(", ".join(change.titles), 60) if given and not given.private else ""
+    return " · ".join(filter(None, (linked(asked, change.link), titles, outcome and f"*{outcome}*")))
+
+
+CLICKS: dict[str, Handler] = {"change.correct": correct, "change.dismiss": dismiss}

@@ -1,0 +1,65 @@
+"""After Resolve: finding staff's own words, and offering them beneath the card as an answer to save."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from agent.storage.tables.support import tickets as rows
+from agent.support import drafts, tickets
+from agent.support.drafts import Wording
+from agent.support.tickets import Ticket
+from agent.support.timeline import Actor, Event
+from bot.desk import cards, lessons
+from bot.desk.office import Office, person_of
+from bot.turns import outbox
+from bot.turns.platform import Refused, TryAgain
+
+if TYPE_CHECKING:
+    from agent.services import Services
+
+
+async def offer_drafts(office: Office, services: "Services") -> None:
+    waiting = await office.db.read(tickets.find_tickets, rows.c.draft_due, rows.c.card_place.is_not(None))
+    for ticket in waiting:
+        if ticket.place.platform in office.platforms and await office.db.read(cards.beneath_card, ticket):
+            with suppress(TryAgain):  # it stays due
+                await _offer(office, services, ticket)
+
+
+async def _offer(office: Office, services: "Services", ticket: Ticket) -> None:
+    from agent.support.drafting import word_draft  # the gateway has no use for the model's packages
+
+    said = await office.db.read(drafts.replies_to, ticket)
+    replies = [reply for reply in said if await _is_staffs(office, ticket, reply)]
+    names = {
+        reply.person: reply.name if reply.kind == "answered" else await office.name_of(person_of(reply.person))
+        for reply in replies
+    }
+    author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
+    audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(office, ticket))
+    wording = await word_draft(ticket.question, [reply.text for reply in replies], services.model, services.checker)
+    await office.db.write(_post, ticket, wording, author, audience, office.settings.language)
+
+
+async def _is_staffs(office: Office, ticket: Ticket, reply: Event) -> bool:
+    if reply.kind == "answered" or reply.person == ticket.owner:
+        return True
+    try:
+        return await office.is_staff(person_of(reply.person), ticket.place)
+    except Refused:
+        return False
+
+
+async def _is_secluded(office: Office, ticket: Ticket) -> bool:
+    try:
+        return await office.platforms[ticket.place.platform].is_secluded(ticket.place)
+    except Refused:  # in doubt, the narrower audience
+        return True
+
+
+def _post(connection: sa.Connection, ticket: Ticket, wording: Wording, by: Actor, audience: str, language: str) -> None:
+    draft = drafts.add_draft(connection, ticket, wording, by, audience)
+    if draft and (beneath := cards.beneath_card(connection, ticket)):
+        post = lessons.draft_post(draft, language)
+        outbox.put(connection, lessons.draft_key(draft.number), beneath, post, thread_id=ticket.thread_id)

@@ -1,0 +1,132 @@
+"""Handing a ticket to staff: the truth for its asker, and the buttons on its card."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from agent.messages import say
+from agent.providers.embeddings import Embedder
+from agent.storage.tables.support import tickets as rows
+from agent.support import tickets
+from agent.support.tickets import Ticket
+from agent.support.timeline import Actor, same_person
+from agent.text.plain import escape
+from bot.desk import cards
+from bot.desk.office import Declined, Handler, Office, number_in, typed
+from bot.turns import outbox
+from bot.turns.events import Click
+from bot.turns.posts import Form, FormField, Post
+
+
+async def notify_staff(office: Office, embedder: Embedder, number: int, language: str) -> str:
+    """Try the card, and return what the asker may truthfully be told. Without a staff channel the reply says it all."""
+    ticket = await office.db.read(tickets.get_ticket, number)
+    if tickets.staff_channel_for(office.settings, ticket.place) is None:
+        return ""
+    if key := await cards.place_card(office, embedder, ticket):
+        await office.delivery.deliver(key)
+    if await office.db.write(_settle_word, number):
+        return say("ticket.told_private" if ticket.private else "ticket.told", language)
+    return say("ticket.not_told", language, number=number)
+
+
+async def keep_word(office: Office) -> None:
+    """Tell askers what they have yet to hear: that their ticket reached staff, or that it cannot."""
+    for ticket in await office.db.read(tickets.find_tickets, rows.c.word_owed.is_not(None), tickets.LIVE):
+        if ticket.place.platform not in office.platforms:
+            continue
+        if ticket.word_owed == "any" and (place := await office.staff_place(ticket.place)):
+            await office.delivery.deliver(cards.card_key(ticket.number, place))
+        if ticket.word_owed == "any" or await office.db.read(cards.beneath_card, ticket):
+            await office.db.write(_give_word, ticket.number)
+
+
+def _settle_word(connection: sa.Connection, number: int) -> bool:
+    arrived = cards.beneath_card(connection, tickets.get_ticket(connection, number)) is not None
+    tickets.update_ticket(connection, number, word_owed=None if arrived else "arrival")
+    return arrived
+
+
+def _give_word(connection: sa.Connection, number: int) -> None:
+    tickets.lock_desk(connection)
+    ticket = tickets.get_ticket(connection, number)
+    if ticket.word_owed:
+        news = "arrived" if _settle_word(connection, number) else "not_told"
+        post = Post(say(f"ticket.{news}", ticket.language, number=number))
+        key = f"{news}:{number}:{ticket.opened_at:.3f}"
+        outbox.put(connection, key, ticket.place, post, thread_id=ticket.thread_id)
+
+
+async def claim(office: Office, click: Click) -> None:
+    ticket, by = await _ticket_and_staff(office, click)
+    await _change(office, ticket, lambda connection: tickets.claim(connection, ticket.number, by))
+
+
+async def resolve(office: Office, click: Click) -> Post:
+    ticket, by = await _ticket_and_staff(office, click)
+    await _change(office, ticket, lambda connection: tickets.resolve(connection, ticket.number, by))
+    return Post(office.say("ticket.now_resolved", number=ticket.number))
+
+
+async def reopen(office: Office, click: Click) -> Post:
+    """Its asker may, as well as staff."""
+    ticket = await office.db.read(tickets.get_ticket, number_in(click))
+    is_asker = same_person(click.author.key, ticket.asker)
+    by = Actor(ticket.asker, ticket.asker_name) if is_asker else await office.staff_member(click, ticket.place)
+
+    def work(connection: sa.Connection) -> bool:
+        if not tickets.reopen(connection, ticket.number, by):
+            live = tickets.live_ticket(connection, ticket.thread_id) or ticket
+            raise Declined("ticket.is_open", ticket.language, number=live.number)
+        return True
+
+    await _change(office, ticket, work)
+    return Post(
+        say("ticket.now_reopened", ticket.language if is_asker else office.settings.language, number=ticket.number)
+    )
+
+
+async def open_reply(office: Office, click: Click) -> Form:
+    ticket, _ = await _ticket_and_staff(office, click)
+    field = FormField("text", office.say("ticket.reply_field"))
+    title = office.say("ticket.reply_title", number=ticket.number)
+    return Form("ticket.send", click.value, title, (field,), office.say("desk.send"))
+
+
+async def send_reply(office: Office, click: Click) -> None:
+    """A reply is passed on even if the ticket was resolved while it was being written."""
+    ticket, by = await _ticket_and_staff(office, click)
+    text = typed(click, "text")
+
+    def work(connection: sa.Connection) -> bool:
+        tickets.answer(connection, ticket.number, by, text, key=f"click:{click.id}")
+        return True
+
+    await _change(office, ticket, work)
+
+
+async def _ticket_and_staff(office: Office, click: Click) -> tuple[Ticket, Actor]:
+    ticket = await office.db.read(tickets.get_ticket, number_in(click))
+    return ticket, await office.staff_member(click, ticket.place)
+
+
+async def _change(office: Office, ticket: Ticket, work: Callable[[sa.Connection], bool]) -> None:
+    """The change and its card commit together. When somebody else was first, say who."""
+
+    def change(connection: sa.Connection) -> None:
+        if not work(connection):
+            now = tickets.get_ticket(connection, ticket.number)
+            key = "ticket.is_resolved" if now.state == "resolved" else "ticket.taken"
+            raise Declined(key, number=now.number, name=escape(now.owner_name))
+        cards.redraw(connection, ticket.number, office.settings.language)
+
+    await office.db.write(change)
+
+
+CLICKS: dict[str, Handler] = {
+    "ticket.claim": claim,
+    "ticket.resolve": resolve,
+    "ticket.reopen": reopen,
+    "ticket.reply": open_reply,
+    "ticket.send": send_reply,
+}

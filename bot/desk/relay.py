@@ -1,0 +1,101 @@
+"""Carrying words between an asker and a card. Only a ticket's own events travel, never other talk among staff."""
+
+import sqlalchemy as sa
+
+from agent.messages import say
+from agent.storage.tables.support import tickets as rows
+from agent.support import tickets, timeline
+from agent.support.tickets import Ticket
+from agent.support.timeline import Actor, Event, same_person
+from agent.text.plain import escape
+from bot.desk import cards
+from bot.desk.layout import paragraphs, quoted
+from bot.desk.office import Office
+from bot.turns import outbox
+from bot.turns.aside import person_aside
+from bot.turns.events import Message
+from bot.turns.inbox import message_key
+from bot.turns.posts import Post
+
+
+async def overhear(office: Office, message: Message) -> bool:
+    """Note what is said on an open ticket. True when the message is for staff, and so not for the bot."""
+    if message.addressed or not (ticket := await office.db.read(_ticket_of, message)):
+        return False
+    names = ", ".join(file.name for file in message.files)
+    text = paragraphs(message.text, office.say("relay.files", names=names) if names and message.direct else "")
+    await office.db.write(
+        timeline.add_event,
+        ticket.number,
+        "responded" if message.direct else "said",
+        Actor(message.author.key, ticket.asker_name if message.direct else message.author.name),
+        key=message_key(message.place, message.id),
+        text=text,
+        unsent=message.direct,
+    )
+    return message.direct
+
+
+def _ticket_of(connection: sa.Connection, message: Message) -> Ticket | None:
+    """A direct message goes to staff only once they have the ticket, and the asker has been told so."""
+    if not message.direct:
+        here = tickets.find_tickets(connection, tickets.LIVE, rows.c.place == message.place.key, newest=1)
+        return here[0] if here else None
+    theirs = rows.c.asker.endswith(f":{message.author.id}", autoescape=True)
+    lines = [
+        ticket
+        for ticket in tickets.find_tickets(connection, rows.c.state == "claimed", rows.c.private, theirs)
+        if same_person(ticket.asker, message.author.key)
+        if ticket.place == message.place or not ticket.place.thread or person_aside(ticket.place)
+    ]
+    in_thread = [ticket for ticket in lines if message.place.thread and ticket.place == message.place]
+    return max(in_thread or lines, key=lambda ticket: _last_word(connection, ticket), default=None)
+
+
+def _last_word(connection: sa.Connection, ticket: Ticket) -> float:
+    events = timeline.events_of(connection, ticket.number)
+    return max((event.created_at for event in events if event.kind in ("claimed", "answered")), default=0)
+
+
+async def pass_on(office: Office) -> None:
+    for event in await office.db.read(timeline.unsent_events):
+        ticket = await office.db.read(tickets.get_ticket, event.ticket)
+        if ticket.place.platform == "terminal":
+            await office.db.write(timeline.mark_sent, event)
+        elif ticket.place.platform in office.platforms:
+            await _pass_on(office, ticket, event)
+
+
+async def _pass_on(office: Office, ticket: Ticket, event: Event) -> None:
+    key, refused = f"event:{event.id}", False
+    if post := for_asker(ticket, event):
+        state = await office.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
+        refused = state is outbox.State.REFUSED
+    note = for_staff(ticket, event, office.settings.language, refused=refused)
+    if note and tickets.staff_channel_for(office.settings, ticket.place):
+        if beneath := await office.db.read(cards.beneath_card, ticket):
+            await office.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
+        elif ticket.state != "resolved":
+            return  # it waits for its card
+    await office.db.write(timeline.mark_sent, event)
+
+
+def for_asker(ticket: Ticket, event: Event) -> Post | None:
+    if event.kind not in ("claimed", "answered", "resolved"):
+        return None
+    language = ticket.language
+    opening = say(f"relay.{event.kind}", language, name=escape(event.name), number=ticket.number)
+    if event.kind == "resolved":
+        return Post(opening, buttons=(cards.button("reopen", ticket, language),))
+    line_is_open = ticket.private and ticket.state == "claimed"
+    return Post(paragraphs(opening, event.text), footer=say("relay.line_open", language) if line_is_open else "")
+
+
+def for_staff(ticket: Ticket, event: Event, language: str, *, refused: bool) -> Post | None:
+    if event.kind in ("claimed", "resolved", "said"):
+        return None
+    name = cards.asker_of(ticket) if event.person == ticket.asker else escape(event.name)
+    key = "relay.echo" if event.kind == "answered" else f"relay.{event.kind}"
+    opening = say(key, language, name=name or say("relay.somebody", language), number=ticket.number)
+    words = quoted(ticket.question if event.kind == "opened" else event.text)
+    return Post(paragraphs(opening, words, say("relay.undelivered", language) if refused else ""))

@@ -1,0 +1,172 @@
+"""A reply as its asker sees it, and the buttons beneath it."""
+
+import asyncio
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from agent.citations.receipts import source_lines, turn_receipt
+from agent.errors import FootnoteError
+from agent.knowledge.access import readable
+from agent.messages import say
+from agent.reply import Reply
+from agent.request import Request
+from agent.support import feedback, tickets
+from agent.support.given import ANSWER_KINDS, Given, by_handle, is_latest, summary_up_to
+from agent.support.timeline import same_person
+from agent.support.withdrawals import withdrawal_of
+from agent.text.plain import storable
+from agent.text.secrets import mask
+from bot.desk.layout import paragraphs
+from bot.desk.office import LOOKUP_SECONDS, Declined, Handler, Office, person_of
+from bot.turns import inbox, outbox
+from bot.turns.events import Click
+from bot.turns.posts import Button, Form, FormField, Post, Upload
+
+
+def reply_post(reply: Reply, handle: str | None, remark: str = "") -> Post:
+    """A reply that was not stored has no handle, and so no buttons."""
+    return Post(
+        paragraphs(reply.text, remark),
+        footer=source_lines(reply),
+        buttons=_buttons(reply, handle) if handle else (),
+        upload=Upload(f"{reply.kind}.md", reply.full_text) if reply.full_text else None,
+    )
+
+
+def button(name: str, handle: str, language: str) -> Button:
+    return Button(f"reply.{name}", say(f"desk.{name}", language), handle)
+
+
+def _buttons(reply: Reply, handle: str) -> tuple[Button, ...]:
+    language = reply.language
+    choice: tuple[Button, ...] = ()
+    if reply.awaits:
+        yes = Button("reply.yes", say(f"desk.yes_{reply.awaits}", language), handle, "primary")
+        choice = (yes, Button("reply.no", say(f"desk.no_{reply.awaits}", language), handle))
+    if reply.kind not in ANSWER_KINDS or reply.awaits == "go-ahead":
+        return choice
+    names = ("sources", "helpful", "not_helpful", *(() if choice else ("person",)))
+    return (*(button(name, handle, language) for name in names), *choice)
+
+
+async def clicked_reply(office: Office, click: Click) -> Given:
+    given = await office.db.read(by_handle, click.value)
+    if given is None or given.place.platform != click.author.platform:
+        raise Declined("desk.stale")
+    return given
+
+
+async def readable_there(office: Office, given: Given) -> frozenset[str]:
+    """What the reply's conversation may read today, which may be less than when it was given."""
+    platform = office.platforms[given.place.platform]
+    try:
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            internal = await platform.is_internal(given.place, person_of(given.asker), direct=given.private)
+    except TimeoutError:
+        internal = False
+    return readable(office.settings, given.place, internal=internal, asker=given.asker if given.private else None)
+
+
+async def show_sources(office: Office, click: Click) -> Post:
+    """The receipt, for whoever clicked alone. Staff get a Retract button with it."""
+    given = await _standing_reply(office, click)
+    collections, is_staff = await asyncio.gather(readable_there(office, given), _known_staff(office, click, given))
+    receipt = await office.db.read(turn_receipt, given.id, collections, given.reply.language)
+    retract = Button("answer.retract", office.say("correction.retract"), given.handle, "danger")
+    return Post(receipt.text, footer=source_lines(receipt), buttons=(retract,) if is_staff else ())
+
+
+async def helpful(office: Office, click: Click) -> Post:
+    given = await _rate(office, click, helpful=True)
+    return Post(say("desk.thanks", given.reply.language))
+
+
+async def not_helpful(office: Office, click: Click) -> Form:
+    """The rating counts at once, whether or not the form is sent."""
+    language = (await _rate(office, click, helpful=False)).reply.language
+    field = FormField("reason", say("desk.reason_field", language), required=False)
+    return Form("reply.reason", click.value, say("desk.reason_title", language), (field,), say("desk.send", language))
+
+
+async def give_reason(office: Office, click: Click) -> Post:
+    given = await _rate(office, click, helpful=False, reason=mask(storable(click.fields.get("reason", ""))).strip())
+    language = given.reply.language
+    return Post(say("desk.sorry", language), buttons=(button("person", given.handle, language),))
+
+
+async def get_person(office: Office, click: Click) -> Post:
+    """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
+    given = await clicked_reply(office, click)
+    language, staffed = given.reply.language, tickets.staff_channel_for(office.settings, given.place) is not None
+    request = Request(f"click:{click.id}", "", given.thread_id, given.place, click.author.key, private=given.private)
+
+    def work(connection: sa.Connection) -> tickets.Opened:
+        opened = tickets.open_ticket(
+            connection,
+            request,
+            question=given.question,
+            summary=summary_up_to(connection, given, office.settings.language),
+            steps=given.reply.steps,
+            nearest=given.pages,
+            reason="asked",
+            language=language,
+        )
+        if staffed and not opened.existing:
+            tickets.update_ticket(connection, opened.number, word_owed="any")
+        return opened
+
+    opened = await office.db.write(work)
+    news = "nobody_told" if not staffed else "is_open" if opened.existing else "now_open"
+    return Post(say(f"ticket.{news}", language, number=opened.number))
+
+
+async def choose(office: Office, click: Click) -> None:
+    """Answer the reply's yes-or-no question, as if the asker had typed it."""
+    given = await clicked_reply(office, click)
+    language = given.reply.language
+    if not same_person(click.author.key, given.asker):
+        raise Declined("desk.asker_only", language)
+
+    def work(connection: sa.Connection) -> None:
+        once = replace(click, id=f"choice-{given.handle}")
+        word = click.action.removeprefix("reply.")
+        if not (is_latest(connection, given) and inbox.queue_turn(connection, once, given.thread_id, word)):
+            raise Declined("desk.moved_on", language)
+        if posted := outbox.get(connection, given.id):
+            kept = tuple(one for one in posted.post.buttons if one.action not in ("reply.yes", "reply.no"))
+            outbox.put(connection, given.id, posted.place, replace(posted.post, buttons=kept))
+
+    await office.db.write(work)
+
+
+async def _standing_reply(office: Office, click: Click) -> Given:
+    given = await clicked_reply(office, click)
+    if await office.db.read(withdrawal_of, given.id):
+        raise Declined("desk.withdrawn", given.reply.language)
+    return given
+
+
+async def _known_staff(office: Office, click: Click, given: Given) -> bool:
+    try:
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            return await office.is_staff(click.author, given.place)
+    except (FootnoteError, TimeoutError):
+        return False
+
+
+async def _rate(office: Office, click: Click, *, helpful: bool, reason: str = "") -> Given:
+    given = await _standing_reply(office, click)
+    await office.db.write(feedback.rate, office.settings, given, click.author.key, helpful=helpful, reason=reason)
+    return given
+
+
+CLICKS: dict[str, Handler] = {
+    "reply.sources": show_sources,
+    "reply.helpful": helpful,
+    "reply.not_helpful": not_helpful,
+    "reply.reason": give_reason,
+    "reply.person": get_person,
+    "reply.yes": choose,
+    "reply.no": choose,
+}

@@ -1,0 +1,96 @@
+"""Taking an answer back: staff retract it, or its source is purged."""
+
+import re
+
+import sqlalchemy as sa
+
+from agent.messages import say
+from agent.support import changes, withdrawals
+from agent.support.given import Given, find_given, last_answer
+from agent.support.tickets import lock_desk
+from agent.support.trial import was_posted
+from agent.support.withdrawals import Withdrawal
+from agent.text.plain import escape
+from agent.threads import find_thread
+from bot.desk import corrections, trial
+from bot.desk.layout import brief
+from bot.desk.office import Declined, Handler, Office
+from bot.desk.replies import button, clicked_reply
+from bot.turns import outbox
+from bot.turns.events import Click, Message
+from bot.turns.posts import Button, Post
+
+_RETRACT = re.compile(
+    r"(?:please )?(?:retract|withdraw)(?: (?:it|(?:this|that|the|your)(?: last| previous)?(?: answer| reply)?))?"
+    r"(?:,? please)?|retire[rz]?(?: (?:cette|ta|votre|la) réponse)?|(?:답변 ?)?철회(?:해 ?줘|해 ?주세요)?",
+    re.IGNORECASE,
+)
+
+
+async def offer(office: Office, message: Message) -> bool:
+    """Answer "retract" with a button for the thread's last answer. Its click is where staff are told from others."""
+    if not _RETRACT.fullmatch(message.text.strip(" \n.!")):
+        return False
+
+    def work(connection: sa.Connection) -> bool:
+        thread = find_thread(connection, message.place)
+        given = last_answer(connection, thread.id) if thread else None
+        if given is None or not was_posted(connection, given.id):
+            return False
+        confirm = Button("answer.retract", office.say("correction.retract"), given.handle, "danger")
+        post = Post(office.say("correction.confirm", question=brief(given.question)), buttons=(confirm,))
+        if outbox.get(connection, _notice_key(given)) is None:
+            outbox.put(connection, _notice_key(given), given.place, post, thread_id=given.thread_id)
+        return True
+
+    return await office.db.write(work)
+
+
+async def retract(office: Office, click: Click) -> None:
+    given = await clicked_reply(office, click)
+    by = await office.staff_member(click, given.place)
+
+    def work(connection: sa.Connection) -> None:
+        lock_desk(connection)
+        if not withdrawals.withdraw(connection, given.id, given.thread_id, "retracted", by):
+            raise Declined("desk.done_already")
+        _blank(connection, Withdrawal(given.id, "retracted", by.name), office.settings.language)
+
+    await office.db.write(work)
+
+
+async def blank_purged(office: Office) -> None:
+    for withdrawal in await office.db.read(withdrawals.unsent_withdrawals):
+        await office.db.write(_blank, withdrawal, office.settings.language)
+
+
+def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: str) -> None:
+    """Overwrite the reply, and whatever else showed its words."""
+    lock_desk(connection)
+    withdrawals.mark_blanked(connection, withdrawal)
+    if (given := find_given(connection, withdrawal.turn_id)) is None:
+        return
+    language, name = given.reply.language, escape(withdrawal.name)
+    if withdrawal.cause == "retracted":
+        _overwrite(connection, given.id, Post(say("correction.retracted", language, name=name)))
+        # An edit notifies nobody, and the asker may be acting on the answer.
+        notice = say("correction.retracted_notice", language, name=name, question=brief(given.question))
+        post = Post(notice, buttons=(button("person", given.handle, language),))
+        outbox.put(connection, _notice_key(given), given.place, post, thread_id=given.thread_id)
+    else:
+        for key in (given.id, *map(corrections.correction_key, changes.find_changes(connection, turn_id=given.id))):
+            _overwrite(connection, key, Post(say("desk.purged", language)))
+    trial.redraw(connection, given, staff_language)
+    corrections.settle_withdrawn(connection, given.id, staff_language)
+
+
+def _overwrite(connection: sa.Connection, key: str, post: Post) -> None:
+    if posted := outbox.get(connection, key):
+        outbox.put(connection, key, posted.place, post)
+
+
+def _notice_key(given: Given) -> str:
+    return f"retraction:{given.id}"
+
+
+CLICKS: dict[str, Handler] = {"answer.retract": retract}

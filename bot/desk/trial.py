@@ -1,0 +1,126 @@
+"""A channel on trial: each reply goes to staff, who send, edit or discard it."""
+
+import logging
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from agent.citations.receipts import source_lines
+from agent.messages import say
+from agent.support import trial
+from agent.support.given import Given, find_given
+from agent.support.tickets import lock_desk, staff_channel_for
+from agent.support.withdrawals import withdrawal_of
+from agent.text.plain import escape
+from bot.desk.layout import linked, paragraphs, quoted
+from bot.desk.office import Declined, Handler, Office, typed
+from bot.desk.replies import button, clicked_reply, reply_post
+from bot.turns import outbox
+from bot.turns.events import Click
+from bot.turns.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
+
+log = logging.getLogger(__name__)
+
+
+async def hold_for_staff(office: Office, given: Given) -> None:
+    await office.db.write(trial.hold, given)
+    if staff_channel_for(office.settings, given.place) is None:
+        log.warning("Channel %s is on trial, but no staff channel gets its drafts. Set one.", given.place.channel)
+    await _show(office, given)
+
+
+async def show_waiting(office: Office) -> None:
+    """Post the drafts that had nowhere to go."""
+    for turn_id in await office.db.read(trial.unshown):
+        if given := await office.db.read(find_given, turn_id):
+            await _show(office, given)
+
+
+async def _show(office: Office, given: Given) -> None:
+    if place := await office.staff_place(given.place):
+        link = await office.link(given.place)
+
+        def work(connection: sa.Connection) -> None:
+            lock_desk(connection)
+            trial.place_card(connection, given.id, place, link)
+            redraw(connection, given, office.settings.language)
+
+        await office.db.write(work)
+
+
+def redraw(connection: sa.Connection, given: Given, language: str) -> None:
+    draft = trial.find_trial(connection, given.id)
+    if draft is None or draft.card_place is None:
+        return
+    sent = outbox.get(connection, given.id) if draft.state == "edited" else None
+    shown = sent.post if sent else Post(given.reply.text, source_lines(given.reply))
+    heading = say(f"trial.{draft.state}", language, name=escape(draft.decided_name))
+    link = linked(say("desk.open_thread", language), draft.link) if draft.link else ""
+    text = paragraphs(f"{heading} {link}".strip(), quoted(given.question, 600), shown.text)
+    buttons = (
+        Button("trial.send", say("desk.send", language), given.handle, "primary"),
+        Button("trial.edit", say("desk.edit", language), given.handle),
+        Button("trial.discard", say("desk.discard", language), given.handle, "danger"),
+    )
+    waits = draft.state == "pending" and not withdrawal_of(connection, given.id)
+    card = Post(text, shown.footer, buttons if waits else ())
+    outbox.put(connection, f"trial:{given.id}", draft.card_place, card, thread_id=given.thread_id)
+
+
+async def send(office: Office, click: Click) -> None:
+    await _decide(office, click, "sent")
+
+
+async def discard(office: Office, click: Click) -> None:
+    await _decide(office, click, "discarded")
+
+
+async def open_editor(office: Office, click: Click) -> Form:
+    given = await clicked_reply(office, click)
+    await office.staff_member(click, given.place)
+    if len(given.reply.text) > MAX_FIELD_CHARS:
+        raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
+    field = FormField("text", office.say("trial.form_field"), given.reply.text)
+    return Form("trial.edited", click.value, office.say("trial.form_title"), (field,), office.say("desk.send"))
+
+
+async def send_edited(office: Office, click: Click) -> None:
+    await _decide(office, click, "edited")
+
+
+async def _decide(office: Office, click: Click, decision: trial.Decision) -> None:
+    given = await clicked_reply(office, click)
+    by = await office.staff_member(click, given.place)
+    post = reply_post(given.reply, given.handle)
+    if decision == "edited":
+        text = typed(click, "text")
+        decision, post = (
+            ("sent", post) if text == given.reply.text.strip() else (decision, _edited(given, text, by.name))
+        )
+
+    def work(connection: sa.Connection) -> None:
+        lock_desk(connection)
+        if withdrawal_of(connection, given.id) or not trial.decide(connection, given.id, decision, by):
+            raise Declined("desk.done_already")
+        if decision != "discarded":
+            outbox.put(connection, given.id, given.place, post, thread_id=given.thread_id)
+        redraw(connection, given, office.settings.language)
+
+    await office.db.write(work)
+
+
+def _edited(given: Given, text: str, name: str) -> Post:
+    """Staff's words keep the sources whose marks they kept. They are not the bot's to give a receipt or be rated for."""
+    language = given.reply.language
+    kept = tuple(citation for citation in given.reply.citations if f"[{citation.n}]" in text)
+    note = say("trial.edited_note", language, name=escape(name))
+    reply = given.reply.model_copy(update={"text": text, "citations": kept, "note": note, "nearest": ()})
+    return replace(reply_post(reply, None), buttons=(button("person", given.handle, language),))
+
+
+CLICKS: dict[str, Handler] = {
+    "trial.send": send,
+    "trial.edit": open_editor,
+    "trial.edited": send_edited,
+    "trial.discard": discard,
+}
