@@ -1,0 +1,98 @@
+"""The labelled examples, and how alike a message and each of them are in wording.
+
+Wording is what the embedder cannot give: it survives typos, and it reads French and Korean when the embedder knows
+only English.
+"""
+
+import math
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float32]
+
+_FOLDER = Path(__file__).parent / "examples"
+_SHORTHAND = {
+    "u": "you", "ur": "your", "r": "are", "pls": "please", "plz": "please", "im": "i am", "ive": "i have",
+    "dont": "do not", "doesnt": "does not", "didnt": "did not", "cant": "can not", "cannot": "can not",
+    "wont": "will not", "isnt": "is not", "whats": "what is", "thats": "that is", "wheres": "where is",
+    "whered": "where did", "wanna": "want to", "gimme": "give me", "lemme": "let me", "somebody": "someone",
+    "stp": "svp", "pb": "probleme", "qqn": "quelqu un", "tjrs": "toujours",
+}  # fmt: skip
+
+
+@cache
+def examples() -> tuple[tuple[str, str], ...]:
+    """(text, label) pairs. A file has one example a line, under `[label]` lines."""
+    found = []
+    for path in sorted(_FOLDER.glob("*.txt")):
+        for label, lines in re.findall(r"^\[(\w+)\]\n([^\[]*)", path.read_text(encoding="utf-8"), re.MULTILINE):
+            found += [(line, label) for line in lines.splitlines() if line]
+    return tuple(found)
+
+
+def words_of(text: str) -> list[str]:
+    """Lower case, without accents, punctuation or drawn-out letters."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.casefold()))
+    bare = re.sub(r"['’](?=(?:t|s|m|ve|d)\b)", "", unicodedata.normalize("NFC", bare))
+    words = re.findall(r"[^\W_]+", re.sub(r"([^\W\d])\1{2,}", r"\1", bare))
+    return [part for word in words for part in _SHORTHAND.get(word, word).split()]
+
+
+def letter_runs(text: str) -> Iterable[str]:
+    for word in words_of(text):
+        padded = f" {word} "
+        # A Korean syllable says about as much as three letters.
+        for size in (1, 2, 3) if "ㄱ" <= word[0] <= "힣" else (3, 4):
+            yield from (run for start in range(len(padded) - size + 1) if (run := padded[start : start + size]) != " ")
+
+
+def phrasing(text: str) -> Iterable[str]:
+    """Words and pairs of words. All that name a subject are one word, so "where is the X" matches whatever X is."""
+    talk = conversational_words()
+    words = [word if word in talk else f"·{word[-1]}" if word[-1] >= "가" else "·" for word in words_of(text)]
+    yield from words
+    yield from map(" ".join, zip(["^", *words], [*words, "$"], strict=True))
+
+
+@cache
+def conversational_words() -> frozenset[str]:
+    """Words of the examples that are about the conversation, and words that any question has."""
+    about_things = ("question", "incident", "off_topic", "research", "persona")
+    talk = Counter(word for text, label in examples() if label not in about_things for word in words_of(text))
+    counts = Counter(word for text, _ in examples() for word in words_of(text))
+    return frozenset(word for word, count in counts.items() if count >= 9 or 2 * talk[word] > count)
+
+
+class Likeness:
+    """The cosine between a text and each of `texts`, over features weighted by their rarity."""
+
+    def __init__(self, texts: Sequence[str], features: Callable[[str], Iterable[str]]) -> None:
+        self._features = features
+        self._size = len(texts)
+        self._holders: dict[str, list[int]] = defaultdict(list)
+        for index, text in enumerate(texts):
+            for feature in set(features(text)):
+                self._holders[feature].append(index)
+        self._lengths = np.sqrt(self._shared(self._holders))
+
+    def __call__(self, text: str) -> Scores:
+        features = set(self._features(text))
+        length = math.sqrt(sum(map(self._weight, features)))
+        return self._shared(features) / np.maximum(self._lengths * length, np.float32(1e-6))
+
+    def _shared(self, features: Iterable[str]) -> Scores:
+        total = np.zeros(self._size, np.float32)
+        for feature in features:
+            if holders := self._holders.get(feature):
+                total[holders] += self._weight(feature)
+        return total
+
+    def _weight(self, feature: str) -> float:
+        return math.log(self._size / (len(self._holders.get(feature, ())) + 2)) ** 2
