@@ -19,7 +19,6 @@ from agent.support import timeline
 from agent.support.given import find_given
 from agent.support.learning import NoSuchAnswer
 from agent.support.tickets import NoSuchTicket, holds
-from agent.support.withdrawals import withdrawal_of
 from bot.desk import cards, corrections, drafter, handover, lessons, relay, replies, retraction, trial
 from bot.desk.office import Declined, Office
 from bot.turns.delivery import Delivery

@@ -79,6 +79,10 @@ def beneath_card(connection: sa.Connection, ticket: Ticket) -> Place | None:
     return replace(posted.place, thread=posted.message_ids[0]) if posted and posted.message_ids else None
 
 
+def is_posted(connection: sa.Connection, ticket: Ticket) -> bool:
+    return beneath_card(connection, ticket) is not None
+
+
 def redraw(connection: sa.Connection, number: int, language: str) -> None:
     tickets.lock_desk(connection)
     ticket = tickets.get_ticket(connection, number)
@@ -127,7 +131,7 @@ async def remind(office: Office, now: float) -> None:
 def _remind(connection: sa.Connection, late: sa.ColumnElement[bool], now: float, language: str) -> None:
     tickets.lock_desk(connection)
     for ticket in tickets.find_tickets(connection, late):
-        if ticket.card_place and beneath_card(connection, ticket):
+        if ticket.card_place and is_posted(connection, ticket):
             waited = say(
                 "ticket.reminder", language, number=ticket.number, minutes=round((now - ticket.opened_at) / 60)
             )

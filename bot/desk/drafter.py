@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 async def offer_drafts(office: Office, services: "Services") -> None:
     waiting = await office.db.read(tickets.find_tickets, rows.c.draft_due, rows.c.card_place.is_not(None))
     for ticket in waiting:
-        if ticket.place.platform in office.platforms and await office.db.read(cards.beneath_card, ticket):
+        if ticket.place.platform in office.platforms and await office.db.read(cards.is_posted, ticket):
             with suppress(TryAgain):  # it stays due
                 await _offer(office, services, ticket)
 

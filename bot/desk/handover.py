@@ -37,12 +37,12 @@ async def keep_word(office: Office) -> None:
             continue
         if ticket.word_owed == "any" and (place := await office.staff_place(ticket.place)):
             await office.delivery.deliver(cards.card_key(ticket.number, place))
-        if ticket.word_owed == "any" or await office.db.read(cards.beneath_card, ticket):
+        if ticket.word_owed == "any" or await office.db.read(cards.is_posted, ticket):
             await office.db.write(_give_word, ticket.number)
 
 
 def _settle_word(connection: sa.Connection, number: int) -> bool:
-    arrived = cards.beneath_card(connection, tickets.get_ticket(connection, number)) is not None
+    arrived = cards.is_posted(connection, tickets.get_ticket(connection, number))
     tickets.update_ticket(connection, number, word_owed=None if arrived else "arrival")
     return arrived
 

@@ -110,7 +110,7 @@ async def _decide(office: Office, click: Click, decision: trial.Decision) -> Non
 
 
 def _edited(given: Given, text: str, name: str) -> Post:
-    """Staff's words keep the sources whose marks they kept. They are not the bot's to give a receipt or be rated for."""
+    """Staff's words keep the sources whose marks they kept. The bot gives no receipt and takes no rating for them."""
     language = given.reply.language
     kept = tuple(citation for citation in given.reply.citations if f"[{citation.n}]" in text)
     note = say("trial.edited_note", language, name=escape(name))

@@ -1,0 +1,117 @@
+"""Simulated ratings on real replies: does a badly set answer threshold recover, and can one person move it?
+
+    FOOTNOTE_ANSWER_THRESHOLD=0 footnote ask --batch DATA/questions.jsonl > replies.jsonl
+    python -m benchmarks.threshold DATA replies.jsonl
+
+At a threshold of 0 every question is answered, so each has a confidence and is known to be right or wrong. Simulated
+people then ask these questions at random and rate what they get, and the product's own rule moves the threshold.
+"""
+
+import argparse
+import json
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, median
+
+from agent.settings import Settings
+from agent.support.feedback import Rating, moved
+
+PEOPLE = 200
+RATED = 0.3
+"""The share of answers that get a rating."""
+MISTAKEN = 0.1
+"""The share of ratings that say the opposite of the truth."""
+QUESTIONS = 5000
+RUNS = 50
+
+
+@dataclass(frozen=True)
+class Outcome:
+    confidence: float | None
+    """None when it is not answered at any threshold."""
+    right: bool
+
+    def passes(self, threshold: float) -> bool:
+        return self.confidence is not None and self.confidence >= threshold
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    start: float
+    crowd: bool = True
+    zealot: bool | None = None
+    """One more person, who gives this rating to every single answer."""
+
+
+SCENARIOS = (
+    Scenario("Set too low", 0.05),
+    Scenario("Set too high", 0.9),
+    Scenario("The default", 0.5),
+    Scenario("The default, and one person rates everything down", 0.5, zealot=False),
+    Scenario("The default, and one person rates everything up", 0.5, zealot=True),
+    Scenario("Only that person, down", 0.5, crowd=False, zealot=False),
+    Scenario("Only that person, up", 0.5, crowd=False, zealot=True),
+)
+
+
+def read_outcomes(data: Path, replies: Path) -> list[Outcome]:
+    """An answer is right when a gold document is one of the first two that it cites."""
+    gold = {row["id"]: set(row["gold_ids"]) for row in map(json.loads, (data / "questions.jsonl").open("rb"))}
+    outcomes = []
+    for reply in map(json.loads, replies.open("rb")):
+        cited = list(dict.fromkeys(citation["document"] for citation in reply["citations"]))[:2]
+        confidence = reply["confidence"] if reply["kind"] == "answer" else None
+        outcomes.append(Outcome(confidence, bool(gold[reply["id"]].intersection(cited))))
+    return outcomes
+
+
+def simulate(outcomes: Sequence[Outcome], scenario: Scenario, settings: Settings, seed: int) -> list[float]:
+    """The threshold after each question."""
+    chance, value, path = random.Random(seed), scenario.start, []
+    ratings: list[Rating] = []
+    for outcome in chance.choices(outcomes, k=QUESTIONS):
+        rates, person, errs = chance.random() < RATED, chance.randrange(PEOPLE), chance.random() < MISTAKEN
+        if outcome.confidence is not None and outcome.passes(value):
+            if scenario.zealot is not None:
+                ratings.append(Rating("zealot", scenario.zealot, outcome.confidence))
+            if scenario.crowd and rates:
+                ratings.append(Rating(str(person), outcome.right != errs, outcome.confidence))
+            if (rates or len(path) == QUESTIONS - 1) and (after := moved(value, ratings, settings)) != value:
+                value, ratings = after, []
+        path.append(value)
+    return path
+
+
+def net(outcomes: Sequence[Outcome], threshold: float) -> float:
+    """Right answers less wrong ones, for each 100 questions."""
+    return 100 * fmean((1 if outcome.right else -1) * outcome.passes(threshold) for outcome in outcomes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path, help="a folder with questions.jsonl")
+    parser.add_argument("replies", type=Path, help="what `footnote ask --batch` printed")
+    arguments = parser.parse_args()
+    outcomes, settings = read_outcomes(arguments.data, arguments.replies), Settings.model_construct()
+
+    best = max((step / 20 for step in range(21)), key=lambda threshold: net(outcomes, threshold))
+    print(
+        f"{len(outcomes)} questions. The best fixed threshold is {best:.2f}, at a net of {net(outcomes, best):.1f}.\n"
+    )
+    print(f"| Scenario | Start | After 1,000 | After {QUESTIONS:,} (range) | Net before | Net after |")
+    print("|---|---|---|---|---|---|")
+    for scenario in SCENARIOS:
+        paths = [simulate(outcomes, scenario, settings, seed) for seed in range(RUNS)]
+        early, ends = median(path[999] for path in paths), [path[-1] for path in paths]
+        print(
+            f"| {scenario.name} | {scenario.start:.2f} | {early:.2f} "
+            f"| {median(ends):.2f} ({min(ends):.2f} to {max(ends):.2f}) "
+            f"| {net(outcomes, scenario.start):.1f} | {fmean(net(outcomes, end) for end in ends):.1f} |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+import uuid
+
+import pytest
+
+from agent.citations.ledger import store_turn
+from agent.reply import Reply
+from agent.request import Place, Request
+from agent.support.given import find_given
+from agent.support.tickets import open_ticket
+from agent.threads import thread_for
+
+
+async def new_request(db, text, thread, channel="C1"):
+    place = Place("slack", "T1", channel, thread)
+    thread_id = await db.write(thread_for, place, "slack:T1:U1", private=False)
+    return Request(uuid.uuid4().hex, text, thread_id, place, "slack:T1:U1")
+
+
+@pytest.fixture
+def asked(db):
+    return lambda text="Why was I debited twice?", thread="1", **where: new_request(db, text, thread, **where)
+
+
+@pytest.fixture
+def escalate(db):
+    async def run(request, reason="no_answer"):
+        facts = {"summary": "", "steps": ["Searched the documents"], "nearest": [], "language": "en"}
+        return await db.write(open_ticket, request, question=request.text, reason=reason, **facts)
+
+    return run
+
+
+@pytest.fixture
+def answered(db, asked):
+    async def run(confidence=0.55, thread="1", **reply):
+        request = await asked(thread=thread)
+        reply = Reply(**{"kind": "answer", "text": "Press Close. [1]", "confidence": confidence} | reply)
+        await db.write(store_turn, request, reply, route="question", gap=False, trace=[{"event": reply.text}])
+        return await db.read(find_given, request.id)
+
+    return run

@@ -1,0 +1,107 @@
+import asyncio
+import csv
+import io
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.providers.embeddings import Embedder
+from agent.request import Place
+from agent.settings import load_settings
+from agent.storage.tables.conversations import threads
+from agent.support import export, similar, tickets
+from agent.support.tickets import Opened
+from agent.support.timeline import Actor, events_of
+
+ANA, BO = Actor("slack:T1:S1", "Ana"), Actor("slack:T1:S2", "Bo")
+
+
+async def test_a_retried_request_gets_the_same_ticket_and_the_same_words(asked, escalate):
+    first, second = await asked(), await asked("And the fee?")
+    results = [await escalate(request) for request in (first, second, first, second)]
+    assert results == [Opened(1, existing=False), Opened(1, existing=True)] * 2
+
+
+async def test_a_thread_has_one_open_ticket_however_many_ask_at_once(db, asked, escalate):
+    requests = [await asked(f"Question {n}") for n in range(6)]
+    opened = await asyncio.gather(*map(escalate, requests))
+    assert sorted(one.existing for one in opened) == [False] + [True] * 5
+    assert len(await db.read(tickets.find_tickets)) == 1
+
+
+async def test_claims_at_once_have_one_winner(db, asked, escalate):
+    await escalate(await asked())
+    staff = [Actor(f"slack:T1:S{n}", f"S{n}") for n in range(6)]
+    won = await asyncio.gather(*(db.write(tickets.claim, 1, one) for one in staff))
+    assert won.count(True) == 1
+    assert (await db.read(tickets.get_ticket, 1)).owner == staff[won.index(True)].key
+
+
+async def test_a_ticket_lives_through_claim_resolve_and_reopen(db, asked, escalate):
+    request = await asked()
+    await escalate(request)
+    await db.write(tickets.claim, 1, ANA)
+    assert await db.read(tickets.holds, request.thread_id)
+    assert [await db.write(tickets.resolve, 1, BO) for _ in range(2)] == [True, False]
+    assert not await db.write(tickets.claim, 1, ANA)
+    assert not await db.read(tickets.holds, request.thread_id)
+
+    assert await escalate(await asked("It is still wrong"), "not_helped") == Opened(1, existing=False)
+    ticket = await db.read(tickets.get_ticket, 1)
+    assert (ticket.state, ticket.owner, ticket.resolved_at) == ("reopened", None, None)
+    assert [event.kind for event in await db.read(events_of, 1)] == ["opened", "claimed", "resolved", "reopened"]
+
+
+async def test_a_new_matter_gets_a_new_ticket_and_the_old_one_stays_shut(db, asked, escalate):
+    await escalate(await asked())
+    await db.write(tickets.resolve, 1, ANA)
+    assert (await escalate(await asked("Do you support SAML?"))).number == 2
+    assert not await db.write(tickets.reopen, 1, ANA)
+
+
+async def test_a_forgotten_tickets_number_is_never_used_again(db, asked, escalate):
+    await escalate(await asked())
+    await db.write(lambda connection: connection.execute(threads.delete()))
+    assert (await escalate(await asked())).number == 2
+
+
+async def test_similar_tickets_are_open_ones_of_the_same_team(db, asked, escalate):
+    settings = load_settings(slack_staff_channel="S", channels={"HR": {"staff_channel": "S2"}})
+    embedder = Embedder.from_settings(settings)
+    asked_in = [
+        ("Why was my card charged twice this month?", "C1"),
+        ("My card was charged twice this month, why?", "HR"),
+        ("Does the mobile app have a dark theme?", "C1"),
+        ("I was charged two times on my card", "C1"),
+    ]
+    for thread, (question, channel) in enumerate(asked_in):
+        opened = await escalate(await asked(question, str(thread), channel=channel))
+        await similar.compare(db, settings, embedder, await db.read(tickets.get_ticket, opened.number))
+    assert (await db.read(tickets.get_ticket, 4)).similar == [1]
+
+
+def test_each_platform_has_its_own_staff_channels():
+    own = {"C9": {"staff_channel": "C8"}, "222": {"staff_channel": 333}}
+    settings = load_settings(slack_staff_channel="C1", channels=own)
+    assert tickets.staff_channels(settings, "slack") == ["C1", "C8"]
+    assert tickets.staff_channels(settings, "discord") == ["333"]
+    assert tickets.staff_channel_for(settings, Place("terminal", "", "")) is None
+
+
+@pytest.mark.parametrize(
+    ("question", "priority"),
+    [("Production is down!", "high"), ("URGENT: payroll", "high"), ("Not urgent: fonts?", "normal"), ("Hi", "normal")],
+)
+def test_priority_follows_the_askers_words(question, priority):
+    assert tickets.priority_of(question, "no_answer") == priority
+
+
+@given(st.text('=+-@＝ \t\r\n;,"\u200bA1', max_size=8), st.sampled_from(",;\t"))
+def test_no_cell_is_a_formula_whichever_separator_a_spreadsheet_assumes(text, separator):
+    out = io.StringIO()
+    csv.writer(out, quoting=csv.QUOTE_ALL).writerow(["1", export.inert(text), "x"])
+    cells = [cell for row in csv.reader(io.StringIO(out.getvalue(), newline=""), delimiter=separator) for cell in row]
+    assert not any(re.match(r"[\s\u200b]*[=+\-@＝]", cell) for cell in cells)
+    assert export.inert(text).replace("'", "") == text
