@@ -1,0 +1,147 @@
+"""The work of `footnote eval`."""
+
+import sys
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import sqlalchemy as sa
+from pydantic import ValidationError
+
+from agent.errors import FootnoteError, UsageError
+from agent.knowledge.document import digest
+from agent.knowledge.evaluation import Outcome, Run, report
+from agent.knowledge.sync import embed_missing, ingest
+from agent.request import Request
+from agent.services import Services, open_services
+from agent.settings import Settings, load_settings
+from agent.storage.tables.knowledge import documents
+from agent.turn import take_turn
+from bot.cli.batch import QuestionRow, print_json, read_rows
+from bot.cli.progress import progress
+from bot.cli.searching import best_documents
+from bot.terminal.rendering import printable
+
+
+class LabelledRow(QuestionRow):
+    gold_ids: list[str | int] | None = None
+    answerable: bool | None = None
+
+    @property
+    def gold(self) -> tuple[str, ...]:
+        return () if self.answerable is False else tuple(map(str, self.gold_ids or ()))
+
+
+async def score_folder(
+    folder: Path, *, save: Path | None, compare: Path | None, search_only: bool, misses: int, as_json: bool
+) -> None:
+    rows = _questions(folder)
+    before = _saved_run(compare) if compare else None
+    if save:
+        _check_writable(save)
+    corpus = _corpus(folder)
+    async with open_services(_apart(load_settings(), corpus) if corpus else load_settings()) as services:
+        if corpus:
+            await _stock(services, corpus)
+        _check_labels(rows, await services.db.read(_document_ids))
+        run = Run.of(await _outcomes(services, rows, search_only=search_only))
+    if as_json:
+        print_json(run.model_dump() | ({"before": before.figures} if before else {}))
+    else:
+        print(printable(report(run, before, misses)))
+    if save:
+        _save(run, save)
+
+
+async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_only: bool) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    with progress("Asking") as update:
+        for row in rows:
+            found = await best_documents(services.library, row)
+            outcome = Outcome(
+                id=str(row.id),
+                question=row.question,
+                gold_ids=row.gold,
+                documents=tuple(passage.document for passage in found.passages),
+                confidence=round(found.confidence, 3),
+            )
+            if not search_only:  # with no thread, the turn stores nothing and opens no ticket
+                request = Request(uuid.uuid4().hex, row.question, history=row.said)
+                outcome = outcome.with_reply(await take_turn(services, request))
+            outcomes.append(outcome)
+            update(len(outcomes), len(rows))
+    return outcomes
+
+
+def _questions(folder: Path) -> list[LabelledRow]:
+    path = folder if folder.is_file() else folder / "questions.jsonl"
+    rows = read_rows(path, LabelledRow)
+    if not rows:
+        raise UsageError(f"{path} is empty. Write one {{id, question, gold_ids}} on each line.")
+    seen: set[str] = set()
+    for row in rows:
+        if str(row.id) in seen:
+            raise UsageError(f'{path}: the id "{row.id}" is used twice. Give each question its own.')
+        if not row.gold and (row.answerable or (row.answerable is None and row.gold_ids is None)):
+            raise UsageError(f'{path}: "{row.id}" has no gold_ids. List its documents, or set "answerable": false.')
+        seen.add(str(row.id))
+    return rows
+
+
+def _corpus(folder: Path) -> Path | None:
+    path = (folder.parent if folder.is_file() else folder) / "corpus.jsonl"
+    return path.resolve() if path.exists() else None
+
+
+def _apart(settings: Settings, corpus: Path) -> Settings:
+    """A test corpus never joins the team's documents. It has a home of its own, so it is embedded only once."""
+    home = settings.home / "eval" / digest(str(corpus))[:12]
+    return settings.model_copy(update={"home": home, "database_url": None, "chroma_url": None})
+
+
+async def _stock(services: Services, corpus: Path) -> None:
+    taken = await ingest(services.db, services.settings, str(corpus))
+    if taken.problems:
+        raise FootnoteError(taken.problems[0])
+    with progress("Embedding passages") as update:
+        await embed_missing(services.db, services.embedder, update)
+    await services.library.refresh()
+
+
+def _document_ids(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(documents.c.id)))
+
+
+def _check_labels(rows: Sequence[LabelledRow], indexed: set[str]) -> None:
+    if not indexed:
+        raise UsageError("Nothing is indexed. Run `footnote ingest` first, or put a corpus.jsonl beside the questions.")
+    if unknown := sorted({document for row in rows for document in row.gold} - indexed):
+        warning = f'{len(unknown)} of the gold_ids name no indexed document, such as "{unknown[0]}".'
+        print(f"{warning} `footnote search` shows how documents are named.", file=sys.stderr)
+
+
+def _saved_run(path: Path) -> Run:
+    try:
+        return Run.model_validate_json(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}). Make it with --save.") from None
+    except ValidationError:
+        raise UsageError(f"{path} is not a saved run. Make one with --save.") from None
+
+
+def _check_writable(path: Path) -> None:
+    """Before the run, which may be long."""
+    if path.is_dir() or not path.absolute().parent.is_dir():
+        raise UsageError(f"{path} cannot be written. Give --save a file in a folder that exists.")
+    if path.exists() and path.stat().st_size:
+        try:
+            _saved_run(path)
+        except UsageError:
+            raise UsageError(f"{path} holds something other than a saved run. Give --save another name.") from None
+
+
+def _save(run: Run, path: Path) -> None:
+    try:
+        path.write_text(run.model_dump_json(indent=1), encoding="utf-8")
+    except OSError as error:
+        raise FootnoteError(f"{path} cannot be written ({error.strerror}). Give --save another file.") from None

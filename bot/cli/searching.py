@@ -1,0 +1,61 @@
+"""The work of `footnote search`, and what it prints."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.diagnosis.incident import telling_lines
+from agent.errors import UsageError
+from agent.evidence import Found, Passage
+from agent.knowledge import store
+from agent.knowledge.cuts import readable
+from agent.knowledge.search import Library, open_library
+from agent.providers.embeddings import Embedder
+from agent.request import MAX_QUESTION_CHARS
+from agent.settings import load_settings
+from agent.storage import open_database
+from agent.text.plain import one_line, storable
+from agent.text.secrets import mask
+from bot.cli.batch import QuestionRow, print_json
+
+DOCUMENTS = 10
+PASSAGES = 200
+
+
+async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] | None, *, as_json: bool) -> None:
+    settings = load_settings()
+    async with open_database(settings) as db, open_library(settings, db, Embedder.from_settings(settings)) as library:
+        stocked = await db.read(store.passage_counts)
+        if not stocked:
+            print("Nothing is indexed yet. Add documents with: footnote ingest docs/", file=sys.stderr)
+        elif unknown := sorted(set(collections or ()) - stocked.keys()):
+            raise UsageError(f'No collection is named "{unknown[0]}". `footnote sources` lists them.')
+        for row in rows:
+            found = await best_documents(library, row, collections)
+            if as_json or not sys.stdout.isatty():
+                documents = [passage.document for passage in found.passages]
+                print_json({"id": row.id, "documents": documents, "confidence": round(found.confidence, 3)})
+            else:
+                print(describe(found, settings.answer_threshold))
+
+
+async def best_documents(library: Library, row: QuestionRow, collections: frozenset[str] | None = None) -> Found:
+    """The best passage of each of the best documents."""
+    text = telling_lines(mask(storable(row.question[:MAX_QUESTION_CHARS])).strip())
+    history = [replace(said, text=mask(said.text[:MAX_QUESTION_CHARS])) for said in row.said]
+    found = await library.search(text, history=history, collections=collections, limit=PASSAGES)
+    best: dict[str, Passage] = {}
+    for passage in found.passages:
+        best.setdefault(passage.document, passage)
+    return replace(found, passages=tuple(best.values())[:DOCUMENTS])
+
+
+def describe(found: Found, threshold: float) -> str:
+    from bot.terminal.rendering import printable
+
+    lines = []
+    for passage in found.passages:
+        place = "  ".join(filter(None, [passage.document, passage.section, passage.edition]))
+        lines += [f"{passage.score:.2f}  {place}", f"      {one_line(readable(passage.text), 110)}"]
+    verdict = "enough to answer" if found.confidence >= threshold else f"an answer needs {threshold:.2f}"
+    return printable("\n".join([*lines, f"Confidence {found.confidence:.2f}: {verdict}."]))
