@@ -88,7 +88,7 @@ def embedded_text(passage: Passage) -> str:
 
 
 def _link(url: str | None, fragment: str) -> str | None:
-    return f"{url}#{quote(fragment, safe='=:/')}" if url and fragment and "#" not in url else url
+    return f"{url}#{quote(fragment, safe='=:/%')}" if url and fragment and "#" not in url else url
 
 
 class _Part:

@@ -34,11 +34,14 @@ class Content:
     """Where its front matter says that the page is published."""
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, declared: str | None = None) -> str:
+    """Unicode if the bytes allow it; otherwise the encoding that the file declares, or the likeliest code page."""
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError:
-        text = str(charset_normalizer.from_bytes(data, cp_isolation=_CODE_PAGES, threshold=1).best() or "\0")
+        is_telling = declared and not declared.lower().startswith(("utf", "iso-8859-1", "latin", "us-", "ascii"))
+        pages = [declared] if declared and is_telling else _CODE_PAGES
+        text = str(charset_normalizer.from_bytes(data, cp_isolation=pages, threshold=1).best() or "\0")
     text = text.rstrip("\0\x1a") or "\0"
     if len(_CONTROL.findall(text, 0, _SAMPLE)) * 100 > min(len(text), _SAMPLE):
         raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")

@@ -29,14 +29,14 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
     )
 
 
-def first_heading(markdown: str) -> str:
-    """The document's title: its first heading, if no other ranks as high, or if it is of the first level."""
+def first_heading(markdown: str, *, alone: bool = False) -> str:
+    """The document's title: its first heading, if no other ranks as high, or (unless `alone`) if it is of level 1."""
     tokens = BLOCKS.parse(markdown)
     headings = [(token.tag, index) for index, token in enumerate(tokens) if token.type == "heading_open"]
     if not headings:
         return ""
     (tag, index), *others = headings
-    is_title = tag == "h1" or (index == 0 and all(other > tag for other, _ in others))
+    is_title = (tag == "h1" and not alone) or (index == 0 and all(other > tag for other, _ in others))
     return heading_words(tokens[index + 1].content) if is_title else ""
 
 

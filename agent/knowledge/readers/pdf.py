@@ -1,0 +1,118 @@
+"""A PDF's text as lines with their type size and place, page by page."""
+
+import io
+import logging
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pdfminer.converter import PDFPageAggregator
+from pdfminer.layout import LAParams, LTChar, LTFigure, LTImage, LTPage, LTTextLine
+from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfpage import PDFPage
+from pdfminer.pdfparser import PDFParser
+from pdfminer.pdftypes import resolve1
+from pdfminer.utils import decode_text
+
+from agent.knowledge.document import BREAK
+from agent.knowledge.readers.base import Content, Unreadable
+from agent.knowledge.readers.typeset import Cell, Line, to_markdown
+from agent.settings.ingest import IngestSettings
+
+# Characters join a line across any gap, so that a table's row stays one line. Columns of prose stay apart all the
+# same, because they are drawn one after the other.
+_LAYOUT = LAParams(char_margin=1000)
+_CELL_GAP = 1.1
+_FEWEST_LETTERS_A_PICTURE = 30
+_BOLD = re.compile("bold|black|heavy|cmbx|-medi", re.IGNORECASE)
+_FIXED_WIDTH = re.compile("courier|consol|menlo|mono(?!type)|cmtt|sftt|nimbusmon", re.IGNORECASE)
+_MACHINE_TITLE = re.compile(r"untitled|anonymous|unspecified|^microsoft |^document\d*$|\.\w{2,4}$", re.IGNORECASE)
+
+logging.getLogger("pdfminer").setLevel(logging.ERROR)
+
+
+def read(name: str, data: bytes, limits: IngestSettings) -> Content:
+    try:
+        document = PDFDocument(PDFParser(io.BytesIO(data)))
+    except PDFEncryptionError:
+        raise Unreadable("it is encrypted with a password. Save a copy without one.") from None
+    pages, pictures = [], 0
+    for layout in _layouts(document, limits):
+        parts = list(_drawn(layout))
+        pictures += any(isinstance(part, LTImage) for part in parts)
+        characters = [part for part in parts if isinstance(part, LTChar) and part.upright]
+        lines = layout.group_objects(_LAYOUT, characters) if characters else []
+        pages.append([line for one in lines if (line := _line(one, layout.height))])
+    letters = sum(character.isalpha() for page in pages for line in page for character in line.text)
+    if not pages:
+        raise Unreadable("it is corrupt, and has no pages. Export it again.")
+    if not letters or letters < _FEWEST_LETTERS_A_PICTURE * pictures:
+        raise Unreadable("it has no text layer, so it is scanned or blank. Run it through OCR first.")
+    title, texts = to_markdown(pages)
+    return Content(BREAK.join(texts), "pages", title or _declared_title(document))
+
+
+def _layouts(document: PDFDocument, limits: IngestSettings) -> Iterator[LTPage]:
+    pages = []
+    for page in PDFPage.create_pages(document):
+        pages.append(page)
+        if len(pages) > limits.max_pdf_pages:
+            raise Unreadable(
+                f"it is over the limit of {limits.max_pdf_pages:,} pages. Split it, or raise FOOTNOTE_MAX_PDF_PAGES."
+            )
+    resources = PDFResourceManager()
+    device = PDFPageAggregator(resources)
+    interpreter = PDFPageInterpreter(resources, device)
+    for page in pages:
+        interpreter.process_page(page)
+        yield device.get_result()
+
+
+def _drawn(container: Iterable[Any]) -> Iterator[Any]:
+    for part in container:
+        yield from _drawn(part) if isinstance(part, LTFigure) else [part]
+
+
+def _line(line: LTTextLine, page_height: float) -> Line | None:
+    ink = [part for part in line if isinstance(part, LTChar) and part.get_text().strip()]
+    if not ink:
+        return None
+    size = Counter(round(character.size, 1) for character in ink).most_common(1)[0][0]
+    cells = tuple(cell for cell in _cells(line, size) if cell.text)
+    bold, fixed = (all(pattern.search(str(one.fontname)) for one in ink) for pattern in (_BOLD, _FIXED_WIDTH))
+    in_margin = not 0.1 < line.y0 / (page_height or 1) < 0.9
+    return Line(cells, size, line.y0, bold, fixed, in_margin) if cells else None
+
+
+def _cells(line: LTTextLine, size: float) -> Iterator[Cell]:
+    text, left = "", 0.0
+    last: LTChar | None = None
+    for part in line:
+        if isinstance(part, LTChar) and part.get_text().strip():
+            if last and part.x0 - last.x1 > _CELL_GAP * size:
+                yield Cell(_cleaned(text), left, last.x1)
+                text, last = "", None
+            if last is None:
+                left = part.x0
+            elif part.size < 0.8 * last.size and text[-1].isdigit() and part.get_text().isdigit():
+                text += "^"  # a footnote's mark must not become another digit of the number
+            last = part
+        text += part.get_text()
+    if last:
+        yield Cell(_cleaned(text), left, last.x1)
+
+
+def _cleaned(text: str) -> str:
+    """Without ligatures, and without the glyphs that the file gives no letter for."""
+    text = re.sub(r"\A\s*(?:\(cid:127\)|[\uf0a7\uf0b7])", "•", text)
+    text = re.sub("[\ufb00-\ufb06]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
+    return " ".join(re.sub(r"\(cid:\d+\)|[\x00-\x08\u200b\U000f0000-\U0010ffff]", "", text).split())
+
+
+def _declared_title(document: PDFDocument) -> str:
+    titles = (resolve1(facts.get("Title")) for facts in document.info)
+    title = next((decode_text(one).strip() for one in titles if isinstance(one, bytes)), "")
+    return "" if _MACHINE_TITLE.search(title) else title

@@ -1,0 +1,126 @@
+"""reStructuredText through docutils, with plain stand-ins for the directives and roles that Sphinx would add."""
+
+import re
+from typing import Any
+
+from docutils import nodes
+from docutils.core import publish_parts
+from docutils.parsers.rst import Directive, directives, roles
+from docutils.statemachine import StringList
+
+from agent.knowledge.readers.base import Content, decode
+from agent.knowledge.readers.html import fragment_to_markdown
+from agent.knowledge.readers.markdown import first_heading
+from agent.settings.ingest import IngestSettings
+
+_SETTINGS = {
+    "_disable_config": True,
+    "file_insertion_enabled": False,
+    "raw_enabled": False,
+    "report_level": 5,
+    "halt_level": 5,
+    "traceback": True,
+    "doctitle_xform": False,
+    "initial_header_level": 1,
+    "embed_stylesheet": False,
+    "syntax_highlight": "none",
+    "line_length_limit": 10**6,
+}
+_DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:+.-]+?) ?::")
+_ROLE = re.compile(r":([\w:+.-]+):`")
+_OPTION = re.compile(r"\s*:([\w -]+):(?: +(.*))?$")
+
+_LEFT_TO_DOCUTILS = {"attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"}
+_LEFT_TO_DOCUTILS |= {"admonition", "topic", "rubric", "table", "list-table", "csv-table", "replace", "unicode"}
+_LEFT_TO_DOCUTILS |= {"epigraph", "highlights", "pull-quote", "compound", "parsed-literal"}
+_CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "prompt", "math", "ipython"}
+_SILENT = {"toctree", "contents", "index", "include", "literalinclude", "image", "figure", "raw", "meta", "todo"}
+_SILENT |= {"highlight", "module", "currentmodule", "testsetup", "testcleanup", "autosummary", "role", "default-role"}
+_SILENT |= {"graphviz", "mermaid", "sectionauthor", "moduleauthor", "sectnum", "tabularcolumns", "program", "title"}
+_WRAPPERS = {"only", "container", "sidebar", "glossary", "hlist", "tabs", "tab-set", "grid", "rst-class", "ifconfig"}
+_LABELS = {
+    "seealso": "See also",
+    "versionadded": "Added in version",
+    "versionchanged": "Changed in version",
+    "versionremoved": "Removed in version",
+    "deprecated": "Deprecated since version",
+    **dict.fromkeys(["tab", "tab-item", "group-tab", "dropdown", "card", "grid-item-card", "collapse"], ""),
+}
+_PROSE_ROLES = {"ref", "doc", "term", "guilabel", "menuselection", "abbr", "user", "dfn", "download", "numref", "any"}
+_BUILT_IN_ROLES = {"emphasis", "strong", "literal", "sub", "sup", "subscript", "superscript", "title-reference"}
+_PREFIXES = {"issue": "#", "pr": "#", "pep": "PEP ", "rfc": "RFC "}
+
+
+def read(name: str, data: bytes, limits: IngestSettings) -> Content:
+    source = decode(data)
+    for directive in {found.lower() for found in _DIRECTIVE.findall(source)} - _LEFT_TO_DOCUTILS:
+        directives.register_directive(directive, _AnyDirective)
+    for role in {found.lower() for found in _ROLE.findall(source)} - _BUILT_IN_ROLES:
+        roles.register_local_role(role, _any_role)
+    text = fragment_to_markdown(publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"])
+    return Content(text, "converted", first_heading(text))
+
+
+class _AnyDirective(Directive):
+    """Declares no arguments or options, so docutils refuses none and hands them over as content."""
+
+    has_content = True
+
+    def run(self) -> list[nodes.Node]:
+        kind = self.name.lower().rpartition(":")[2]
+        argument = self.block_text.partition("\n")[0].partition("::")[2].strip()
+        body = self.content[1:] if argument else self.content[:]
+        options = {}
+        while body and (option := _OPTION.match(body[0])):
+            options[option[1]] = option[2] or ""
+            body = body[1:]
+        if kind in _SILENT or (kind.startswith("auto") and not any(body)):
+            return []
+        if kind in _CODE:
+            code = "\n".join(body).strip("\n") or argument
+            return [nodes.literal_block(code, code, classes=[f"language-{argument}"] if argument.isalnum() else [])]
+        if kind in _WRAPPERS or not (argument or kind in _LABELS):
+            return self._parsed(body)
+        if kind in _LABELS:
+            return [
+                *self._parsed(StringList([f"{_LABELS[kind]} {argument}".strip().rstrip(".:") + ":"])),
+                *self._parsed(body),
+            ]
+        return [self._definition(kind, argument, options, body)]
+
+    def _definition(self, kind: str, name: str, options: dict[str, str], body: StringList) -> nodes.Node:
+        """A setting, an option or a function, under the anchor that Sphinx gives it."""
+        word = re.split(r"[\s(,=]", name)[0]
+        if kind in ("option", "cmdoption"):
+            anchor = f"cmdoption-{word.lstrip('-')}"
+        else:
+            is_python = kind.startswith("auto") or kind in (
+                "function",
+                "class",
+                "method",
+                "attribute",
+                "exception",
+                "data",
+            )
+            anchor = word if is_python else f"{kind}-{word}"
+        facts = [f"{key.capitalize()}: {options[key]}" for key in ("type", "default") if options.get(key)]
+        shown = [*self._parsed(body), *(node for fact in facts for node in self._parsed(StringList([fact])))]
+        term = nodes.term("", "", nodes.literal(name, name), ids=[anchor])
+        return nodes.definition_list("", nodes.definition_list_item("", term, nodes.definition("", *shown)))
+
+    def _parsed(self, lines: StringList) -> list[nodes.Node]:
+        holder = nodes.container()
+        self.state.nested_parse(lines, self.content_offset, holder)
+        return list(holder.children)
+
+
+def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
+    kind = name.lower().rpartition(":")[2]
+    text = nodes.unescape(text)
+    if titled := re.fullmatch(r"(.+?)\s*<[^<>]+>", text, re.DOTALL):
+        words = titled[1]
+    elif kind in ("ref", "doc"):
+        words = re.sub("[-_]", " ", re.split("[/:]", text)[-1])
+    else:
+        words = _PREFIXES.get(kind, "") + (text.rpartition(".")[2] if text.startswith("~") else text).lstrip("!")
+    return [nodes.Text(words) if kind in _PROSE_ROLES or kind in _PREFIXES else nodes.literal(raw, words)], []

@@ -1,0 +1,197 @@
+"""Recovering headings, paragraphs, lists, code and tables from the way that a PDF's lines are set."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+from agent.text.plain import escape
+
+_BULLET = re.compile(r"[•●○◦▪■‣·]\s*|[–*-] +")
+_STEP = re.compile(r"\d{1,2}[.)] +")
+_NUMBERING = re.compile(r"\d+(?:\.\d+)*[.)]?|[•●○◦▪■‣·–*-]|[a-z][.)]")
+_PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,3}|[ivx]+)(?: ?(?:/|of|sur) ?\d+)?\W*", re.IGNORECASE)
+_CONTENTS_ENTRY = re.compile(r"(?:\. ?){5,} ?\d+$")
+_CONTENTS = re.compile("(?:table of )?contents|sommaire|table des matières|목차", re.IGNORECASE)
+_LARGER = 1.12
+_WIDEST_SPACE = 2
+_LONGEST_HEADING = 120
+_LONGEST_BOLD_HEADING = 70
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    text: str
+    left: float
+    right: float
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    cells: tuple[Cell, ...]
+    """Its text, split at wide gaps."""
+    size: float
+    bottom: float
+    bold: bool
+    fixed_width: bool
+    in_margin: bool
+
+    @property
+    def text(self) -> str:
+        return " ".join(cell.text for cell in self.cells)
+
+    @property
+    def left(self) -> float:
+        return self.cells[0].left
+
+    @property
+    def is_row(self) -> bool:
+        """Rather than a numbered line, or one whose words were spread to fill the column."""
+        gaps = [two.left - one.right for one, two in pairwise(self.cells)]
+        if len(gaps) == 1 and _NUMBERING.fullmatch(self.cells[0].text):
+            return False
+        return max(gaps, default=0) > _WIDEST_SPACE * self.size
+
+
+def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
+    """The title, if one stands out, and each page's text."""
+    pages = _without_furniture(pages)
+    lines = [line for page in pages for line in page]
+    if not lines:
+        return "", []
+    body = _commonest_size(lines)
+    all_fixed = sum(line.fixed_width for line in lines) > 0.9 * len(lines)
+    gaps = [one.bottom - two.bottom for one, two in pairwise(lines) if 0 < one.bottom - two.bottom < 3 * body]
+    leading = sorted(gaps)[len(gaps) // 4] if gaps else body
+    blocks = [list(_blocks(page, leading / body)) for page in pages]
+    headings = [block for page in blocks for block in page if _is_heading(block, body)]
+    sizes = sorted({round(block[0].size) for block in headings}, reverse=True)
+    largest = [block for block in headings if round(block[0].size) == sizes[0]]
+    title = _joined(largest[0]) if len(largest) == 1 and largest[0] in blocks[0] else ""
+
+    def shown(block: list[Line]) -> str:
+        if _is_heading(block, body):
+            return f"{'#' * min(6, sizes.index(round(block[0].size)) + 1)} {escape(_joined(block))}"
+        if all(line.fixed_width for line in block) and not all_fixed:
+            return _code(block)
+        return _table(block) if len(block) > 1 and block[0].is_row else _paragraph(block)
+
+    return title, [re.sub(r"\n```\n\n```\n", "\n\n", "\n\n".join(map(shown, page))) for page in blocks]
+
+
+def _without_furniture(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
+    """Running heads and feet, page numbers, and the table of contents."""
+    every = [line for page in pages for line in page]
+    body = _commonest_size(every)
+
+    def shape(line: Line) -> tuple[str, int]:
+        return re.sub(r"(?i)^\d+\b|(?:\bpage )\d+|\b\d+$", "", line.text), round(line.bottom)
+
+    repeats = Counter(key for page in pages for key in {shape(line) for line in page if line.in_margin})
+
+    def is_furniture(line: Line, page: Sequence[Line]) -> bool:
+        is_outermost = line.bottom in (min(one.bottom for one in page), max(one.bottom for one in page))
+        is_running = line.in_margin and line.size <= body * _LARGER and repeats[shape(line)] >= max(2, len(pages) / 3)
+        if is_running and (line.size < body or not line.text.endswith(".")):
+            return True
+        return bool(_CONTENTS_ENTRY.search(line.text) or (is_outermost and _PAGE_NUMBER.fullmatch(line.text)))
+
+    return [list(_without_contents(line for line in page if not is_furniture(line, page))) for page in pages]
+
+
+def _without_contents(lines: Iterable[Line]) -> Iterator[Line]:
+    within = False
+    for line in lines:
+        within = bool(_CONTENTS.fullmatch(line.text)) or (within and line.is_row and line.cells[-1].text.isdigit())
+        if not within:
+            yield line
+
+
+def _commonest_size(lines: Sequence[Line]) -> float:
+    weights: Counter[float] = Counter()
+    for line in lines:
+        weights[line.size] += len(line.text)
+    return max(weights, key=weights.__getitem__) or 1
+
+
+def _blocks(page: Sequence[Line], leading: float) -> Iterator[list[Line]]:
+    block: list[Line] = []
+    for line in page:
+        if block and not _continues(block, line, leading):
+            yield block
+            block = []
+        block.append(line)
+    if block:
+        yield block
+
+
+def _continues(block: Sequence[Line], line: Line, leading: float) -> bool:
+    last = block[-1]
+    drop = (last.bottom - line.bottom) / (line.size or 1)
+    if last.fixed_width or line.fixed_width:
+        is_code = line.fixed_width and all(one.fixed_width for one in block)
+        if is_code or last.text.endswith((".", ":")) or all(one.fixed_width for one in block):
+            return is_code and 0 < drop < 1.3 * leading
+    if block[0].is_row:
+        return _continues_table(block, line, drop)
+    if abs(last.size - line.size) > 0.6 or last.bold != line.bold or _BULLET.match(line.text) or _STEP.match(line.text):
+        return False
+    if last.text[-1].isalpha() and line.text[0].islower() and drop < 0:
+        return True  # the sentence goes on in the next column
+    is_indented = line.left > last.left + 0.8 * line.size and last.text.endswith((".", ":")) and len(block) > 1
+    starts_table = line.is_row and not line.text[0].islower()
+    return 0 < drop < 1.25 * max(leading, 1.2) and not is_indented and not starts_table
+
+
+def _continues_table(block: Sequence[Line], line: Line, drop: float) -> bool:
+    """Another row, or more of a cell whose text wraps."""
+    stays_in_a_column = sum(cell.left < line.cells[-1].right and cell.right > line.left for cell in block[0].cells) == 1
+    is_inside = line.left > block[0].cells[0].right or (0 < drop < 1.5 and line.text[0].islower())
+    return -6 < drop < 4 and (line.is_row or (stays_in_a_column and is_inside))
+
+
+def _is_heading(block: Sequence[Line], body: float) -> bool:
+    first, words = block[0], _joined(block)
+    if len(words) > _LONGEST_HEADING or first.is_row or sum(map(str.isalpha, words)) < 2 or words.endswith((".", ",")):
+        return False
+    is_bold = first.bold and first.size >= body and len(words) <= _LONGEST_BOLD_HEADING and not words.endswith(":")
+    return first.size >= body * _LARGER or is_bold
+
+
+def _joined(block: Sequence[Line]) -> str:
+    text = "\n".join(line.text for line in block)
+    text = re.sub(r"(?<![\w-])([^\W\d_]{2,})[-\xad]\n(?=[a-zà-ÿ]{2,}(?![\w-]))", r"\1", text)
+    return re.sub(r"(?<=\w-)\n|(?<=[\u3000-\u9fff])\n", "", text).replace("\n", " ")
+
+
+def _paragraph(block: Sequence[Line]) -> str:
+    text = _joined(block)
+    if bullet := _BULLET.match(text):
+        return f"- {escape(text[bullet.end() :])}"
+    step = _STEP.match(text)
+    return step[0] + escape(text[step.end() :]) if step else escape(text)
+
+
+def _code(block: Sequence[Line]) -> str:
+    margin = min(line.left for line in block)
+    width = median_low([(line.cells[-1].right - line.left) / len(line.text) for line in block]) or 1
+    return "\n".join(["```", *(" " * round((line.left - margin) / width) + line.text for line in block), "```"])
+
+
+def _table(block: Sequence[Line]) -> str:
+    columns = max((line.cells for line in block), key=len)
+
+    def column_of(cell: Cell) -> int:
+        overlaps = [min(cell.right, column.right) - max(cell.left, column.left) for column in columns]
+        return overlaps.index(max(overlaps))
+
+    grid: list[list[str]] = []
+    for line in block:
+        if not grid or (line.is_row and column_of(line.cells[0]) == 0):
+            grid.append([""] * len(columns))
+        for cell in line.cells:
+            grid[-1][column_of(cell)] += f" {escape(cell.text)}"
+    header, *rows = (f"|{' |'.join(row)} |" for row in grid)
+    return "\n".join([header, "| --- " * len(columns) + "|", *rows])
