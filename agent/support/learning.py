@@ -1,7 +1,7 @@
 """Answers that staff saved. Each is also a document, so that search finds it and a receipt can quote it."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
@@ -56,6 +56,9 @@ class StaffAnswer:
         return datetime.fromtimestamp(self.saved_at, UTC).date().isoformat()
 
 
+_COLUMNS = [staff_answers.c[field.name] for field in fields(StaffAnswer)]
+
+
 def save(connection: sa.Connection, settings: Settings, draft_number: int) -> StaffAnswer | None:
     """None when the draft was already dealt with. It replaces what was saved before the ticket was reopened."""
     draft = change_draft(connection, draft_number, state="saved")
@@ -78,7 +81,7 @@ def save(connection: sa.Connection, settings: Settings, draft_number: int) -> St
         reviewed_at=now,
         in_review=False,
     )
-    saved = StaffAnswer(**connection.execute(row.returning(staff_answers)).mappings().one())
+    saved = StaffAnswer(**connection.execute(row.returning(*_COLUMNS)).mappings().one())
     _publish(connection, settings, saved)
     return saved
 
@@ -95,7 +98,7 @@ def revise(connection: sa.Connection, settings: Settings, number: int, wording: 
     before = _locked(connection, number)
     if wording.text != before.text:
         _change(connection, number, text=wording.text, author=by.key, author_name=by.name, saved_at=time.time())
-    _change(connection, number, question=wording.question)
+    _change(connection, number, question=wording.question, embedder=None)
     return _publish(connection, settings, keep(connection, number))
 
 
@@ -130,7 +133,7 @@ def due_for_review(connection: sa.Connection, settings: Settings, now: float) ->
 def begin_review(connection: sa.Connection, answer: StaffAnswer) -> StaffAnswer | None:
     """None when somebody dealt with it meanwhile."""
     waiting = staff_answers.update().filter_by(number=answer.number, reviewed_at=answer.reviewed_at, in_review=False)
-    row = connection.execute(waiting.values(in_review=True).returning(staff_answers)).mappings().first()
+    row = connection.execute(waiting.values(in_review=True).returning(*_COLUMNS)).mappings().first()
     return StaffAnswer(**row) if row else None
 
 
@@ -139,7 +142,7 @@ def shown_under(connection: sa.Connection, number: int, post: str) -> None:
 
 
 def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[StaffAnswer]:
-    rows = connection.execute(sa.select(staff_answers).where(*where).order_by(staff_answers.c.number))
+    rows = connection.execute(sa.select(*_COLUMNS).where(*where).order_by(staff_answers.c.number))
     return [StaffAnswer(**row) for row in rows.mappings()]
 
 
@@ -156,7 +159,7 @@ def _locked(connection: sa.Connection, number: int) -> StaffAnswer:
 
 
 def _change(connection: sa.Connection, number: int, **values: object) -> StaffAnswer:
-    change = staff_answers.update().filter_by(number=number).values(**values).returning(staff_answers)
+    change = staff_answers.update().filter_by(number=number).values(**values).returning(*_COLUMNS)
     return StaffAnswer(**connection.execute(change).mappings().one())
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from agent.errors import UsageError
+from bot.cli.options import AsJson
 
 if TYPE_CHECKING:
     from agent.support.timeline import Actor
@@ -28,7 +29,6 @@ class State(StrEnum):
     REOPENED = "reopened"
 
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 TicketNumber = Annotated[int, typer.Argument(help="The ticket's number.")]
 AnswerNumber = Annotated[int, typer.Argument(help="The saved answer's number.")]
 Name = Annotated[str | None, typer.Option("--as", help="The name that the asker sees. Default: your login.")]
@@ -37,7 +37,7 @@ Name = Annotated[str | None, typer.Option("--as", help="The name that the asker 
 @tickets.callback(invoke_without_command=True)
 def list_tickets(
     context: typer.Context,
-    as_json: Json = False,
+    as_json: AsJson = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV in which no cell can run as a formula.")] = False,
     state: Annotated[list[State] | None, typer.Option(help="Only tickets in this state. Repeatable.")] = None,
 ) -> None:
@@ -53,7 +53,7 @@ def list_tickets(
 
 
 @tickets.command("show")
-def show_ticket(number: TicketNumber, as_json: Json = False) -> None:
+def show_ticket(number: TicketNumber, as_json: AsJson = False) -> None:
     """Show a ticket and all that happened on it."""
     from bot.terminal import staff
 
@@ -91,7 +91,7 @@ def reopen_ticket(number: TicketNumber, name: Name = None) -> None:
 
 
 @answers.callback(invoke_without_command=True)
-def list_answers(context: typer.Context, as_json: Json = False) -> None:
+def list_answers(context: typer.Context, as_json: AsJson = False) -> None:
     """List, widen and remove the answers that staff saved."""
     if not context.invoked_subcommand:
         from bot.terminal import staff
@@ -118,7 +118,7 @@ def remove_answer(number: AnswerNumber) -> None:
 
 
 @threshold.callback(invoke_without_command=True)
-def show_threshold(context: typer.Context, as_json: Json = False) -> None:
+def show_threshold(context: typer.Context, as_json: AsJson = False) -> None:
     """See, freeze and reset the answer threshold that ratings move."""
     if not context.invoked_subcommand:
         from bot.terminal import staff

@@ -220,6 +220,8 @@ def upgrade() -> None:
         sa.Column("saved_at", sa.Double(), nullable=False),
         sa.Column("reviewed_at", sa.Double(), nullable=False),
         sa.Column("in_review", sa.Boolean(), nullable=False),
+        sa.Column("embedder", sa.Text(), nullable=True),
+        sa.Column("vector", sa.LargeBinary(), nullable=True),
         sa.Column("post", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(
             ["thread_id"], ["threads.id"], name=op.f("fk_staff_answers_thread_id"), ondelete="SET NULL"

@@ -123,6 +123,8 @@ staff_answers = Table(
     Column("saved_at", Double, nullable=False),
     Column("reviewed_at", Double, nullable=False),
     Column("in_review", Boolean, nullable=False),
+    Column("embedder", Text),
+    Column("vector", LargeBinary),  # of the question alone
     Column("post", Text),  # the key of its latest post in the staff channel
     sqlite_autoincrement=True,
 )
