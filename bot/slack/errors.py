@@ -42,8 +42,10 @@ class LayoutRefused(Refused):
     """Slack refuses some blocks that keep every documented limit. Plainer ones may pass."""
 
 
-class TokenRefused(Refused):
-    pass
+class SlackRefusal(Refused):
+    def __init__(self, message: str, code: str) -> None:
+        super().__init__(message)
+        self.code = code
 
 
 def failure(doing: str, status: int, body: Mapping[str, object], retry_after: str | None = None) -> TryAgain | Refused:
@@ -58,10 +60,12 @@ def failure(doing: str, status: int, body: Mapping[str, object], retry_after: st
     if code in _GONE:
         return Gone(f"{cause} The message was deleted.")
     if code in _TOKEN:
-        return TokenRefused(f"{cause} Set SLACK_BOT_TOKEN to the xoxb- token on the app's OAuth & Permissions page.")
-    if code == "missing_scope":
-        return Refused(f"{cause} {add_scope(str(body.get('needed') or 'that `footnote doctor` names'))}")
-    return Refused(f"{cause} {_REMEDIES.get(code, '`footnote doctor` checks the app and its channels.')}")
+        remedy = "Set SLACK_BOT_TOKEN to the xoxb- token on the app's OAuth & Permissions page."
+    elif code == "missing_scope":
+        remedy = add_scope(str(body.get("needed") or "that `footnote doctor` names"))
+    else:
+        remedy = _REMEDIES.get(code, "`footnote doctor` checks the app and its channels.")
+    return SlackRefusal(f"{cause} {remedy}", code)
 
 
 def add_scope(scope: str) -> str:

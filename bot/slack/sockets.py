@@ -14,6 +14,7 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from agent.errors import UsageError
 from agent.providers.proxy import proxy_for
 from bot.slack.api import CLOSING_SECONDS, Api
+from bot.slack.errors import SlackRefusal
 from bot.turns.platform import Refused, TryAgain
 
 log = logging.getLogger(__name__)
@@ -28,16 +29,20 @@ CONNECT_SECONDS = 10
 SETTLED_SECONDS = 10
 """A connection that ends sooner than this counts as a failed attempt."""
 PAUSES = (0, 0.5, 1, 2, 4, 8, 15, 30)
+_REMEDY = (
+    "Turn on Socket Mode, and set SLACK_APP_TOKEN to an xapp- token with connections:write "
+    "from the app's Basic Information page."
+)
 
 
 async def socket_url(api: Api, app_token: str) -> str:
+    token = app_token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise Refused(f"SLACK_APP_TOKEN is not a token. {_REMEDY}")
     try:
-        reply = await api.call("open a socket", api.client.apps_connections_open(app_token=app_token.strip()))
-    except Refused as refusal:
-        raise Refused(
-            f"{str(refusal).partition('). ')[0]}). Turn on Socket Mode, and set SLACK_APP_TOKEN to an xapp- token "
-            "with connections:write from the app's Basic Information page."
-        ) from None
+        reply = await api.call("open a socket", api.client.apps_connections_open(app_token=token))
+    except SlackRefusal as refusal:
+        raise Refused(f"Slack refused to open a socket ({refusal.code}). {_REMEDY}") from None
     return str(reply["url"])
 
 
