@@ -11,7 +11,7 @@ from agent.errors import FootnoteError
 from bot.slack import payloads
 from bot.slack.api import SDK_LOG, Api, Identity, Json
 from bot.slack.forms import modal, read_submission
-from bot.slack.layout import rich, split_post
+from bot.slack.layout import lay_out, rich, split_post
 from bot.slack.responses import respond, whisper
 from bot.turns.events import Receiver
 from bot.turns.posts import Form, Post
@@ -68,9 +68,11 @@ class _Listeners:
     async def on_command(self, ack: AsyncAck, body: Json) -> None:
         command = payloads.read_command(self._me, body)
         post = await self._receiver.command(command)
-        parts = split_post(post) if post else []
+        parts = await lay_out(split_post, post) if post else []
         if len(parts) == 1 and not parts[0].upload:
-            await ack(**rich(parts[0]), response_type="ephemeral", unfurl_links=False, unfurl_media=False)
+            await ack(
+                **await lay_out(rich, parts[0]), response_type="ephemeral", unfurl_links=False, unfurl_media=False
+            )
             return
         await ack()
         if parts:

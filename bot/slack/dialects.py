@@ -10,7 +10,7 @@ BREAK = "\u200b"
 """A zero-width space. It is invisible, and Slack sees no mention across it."""
 
 _MENTION_TOKEN = re.compile(r"(<|&lt;|&#0*60;|&#x0*3c;)(?=@\w|!(?:here|channel|everyone|group|subteam))", re.IGNORECASE)
-_BARE_MENTION = re.compile(r"(?<![^\W_])@(?=(?:here|channel|everyone)(?![^\W_])|[\w.-]++(?!/))", re.IGNORECASE)
+_BARE_MENTION = re.compile(r"(?<![^\W_])@(?=(?:here|channel|everyone)(?![^\W_])|[\w.-]++(?!/)|$)", re.IGNORECASE)
 _NEEDLESS_ESCAPE = re.compile(r"\\(\[\d+)\\(\])(?![(:])|(?<=\S )\\([<>])(?= )")
 
 

@@ -16,7 +16,7 @@ from agent.request import Place
 from bot.slack import files
 from bot.slack.api import Api, Identity, Json
 from bot.slack.errors import LayoutRefused
-from bot.slack.layout import plain, rich, split_post
+from bot.slack.layout import lay_out, plain, rich, split_post
 from bot.slack.payloads import is_timestamp
 from bot.turns.platform import Gone, Refused
 from bot.turns.posts import Post, Upload
@@ -86,10 +86,10 @@ class Poster:
     async def edit(self, place: Place, message_id: str, part: Post) -> None:
         """A part that went as several pieces is rewritten over all of them, so that no old words stay."""
         try:
-            pieces = [rich(part, place.thread)]
+            pieces = [await lay_out(rich, part, place.thread)]
             earlier = await self._update(place, message_id, pieces[0])
         except LayoutRefused:
-            pieces = plain(part, place.thread)
+            pieces = await lay_out(plain, part, place.thread)
             earlier = await self._update_plainly(place, message_id, pieces[-1])
         if len(pieces) > len(earlier) + 1:
             log.warning("Slack refused an edit's layout, and only its beginning fits a plain message.")
@@ -115,10 +115,10 @@ class Poster:
 
     async def _send_words(self, place: Place, part: Post, key: str) -> str:
         try:
-            return await self._post(place, rich(part, place.thread), key)
+            return await self._post(place, await lay_out(rich, part, place.thread), key)
         except LayoutRefused as refusal:
             log.info("Sending as plain text: %s", refusal)
-        *pieces, last = plain(part, place.thread)
+        *pieces, last = await lay_out(plain, part, place.thread)
         done = (await self._sent_lately(place)).ids if pieces else {}
         earlier = [
             done.get(f"{key}/piece{n}") or await self._post(place, piece, f"{key}/piece{n}")
@@ -132,7 +132,7 @@ class Poster:
             await files.upload(self._api, place, file)
         except Refused as refusal:
             log.warning("%s The file's text is posted instead.", refusal)
-            for n, part in enumerate(split_post(Post(file.text))):
+            for n, part in enumerate(await lay_out(split_post, Post(file.text))):
                 if f"{key}/file{n}" not in sent.ids:
                     await self._send_words(place, part, f"{key}/file{n}")
 

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from agent.providers.proxy import proxy_for
 from bot.slack.api import Api, Json, reaching
 from bot.slack.errors import LayoutRefused, failure
-from bot.slack.layout import plain, rich, split_post
+from bot.slack.layout import lay_out, plain, rich, split_post
 from bot.slack.payloads import ASKER_ONLY
 from bot.slack.posting import with_or_without_buttons
 from bot.turns.events import Click
@@ -40,17 +40,17 @@ async def whisper(api: Api, click: Click, post: Post) -> None:
             thread = {"thread_ts": place.thread} if place.thread else {}
             await _post_to(api, click.response, message | thread | {"response_type": "ephemeral"})
 
-    for part in split_post(post):
+    for part in await lay_out(split_post, post):
         await _write(write, part, place.thread)
 
 
 async def _write(write: Callable[[Json], Awaitable[None]], part: Post, thread: str) -> None:
     """Such a message can hold no file, so a file's text follows it."""
-    for each in [part, *(split_post(Post(part.upload.text)) if part.upload else ())]:
+    for each in [part, *(await lay_out(split_post, Post(part.upload.text)) if part.upload else ())]:
         try:
-            await write(rich(each, thread))
+            await write(await lay_out(rich, each, thread))
         except LayoutRefused:
-            for piece in plain(each, thread):
+            for piece in await lay_out(plain, each, thread):
                 await with_or_without_buttons(write, piece)
 
 

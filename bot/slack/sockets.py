@@ -79,8 +79,8 @@ class _Connection(SocketModeClient):
         finally:
             with suppress(TimeoutError):
                 async with asyncio.timeout(CLOSING_SECONDS):
-                    await self.disconnect()
-            await self.close()
+                    await self.disconnect()  # type: ignore[no-untyped-call]
+            await self.close()  # type: ignore[no-untyped-call]
 
     async def _dispatch(self, _: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
         done = asyncio.get_running_loop().create_future()
@@ -142,7 +142,7 @@ class Socket:
         connection = _Connection(self._app, self._api, self._token, await socket_url(self._api, self._token))
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
-                await connection.connect()
+                await connection.connect()  # type: ignore[no-untyped-call]
         except TimeoutError:
             raise TryAgain("Slack's socket did not open. Check that the network and any proxy allow wss://.") from None
         finally:

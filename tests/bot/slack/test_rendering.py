@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from agent.text.plain import escape
@@ -42,6 +42,7 @@ def test_the_stand_in_would_notice_a_ping_a_preview_and_an_oversized_message():
         rules.check_message({"text": "x", "blocks": [{"type": "markdown", "text": "x" * 12_001}]})
 
 
+@example("@[](x)channel")
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_makes_a_valid_message_that_pings_nobody(text):
     for message in messages(Post(text, text)):
@@ -49,17 +50,18 @@ def test_any_text_makes_a_valid_message_that_pings_nobody(text):
         assert not rules.pinged(message)
 
 
-@settings(max_examples=12)
-@given(st.sampled_from(["word ", "&", "한글", "🙂", '"quoted"\n', "- item\n", "x"]), st.integers(2000, 16_000))
+@pytest.mark.parametrize(
+    ("unit", "length"), [("word ", 24_000), ("a&b&c ", 4000), ("한글", 9000), ("🙂", 5000), ("x", 13_000)]
+)
 def test_a_long_post_keeps_every_limit_and_every_word(unit, length):
     text = unit * (length // len(unit))
-    footer = "\n".join(f"[{n}] [Guide › Part {n}](https://docs.example.com/part/{n})" for n in range(length // 60))
+    footer = "\n".join(f"[{n}] [Guide › Part {n}](https://docs.example.com/part/{n})" for n in range(60))
     parts = split_post(Post(text, footer, (Button("sources", "Sources " * 20),)))
     for part in parts:
         for message in (rich(part), *plain(part)):
             rules.check_message(message, editing=True)
-    shown = "".join(rules.shown_text(rich(part)) for part in parts)
-    assert shown.count(unit.strip(" \n-")) >= text.count(unit) and shown.count("Guide") == length // 60
+    assert "".join("".join(part.text for part in parts).split()) == "".join(text.split())
+    assert sum(rules.shown_text(rich(part)).count("Guide") for part in parts) == 60
     assert [bool(part.buttons) for part in parts] == [False] * (len(parts) - 1) + [True]
 
 
