@@ -88,7 +88,7 @@ def choose(text: str, start: int, end: int, prices: Mapping[int, float]) -> list
     totals = [0, *accumulate(sizes)]
     best = [(0.0, 0)]
     for right in range(1, len(offsets)):
-        options = []
+        options: list[tuple[float, int]] = []
         for left in range(right - 1, -1, -1):
             amount = totals[right] - totals[left]
             if amount > LIMIT + TINY and options:

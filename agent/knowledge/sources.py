@@ -37,7 +37,7 @@ def name_for(connection: sa.Connection, source: Source) -> str:
     if source.name:
         return source.name
     rows = connection.execute(sa.select(sources.c.name, sources.c.location).filter_by(collection=source.collection))
-    taken = {row.name: row.location for row in rows}
+    taken: dict[str, str] = {row.name: row.location for row in rows}
     place = locations.canonical(source.location)
     for name, location in taken.items():
         if location.rstrip("/") == place.rstrip("/"):

@@ -104,7 +104,8 @@ def document_passages(connection: sa.Connection, collection: str, source: str, d
 
 
 def last_sync(connection: sa.Connection, collection: str, source: str) -> float | None:
-    return connection.scalar(sa.select(sources.c.synced_at).filter_by(collection=collection, name=source))
+    at: float | None = connection.scalar(sa.select(sources.c.synced_at).filter_by(collection=collection, name=source))
+    return at
 
 
 def passage_counts(connection: sa.Connection) -> dict[str, int]:
@@ -132,7 +133,7 @@ def editions(connection: sa.Connection) -> list[Edition]:
     return [Edition(row.collection, row.name, row.edition, is_current(row)) for row in rows]
 
 
-def as_passage(row: sa.Row[Any]) -> Passage:
+def as_passage(row: Sequence[Any]) -> Passage:
     return Passage(*row[: len(PASSAGE_FIELDS)])
 
 

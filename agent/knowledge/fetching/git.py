@@ -51,7 +51,7 @@ async def _clone(url: str, branch: str, target: Path, timeout: float) -> None:
     never_prompt = {"GIT_SSH_COMMAND": "ssh -o BatchMode=yes"} | os.environ | {"GIT_TERMINAL_PROMPT": "0"}
     try:
         process = await asyncio.create_subprocess_exec(
-            *("git", "clone", "--quiet", "--depth=1", *choice, "--", url, target),
+            *("git", "clone", "--quiet", "--depth=1", *choice, "--", url, str(target)),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.DEVNULL,
             stderr=asyncio.subprocess.PIPE,

@@ -3,6 +3,7 @@
 No Python library parses MDX, so this works on the text: code is set aside, the markup goes, and the code comes back.
 """
 
+import html
 import re
 import textwrap
 from collections.abc import Callable
@@ -20,6 +21,7 @@ _SET_ASIDE = re.compile("\ue000(\\d+)\ue001")
 _COMMENT = re.compile(r"<!--.*?-->|\{/\*(?! *#).*?\*/\}|<(script|style|svg|nav)\b[^<>]*(?<!/)>.*?</\1>", re.DOTALL)
 _IMPORT = re.compile(r"""^import\s+(?:[\w*$ ,]*(?:\{[^{}]*\})?\s*from\s+)?["'][^"'\n]+["'];?[ \t]*$""", re.MULTILINE)
 _EXPORT = re.compile(r"^export +(?:const|let|default|function|\{).*(?:\n(?:\n*[ \t]+|[^\s#]).*)*", re.MULTILINE)
+_EXPRESSION = re.compile(r"""(?<![=\\{])\{ *(?:["']( )["']|(?:props|frontmatter)\.[\w.]+) *\}""")
 _TEMPLATE = re.compile(
     r"\{%.*?%\}|\{\{[<%].*?[>%]\}\}|^\{:.*\}[ \t]*$|^[ \t]*(?:\[\[?(?i:_?toc_?)\]\]?|-+8<-+ .*|\([\w-]+\)=)[ \t]*$",
     re.MULTILINE,
@@ -28,19 +30,21 @@ _COLONS = re.compile(r"^([ \t]*):{3,} *(?:\{?([\w-]+)\}?)?(?:\[(.*)\])?(?:\{.*\}
 _INDENTED = re.compile(
     r'^([ \t]*)(?:!!!|\?\?\?\+?|===) +([\w -]*)(?:"(.*)")?[ \t]*\n((?:\1(?: {4}|\t).*\n|\s*\n)*)', re.M
 )
+_STEP_HEADING = re.compile(r"^( *\d+\. +)#+ +(.*\S)", re.MULTILINE)
 _ALERT = re.compile(r"(?<=> )\[!(\w+)\]")
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _TAG = re.compile(
-    rf"""<(?P<close>/?)(?P<name>[A-Za-z][\w.]*)(?P<attributes>(?:\s+(?:[\w:-]+(?:=(?:"[^"]*"|'[^']*'|{_BRACES}|[\w%]+))?|{_BRACES}))*)\s*(?P<empty>/?)>"""
+    rf"""<(?P<close>/?)(?P<name>[A-Za-z][\w.]*)(?P<attributes>(?:\s+(?:[\w:-]+(?: ?= ?(?:"[^"]*"|'[^']*'|{_BRACES}|[\w%]+))?|{_BRACES}))*)\s*(?P<empty>/?)>"""
 )
-_ATTRIBUTE = re.compile(r"""([\w-]+)=\{?\s*(?:"([^"]*)"|'([^']*)'|`([^`]*)`)""")
+_ATTRIBUTE = re.compile(r"""([\w-]+) ?= ?\{?\s*(?:"([^"]*)"|'([^']*)'|`([^`]*)`)""")
 _REFERENCE = re.compile(r"(?<![\w\]\\])\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\]|(?![(:\[]))")
 _DEFINITION = re.compile(r"^[ \t]*\[(?!\^)([^\[\]\n]+)\]: *\n? *<?([^\s>]*[/#.][^\s>]*)>?(?: +[\"'(].*)?[ \t]*$", re.M)
 _IMAGE = re.compile(r"\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?")
 _TABLE = re.compile(r"^[ \t]*<table\b.*?</table>", re.DOTALL | re.MULTILINE)
 
 _LAYOUT = {"div", "span", "details", "summary", "center", "figure", "figcaption", "section", "p", "img", "video"}
-_LAYOUT |= {"source", "iframe", "picture", "br"}
+_INLINE = {"a", "b", "i", "em", "strong", "small", "kbd", "code"}
+_LAYOUT |= {"source", "iframe", "picture", "br", *_INLINE}
 _LABELS = ("title", "label", "header", "summary", "name", "text")
 _NOT_SHOWN = {"toctree", "contents", "include", "literalinclude", "image", "figure", "eval-rst", "raw"}
 _NOTICES = {"note", "tip", "info", "warning", "caution", "danger", "important", "hint", "admonition", "seealso"}
@@ -62,19 +66,36 @@ def plain_markdown(source: str, *, mdx: bool) -> str:
             if myst[1] in _NOTICES:
                 return f"{_label(myst[1], myst[2])}\n\n{_CODE.sub(protect, match['body'])}"
         # Line by line, so that indenting or dedenting the block's surroundings moves the code too.
-        return re.sub(r"(?m)(?<![^ \t\n])\S.*", lambda line: set_aside(line[0]), match[0])
+        block = match[0].replace(match["info"], match["info"].split(" ")[0], 1) if mdx else match[0]
+        return re.sub(r"\S.*" if match["indent"] else ".+", lambda line: set_aside(line[0]), block)
 
     text = _CODE.sub(protect, source.replace("\ue000", "") + "\n")
-    if not mdx:
+    if mdx:
+        text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(4), text)
+    else:
         text = _with_indented_code_aside(text, set_aside)
     text = _IMPORT.sub("", _COMMENT.sub("", text))
-    text = _TEMPLATE.sub("", _EXPORT.sub("", text) if mdx else text)
+    text = _TEMPLATE.sub("", _EXPRESSION.sub(r"\1", _EXPORT.sub("", text)) if mdx else text)
     text = _COLONS.sub(lambda match: f"\n{match[1]}{_label(match[2], match[3] or match[4])}\n", text)
     text = _ALERT.sub(lambda match: _label(match[1], ""), text)
     text = _without_tags(_TABLE.sub(_table, _unindented(text)), mdx=mdx)
+    text = _STEP_HEADING.sub(r"\1**\2**", text)
     text = _IMAGE.sub("", _with_inline_links(text, code))
     text = re.sub(r"\n(?:[ \t]*\n){2,}", "\n\n", text)
-    return _restored(text, code)
+    return _without_indented_code(_restored(text, code)) if mdx else _restored(text, code)
+
+
+def _without_indented_code(text: str) -> str:
+    """In MDX, indentation never makes code. Lifting one block may bare another within it."""
+    while blocks := [token for token in BLOCKS.parse(text) if token.type == "code_block" and token.map]:
+        lines = text.split("\n")
+        for block in blocks:
+            first, last = block.map or (0, 0)
+            lines[first:last] = [line.removeprefix("  ") for line in lines[first:last]]
+        if (lifted := "\n".join(lines)) == text:
+            break
+        text = lifted
+    return text
 
 
 def _restored(text: str, code: list[str]) -> str:
@@ -135,9 +156,10 @@ def _without_tags(text: str, *, mdx: bool) -> str:
                 if opened["name"] == name:
                     break
     stack[-1][1].append(text[at:])
-    return "".join(
-        (opened[0] if opened else "") + "".join(parts) if not mdx else "".join(parts) for opened, parts in stack
-    )
+    while opened := stack[-1][0]:  # never closed: a slip, or a placeholder such as <code>
+        children = "".join(stack.pop()[1])
+        stack[-1][1].append(opened[0] + children if opened["name"] in _INLINE else _element(opened, children))
+    return "".join(stack[0][1])
 
 
 def _element(tag: re.Match[str], children: str) -> str:
@@ -145,6 +167,12 @@ def _element(tag: re.Match[str], children: str) -> str:
     if tag["name"] == "br":
         return " "
     attributes = {name: "".join(values) for name, *values in _ATTRIBUTE.findall(tag["attributes"])}
+    if tag["name"] == "a" and "href" in attributes and children.strip():
+        return f"[{' '.join(children.split())}]({attributes['href']})"
+    if tag["name"] in ("code", "kbd") and "\n" not in children:
+        return f"`{html.unescape(children)}`"
+    if tag["name"] in _INLINE:
+        return tag[0] + "</a>" if tag["name"] == "a" and line.startswith("#") else children
     if tag["name"][0].islower():
         attributes = {}
     if line.strip() and "\n" not in children:

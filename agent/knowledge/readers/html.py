@@ -152,7 +152,10 @@ class _Converter(MarkdownConverter):
         if is_layout or all(len(cells) < 2 for cells in rows):
             for cell in (cells := [cell for row in rows for cell in row]):
                 cell.name = "div"
-            return above + "".join(self.process_tag(cell, parent_tags) for cell in cells)
+            parts = [part for cell in cells if (part := self.process_tag(cell, parent_tags).strip())]
+            if len(parts) > 1 and not any("\n" in part or part.startswith("#") for part in parts):
+                return above + self._block("\n".join(f"- {part}" for part in parts), parent_tags)
+            return above + self._block("\n\n".join(parts), parent_tags)
         grid = [row for row in self._grid(rows, parent_tags) if any(row)]
         width = max(map(len, grid), default=0)
         lines = [f"| {' | '.join([*row, *[''] * (width - len(row))])} |" for row in grid]

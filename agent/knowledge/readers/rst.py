@@ -27,6 +27,8 @@ _SETTINGS = {
     "line_length_limit": 10**6,
 }
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:+.-]+?) ?::")
+# A section whose name a label has taken gets a numbered id, which differs between versions. The label's does not.
+_LABELLED_SECTION = re.compile(r'<section id="([\w-]+)-\d+">\s*<span id="(\1)"></span>')
 _ROLE = re.compile(r":([\w:+.-]+):`")
 _OPTION = re.compile(r"\s*:([\w -]+):(?: +(.*))?$")
 
@@ -57,7 +59,8 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         directives.register_directive(directive, _AnyDirective)
     for role in {found.lower() for found in _ROLE.findall(source)} - _BUILT_IN_ROLES:
         roles.register_local_role(role, _any_role)
-    text = fragment_to_markdown(publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"])
+    html = publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"]
+    text = fragment_to_markdown(_LABELLED_SECTION.sub(r'<section id="\2">', html))
     return Content(text, "converted", first_heading(text))
 
 
@@ -74,11 +77,11 @@ class _AnyDirective(Directive):
         while body and (option := _OPTION.match(body[0])):
             options[option[1]] = option[2] or ""
             body = body[1:]
-        if kind in _SILENT or (kind.startswith("auto") and not any(body)):
+        if kind in _SILENT or (kind, argument) == ("only", "latex") or (kind.startswith("auto") and not any(body)):
             return []
         if kind in _CODE:
             code = "\n".join(body).strip("\n") or argument
-            return [nodes.literal_block(code, code, classes=[f"language-{argument}"] if argument.isalnum() else [])]
+            return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"] if argument.isalnum() else [])]
         if kind in _WRAPPERS or not (argument or kind in _LABELS):
             return self._parsed(body)
         if kind in _LABELS:
