@@ -1,9 +1,31 @@
-"""Quote mode: answering in the documents' own words."""
+"""Quote mode: answering in the documents' own words. docs/quote-mode.md says how they are chosen."""
 
-from collections.abc import Collection, Sequence
+import asyncio
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from agent.evidence import Claim, Found, Quote
+from agent.answer.quoting import asking, markdown
+from agent.answer.quoting.choice import Chooser, Excerpt
+from agent.answer.quoting.extent import size
+from agent.answer.quoting.outline import Section, Unit, outline
+from agent.citations.matching import holds
+from agent.evidence import Claim, Found, Passage, Quote
+from agent.knowledge import store
+from agent.providers.embeddings import Embedder
+from agent.providers.reranker import Reranker
 from agent.request import Said
+from agent.storage.database import Database
+from agent.text.plain import escape, one_line
+from agent.text.terms import terms
+
+BUDGET = 780
+"""Characters for one answer. A procedure or a code block is finished even so."""
+SECOND_BUDGET = 250
+
+PASSAGES_BEFORE, PASSAGES_AFTER = 5, 16
+DOCUMENTS_TRIED = 3
+RIVAL = 0.93
+"""The share of the best document's score from which another may be the right one."""
 
 
 async def quote(
@@ -11,10 +33,114 @@ async def quote(
     history: Sequence[Said],
     found: Found,
     *,
-    db: object,
-    embedder: object,
-    reranker: object,
+    db: Database,
+    embedder: Embedder,
+    reranker: Reranker,
     avoid: Collection[str] = (),
 ) -> list[Claim]:
-    fresh = [passage for passage in found.passages if not any(given in passage.text for given in avoid)]
-    return [Claim(passage.text.strip(), (Quote(passage, passage.text.strip()),)) for passage in fresh[:1]]
+    """The words that answer, block by block; nothing when none are worth quoting. `avoid` holds quotes given before."""
+    quoter = _Quoter(db, reranker, avoid)
+    first, *second = asking.parts(question)
+    if second and len(found.passages) > 1:
+        earlier = [*history, Said("user", first)]
+        excerpts = await quoter.answer_parts([asking.read(first, history), asking.read(second[0], earlier)], found)
+    else:
+        excerpts = await quoter.answer(asking.read(question, history), found)
+    return [claim for excerpt in excerpts if (claim := _claim(excerpt))]
+
+
+@dataclass(frozen=True, slots=True)
+class _Quoter:
+    db: Database
+    reranker: Reranker
+    avoid: Collection[str]
+
+    async def answer(self, asked: asking.Asked, found: Found) -> list[Excerpt]:
+        documents = _by_document(found.passages)[:DOCUMENTS_TRIED]
+        for hits, following in zip(documents, [*documents[1:], None], strict=False):
+            if hits[0].score < 0.6 * documents[0][0].score:
+                break
+            rival = following if following and following[0].score >= RIVAL * hits[0].score else None
+            if not (first := await self._excerpts(asked, hits, BUDGET - SECOND_BUDGET // 2 if rival else BUDGET)):
+                continue
+            second = (await self._excerpts(asked, rival, SECOND_BUDGET))[-1:] if rival else []
+            if rival and second and await self._adds(asked, first, second[0]):
+                return [*first, replace(second[0], heading=rival[0].title)]
+            return first
+        return []
+
+    async def answer_parts(self, parts: Sequence[asking.Asked], found: Found) -> list[Excerpt]:
+        """Each question of the message from the passage that suits it best."""
+        passages = found.passages[:4]
+        excerpts: list[Excerpt] = []
+        for asked in parts:
+            logits = await self.reranker.score(asked.query, [f"{p.section}: {p.text}" for p in passages])
+            if excerpts and max(logits) < -2:
+                continue
+            given = {_place(unit) for excerpt in excerpts for unit in excerpt.units}
+            for excerpt in await self._excerpts(asked, [passages[logits.index(max(logits))]], BUDGET * 2 // 3):
+                if units := [unit for unit in excerpt.units if _place(unit) not in given]:
+                    excerpts.append(replace(excerpt, units=units))
+        return excerpts
+
+    async def _excerpts(self, asked: asking.Asked, hits: Sequence[Passage], budget: int) -> list[Excerpt]:
+        passages = await self._surroundings(hits)
+        chooser = await asyncio.to_thread(lambda: Chooser(asked, self._fresh(outline(passages)), self.reranker))
+        return await chooser.choose(hits, budget)
+
+    async def _surroundings(self, hits: Sequence[Passage]) -> list[Passage]:
+        """The passages around the best hit: the one that matches is often the symptom, and the fix follows."""
+        best, stored = hits[0], []
+        if best.origin in ("docs", "staff"):
+            stored = await self.db.read(store.document_passages, best.collection, best.source, best.document)
+        if best.id not in {passage.id for passage in stored}:  # not ours, or changed since the search
+            stored = sorted(hits, key=lambda hit: hit.position)
+        return [each for each in stored if -PASSAGES_BEFORE <= each.position - best.position <= PASSAGES_AFTER]
+
+    def _fresh(self, sections: list[Section]) -> list[Section]:
+        if not self.avoid:
+            return sections
+        given = "\n\n".join(self.avoid)
+        kept = (replace(each, units=[u for u in each.units if not holds(given, u.span.text)]) for each in sections)
+        return [section for section in kept if section.units]
+
+    async def _adds(self, asked: asking.Asked, first: Sequence[Excerpt], second: Excerpt) -> bool:
+        """Whether a rival's words are short, new, and as much an answer as the first document's."""
+        ours = " ".join(unit.plain for excerpt in first for unit in excerpt.units)
+        theirs = " ".join(unit.plain for unit in second.units)
+        said = set(terms(theirs))
+        if size(second.units) > 2 * SECOND_BUDGET or len(said - set(terms(ours))) <= 0.25 * len(said):
+            return False
+        own, other = await self.reranker.score(asked.query, [ours[:600], theirs])
+        return other >= own - 3
+
+
+def _by_document(passages: Sequence[Passage]) -> list[list[Passage]]:
+    documents: dict[tuple[str, ...], list[Passage]] = {}
+    for passage in passages:
+        documents.setdefault((passage.origin, passage.collection, passage.source, passage.document), []).append(passage)
+    return list(documents.values())
+
+
+def _place(unit: Unit) -> tuple[str, int]:
+    return unit.passage.id, unit.span.start
+
+
+def _claim(excerpt: Excerpt) -> Claim | None:
+    if not (text := markdown.render(excerpt.units)):
+        return None
+    heading = f"**{escape(one_line(excerpt.heading.strip(': '), 120))}**\n\n" if excerpt.heading.strip(": ") else ""
+    shown = dict.fromkeys(each for unit in excerpt.units for each in (unit.header, unit) if each)
+    return Claim(heading + text + "\n\n…" * excerpt.cut_short, tuple(_quotes(list(shown))))
+
+
+def _quotes(units: Sequence[Unit]) -> Iterator[Quote]:
+    """One for each unbroken stretch."""
+    passage, start, end = units[0].passage, units[0].span.start, units[0].span.end
+    for unit in units[1:]:
+        skipped = passage.text[end : unit.span.start]
+        if unit.passage is not passage or unit.span.start < end or any(map(str.isalnum, skipped)):
+            yield Quote(passage, passage.text[start:end])
+            passage, start = unit.passage, unit.span.start
+        end = unit.span.end
+    yield Quote(passage, passage.text[start:end])

@@ -10,7 +10,7 @@ Kind = Literal["sentence", "step", "code", "row", "heading"]
 FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
 LIST_MARK = re.compile(r"[ \t]*(?:[-*+•▪◦]|(?P<number>\d{1,3})\\?[.)]|(?P<letter>[a-z])\))(?:[ \t\xa0]+|$)")
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+\S|\s*\*\*[^*.!:]{2,80}\*\*(?:\s*<a [^<>]*></a>)?\s*$")
-_CAPITALS = re.compile(r"[A-Z][A-Z ()/&,'-]{3,60}[:?]?")
+_CAPITALS = re.compile(r"[A-Z]{2}[A-Z ()/&,'-]{2,60}[:?]?")
 _RULE = re.compile(r"[\s|:]*(?:[-=_*][\s|:]*){3,}")
 _STOP = re.compile(r"""[.!?…]+["'”’»)\]*_]*(?=\s)|[。！？]+[」』”）]*""")
 _ABBREVIATION = re.compile(
@@ -19,7 +19,7 @@ _ABBREVIATION = re.compile(
     re.IGNORECASE,
 )
 _INLINE = re.compile(r"`[^`\n]+`|\[[^\[\]\n]*\]\([^()\s]*\)")
-_ENDS = (".", "!", "?", ":", "。", "！", "？", ";", "{", "}", ">")
+_ENDS = (".", "!", "?", ":", "。", "！", "？", ";", "{", "}", ">", "]")
 
 
 @dataclass(frozen=True, slots=True)

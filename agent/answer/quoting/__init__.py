@@ -1,0 +1,1 @@
+"""The parts of quote mode: reading a document, choosing its words, and showing them."""

@@ -1,0 +1,66 @@
+"""What kind of answer a question wants."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from agent.request import Said
+from agent.text.plain import one_line
+from agent.text.terms import terms
+
+QUERY_CHARS = 300
+"""What the reranker reads of a long question. People put the point first."""
+
+SHORT = 200
+
+_METHOD = re.compile(
+    r"\bhow (?!long|many|much|often|old|far|big|large|soon|quickly|fast)|\b(?:steps?|procedure|process|instructions"
+    r"|way to|walk me|guide me|explain|tell me (?:more|about)|what (?:do|should|can) (?:i|we) do|comment)\b|어떻게|방법",
+    re.IGNORECASE,
+)
+_TROUBLE = re.compile(
+    r"\b(?:errors?|fail\w*|exception|crash\w*|broken|stuck|hangs?|problem|issue|fix|not work\w*|unable|can't|cannot"
+    r"|won't|doesn't|why|erreur|pourquoi)\b|오류|안 ?[돼되]",
+    re.IGNORECASE,
+)
+_FACT = re.compile(
+    r"(?:^|[,.?!] )(?:and |but |so |for |in |at |on |to )?(?:wh(?:at|en|ere|ich|o|om|ose)|how|is|are|was|were|do|does|did"
+    r"|can|could|may|will|must|should|has|am|combien|quel|quand|qui|est-ce|puis-je)(?:le)?s?\b|\?\s*$",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(r"^(?:and|what about|how about)\b|\b(?:it|that|this|they|them|those|these)\b", re.IGNORECASE)
+_NEXT_QUESTION = re.compile(
+    r"(?<=\?) +(?:and |also,? )?|,? and (?=(?:how|what|when|where|who|which|can|do|does|is|are) )", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    query: str
+    """The question, after the one before it when it cannot stand alone."""
+    terms: frozenset[str]
+    wants_fact: bool
+    """A sentence or two will do."""
+    wants_steps: bool
+    in_trouble: bool
+
+
+def read(question: str, history: Sequence[Said]) -> Asked:
+    text = one_line(question).replace("’", "'")
+    earlier = [said.text for said in history if said.role == "user"][-1:]
+    leans = len(terms(text)) < 2 or (len(terms(text)) < 5 and _REFERS_BACK.search(text))
+    query = " ".join([*(one_line(each, SHORT) for each in earlier), text]) if leans else text
+    # "And on Windows?" asks what the question before it asked.
+    form = query if re.match(r"(?:and|what about|how about) (?!how|wh|can|do|is)", text, re.IGNORECASE) else text
+    in_trouble = bool(_TROUBLE.search(form))
+    wants_steps = bool(_METHOD.search(form))
+    wants_fact = len(text) <= SHORT and bool(_FACT.search(form)) and not wants_steps and not in_trouble
+    return Asked(query[:QUERY_CHARS], frozenset(terms(query[:2000])), wants_fact, wants_steps, in_trouble)
+
+
+def parts(question: str) -> list[str]:
+    """The two questions of a short message that asks two things; else the message."""
+    text = one_line(question)
+    found = [part for part in _NEXT_QUESTION.split(text) if part]
+    are_questions = all(terms(part) and _FACT.search(part) for part in found)
+    return found if len(found) == 2 and len(text) <= SHORT and are_questions else [question]
