@@ -1,0 +1,73 @@
+"""Does a saved answer serve its question in other words, and only that question?
+
+    python -m benchmarks.rewordings examples/handbook
+
+The cases in rewordings.jsonl are model-written and model-labelled, and were not used to set any constant.
+"""
+
+import argparse
+import asyncio
+import json
+import tempfile
+import uuid
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from agent.knowledge.sync import ingest
+from agent.knowledge.vectors import embed_missing
+from agent.request import Request
+from agent.services import Services, open_services
+from agent.settings import Settings, load_settings
+from agent.support import drafts, learning, tickets
+from agent.support.timeline import Actor
+from agent.threads import terminal_place, thread_for
+from agent.turn import take_turn
+
+STAFF = Actor("terminal", "Staff")
+
+
+def teach(connection: sa.Connection, settings: Settings, question: str, answer: str) -> learning.StaffAnswer:
+    """The whole way from a ticket to a saved answer."""
+    place = terminal_place(key := uuid.uuid4().hex)
+    request = Request(key, question, thread_for(connection, place, "terminal", private=False), place)
+    opened = tickets.open_ticket(
+        connection, request, question=question, summary="", steps=(), nearest=(), reason="no_answer", language="en"
+    )
+    tickets.resolve(connection, opened.number, STAFF)
+    ticket = tickets.get_ticket(connection, opened.number)
+    audience = drafts.audience_of(ticket, secluded=False)
+    draft = drafts.add_draft(connection, ticket, drafts.verbatim(question, [answer]), STAFF, audience)
+    saved = draft and learning.save(connection, settings, draft.number)
+    assert saved
+    return saved
+
+
+async def served(services: Services, question: str, saved: learning.StaffAnswer) -> bool:
+    reply = await take_turn(services, Request(uuid.uuid4().hex, question))
+    return reply.kind == "answer" and reply.citations[0].document == saved.document
+
+
+async def measure(documents: str, home: Path) -> None:
+    cases = [json.loads(line) for line in Path(__file__).with_suffix(".jsonl").read_bytes().splitlines()]
+    settings = load_settings(home=home, database_url=None, chroma_url=None)
+    async with open_services(settings) as services:
+        await ingest(services.db, settings, documents)
+        saved = [await services.db.write(teach, settings, case["question"], case["answer"]) for case in cases]
+        await embed_missing(services.db, services.embedder)
+        await services.library.refresh()
+        for kind, wanted in (("rewordings", True), ("look_alikes", False)):
+            asked = [(text, answer) for case, answer in zip(cases, saved, strict=True) for text in case[kind]]
+            wrong = [text for text, answer in asked if await served(services, text, answer) != wanted]
+            print(f"{kind}: {len(asked) - len(wrong)} of {len(asked)} right", *wrong, sep="\n  wrong: ")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("documents", help="what the saved answers compete with")
+    with tempfile.TemporaryDirectory() as home:
+        asyncio.run(measure(parser.parse_args().documents, Path(home)))
+
+
+if __name__ == "__main__":
+    main()
