@@ -72,7 +72,8 @@ class Presence:
             try:
                 pause = 0.02
                 while not (held := await self._db.write(_take, name, self.id, token)):
-                    await asyncio.sleep(pause := min(pause * 1.5, 0.5))
+                    await asyncio.sleep(pause)
+                    pause = min(pause * 1.5, 0.5)
                 yield
             finally:
                 try:

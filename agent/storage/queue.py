@@ -139,7 +139,8 @@ class Jobs:
         grace = grace_seconds if self.running else 0
         await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=grace)
         for task in self.running:
-            task.cancel()
+            if not task.cancelling():
+                task.cancel()
         await asyncio.gather(*self.running, return_exceptions=True)
 
 

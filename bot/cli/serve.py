@@ -1,5 +1,49 @@
 """`run`, `gateway` and `worker`."""
 
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
 import typer
 
+from bot.cli import running
+
 app = typer.Typer()
+
+
+@app.command()
+def run(
+    docs: Annotated[
+        list[str] | None, typer.Option(metavar="SOURCE", help="A file, folder or URL to ingest first. Repeatable.")
+    ] = None,
+) -> None:
+    """Serve each platform that has tokens, in one process. With none, chat in the terminal."""
+    _serve("run", docs or ())
+
+
+@app.command()
+def gateway() -> None:
+    """Receive and store messages, for workers to answer. Needs Postgres."""
+    _serve("gateway")
+
+
+@app.command()
+def worker() -> None:
+    """Answer stored messages and post the replies. Needs Postgres; run as many as you like."""
+    _serve("worker")
+
+
+def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) -> None:
+    from agent.errors import UsageError
+    from agent.settings import load_settings
+    from bot.serving.process import check_settings, platform_names, serve
+
+    if not all(source.strip() for source in docs):
+        raise UsageError("--docs is empty. Name a file, a folder or a URL.")
+    settings = load_settings()
+    check_settings(settings, role)
+    if platform_names(settings):
+        running.run(serve(settings, role, docs))
+    else:
+        from bot.serving.terminal import chat_here
+
+        running.run(chat_here(settings, docs))

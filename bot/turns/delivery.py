@@ -14,8 +14,9 @@ import sqlalchemy as sa
 from agent.request import Place
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import Presence, Turnstiles
-from bot.turns import outbox
+from bot.turns import metrics, outbox
 from bot.turns.aside import person_aside
+from bot.turns.outages import outlast
 from bot.turns.outbox import Outgoing, Response, Shown, State, Unsure
 from bot.turns.platform import Gone, Platform, Refused, TryAgain
 from bot.turns.posts import Post
@@ -26,6 +27,8 @@ SETTLE_SECONDS = 1.0
 """A send whose outcome is unknown gets this long to show up on the platform before it is looked for."""
 SWEEP_SECONDS = 0.5
 PLACES_AT_ONCE = 50
+PATIENCE = 3600.0
+"""How long a thread waits for a reply that the platform keeps failing to take, before its next turn goes ahead."""
 
 
 class Delivery:
@@ -105,7 +108,8 @@ class Delivery:
             return outgoing.state if outgoing else State.REFUSED
         attempt = _Attempt(self._platforms, self._presence, lapses, outgoing)
         retry_in = await attempt.run()
-        now, held = await self._db.write(outbox.record, claim, attempt.outgoing, retry_in=retry_in)
+        metrics.SENDS.labels(outgoing.place.platform, attempt.outgoing.state).inc()
+        now, held = await outlast(lambda: self._db.write(outbox.record, claim, attempt.outgoing, retry_in=retry_in))
         if now and not held:
             await self._take_back(attempt)
         return now.state if now else State.REFUSED
@@ -169,7 +173,8 @@ class _Attempt:
     async def _show(self) -> None:
         if self.outgoing.response:
             try:
-                return await self._respond(self.outgoing.response)
+                await self._respond(self.outgoing.response)
+                return
             except Refused:  # a command can be answered for some minutes only
                 self.outgoing = replace(self.outgoing, response=None, shown=(), unsure=None)
         person = person_aside(self.outgoing.place)
@@ -195,11 +200,14 @@ class _Attempt:
         """Learn how far an earlier try came."""
         await asyncio.sleep(min(max(0, unsure.since + SETTLE_SECONDS - time.time()), SETTLE_SECONDS))
         shown = [replace(part, digest="") for part in self.outgoing.shown]  # it may have edited any of them
-        for part in self.platform.split(unsure.post)[len(shown) :]:
-            message_id = await self.platform.find(place, part, self._part_key(len(shown)), unsure.since)
-            if message_id is None:
-                break
-            shown.append(Shown(message_id, _digest(part)))
+        tried = self.platform.split(unsure.post)
+        parts = [*tried, *self.platform.split(self.outgoing.post)[len(tried) :]]
+        with suppress(Refused):  # with no permission to look, twice is better than never
+            for part in parts[len(shown) :]:
+                message_id = await self.platform.find(place, part, self._part_key(len(shown)), unsure.since)
+                if message_id is None:
+                    break
+                shown.append(Shown(message_id, _digest(part)))
         self.outgoing = replace(self.outgoing, shown=tuple(shown), unsure=None)
 
     async def _send(self, place: Place, index: int, part: Post) -> None:

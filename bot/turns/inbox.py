@@ -15,6 +15,7 @@ from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import inbox
 from bot.turns.aside import person_aside
 from bot.turns.events import Click, File, Person
+from bot.turns.outbox import Response
 
 
 class State(StrEnum):
@@ -36,7 +37,7 @@ class Envelope:
     place: Place
     author: Person
     message_id: str = ""
-    """Empty for a command or a click."""
+    """Empty for a click."""
     files: tuple[File, ...] = ()
     direct: bool = False
     shared: bool = False
@@ -48,6 +49,10 @@ class Envelope:
     response: str = ""
     workflow: Literal["research", "persona"] | None = None
     options: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def private(self) -> bool:
+        return self.direct or person_aside(self.place) is not None
 
 
 _ENVELOPE = TypeAdapter(Envelope)
@@ -61,9 +66,21 @@ class Incoming:
     envelope: Envelope
     sent_at: float
     state: State = State.WAITING
+    long: bool = False
+    """It starts research or a persona."""
     number: int = 0
     revision: int = 0
     starts: int = 0
+    received_at: float = 0
+
+    @property
+    def is_aside(self) -> bool:
+        return person_aside(self.envelope.place) is not None
+
+    @property
+    def response(self) -> Response | None:
+        """How to reach the asker of a command where the bot may not post."""
+        return Response(self.envelope.response, private=True) if self.is_aside and self.envelope.response else None
 
     @property
     def turn_id(self) -> str:
@@ -90,7 +107,7 @@ def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: st
         return False
     place = Place.from_key(thread.place)
     latest = inbox.select().where(inbox.c.thread_id == thread_id).order_by(inbox.c.number.desc()).limit(1)
-    earlier = next((_incoming(row).envelope for row in connection.execute(latest)), None)
+    earlier = next((from_row(row).envelope for row in connection.execute(latest)), None)
     envelope = Envelope(
         place,
         click.author,
@@ -110,15 +127,15 @@ def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
         asker=incoming.envelope.author.key,
         state=incoming.state,
         text=incoming.text,
-        envelope=_ENVELOPE.dump_python(incoming.envelope, mode="json", exclude_defaults=True),
-        long=incoming.envelope.workflow is not None,
+        envelope=to_json(incoming.envelope),
+        long=incoming.long,
         sent_at=incoming.sent_at,
         received_at=time.time(),
     )
     number = connection.scalar(new.on_conflict_do_nothing().returning(inbox.c.number))
     if number is not None and incoming.state is State.WAITING:
         lane = _lane(connection, incoming, lanes)
-        _update(connection, number, lane=lane, job=queue.enqueue(connection, number, lane))
+        update(connection, number, lane=lane, job=queue.enqueue(connection, number, lane))
     return number is not None
 
 
@@ -126,22 +143,35 @@ def _lane(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> str:
     """A thread's unfinished messages share a lane. Whoever has filled their share waits in their own shortest line."""
     queued = UNFINISHED & inbox.c.lane.is_not(None)
     if incoming.thread_id:
-        serialise(connection, incoming.thread_id)
+        serialise(connection, incoming.envelope.place.key)
         if lane := connection.scalar(sa.select(inbox.c.lane).where(inbox.c.thread_id == incoming.thread_id, queued)):
             return str(lane)
-    long = incoming.envelope.workflow is not None
+    long = incoming.long
     alike = inbox.c.long if long else ~inbox.c.long & (inbox.c.asker == incoming.envelope.author.key)
     lines = sa.select(inbox.c.lane).where(queued, alike).group_by(inbox.c.lane).order_by(sa.func.count())
     filled = connection.scalars(lines).all()
     return filled[0] if len(filled) >= (lanes.long if long else lanes.per_user) else incoming.key
 
 
-def _update(connection: sa.Connection, number: int, **values: object) -> None:
+def update(connection: sa.Connection, number: int, **values: object) -> None:
     connection.execute(inbox.update().where(inbox.c.number == number).values(values))
 
 
-def _incoming(row: sa.Row[Any]) -> Incoming:
-    envelope = _ENVELOPE.validate_python(row.envelope)
+def from_row(row: sa.Row[*tuple[Any, ...]]) -> Incoming:
     return Incoming(
-        row.key, row.thread_id, row.text, envelope, row.sent_at, State(row.state), row.number, row.revision, row.starts
+        key=row.key,
+        thread_id=row.thread_id,
+        text=row.text,
+        envelope=_ENVELOPE.validate_python(row.envelope),
+        sent_at=row.sent_at,
+        state=State(row.state),
+        long=row.long,
+        number=row.number,
+        revision=row.revision,
+        starts=row.starts,
+        received_at=row.received_at,
     )
+
+
+def to_json(envelope: Envelope) -> object:
+    return _ENVELOPE.dump_python(envelope, mode="json", exclude_defaults=True)

@@ -179,7 +179,7 @@ def _free(process: str) -> sa.ColumnElement[bool]:
     return outbox.c.sender.is_(None) | (outbox.c.sender == process) | ~alive(outbox.c.sender)
 
 
-def _outgoing(row: sa.Row[Any]) -> Outgoing:
+def _outgoing(row: sa.Row[*tuple[Any, ...]]) -> Outgoing:
     return Outgoing(
         key=row.key,
         place=Place.from_key(row.place),

@@ -1,0 +1,3 @@
+release: python -m bot migrate
+web: python -m bot gateway
+worker: python -m bot worker

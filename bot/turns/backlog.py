@@ -1,0 +1,97 @@
+"""The worker's side of the inbox: a message's way from waiting to done."""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+from agent.storage import queue
+from agent.storage.tables.conversations import threads, turns
+from agent.storage.tables.turns import inbox
+from bot.turns.inbox import UNFINISHED, Incoming, State, from_row, to_json, update
+
+SUSPECT_STARTS = 2
+"""A turn that began this often and never ended may be what kills its process."""
+
+TALK_MESSAGES = 50
+
+
+def begin(connection: sa.Connection, number: int) -> Incoming | None:
+    """What must be answered next for that message to be done: itself, or an earlier one of its thread.
+
+    The start is counted here, unless the message is a suspect.
+    """
+    own = sa.select(inbox.c.thread_id).where(inbox.c.number == number, UNFINISHED).correlate(None).scalar_subquery()
+    line = inbox.select().where(UNFINISHED, (inbox.c.number == number) | (inbox.c.thread_id == own))
+    row = connection.execute(line.order_by(inbox.c.starts == 0, inbox.c.sent_at, inbox.c.number).limit(1)).first()
+    if row and row.starts < SUSPECT_STARTS:
+        count_start(connection, row.number)
+    return from_row(row) if row else None
+
+
+def count_start(connection: sa.Connection, number: int, by: int = 1) -> None:
+    update(connection, number, starts=inbox.c.starts + by)
+
+
+def unfinished(connection: sa.Connection, number: int) -> Incoming | None:
+    row = connection.execute(inbox.select().where(inbox.c.number == number, UNFINISHED)).first()
+    return from_row(row) if row else None
+
+
+def talk_before(connection: sa.Connection, incoming: Incoming) -> list[Incoming]:
+    """What people said in the thread since the bot's last turn, oldest first."""
+    latest = inbox.select().where(_heard_before(incoming)).order_by(inbox.c.sent_at.desc()).limit(TALK_MESSAGES)
+    return [from_row(row) for row in reversed(connection.execute(latest).all())]
+
+
+def move(connection: sa.Connection, incoming: Incoming) -> None:
+    """Keep a message's new thread and envelope."""
+    update(connection, incoming.number, thread_id=incoming.thread_id, envelope=to_json(incoming.envelope))
+
+
+def mark_long(connection: sa.Connection, number: int) -> None:
+    update(connection, number, long=True)
+
+
+def settle(connection: sa.Connection, incoming: Incoming) -> bool:
+    """Close the question to edits. False if it was edited or deleted meanwhile, and then its turn is withdrawn."""
+    same = (inbox.c.number == incoming.number) & (inbox.c.revision == incoming.revision)
+    if connection.execute(inbox.update().where(same, UNFINISHED).values(state=State.ANSWERED)).rowcount:
+        return True
+    if connection.scalar(sa.select(inbox.c.number).where(same)) is None:  # else another worker finished it
+        connection.execute(turns.delete().where(turns.c.id == incoming.turn_id))
+    return False
+
+
+def finish(connection: sa.Connection, incoming: Incoming, *, spoke: bool) -> None:
+    """Only the key stays, against a repeat. The turn has the text."""
+    used = (inbox.c.number == incoming.number) | _heard_before(incoming)
+    connection.execute(inbox.update().where(used).values(state=State.DONE, text=""))
+    if spoke and incoming.envelope.unprompted:
+        connection.execute(threads.update().where(threads.c.id == incoming.thread_id).values(muted=False))
+
+
+def jobs(connection: sa.Connection) -> set[str]:
+    """The jobs that the unfinished messages count on."""
+    return set(connection.scalars(sa.select(inbox.c.job).where(UNFINISHED)))
+
+
+def requeue(connection: sa.Connection, lost_jobs: Collection[str]) -> int:
+    """New jobs for messages that have lost theirs, as when the tables were copied to another database."""
+    strays = inbox.select().where(UNFINISHED, inbox.c.job.in_(lost_jobs)).order_by(inbox.c.number).with_for_update()
+    rows = connection.execute(strays).all()
+    for row in rows:
+        update(connection, row.number, job=queue.enqueue(connection, row.number, row.lane))
+    return len(rows)
+
+
+def depth(connection: sa.Connection) -> tuple[int, float | None]:
+    """How many messages are unfinished, and when the oldest of them arrived."""
+    count, oldest = connection.execute(
+        sa.select(sa.func.count(), sa.func.min(inbox.c.received_at)).where(UNFINISHED)
+    ).one()
+    return count, oldest
+
+
+def _heard_before(incoming: Incoming) -> sa.ColumnElement[bool]:
+    heard = (inbox.c.thread_id == incoming.thread_id) & (inbox.c.state == State.HEARD)
+    return heard & (inbox.c.sent_at <= incoming.sent_at)

@@ -1,0 +1,65 @@
+"""What a slash command, or a message that starts a workflow, asks for."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from agent.messages import say
+from agent.triage.commands import workflow_prefix
+from bot.turns import inbox
+from bot.turns.aside import aside
+from bot.turns.events import Command
+from bot.turns.inbox import Envelope, Incoming
+from bot.turns.posts import Post
+
+Workflow = Literal["research", "persona"]
+
+_OPTIONS = {"research": "effort", "persona": "mode|language|count"}
+_CHOICES = {"effort": "quick|normal|deep", "mode": "support|shop", "language": r"[a-z]{2,3}", "count": r"[1-9]\d?"}
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    text: str
+    workflow: Workflow | None = None
+    options: tuple[tuple[str, str], ...] = ()
+
+
+def read_order(text: str) -> Order:
+    """A message as it stands, or the workflow that it starts, as in `research: --effort deep payroll law`."""
+    if prefix := workflow_prefix(text):
+        return _with_options("research" if prefix[0] == "research" else "persona", prefix[1])
+    return Order(text)
+
+
+def read_command(command: Command, language: str) -> Incoming | Post:
+    """What to queue, or what to tell the person instead."""
+    text = command.text.strip()
+    if command.name == "footnote":
+        word, rest = [*text.split(maxsplit=1), "", ""][:2]
+        if word.lower().rstrip(":") != "persona":
+            return Post(say("chat.help", language))
+        order = _with_options("persona", rest)
+    else:
+        order = _with_options("research", text) if command.name == "research" else read_order(text)
+    if not order.text or not all(re.fullmatch(_CHOICES[name], value) for name, value in order.options):
+        return Post(say(f"chat.usage_{order.workflow or 'ask'}", language))
+    envelope = Envelope(
+        aside(command.place, command.author) if command.private else command.place,
+        command.author,
+        command.id,
+        direct=command.direct,
+        command=not command.private,
+        response=command.response,
+        workflow=order.workflow,
+        options=order.options,
+    )
+    key = inbox.message_key(command.place, f"command-{command.id}")
+    return Incoming(key, None, order.text, envelope, command.sent_at, long=order.workflow is not None)
+
+
+def _with_options(workflow: Workflow, text: str) -> Order:
+    # Phones turn two hyphens into a dash, and Markdown escapes a hyphen that starts a line.
+    option = re.compile(rf"(?:^|\s)(?:\\?-\\?-|[—–])({_OPTIONS[workflow]})(?:[=\s]+(\S+)|$)", re.IGNORECASE)
+    options = {name.lower(): value.lower() for name, value in option.findall(text)}
+    return Order(option.sub("", text).strip(), workflow, tuple(options.items()))

@@ -1,0 +1,127 @@
+"""The gateway's side of every adapter: clean an event, store it, and only then let it be acknowledged."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from agent.messages import say
+from agent.request import MAX_QUESTION_CHARS, Place
+from agent.settings import Settings
+from agent.storage.database import Database, DatabaseUnavailable
+from agent.storage.locks import Turnstiles
+from agent.text.language import detect
+from agent.text.plain import storable
+from agent.text.secrets import mask
+from bot.turns import admission, bookmarks, metrics
+from bot.turns.commands import read_command
+from bot.turns.events import Click, Command, Message, Person
+from bot.turns.outages import outlast
+from bot.turns.posts import Form, Post
+from bot.turns.progress import STOP_ACTION
+
+if TYPE_CHECKING:
+    from bot.desk import Desk
+
+QUICK_CHARS = 1000
+"""Masking this much takes less time than handing it to a thread."""
+
+
+class Reception:
+    """The `Receiver`. A message waits out a database outage, since Discord would not send it again."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        desk: "Desk",
+        *,
+        on_turn: Callable[[], None] = lambda: None,
+        on_desk_work: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._settings = settings
+        self._db = db
+        self._desk = desk
+        self._on_turn = on_turn
+        self._on_desk_work = on_desk_work
+        self._in_order = Turnstiles()
+
+    async def message(self, message: Message) -> None:
+        metrics.EVENTS.labels(message.place.platform, "message").inc()
+        is_chatter = message.opens_thread and not (message.addressed or message.direct)
+        if is_chatter and not self._settings.channel(message.place.channel).listen:
+            return
+        async with self._in_order(message.place.key):
+            message = await cleaned(message)
+            await outlast(lambda: self._admit(message))
+
+    async def edited(self, place: Place, message_id: str, text: str) -> None:
+        metrics.EVENTS.labels(place.platform, "edit").inc()
+        async with self._in_order(place.key):
+            text = await _clean(text)
+            await outlast(lambda: self._db.write(admission.admit_edit, place, message_id, text))
+            await outlast(lambda: self._desk.edited(place, message_id, text))
+
+    async def deleted(self, place: Place, message_id: str) -> None:
+        metrics.EVENTS.labels(place.platform, "deletion").inc()
+        async with self._in_order(place.key):
+            await outlast(lambda: self._db.write(admission.admit_deletion, place, message_id))
+            await outlast(lambda: self._desk.edited(place, message_id, ""))
+
+    async def command(self, command: Command) -> Post | None:
+        metrics.EVENTS.labels(command.place.platform, "command").inc()
+        command = replace(command, text=await _clean(command.text), author=_named(command.author))
+        language = self._settings.language
+        if len(command.text) > MAX_QUESTION_CHARS:
+            limit = f"{MAX_QUESTION_CHARS:,}"
+            return Post(say("talk.too_long", detect(command.text[:500], default=language), limit=limit))
+        outcome = read_command(command, language)
+        if isinstance(outcome, Post):
+            return outcome
+        try:
+            await self._db.write(admission.admit_command, self._settings, outcome)
+        except DatabaseUnavailable:
+            return Post(say("chat.unavailable", language))
+        self._on_turn()
+        return None
+
+    async def click(self, click: Click) -> Post | Form | None:
+        metrics.EVENTS.labels(click.place.platform, "click").inc()
+        try:
+            if click.action == STOP_ACTION:
+                return await self._stop(click)
+            outcome = await self._desk.click(replace(click, author=_named(click.author)))
+        except DatabaseUnavailable:
+            return Post(say("chat.unavailable", self._settings.language))
+        self._on_desk_work()
+        return outcome
+
+    async def last_seen(self, platform: str) -> list[tuple[Place, str]]:
+        return await outlast(lambda: self._db.read(bookmarks.recent, platform))
+
+    async def _admit(self, message: Message) -> None:
+        if for_staff := await self._desk.overheard(message):
+            self._on_desk_work()
+        if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
+            self._on_turn()
+
+    async def _stop(self, click: Click) -> Post | None:
+        is_number = click.value.isdecimal() and len(click.value) < 18
+        if is_number and await self._db.write(admission.admit_stop_click, int(click.value), click.place):
+            return None
+        return Post(say("chat.already_over", self._settings.language))
+
+
+async def cleaned(message: Message) -> Message:
+    """Without secrets or NUL, as everything is before it is stored."""
+    files = tuple(replace(file, name=mask(storable(file.name)), url=storable(file.url)) for file in message.files)
+    return replace(message, text=await _clean(message.text), author=_named(message.author), files=files)
+
+
+async def _clean(text: str) -> str:
+    text = storable(text[: 2 * MAX_QUESTION_CHARS])  # still long enough to be refused as too long
+    return mask(text) if len(text) < QUICK_CHARS else await asyncio.to_thread(mask, text)
+
+
+def _named(person: Person) -> Person:
+    return replace(person, name=storable(person.name))
