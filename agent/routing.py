@@ -15,6 +15,7 @@ from agent.diagnosis.incident import telling_lines
 from agent.messages import say
 from agent.state import Case, Turn, new_case, with_step
 from agent.text.plain import one_line
+from agent.text.terms import terms
 from agent.triage import Intent, Reading
 
 Route = Command[Literal["tools", "catalogue", "escalate", "small_talk", "summarise"]]
@@ -28,6 +29,7 @@ SMALL_TALK = {
     Intent.STOP: "noted",
 }
 CASE_CHARS = 6000
+VAGUE_TERMS = 2
 
 
 async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
@@ -51,7 +53,11 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
         return Command(goto="summarise", update=Turn(route="summary"))
     if intent in SMALL_TALK and not request.attachments:
         return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
-    if case and case["turns"] and (intent is Intent.NOT_HELPED or await _same_code_again(state, context, case)):
+    if (
+        case
+        and state.get("last_kind") != "clarify"
+        and (intent is Intent.NOT_HELPED or await _same_code_again(state, context, case))
+    ):
         return _try_again(state, reading, case)
     return await _question(state, context, reading)
 
@@ -71,7 +77,7 @@ def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) ->
 
 def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
     """Something else once; then a person, with everything tried."""
-    second_time = case["retried"]
+    second_time = case["retried"] or not case["turns"]
     case = _continued(case, reading.subject)
     case["retried"], case["reason"] = True, "not_helped"
     update = Turn(route="not_helped", question=case["question"], case=case)
@@ -93,7 +99,12 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Rout
     request, case = context.request, state.get("case")
     clarifies = case is not None and state.get("last_kind") == "clarify"
     case = _continued(case, request.text) if case and clarifies else new_case(request.text)
-    question = case["question"] if clarifies else request.text
+    # What was too vague to search would only blur the words that explain it.
+    question = (
+        case["question"]
+        if clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
+        else request.text
+    )
     case["question"] = case["question"] or one_line(attachment_query("", request.attachments), 500)
     update = Turn(route=_kind_of_question(reading, clarifies, bool(request.attachments)), question=question, case=case)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import sqlalchemy as sa
 from langchain_core.runnables import RunnableConfig
@@ -106,7 +107,7 @@ async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnConte
 
 async def _run_alone(context: TurnContext) -> Turn:
     opening, context = await _opening(context, Turn())
-    return Turn(**await turn_graph().ainvoke(opening, {"recursion_limit": MAX_GRAPH_STEPS}, context=context))
+    return cast(Turn, await turn_graph().ainvoke(opening, {"recursion_limit": MAX_GRAPH_STEPS}, context=context))
 
 
 async def _run_in_thread(context: TurnContext, thread_id: str) -> Turn:
@@ -115,10 +116,12 @@ async def _run_in_thread(context: TurnContext, thread_id: str) -> Turn:
     async with checkpoints.saver() as saver:
         graph = turn_graph().copy({"checkpointer": saver})
         saved = await saver.aget(config)
-        earlier = Turn(**saved["channel_values"]) if saved else Turn()  # type: ignore[typeddict-item]
+        earlier = cast(Turn, saved["channel_values"] if saved else {})
         opening, context = await _opening(context, earlier)
         resuming = earlier.get("request_id") == context.request.id
-        state = Turn(**await graph.ainvoke(None if resuming else opening, config, context=context, durability="exit"))
+        state = cast(
+            Turn, await graph.ainvoke(None if resuming else opening, config, context=context, durability="exit")
+        )
         await checkpoints.prune(thread_id)
     return state
 

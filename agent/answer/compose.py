@@ -67,7 +67,9 @@ async def compose(
 
     if not answer.claims or answer.coverage == "none":
         return _instead_of_answering(state, context, answer)
-    vetted = await vet(answer.claims[:MAX_CLAIMS], sheet, context.services.checker, context.meter)
+    vetted = await vet(
+        answer.claims[:MAX_CLAIMS], sheet, context.services.checker, context.meter, language=state["language"]
+    )
     claims = usable(state, vetted.claims, await earlier_quotes(state, context))
     if not claims or not _still_answers(vetted):
         update = with_step(state, "Dropped the written answer: the documents did not support all of it")
@@ -101,7 +103,7 @@ def _still_answers(vetted: Vetted) -> bool:
 
 
 def _schema(sheet: Sheet) -> type[Answer]:
-    return create_model("Answer", __base__=Answer, claims=(list[sheet.draft_type()], ...))  # type: ignore[misc]
+    return create_model("Answer", __base__=Answer, claims=(sheet.drafts_type(), ...))
 
 
 def _prompt(state: Turn, context: TurnContext, sheet: Sheet) -> list[BaseMessage]:

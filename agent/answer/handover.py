@@ -18,7 +18,9 @@ from agent.request import Request
 from agent.services import Services
 from agent.state import Case, Turn, case_of, closing, replying
 from agent.support.tickets import open_ticket, staff_channel_for
+from agent.text.terms import terms
 
+BARE_REPORT_TERMS = 2
 NEAREST_PAGES = 3
 NEAR_ENOUGH = 0.05
 """Below this confidence, even the nearest pages are beside the point."""
@@ -34,7 +36,7 @@ async def give_way(state: Turn, runtime: Runtime[TurnContext]) -> Command[Litera
         return Command(goto="remember", update=await db.read(without_fix, state) | Turn(gap=True))
     if route == "off_topic":
         return Command(goto="remember", update=replying(Reply(kind="declined", text=say("talk.off_topic", language))))
-    question = "talk.clarify" if route == "vague" else missing_fact(state["question"]) if route == "incident" else None
+    question = _clarifying_question(route, state["question"])
     if question and not case["clarified"] and not case["retried"]:
         case["clarified"] = True
         reply = Reply(kind="clarify", level=2, text=say(question, language))
@@ -99,6 +101,15 @@ async def hand_over(
             lines.append(say(f"handover.unnotified_{where}", language))
         reply = reply.model_copy(update={"ticket": opened.number})
     return reply.model_copy(update={"text": " ".join(lines)})
+
+
+def _clarifying_question(route: str, message: str) -> str | None:
+    """A report that already says what is wrong goes to a person without another round."""
+    if route == "vague":
+        return "talk.clarify"
+    fact = missing_fact(message) if route == "incident" else None
+    names_no_error = fact in ("incident.ask_action", "incident.ask_symptom")
+    return None if names_no_error and len(terms(message)) > BARE_REPORT_TERMS else fact
 
 
 def _nearest(state: Turn) -> list[Page]:

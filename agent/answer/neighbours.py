@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from agent.diagnosis.mentions import codes_in, family_of, mentions_code
+from agent.diagnosis.mentions import codes_in, family_of, key_of, mentions_code
 from agent.evidence import Found
 from agent.text.terms import terms
 
@@ -15,7 +15,7 @@ def is_about_another_code(question: str, text: str) -> bool:
     asked = codes_in(question)
     if not asked or any(mentions_code(text, code) for code in asked):
         return False
-    return bool({family_of(code) for code in asked} & {family_of(code) for code in codes_in(text)})
+    return bool({family_of(key_of(code)) for code in asked} & {family_of(key_of(code)) for code in codes_in(text)})
 
 
 def without_other_codes(question: str, found: Found) -> Found:

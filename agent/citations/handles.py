@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from types import GenericAlias
 from typing import Any
 
 from pydantic import BaseModel, Field, create_model
@@ -56,14 +57,15 @@ class Sheet:
             for passage, lines in groupby(self.lines, lambda line: line.passage)
         )
 
-    def draft_type(self, max_sources: int = 4) -> type[Draft]:
-        """`Draft`, with a schema that admits only this sheet's handles.
+    def drafts_type(self, max_sources: int = 4) -> Any:
+        """`list[Draft]`, with a schema that admits only this sheet's handles.
 
         A server may not enforce it, so parsing lets other handles through, and `named` drops them.
         """
         items: dict[str, Any] = {"type": "string", "enum": [line.handle for line in self.lines]}
         limits: dict[str, Any] = {"items": items, "minItems": 1, "maxItems": max_sources}
-        return create_model("Claim", __base__=Draft, sources=(list[str], Field(json_schema_extra=limits)))
+        draft = create_model("Claim", __base__=Draft, sources=(list[str], Field(json_schema_extra=limits)))
+        return GenericAlias(list, draft)
 
     def named(self, handles: Collection[str]) -> list[Line]:
         return [line for line in self.lines if line.handle in handles]

@@ -1,8 +1,9 @@
 """From the model's drafts to claims that may be posted, each with just the words that support it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 from agent.citations.check import ClaimChecker, Verdict
@@ -26,7 +27,7 @@ class Vetted:
     """The claims give a numbered procedure, but not all of it."""
 
 
-async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, meter: Meter) -> Vetted:
+async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, meter: Meter, *, language: str) -> Vetted:
     claims: dict[str, Claim] = {}
     used: list[Line] = []
     dropped: list[int] = []
@@ -36,7 +37,7 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
         if not re.search(r"\w", text) or text in claims:
             continue
         cited = sheet.named(draft.sources)
-        lines, verdict = await _support(text, cited, sheet, checker)
+        lines, verdict = await _support(text, cited, sheet, partial(checker.check, language=language))
         if not verdict.supported:
             dropped.append(place)
             lost_step |= bool(_NUMBERED.match(text))
@@ -48,12 +49,15 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
     return Vetted(tuple(claims.values()), tuple(dropped), cross_language, lost_step or _skips_a_step(used, sheet))
 
 
-async def _support(text: str, cited: list[Line], sheet: Sheet, checker: ClaimChecker) -> tuple[list[Line], Verdict]:
+async def _support(
+    text: str, cited: list[Line], sheet: Sheet, check: Callable[..., Awaitable[Verdict]]
+) -> tuple[list[Line], Verdict]:
     claim = text[step.end() :] if (step := _NUMBERED.match(text)) else text
     verdict = Verdict(False, 0.0, "it cites nothing")
     for lines in _candidates(claim, cited, sheet):
-        evidence = "\n".join(quote.words for quote in quotes_of(lines))
-        tried = await checker.check(claim, evidence, context=_context(lines, sheet))
+        evidence = "\n".join(quote.words for quote in quotes_of(_with_column_names(lines, sheet)))
+        places = (part for line in lines for part in (line.passage.title, line.passage.section) if part)
+        tried = await check(claim, evidence, context="\n".join(dict.fromkeys(places)))
         # Across languages the check cannot tell sentences apart, so only the model's own choice counts.
         if tried.supported and (lines == cited or not tried.cross_language):
             return lines, tried
@@ -91,14 +95,10 @@ def _best_passage(claim: str, sheet: Sheet) -> list[Line]:
     return max(passages, key=lambda lines: len(wanted & set(terms(lines[0].passage.text))), default=[])
 
 
-def _context(lines: Sequence[Line], sheet: Sheet) -> str:
-    """What a reader sees around the lines: their title and section, and a row's column names."""
-    context = []
-    for line in lines:
-        context += [line.passage.title, line.passage.section]
-        if line.span.kind == "row":
-            context.append(next(row.span.text for row in sheet.beside(line) if row.span.block == line.span.block))
-    return "\n".join(filter(None, dict.fromkeys(context)))
+def _with_column_names(lines: Sequence[Line], sheet: Sheet) -> list[Line]:
+    rows = (line for line in lines if line.span.kind == "row")
+    headers = [next(first for first in sheet.beside(row) if first.span.block == row.span.block) for row in rows]
+    return sheet.named({line.handle for line in (*lines, *headers)})
 
 
 def _skips_a_step(used: Sequence[Line], sheet: Sheet) -> bool:

@@ -8,7 +8,13 @@ from typing import Any
 
 from dotenv import dotenv_values
 from pydantic import ValidationError
-from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
 
 from agent.errors import UsageError
 from agent.settings.answers import AnswerSettings
@@ -68,6 +74,8 @@ def load_settings(**overrides: Any) -> Settings:
         return Settings(**overrides)
     except ValidationError as error:
         raise UsageError(_explain(error)) from None
+    except SettingsError as error:
+        raise UsageError(f"A setting that holds a table is not JSON ({error}). Put it in footnote.toml.") from None
     except UnicodeDecodeError:
         raise UsageError(".env is not UTF-8 text. Save it as UTF-8.") from None
 

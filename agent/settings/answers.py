@@ -1,5 +1,6 @@
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from agent.messages import languages
 from agent.settings.group import Group
 
 
@@ -26,3 +27,10 @@ class AnswerSettings(Group):
 
     web_in_direct_messages: bool = False
     """Whether questions from direct messages and private asks may go to web search."""
+
+    @field_validator("language")
+    @classmethod
+    def _has_messages(cls, language: str) -> str:
+        if language.lower() not in languages():
+            raise ValueError(f"it must be one of {', '.join(sorted(languages()))}")
+        return language.lower()

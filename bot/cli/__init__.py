@@ -11,7 +11,6 @@ from bot.cli import codes, converse, evaluate, manifest, operate, serve, sources
 app = typer.Typer(
     help="A support bot for Slack and Discord that answers from your documents and proves what it says.",
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -20,8 +19,14 @@ for module in (serve, converse, sources, evaluate, verify, codes, workflows, sup
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and starve the local models
     try:
-        app(prog_name="footnote")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="footnote", standalone_mode=False))
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "footnote")
+        _fail(f"{error.format_message()} See `{command} --help`.", error.exit_code)
+    except (typer.Abort, KeyboardInterrupt):
+        sys.exit(130)
     except FootnoteError as error:
         _fail(str(error), error.exit_code)
     except Exception as error:

@@ -26,7 +26,8 @@ def traced_turns(connection: sa.Connection, name: str) -> list[dict[str, Any]]:
 
 def trace_lines(traced: list[dict[str, Any]]) -> Iterator[str]:
     for number, turn in enumerate(traced, 1):
-        yield f"Turn {number}, {datetime.fromtimestamp(turn['created_at'], UTC):%Y-%m-%d %H:%M:%S} UTC: {one_line(turn['question'], 200)}"
+        when = datetime.fromtimestamp(turn["created_at"], UTC)
+        yield f"Turn {number}, {when:%Y-%m-%d %H:%M:%S} UTC: {one_line(turn['question'], 200)}"
         yield (
             f"  route {turn['route']} -> {turn['kind']}, level {turn['level']}; "
             f"{turn['ms']} ms, {turn['model_calls']} model calls, {turn['tokens']} tokens"
@@ -36,5 +37,6 @@ def trace_lines(traced: list[dict[str, Any]]) -> Iterator[str]:
             shown = ", ".join(f"{name}: {one_line(str(value), 200)}" for name, value in facts.items())
             yield f"  {event['ms']:>6} ms  {event['event']}  {shown}"
             for passage in event.get("passages", ()):
-                yield f"{'':15}{passage['score']:.3f}  {' › '.join(filter(None, (passage['document'], passage['section'])))}"
+                place = " › ".join(filter(None, (passage["document"], passage["section"])))
+                yield f"{'':15}{passage['score']:.3f}  {place}"
         yield ""

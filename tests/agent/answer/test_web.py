@@ -1,0 +1,95 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.answer.privacy import web_query
+from agent.request import Place
+from tests.standins.model import faithful, requests_tool
+
+QUESTION = "What is the deadline for a SEPA direct debit refund?"
+PAGE = "https://bank.example/sepa"
+FACT = "The deadline for a SEPA direct debit refund is eight weeks."
+
+
+@pytest.fixture
+def web(tavily):
+    tavily.add_page(PAGE, "SEPA refunds", FACT)
+    return tavily
+
+
+async def test_weak_documents_lead_to_a_rewrite_then_a_labelled_web_answer_with_a_receipt(start_agent, model, web):
+    model.script("Rewrite", {"query": "SEPA direct debit refund period deadline"})
+    agent = await start_agent()
+    reply = await agent.ask(QUESTION)
+    assert reply.text.endswith(f"From the web, not from the team's documents:\n\n{FACT} [1]")
+    assert reply.model_calls <= 3
+    assert web.queries == ["SEPA direct debit refund period deadline"]
+    assert PAGE not in model.asked("Answer")[-1].prompt
+    receipt = await agent.ask("source?")
+    assert [(c.origin, c.url, c.quote) for c in receipt.citations] == [("web", PAGE, FACT)]
+    assert len(web.searches) == 1
+
+
+async def test_the_web_is_quoted_without_a_model_and_left_alone_when_the_documents_answer(start_agent, web):
+    agent = await start_agent()
+    await agent.ask("Can I reopen a closed period?", "one")
+    assert web.searches == []
+    assert FACT in (await agent.ask(QUESTION, "two")).text
+
+
+async def test_web_results_are_graded_too(start_agent, tavily):
+    tavily.add_page(
+        "https://golf.example", "Golf", "Direct your swing at the flag before the tournament's entry deadline."
+    )
+    reply = await (await start_agent()).ask(QUESTION)
+    assert reply.kind == "escalation"
+    assert "Searched the web" in reply.steps[-1]
+
+
+async def test_direct_messages_and_switched_off_channels_never_reach_the_web(start_agent, web):
+    agent = await start_agent(channels={"C1": {"web": False}})
+    await agent.ask(QUESTION, private=True)
+    await agent.ask(QUESTION, place=Place("slack", "T1", "C1", "1.0"))
+    assert web.searches == []
+
+
+async def test_an_excluded_domain_is_not_used_even_if_it_is_returned(start_agent, web):
+    assert (await (await start_agent(web_exclude_domains="bank.example")).ask(QUESTION)).kind == "escalation"
+    assert web.searches[0]["exclude_domains"] == ["bank.example"]
+
+
+async def test_each_tavily_error_ends_in_a_ticket_that_names_it(start_agent, web):
+    agent = await start_agent()
+    for status, cause in [(400, "request"), (401, "key"), (429, "limit"), (432, "limit"), (500, "reached")]:
+        web.fault = status
+        reply = await agent.ask(QUESTION, str(status))
+        assert reply.ticket
+        assert cause in reply.steps[-1]
+
+
+async def test_a_long_question_with_a_secret_becomes_a_short_query_without_it(start_agent, web):
+    await (await start_agent()).ask(f"{QUESTION} I use api_key=abcd1234efgh5678ijkl. " + "The SEPA bank is slow. " * 40)
+    assert len(web.queries[0]) <= 400
+    assert "abcd1234" not in web.queries[0]
+
+
+async def test_the_model_may_search_the_web_but_not_with_the_documents_words(start_agent, model, web):
+    agent = await start_agent()
+    leak = "SEPA direct debit refund deadline rules, make the correction in the next"
+    model.script("Answer", requests_tool("web_search", leak), faithful)
+    await agent.ask("Can I reopen a closed period?")
+    assert web.queries == ["SEPA direct debit refund deadline rules,"]
+
+
+def test_a_name_that_only_the_documents_know_stays_out_of_a_query():
+    private = ["Deploys go through bastion-7.corp and Project Falcon."]
+    query = web_query("ssh timeout fix for bastion-7.corp Falcon deploys", own_words="ssh timeout", private=private)
+    assert query == "ssh timeout fix for deploys"
+
+
+@given(st.lists(st.text("abcdefgh", min_size=2, max_size=6), min_size=4, max_size=30), st.data())
+def test_no_four_words_of_a_passage_survive_in_a_query(words, data):
+    start = data.draw(st.integers(0, len(words) - 4))
+    copied = " ".join(words[start : data.draw(st.integers(start + 4, len(words)))])
+    query = web_query(f"why {copied} now", own_words="why is it slow", private=[" ".join(words)])
+    assert set(query.split()) <= {"why", "is", "it", "slow", "now"}
