@@ -9,6 +9,7 @@ from agent.context import TurnContext
 from agent.evidence import Found, Passage
 from agent.knowledge.chunking import chunk_text
 from agent.request import Said
+from agent.support.recognition import with_staff_answers
 
 if TYPE_CHECKING:
     from agent.providers.web import WebPage, WebSearch
@@ -17,9 +18,9 @@ if TYPE_CHECKING:
 async def search_documents(
     context: TurnContext, query: str, *, history: Sequence[Said] = (), exclude: Collection[str] = ()
 ) -> Found:
-    found = await context.services.library.search(
-        query, history=history, collections=context.request.collections, exclude=exclude
-    )
+    services, collections = context.services, context.request.collections
+    found = await services.library.search(query, history=history, collections=collections, exclude=exclude)
+    found = await with_staff_answers(services, query, found, collections=collections, exclude=exclude)
     trace_search(context, "documents", query, found)
     return found
 
