@@ -111,8 +111,10 @@ class DiscordListener:
             log.warning("%s The commands stay as they were until the next start.", error)
 
     async def _watch_outage(self) -> None:
-        while self.connected or time.monotonic() - self._down_since < LONGEST_OUTAGE:
+        while True:
             await asyncio.sleep(LONGEST_OUTAGE / 20)
+            if not self.connected and time.monotonic() - self._down_since >= LONGEST_OUTAGE:
+                break
         cause = f"Discord's gateway has been unreachable for {LONGEST_OUTAGE:g} s."
         self._give_up(FootnoteError(f"{cause} Check the network, and DISCORD_GATEWAY_URL if it is set."))
 
