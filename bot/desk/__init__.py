@@ -55,13 +55,10 @@ class Desk:
             return Post(say(why.key, why.language or office.settings.language, **why.values))
         except (NoSuchTicket, NoSuchAnswer):
             return Post(office.say("desk.stale"))
-        except DatabaseUnavailable as error:
-            log.warning("A click could not be stored: %s", error)
-            return Post(office.say("desk.unavailable"))
 
     async def overheard(self, message: Message) -> bool:
         """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""
-        return await relay.overhear(self._office, message) or await retraction.offer(self._office, message)
+        return await retraction.offer(self._office, message) or await relay.overhear(self._office, message)
 
     async def edited(self, place: Place, message_id: str, text: str) -> None:
         """An empty text stands for a deletion."""

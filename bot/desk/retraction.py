@@ -21,15 +21,16 @@ from bot.turns.events import Click, Message
 from bot.turns.posts import Button, Post
 
 _RETRACT = re.compile(
-    r"(?:please )?(?:retract|withdraw)(?: (?:it|(?:this|that|the|your)(?: last| previous)?(?: answer| reply)?))?"
-    r"(?:,? please)?|retire[rz]?(?: (?:cette|ta|votre|la) réponse)?|(?:답변 ?)?철회(?:해 ?줘|해 ?주세요)?",
+    r"(?:please )?(?:retract(?: (?:it|this|that))?"
+    r"|(?:retract|withdraw) (?:this |that |the |your )?(?:last |previous )?(?:answer|reply))(?:,? please)?"
+    r"|retire[rz]? (?:cette|ta|votre|la) réponse|답변 ?철회(?:해 ?줘|해 ?주세요)?",
     re.IGNORECASE,
 )
 
 
 async def offer(office: Office, message: Message) -> bool:
     """Answer "retract" with a button for the thread's last answer. Its click is where staff are told from others."""
-    if not _RETRACT.fullmatch(message.text.strip(" \n.!")):
+    if message.direct or not _RETRACT.fullmatch(message.text.strip(" \n.!")):
         return False
 
     def work(connection: sa.Connection) -> bool:

@@ -1,0 +1,53 @@
+async def test_a_direct_question_is_relayed_by_consent_and_learned_for_its_asker_alone(chat, bot, scene):
+    await chat.direct(scene.answerable)
+    asked = await chat.direct(scene.unanswerable)
+    offer = await scene.post(asked.thread, "support team's channel", button="Open a ticket")
+    assert await bot.rows("tickets") == []
+    await scene.press(offer, "Open a ticket", chat.asker)
+    card = await scene.post(chat.staff_channel, "Asked in private by Asker")
+    assert "Open the thread" not in card.text
+
+    await chat.say("This one again...", user=chat.staff, thread=card.id, mention=False)
+    await chat.submit(await scene.form(card, "Reply"), text=scene.staff_reply)
+    assert "Staff" in (await scene.post(asked.thread, scene.staff_reply)).text
+    before = len(chat.posts(asked.thread))
+    await chat.direct("Is that *every* year?")
+    await scene.post(card.id, "Asker wrote")
+    await bot.idle()
+    assert len(chat.posts(asked.thread)) == before
+    assert not any("This one again" in post.text for post in chat.posted)
+
+    await scene.press(card, "Resolve")
+    await scene.press(await scene.post(card.id, "Only for the person who asked"), "Save")
+    assert "40%" not in (await scene.answer(scene.reworded))[1].text
+    other = await chat.direct(scene.reworded, user=chat.other)
+    assert "40%" not in (await chat.replies(other.thread))[0].text
+    await chat.direct(scene.reworded)
+    await scene.post(asked.thread, "Staff answer by Staff")
+
+
+async def test_a_private_ask_is_answered_by_direct_message_and_never_in_the_channel(chat, bot, scene):
+    offer = await chat.shown(await chat.command("ask", scene.unanswerable, private=True))
+    agreed = await scene.press(offer, "Open a ticket", chat.asker)
+    assert "direct message" in (await chat.shown(agreed)).text
+    card = await scene.post(chat.staff_channel, "Asked in private")
+    await chat.submit(await scene.form(card, "Reply"), text=scene.staff_reply)
+    await chat.until(lambda: any("40%" in post.text and chat.channels[post.channel].direct for post in chat.posted))
+    await chat.direct("Thanks, will do")
+    await scene.post(card.id, "Thanks, will do")
+
+    await scene.press(card, "Resolve")
+    await scene.press(await scene.post(card.id, button="Save"), "Save")
+    assert not [post for post in chat.posted if post.channel == chat.channel]
+    assert "40%" not in (await scene.answer(scene.reworded, user=chat.other))[1].text
+
+
+async def test_an_offer_is_the_askers_to_decline(chat, start_bot, docs, scene):
+    bot = await start_bot(docs, escalation="offer")
+    asked, offer = await scene.answer(scene.unanswerable)
+    assert "Only the person who asked" in (await scene.told(offer, "Open a ticket", chat.other)).text
+    await scene.press(offer, "No thanks", chat.asker)
+    await chat.replies(asked.thread, 2)
+    await bot.idle()
+    assert not offer.buttons
+    assert await bot.rows("tickets") == []
