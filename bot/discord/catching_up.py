@@ -41,9 +41,10 @@ async def missed(
     for guild in filter(lambda guild: directory.serves(guild.id), client.guilds):
         channels: list[discord.TextChannel | discord.Thread] = [*guild.text_channels, *guild.threads]
         for channel in channels:
-            has_news = (channel.last_message_id or 0) > max(oldest, marks.get(channel.id, last_up))
+            newest = channel.last_message_id
+            has_news = newest is None or newest > max(oldest, marks.get(channel.id, last_up))
             if has_news and _may_read(channel):
-                guilds[channel.id], latest[channel.id] = guild.id, channel.last_message_id or 0
+                guilds[channel.id], latest[channel.id] = guild.id, newest or marks.get(channel.id, 0)
             else:
                 latest.pop(channel.id, None)
     if len(latest) > MAX_CONVERSATIONS:

@@ -17,7 +17,7 @@ from agent.settings import Settings
 from agent.storage.database import DatabaseUnavailable
 from bot.discord import commands
 from bot.discord.catching_up import missed
-from bot.discord.checks import SERVES_NOBODY, WITHOUT_CONTENT
+from bot.discord.checks import WITHOUT_CONTENT
 from bot.discord.client import logged_in
 from bot.discord.directory import Directory
 from bot.discord.failures import REFUSED_TOKEN
@@ -50,8 +50,6 @@ class DiscordListener:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["DiscordListener"]:
-        if self._directory.application.bot_public and not self._directory.listed_guilds:
-            log.warning(SERVES_NOBODY)
         for work in (self._stay_connected(), self._hand_over(), self._watch_outage()):
             self._in_background(work)
         try:
@@ -87,7 +85,8 @@ class DiscordListener:
                     await client.connect()
             except discord.PrivilegedIntentsRequired:
                 if with_content:
-                    log.warning(WITHOUT_CONTENT)
+                    if self._directory.reads_content:  # Otherwise the check at start-up has said so.
+                        log.warning(WITHOUT_CONTENT)
                     with_content = False
                     continue
             except UsageError as error:

@@ -30,7 +30,7 @@ def message(part: Post, *, private: bool = False) -> Payload:
     return {
         "content": content(part),
         "components": [{"type": _ROW, "components": buttons[at : at + 5]} for at in range(0, len(buttons), 5)],
-        "attachments": [{"id": 0, "filename": _file_name(part.upload.name)}] if part.upload else [],
+        "attachments": [{"id": "0", "filename": _file_name(part.upload.name)}] if part.upload else [],
         "allowed_mentions": {"parse": []},
         "flags": discord.MessageFlags(suppress_embeds=True, ephemeral=private).value,
     }

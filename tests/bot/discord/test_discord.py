@@ -4,11 +4,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from agent.errors import UsageError
+from agent.errors import FootnoteError, UsageError
 from agent.request import Place
 from agent.settings import load_settings
 from agent.storage.database import DatabaseUnavailable
-from bot.discord import client, interactions, listen, open_platform
+from bot.discord import client, interactions, listen, listener, open_platform
+from bot.serving.startup import check_platforms
 from bot.turns.events import Person
 from bot.turns.platform import Gone, Refused, TryAgain
 from bot.turns.posts import Button, Form, FormField, Post, Upload
@@ -66,6 +67,7 @@ async def listening(chat, bookmarks=()):
     recorder, settings = Recorder(chat), load_settings()
     recorder.bookmarks = list(bookmarks)
     async with open_platform(settings) as platform, listen(settings, platform, recorder):
+        recorder.platform = platform
         await chat.connected()
         yield recorder
 
@@ -157,13 +159,15 @@ async def test_direct_messages_are_heard_only_from_members(chat, bot):
     assert [(message.text, message.direct) for message in await bot.heard(1)] == [("member", True)]
 
 
-async def test_a_public_app_without_a_list_serves_nobody_and_says_why(chat, monkeypatch, caplog):
+async def test_a_public_app_without_a_list_serves_nobody_and_says_why(chat, monkeypatch):
     chat.public = True
     monkeypatch.delenv("DISCORD_GUILD_IDS")
     async with listening(chat) as bot:
         await chat.say("hello")
         assert "only answer" in (await chat.shown(await chat.command("ask", "hello"))).text
-    assert not bot.events and "serves nobody" in caplog.text
+    assert not bot.events
+    async with open_platform(load_settings()) as platform:
+        assert "serves nobody" in (await platform.check([]))[-1].detail
 
 
 async def test_without_the_content_intent_mentions_and_the_message_command_work(chat, caplog):
@@ -172,6 +176,7 @@ async def test_without_the_content_intent_mentions_and_the_message_command_work(
         await chat.message_command("Ask Footnote", await chat.say("hidden", mention=False))
         await chat.say("mentioned")
         assert [event.text for event in await bot.heard(2)][:2] == ["hidden", "mentioned"]
+        await check_platforms(load_settings(), {"discord": bot.platform})
     assert caplog.text.count("message content intent is off") == 1
 
 
@@ -275,3 +280,12 @@ async def test_a_refused_token_names_its_remedy(chat):
     with pytest.raises(UsageError, match="Reset the token"):
         async with open_platform(load_settings()):
             pass
+
+
+async def test_a_gateway_that_stays_away_ends_the_listener_with_a_remedy(chat, platform, monkeypatch):
+    monkeypatch.setenv("DISCORD_GATEWAY_URL", chat.environment["DISCORD_GATEWAY_URL"] + "/missing")
+    monkeypatch.setattr(listener, "LONGEST_OUTAGE", 0.2)
+    async with listen(load_settings(), platform, Recorder(chat)) as socket:
+        with pytest.raises(FootnoteError, match="DISCORD_GATEWAY_URL"):
+            await socket.wait()
+        assert not socket.connected
