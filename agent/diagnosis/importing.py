@@ -18,7 +18,8 @@ from agent.storage.database import serialise
 from agent.text.plain import one_line, storable
 
 _HEADINGS = {
-    "code": ("code", "errorcode", "errcode", "codes", "errorcodes", "sqlstate", "codederreur", "codeerreur", "오류코드", "에러코드", "코드"),
+    "code": ("code", "errorcode", "errcode", "codes", "errorcodes", "sqlstate",
+             "codederreur", "codeerreur", "오류코드", "에러코드", "코드"),
     "description": ("description", "errordescription", "meaning", "message", "errormessage", "설명", "name"),
     "solution": ("solution", "fix", "resolution", "remedy", "해결방법"),
     "url": ("url", "link", "lien", "링크"),
@@ -123,18 +124,23 @@ def _is_note(cells: list[str]) -> bool:
 
 
 def _json_records(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    for number, line in enumerate(decode(path.read_bytes()).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            row = json.loads(line, parse_float=str, strict=False)
-        except (ValueError, RecursionError):
-            row = None
+    """One object a line, or the list that `codes list --json` prints."""
+    text = decode(path.read_bytes())
+    whole = _parsed(text)
+    lines = ((number, _parsed(line)) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    for number, row in enumerate(whole, 1) if isinstance(whole, list) else lines:
         if not isinstance(row, dict):
             raise _Refused(path, f"row {number}", "it is not a JSON object. Write one object on each line.")
         headings, values = list(row), list(row.values())
         _require_columns(path, f"row {number}", headings)
         yield f"row {number}", {field: _text(values[index]) for field, index in _columns(headings).items()}
+
+
+def _parsed(text: str) -> object:
+    try:
+        return json.loads(text, parse_float=str, strict=False)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _text(value: object) -> str:

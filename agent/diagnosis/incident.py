@@ -28,7 +28,8 @@ _LEVEL_FIELD = re.compile(r"""(?:\b(?:level|severity)"?[=:] ?"?|\[(?=[a-z]{4,6}\
 _MESSAGE_FIELD = re.compile(r"""\b(?:msg|message|error|err|exception|code)"?[=:] ?"((?:[^"\\]|\\.)*+)\"""")
 _RAISED = re.compile(
     r"""\s*(?:Caused\ by:\ |Exception\ in\ thread\ ".*?"\ |Uncaught\ |Unhandled\ exception\.\ )?
-    (?:[\w$.]*(?:Error|Exception)(?:\ ?\[\w+\])?(?::|$)|(?:[a-z_]\w*\.)+[A-Z]\w+:\ |panic:|fatal(?:\ error)?:|error(?:\[\w+\])?:)""",
+    (?:[\w$.]*(?:Error|Exception)(?:\ ?\[\w+\])?(?::|$)|(?:[a-z_]\w*\.)+[A-Z]\w+:\ |panic:|fatal(?:\ error)?:
+    |error(?:\[\w+\])?:)""",
     re.VERBOSE,
 )
 _TROUBLE = re.compile(
@@ -108,7 +109,8 @@ _DENIES_ERROR = re.compile(
     r"(?:no|without(?: an| any)?) error|(?:sans|aucune|pas d['’]) ?erreur|(?:오류|에러)\S* 없", re.IGNORECASE
 )
 _NAMES_ACTION = re.compile(
-    r"\b(?:when\w*|while|after|during|tr(?:y|ying|ied) to|(?:can['’]?t|cannot|unable to) \w+|quand|lors\w*|après|arrive pas à|impossible de)\b"
+    r"\b(?:when\w*|while|after|during|tr(?:y|ying|ied) to|(?:can['’]?t|cannot|unable to) \w+"
+    r"|quand|lors\w*|après|arrive pas à|impossible de)\b"
     r"|[면때] |는데",
     re.IGNORECASE,
 )

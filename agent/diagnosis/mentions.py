@@ -17,30 +17,38 @@ _DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-") | dict.fromkeys("\
 
 _CALLED_BEFORE = re.compile(
     r"""(?:errors?|(?<![a-z])(?:err|rc|http|fault)|errno|codes?|sql\ ?state|status|exception|erreurs?|오류|에러|코드)
-    (?:[\ _]?(?:number|num|no|nr|id|n°|numéro|번호)\.?|\ (?:is|was|est|d['’]erreur)|[은는이가])?[\s:=\#"'`*(\[]{0,6}$""",
+    (?:[\ _]?(?:number|num|no|nr|id|n°|numéro|번호)\.?|\ (?:is|was|est|d['’]erreur)
+    |[은는이가])?[\s:=\#"'`*(\[]{0,6}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OTHER_KIND_OF_CODE = re.compile(
-    r"""(?<![a-z])(?:zip|postal|post|area|country|promo|discount|coupon|verification|security|sort|bank|pin|tax|product|item
-    |employee|access|sms|2fa|bar|qr|branch|cost|project|account|customer|of|order|invoice|인증|우편|할인)[\ _]?(?:codes?|status|코드)\W*(?:is\W*)?$""",
+    r"""(?<![a-z])(?:zip|postal|post|area|country|promo|discount|coupon|verification|security|sort|bank|pin|tax
+    |product|item
+    |employee|access|sms|2fa|bar|qr|branch|cost|project|account|customer|of|order|invoice|인증|우편
+    |할인)[\ _]?(?:codes?|status|코드)\W*(?:is\W*)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _CALLED_AFTER = re.compile(
     r"""["'`*)\]]{0,2} ?(?:error\b|status code|exception\b|(?:번 ?)?(?:오류|에러|코드))""", re.IGNORECASE
 )
 _MET = re.compile(
-    r"""\b(?:get|gets|got|getting|see|seeing|hit|hitting|receiv\w+|return\w*|throw\w*|threw|rais\w+|says?|shows?|gives?(?:\ me)?
-    |(?:fail|crash|die|reject|respond|exit|abort)\w*\ with|what(?:['’]?s|\ is|\ does|\ about|\ causes)|explain|fix|meaning\ of
-    |signifie|veut\ dire|c['’]est\ quoi|obtiens|reçois|renvoie|affiche|échoue\ avec)(?:\ (?:an?|the|this|une?|le))?[\s:"'`*]{1,3}$""",
+    r"""\b(?:get|gets|got|getting|see|seeing|hit|hitting|receiv\w+|return\w*|throw\w*|threw|rais\w+|says?
+    |shows?|gives?(?:\ me)?
+    |(?:fail|crash|die|reject|respond|exit|abort)\w*\ with|what(?:['’]?s|\ is|\ does|\ about|\ causes)|explain
+    |fix|meaning\ of
+    |signifie|veut\ dire|c['’]est\ quoi|obtiens|reçois|renvoie|affiche|échoue\ avec)(?:\ (?:an?|the|this|une?
+    |le))?[\s:"'`*]{1,3}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _NOTHING_COUNTED = re.compile(
-    r"""["'`*]{0,2}(?:[\ \t]*(?:$|[\n\r?!,;:()\]]|\.(?!\d)|-\ )|\ (?:when\w*|while|on|in|from|after|again|and|or|but|at|during|every
+    r"""["'`*]{0,2}(?:[\ \t]*(?:$|[\n\r?!,;:()\]]|\.(?!\d)|-\ )|\ (?:when\w*|while|on|in|from|after|again|and
+    |or|but|at|during|every
     |each|if|for|with|back|now|today|means?|errors?|trying|quand|lors\w*|en|sur|et|à|au|depuis)\b)""",
     re.VERBOSE | re.IGNORECASE,
 )
 _COUNTED = re.compile(
-    r"""\ ?(?:%|(?:rows?|records?|times|users?|items?|lines?|files?|bytes?|[kmg]b|ms|seconds?|minutes?|hours?|days?|entries
+    r"""\ ?(?:%|(?:rows?|records?|times|users?|items?|lines?|files?|bytes?|[kmg]b|ms|seconds?|minutes?|hours?
+    |days?|entries
     |employees|requests|lignes?|fois)\b(?!\ (?:not|is|was)\b)|[개건명행원])""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -103,6 +111,8 @@ class Mention:
         written, cue = self.written, self.cue(previous)
         has_digit = any(map(str.isdigit, written))
         if not any(map(str.isalpha, written)):
+            if written == "0" and "exit" in self.text[max(0, self.start - 20) : self.start].lower():
+                return False
             return cue >= (Cue.MET if len(written) >= 3 else Cue.CALLED) or self._beside(description)
         if " " in written:
             first = written.split()[0]

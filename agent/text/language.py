@@ -27,25 +27,28 @@ _SCRIPTS = {
     }.items()
 }
 _COMMON = {
-    "en": """the a an is are was were be been am i i' you we it it' he she they my your our its this that these those how
-        what what' where when why who which can can' could do does did don' doesn' didn' isn' won' not no to of in on for
-        with from at by as and or but if have has had will would should there please thanks thank hello hi help need want
-        get me us about after still yes any all so also just up out into than then sorry works""",
-    "fr": """le la les un une des du de d' l' j' n' c' qu' s' m' je tu il elle on nous vous ils est sont suis ai a avez
-        mon ma mes ton ta tes votre vos notre nos son sa ses ce cet cette ces ça ca cela que qui quoi quel quelle quels
-        quelles où pourquoi comment quand combien ne pas plus et ou mais pour par avec sans dans sur au aux en à être
-        peux peut puis pouvez faire fait faut veux voudrais moi me se y très toujours rien depuis après erreur marche
-        fonctionne besoin aide non merci bonjour salut bonsoir oui svp stp beaucoup parler problème lors""",
-    "es": """el la los las un una de del es son está estoy yo mi mis su sus que qué cómo como dónde cuándo cuál por para
-        con sin en y o pero no se me lo al a puedo puede tengo hay quiero necesito hacer esto este esta gracias hola""",
-    "de": """der die das den dem ein eine einen ist sind ich du sie wir es mein meine meinen wie was wo wann warum kann
-        können nicht kein keine und oder aber mit für von zu im in auf bei habe hat wird man mir mich bitte danke hallo""",
-    "pt": """o a os as um uma de do da dos das é são está eu meu minha seu que como onde quando qual por para com sem em
-        no na e ou mas não se me posso pode tenho quero preciso fazer faço isso você obrigado obrigada olá""",
-    "it": """il lo la i gli le un una di del della è sono io mio mia che come dove quando perché quale per con senza in
-        nel e o ma non si mi a posso può ho voglio fare faccio questo questa grazie ciao buongiorno""",
-    "nl": """de het een is zijn ik je jij we mijn hoe wat waar wanneer waarom kan kun niet geen en of maar met voor van
-        naar in op bij heb heeft wordt dit dat er bedankt hallo""",
+    "en": """the a an is are was were be been am i i' you we it it' he she they my your our its this that these those
+        how what what' where when why who which can can' could do does did don' doesn' didn' isn' won' not no to of in
+        on for with from at by as and or but if have has had will would should there please thanks thank hello hi help
+        need want get me us about after still yes any all so also just up out into than then sorry works comment plus
+        non""",
+    "fr": """le la les un une des du de d' l' j' n' c' qu' s' m' je tu il elle on nous vous ils est sont suis ai a
+        avez mon ma mes ton ta tes votre vos notre nos son sa ses ce cet cette ces ça ca cela que qui quoi quel quelle
+        quels quelles où pourquoi comment quand combien ne pas plus et ou mais pour par avec sans dans sur au aux en à
+        être peux peut puis pouvez faire fait faut veux voudrais moi me se y très toujours rien depuis après erreur
+        marche fonctionne besoin aide non merci bonjour salut bonsoir oui svp stp beaucoup parler problème lors""",
+    "es": """el la los las un una de del es son está estoy yo mi mis su sus que qué cómo como dónde cuándo cuál por
+        para con sin en y o pero no se me lo al a puedo puede tengo hay quiero necesito hacer esto este esta gracias
+        hola""",
+    "de": """der die das den dem ein eine einen ist sind ich du sie wir es mein meine meinen wie was wo wann warum
+        kann können nicht kein keine und oder aber mit für von zu im in auf bei habe hat wird man mir mich bitte danke
+        hallo""",
+    "pt": """o a os as um uma de do da dos das é são está eu meu minha seu que como onde quando qual por para com sem
+        em no na e ou mas não se me posso pode tenho quero preciso fazer faço isso você obrigado obrigada olá""",
+    "it": """il lo la i gli le un una di del della è sono io mio mia che come dove quando perché quale per con senza
+        in nel e o ma non si mi a posso può ho voglio fare faccio questo questa grazie ciao buongiorno""",
+    "nl": """de het een is zijn ik je jij we mijn hoe wat waar wanneer waarom kan kun niet geen en of maar met voor
+        van naar in op bij heb heeft wordt dit dat er bedankt hallo""",
 }
 _WORDS = {language: frozenset(words.split()) for language, words in _COMMON.items()}
 _ACCENTS = {"fr": "éèêàâçîôûùœ", "es": "ñáíóúé", "de": "äöüß", "pt": "ãõçáéê", "it": "àèìòù"}
@@ -103,6 +106,7 @@ def _language_of(prose: str) -> str | None:
     words = [word.lower() for word in _WORD.findall(prose) if prose.isupper() or len(word) == 1 or not word.isupper()]
     distinct = set(words)
     scores = Counter({language: _score(distinct, language, prose) for language in _WORDS})
+    scores["fr"] += 2 * bool(re.match(r"\W*comment (?!here|there|under|after|over)\w+(?:er|ir|re)\b", prose, re.I))
     if script := _script(prose, english=len(distinct & _WORDS["en"])):
         return script
     (best, score), (_, second) = scores.most_common(2)

@@ -50,7 +50,7 @@ _TOLD = re.compile(
 _PLACED = tuple(
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"://[^\s:/@]{0,128}:(?!\d{1,5}[/?,])(?P<secret>[^\s/]{1,256}|[^\s@]{1,256})@(?=[\w\[])",
+        r"://[^\s:/@]{0,128}:(?!\d{1,5}[/?,])(?P<secret>[^\s?,\"]{1,256}|[^\s/]{1,256})@(?=[\w\[])",
         r"jdbc:oracle:\w{1,8}:\w{1,64}/(?P<secret>[^\s@]{1,128})@",
         r"(?:hooks\.slack\.com/(?:services|workflows|triggers)|discord(?:app)?\.com/api/webhooks)/(?P<secret>[\w/-]{16,}+)",
         r"authorization[\"']?[ \t]{0,9}[:=][ \t]{0,9}[\"']?(?:basic|bearer|token|bot|apikey|ntlm|negotiate) "
@@ -67,7 +67,7 @@ _PLACED = tuple(
     )
 )
 _CARD = re.compile(
-    r"(?<![A-Za-z\d_./#-])(?<!\d )(?=4|5[1-5]|2[2-7]|3[0-8]|6[025])"
+    r"(?<![A-Za-z\d_./#-])(?<!\d{4} )(?=4|5[1-5]|2[2-7]|3[0-8]|6[025])"
     r"(?:\d{4}([ -]?)\d{4}\1\d{4}\1\d{4}|3\d{3}([ -]?)\d{6}\2\d{4,5})(?![A-Za-z\d_]|[.-]\d)"
 )
 _NAMED_AS_ID = re.compile(

@@ -4,7 +4,8 @@ import re
 
 _STOP = re.compile(
     r"""(?:(?:please|pls|ok|okay|no|wait|just|non)\W+){0,2}
-    (?:(?:stop|cancel|abort|halt)(?:\W+(?:stop|it|that|this|now|(?:the|this|that|my)\ (?:research|search|run|report)|research(?:ing)?|searching)){0,2}
+    (?:(?:stop|cancel|abort|halt)(?:\W+(?:stop|it|that|this|now|(?:the|this|that|my)\ (?:research|search|run
+    |report)|research(?:ing)?|searching)){0,2}
     |(?:arr[êe]te[zr]?|annule[zr]?|stoppe[zr]?)(?:\ (?:tout|ça|la\ recherche))?
     |(?:(?:조사|검색|리서치)\ ?)?(?:그만|중지|중단|취소|멈춰|스톱)(?:\ ?(?:해|하세요|요))?(?:\ ?(?:줘|주세요|요))?)
     (?:\W+(?:please|pls|thanks|svp|stp|merci|s['’]il\ (?:te|vous)\ pla[îi]t))?""",

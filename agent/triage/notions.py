@@ -11,7 +11,7 @@ from agent.triage.wording import conversational_words, examples, words_of
 
 
 def notions_in(text: str) -> set[str]:
-    return {notion for word in words_of(text) for notion in _notions_of(word)}
+    return {notion for word in words_of(text) for notion in _notions_of(word)} - {"filler"}
 
 
 def subject_words(text: str) -> list[str]:
@@ -25,17 +25,23 @@ def features(text: str) -> Iterable[str]:
     yield from (f"opens with {notion}" for word in words[:1] for notion in _notions_of(word))
     subjects = len(subject_words(text))
     yield from (f"{least} subject words" for least in (1, 2, 3, 5) if subjects >= least)
+    if "?" in text:
+        yield "question mark"
+    elif subjects and {"is", "are", "was", "were", "got", "getting", "est", "sont"} & set(words[1:]):
+        yield "states something"
     if not subjects:
         yield "no subject"
 
 
 def _names_subject(word: str) -> bool:
     notions = _notions_of(word)
-    return "set_up" in notions or not (notions or word in conversational_words())
+    return bool(notions & {"set_up", "pastime"}) or not (notions or word in conversational_words())
 
 
 @lru_cache(maxsize=8192)
 def _notions_of(word: str) -> frozenset[str]:
+    if word[0].isdigit():
+        return frozenset({"number", "trouble"} if re.fullmatch("(?:40[1-9]|429|50[1-4])s?", word) else {"number"})
     found = frozenset(notion for notion, pattern in _patterns().items() if pattern.search(word))
     if found or not word.isascii() or not 4 <= len(word) <= 14 or word in _spelled_right():
         return found

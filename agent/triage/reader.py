@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _READ_CHARACTERS = 600
 _MOST_CLAUSES = 3
-_REDIRECTS = ("person", "sources", "research", "persona", "not_helped")
+_REDIRECTS = ("person", "sources", "not_helped")
 _REDIRECT_LEAD = 0.4
 _EMOJI = {
     "thanks": re.compile(
@@ -94,10 +94,12 @@ def _reading(judgement: Judgement, text: str, after: str | None) -> Reading:
             return Reading(Intent.INCIDENT if substance else Intent.VAGUE)
         case "off_topic" if after == "clarify" and "pastime" not in notions_in(said):
             return Reading(Intent.QUESTION)
+        case "off_topic":
+            return Reading(Intent.OFF_TOPIC, sure=sure or (judgement.lead > 0 and "pastime" in notions_in(said)))
+        case "sources" if substance:
+            return Reading(Intent.SOURCES, substance, sure and after is not None and _asks_the_bot(said))
         case "sources":
-            return Reading(
-                Intent.SOURCES, substance, not substance or (sure and after is not None and _asks_the_bot(said))
-            )
+            return Reading(Intent.SOURCES, sure=judgement.lead > 0)
         case "person" | "not_helped":
             return Reading(Intent(label), substance, sure)
         case "research":

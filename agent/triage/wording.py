@@ -41,6 +41,7 @@ def words_of(text: str) -> list[str]:
     """Lower case, without accents, punctuation or drawn-out letters."""
     bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.casefold()))
     bare = re.sub(r"['’](?=(?:t|s|m|ve|d)\b)", "", unicodedata.normalize("NFC", bare))
+    bare = re.sub(r"\b(a|un) (?:support )?(?:case|dossier)\b", r"\1 ticket", bare)  # unlike "in this case"
     words = re.findall(r"[^\W_]+", re.sub(r"([^\W\d])\1{2,}", r"\1", bare))
     return [part for word in words for part in _SHORTHAND.get(word, word).split()]
 
