@@ -1,5 +1,6 @@
 """The first node of a turn: where a message goes, given what it means and how the thread stands."""
 
+import re
 from typing import Literal
 
 from langgraph.runtime import Runtime
@@ -30,6 +31,7 @@ SMALL_TALK = {
 }
 CASE_CHARS = 6000
 VAGUE_TERMS = 2
+_STILL = re.compile(r"\b(still|toujours|encore)\b|여전히|계속|아직", re.IGNORECASE)
 
 
 async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
@@ -45,7 +47,7 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
         return Command(goto="small_talk", update=Turn(route="no_ticket"))
     if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
         return Command(goto="small_talk", update=Turn(route="noted"))
-    if intent is Intent.SOURCES and (reading.sure or await recalled(context, reading.subject or request.text)):
+    if intent is Intent.SOURCES and await _means_a_receipt(state, context, reading):
         return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", reading.subject))
     if intent is Intent.PERSON:
         return _to_a_person(state, request.text, reading, case)
@@ -53,11 +55,7 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
         return Command(goto="summarise", update=Turn(route="summary"))
     if intent in SMALL_TALK and not request.attachments:
         return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
-    if (
-        case
-        and state.get("last_kind") != "clarify"
-        and (intent is Intent.NOT_HELPED or await _same_code_again(state, context, case))
-    ):
+    if case and await _was_not_helped(state, context, reading, case):
         return _try_again(state, reading, case)
     return await _question(state, context, reading)
 
@@ -87,12 +85,22 @@ def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
     return Command(goto="tools", update=update | calling("get_context", telling_lines(case["question"])))
 
 
-async def _same_code_again(state: Turn, context: TurnContext, case: Case) -> bool:
-    """Somebody who reports the very error that was just explained has not been helped."""
-    if state.get("last_kind") != "known_error" or "?" in context.request.text:
+async def _means_a_receipt(state: Turn, context: TurnContext, reading: Reading) -> bool:
+    """Asking where a thing comes from may be about the product, unless the bot said it or it is a figure."""
+    if reading.sure or (state.get("case") and re.search(r"\d", reading.subject)):
+        return True
+    return bool(await recalled(context, reading.subject or context.request.text))
+
+
+async def _was_not_helped(state: Turn, context: TurnContext, reading: Reading, case: Case) -> bool:
+    """The asker says so, or still has the error that was just explained. A new error is a new question."""
+    text = context.request.text
+    says_so = reading.intent is Intent.NOT_HELPED and bool(case["turns"] or not reading.subject)
+    persists = state.get("last_kind") == "known_error" and bool(_STILL.search(text))
+    if state.get("last_kind") == "clarify" or not (says_so or persists):
         return False
-    before, now = [await context.services.db.read(look_up, text) for text in (case["question"], context.request.text)]
-    return bool(now.entries) and {entry.code for entry in now.entries} <= {entry.code for entry in before.entries}
+    before, now = [set((await context.services.db.read(look_up, said)).entries) for said in (case["question"], text)]
+    return now <= before and (says_so or bool(now))
 
 
 async def _question(state: Turn, context: TurnContext, reading: Reading) -> Route:
@@ -100,15 +108,12 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Rout
     clarifies = case is not None and state.get("last_kind") == "clarify"
     case = _continued(case, request.text) if case and clarifies else new_case(request.text)
     # What was too vague to search would only blur the words that explain it.
-    question = (
-        case["question"]
-        if clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
-        else request.text
-    )
-    case["question"] = case["question"] or one_line(attachment_query("", request.attachments), 500)
+    adds_to_it = clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
+    question = attachment_query(case["question"] if adds_to_it else request.text, request.attachments)
+    case["question"] = case["question"] or one_line(question, 500)
     update = Turn(route=_kind_of_question(reading, clarifies, bool(request.attachments)), question=question, case=case)
 
-    known = await context.services.db.read(look_up, attachment_query(question, request.attachments))
+    known = await context.services.db.read(look_up, question)
     if known.entries:
         unknown = ", ".join(f"`{code}`" for code in known.unknown[:MAX_CODES])
         notes = (

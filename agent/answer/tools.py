@@ -7,7 +7,7 @@ from langchain_core.tools import tool
 from langgraph.prebuilt import InjectedState
 from langgraph.runtime import get_runtime
 
-from agent.answer.attachments import attached_files, attachment_query, with_attachments
+from agent.answer.attachments import attached_files, with_attachments
 from agent.answer.neighbours import without_other_codes
 from agent.answer.privacy import web_query
 from agent.answer.retrieval import search_documents, search_web
@@ -29,8 +29,7 @@ async def get_context(query: str, state: Annotated[dict[str, Any], InjectedState
     first = not searches(turn)
     # A rewritten query, and one that restates its case, already hold what the thread would add.
     said = history(turn["messages"]) if first and not case["retried"] else ()
-    text = attachment_query(query, context.request.attachments) if first else query
-    found = await search_documents(context, text, history=said, exclude=case["passages"] if case["retried"] else ())
+    found = await search_documents(context, query, history=said, exclude=case["passages"] if case["retried"] else ())
     found = await with_attachments(context, without_other_codes(turn["question"], found), query, files)
     report = _report("the documents" if first else f'the documents for "{one_line(query, 80)}"', found, context)
     return Search("get_context", query, found, report).result()
@@ -45,10 +44,12 @@ async def web_search(query: str, state: Annotated[dict[str, Any], InjectedState]
     said = history(turn["messages"])
     private = [
         *(entry.text for entry in said if entry.role == "assistant"),
+        *(file.text for file in await attached_files(context)),
         *(p.text for search in searches(turn) for p in search.found.passages if p.origin != "web"),
     ]
     question = telling_lines(turn["question"])
-    safe = await asyncio.to_thread(web_query, query, own_words=question, private=private)
+    own_words = telling_lines(case_of(turn)["question"] if context.request.text else "")
+    safe = await asyncio.to_thread(web_query, query, own_words=own_words, private=private)
     if not context.web or not safe:
         return Search("web_search", "", Found(), "Did not search the web: the query would reveal a document").result()
     try:

@@ -207,6 +207,8 @@ def _classify(error: Exception) -> ModelFailure:
             return ModelFailure(Failure.TIMEOUT)
         case ContextOverflowError():
             return ModelFailure(Failure.OVERFLOW)
+        case openai.BadRequestError() if re.search(r"context[_ ](length|size|window)", str(error)):
+            return ModelFailure(Failure.OVERFLOW)  # each server words it differently
         case ModelRefusalError() | openai.ContentFilterFinishReasonError():
             return ModelFailure(Failure.REFUSAL)
         case openai.APIStatusError() if re.search("quota|credit_balance|spend_limit", str(error.code)):

@@ -75,10 +75,10 @@ async def test_a_long_question_with_a_secret_becomes_a_short_query_without_it(st
 
 async def test_the_model_may_search_the_web_but_not_with_the_documents_words(start_agent, model, web):
     agent = await start_agent()
-    leak = "SEPA direct debit refund deadline rules, make the correction in the next"
+    leak = "SEPA direct debit refund deadline rules for banks, make the correction in the next"
     model.script("Answer", requests_tool("web_search", leak), faithful)
     await agent.ask("Can I reopen a closed period?")
-    assert web.queries == ["SEPA direct debit refund deadline rules,"]
+    assert web.queries == ["SEPA direct debit refund deadline rules for banks,"]
 
 
 def test_a_name_that_only_the_documents_know_stays_out_of_a_query():
