@@ -23,7 +23,7 @@ from agent.text.plain import one_line, storable
 BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
 
 FRONT_MATTER = re.compile(
-    r"\A\s*(---|\+\+\+)[ \t]*\n((?:#.*\n|\s*\n)*[\w\"'-]+ *[:=](?:.*\n)+?)(?:\1|\.\.\.)[ \t]*$", re.M
+    r"\A\s*(---|\+\+\+)[ \t]*\n((?:#.*\n|[ \t]*\n)*[\w\"'-]+ *[:=](?:.*\n)+?)(?:\1|\.\.\.)[ \t]*$", re.M
 )
 
 _CAPITALS = re.compile(r"(?:\d+(?:\.\d+)*\.? )?[A-ZÀ-Þ]{2}[A-ZÀ-Þ ()/&,'?-]{2,60}")
@@ -134,9 +134,9 @@ class _Part:
         links = [_LINK_ITEM.fullmatch(line) for line in self.text[top:bottom].split("\n") if line.strip()]
         if not all(links):
             return None
-        if index >= 3 and self.tokens[index - 1].type == "paragraph_close":
-            if _CONTENTS.fullmatch(self.tokens[index - 2].content):
-                return self._span(self.tokens[index - 3])[0], bottom
+        follows_paragraph = index >= 3 and self.tokens[index - 1].type == "paragraph_close"
+        if follows_paragraph and _CONTENTS.fullmatch(self.tokens[index - 2].content):
+            return self._span(self.tokens[index - 3])[0], bottom
         return (top, bottom) if all(link and link[1].startswith("#") for link in links) else None
 
     def _section(self, start: int, end: int, tokens: Sequence[Token], outline: Outline) -> Iterator[_Piece]:
@@ -158,7 +158,7 @@ class _Part:
             yield _Piece(self._standing_alone(left, right, blocks), path, outline.anchor)
 
     def _plain_headings(self, tokens: Sequence[Token]) -> dict[int, str]:
-        """Lines in capitals, or underlined. Being guesses, they stay in the text, and small sections share a passage."""
+        """Lines in capitals, or underlined. Being guesses, they stay in the text and need not start a passage."""
         found = {}
         for token in tokens:
             if token.type in ("paragraph_open", "heading_open") and token.map and not token.level:

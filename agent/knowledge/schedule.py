@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NoReturn
 
 import sqlalchemy as sa
@@ -40,25 +41,24 @@ async def keep_fresh(db: Database, settings: Settings, embedder: PassageEmbedder
 
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_repeat(embed))
-        tasks.create_task(_repeat(lambda: sync_due(db, settings, started)))
+        for listed in settings.sources:
+            tasks.create_task(_repeat(partial(sync_if_due, db, settings, listed, started)))
 
 
-async def sync_due(db: Database, settings: Settings, started: float = 0) -> None:
-    """Sync each listed source whose time has come. A folder is also due once after `started`: a release brings files."""
-    for listed in settings.sources:
-        interval = 60 * (listed.refresh_minutes or settings.refresh_minutes)
-        since = started if locations.kind(listed.location) == "path" else 0
-        name = await db.read(sources.name_for, listed)
-        source = Source.model_validate(listed.model_dump() | {"name": name})  # what the file omits is unset on purpose
-        if await db.read(_is_due, source, interval, since) and await db.write(_claim, source, interval, since):
-            await _sync(db, settings, source)
+async def sync_if_due(db: Database, settings: Settings, listed: Source, started: float = 0) -> None:
+    """`started` is when this process began. A release may have brought new files or new options."""
+    interval = 60 * (listed.refresh_minutes or settings.refresh_minutes)
+    name = await db.read(sources.name_for, listed)
+    source = Source.model_validate(listed.model_dump() | {"name": name})  # what the file omits is unset on purpose
+    if await db.read(_is_due, source, interval, started) and await db.write(_claim, source, interval, started):
+        await _sync(db, settings, source)
 
 
 async def _sync(db: Database, settings: Settings, source: Source) -> None:
     renewal = asyncio.create_task(_repeat(lambda: db.write(_lease, source, LEASE_SECONDS), LEASE_SECONDS / 4))
     try:
         report = await ingest(db, settings, source)
-    except Exception as error:  # one source's fault must not hold up the others
+    except Exception as error:  # shown by `footnote sources`, and tried again later
         log.warning("%s could not be synced", source.name, exc_info=not isinstance(error, FootnoteError))
         cause = str(error) if isinstance(error, FootnoteError) else f"The sync failed ({type(error).__name__})."
         await db.write(sources.end_sync, source.collection, source.name or "", cause, [])
@@ -83,24 +83,24 @@ async def _repeat(work: Callable[[], Awaitable[object]], seconds: float | None =
         await asyncio.sleep(seconds or POLL_SECONDS)
 
 
-def _is_due(connection: sa.Connection, source: Source, interval: float, since: float) -> bool:
+def _is_due(connection: sa.Connection, source: Source, interval: float, started: float) -> bool:
     query = sa.select(source_rows, clock(connection).label("now"))
     row = connection.execute(query.filter_by(collection=source.collection, name=source.name)).first()
     if row is None:
         return True
     if (row.busy_until or 0) > row.now:
         return False
-    if (row.location, row.options) != (locations.canonical(source.location), sources.options(source)):
+    is_altered = (row.location, row.options) != (locations.canonical(source.location), sources.options(source))
+    if row.tried_at is None or (row.tried_at < started and (is_altered or locations.kind(source.location) == "path")):
         return True
-    wait = min(interval, RETRY_SECONDS) if row.error else interval
-    return bool((row.tried_at or 0) <= max(time.time() - wait, since))
+    return bool(time.time() - row.tried_at >= (min(interval, RETRY_SECONDS) if row.error else interval))
 
 
-def _claim(connection: sa.Connection, source: Source, interval: float, since: float) -> bool:
+def _claim(connection: sa.Connection, source: Source, interval: float, started: float) -> bool:
     writing.lock(connection)
-    if not _is_due(connection, source, interval, since):
+    if not _is_due(connection, source, interval, started):
         return False
-    sources.begin_sync(connection, source, source.name or "")
+    sources.register(connection, source, source.name or "")
     connection.execute(_row(source).values(tried_at=None, busy_until=clock(connection) + LEASE_SECONDS))
     return True
 

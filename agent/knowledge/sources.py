@@ -46,7 +46,8 @@ def name_for(connection: sa.Connection, source: Source) -> str:
     def is_free(name: str) -> bool:
         if name not in taken:
             return True
-        return all(Path(one).is_absolute() for one in (place, taken[name])) and not Path(taken[name]).exists()
+        before, now = Path(taken[name]), Path(place)
+        return before.is_absolute() and now.is_absolute() and now.exists() and not before.exists()
 
     return next(filter(is_free, locations.names(source.location)), place)
 
@@ -62,7 +63,7 @@ def options(source: Source) -> dict[str, object]:
     return source.model_dump(mode="json", include=_OPTIONS)
 
 
-def begin_sync(connection: sa.Connection, source: Source, name: str) -> None:
+def register(connection: sa.Connection, source: Source, name: str) -> None:
     writing.lock(connection)
     before = store.editions(connection)
     values = {

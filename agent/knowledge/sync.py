@@ -6,8 +6,10 @@ one goes on from there.
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable, Collection, Iterator
+from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
 from contextlib import aclosing
+
+import sqlalchemy as sa
 
 from agent.knowledge import locations, sources, writing
 from agent.knowledge.fetching import folder
@@ -57,11 +59,11 @@ async def ingest(
         report.error = locations.without_credentials(str(error))
     await batch.store()
     if not report.documents and not report.error:
-        report.error = _why_nothing(source, report)
+        report.error = str(report.failures.pop()) if len(report.failures) == 1 else _why_nothing(source, report)
     if report.error and known:
-        report.error += f" The {len(known):,} document{'s' * (len(known) != 1)} indexed before will stay."
+        report.error += f" What was indexed before is kept ({len(known):,} document{'s' * (len(known) != 1)})."
     if not report.error:
-        await batch.begin()
+        await db.write(sources.register, source, report.name)
         if gone := intake.gone():
             await db.write(writing.remove_documents, *key, gone)
             report.removed = len(gone)
@@ -108,7 +110,6 @@ class _Batch:
         self._report = report
         self._waiting: list[Prepared] = []
         self._due = time.monotonic() + BATCH_SECONDS
-        self._begun = False
 
     async def take(self, documents: Iterator[Prepared], progress: Callable[[Report], None] | None) -> None:
         is_full = True
@@ -118,17 +119,15 @@ class _Batch:
             if progress:
                 progress(self._report)
 
-    async def begin(self) -> None:
-        """Not before something was read: a mistyped path must neither add a source nor move one."""
-        if not self._begun:
-            await self._db.write(sources.begin_sync, self._source, self._report.name)
-            self._begun = True
-
     async def store(self) -> None:
         if self._waiting:
-            await self.begin()
-            await self._db.write(writing.store_documents, self._report.collection, self._report.name, self._waiting)
+            await self._db.write(self._store, self._waiting)
         self._waiting, self._due = [], time.monotonic() + BATCH_SECONDS
+
+    def _store(self, connection: sa.Connection, documents: Sequence[Prepared]) -> None:
+        # Only now, since a mistyped path must neither add a source nor move one.
+        sources.register(connection, self._source, self._report.name)
+        writing.store_documents(connection, self._report.collection, self._report.name, documents)
 
     def _fill(self, documents: Iterator[Prepared]) -> bool:
         count = sum(len(document.passages) for document in self._waiting)

@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from agent.settings.group import Group, Id, Table, Url
 
@@ -67,3 +67,11 @@ class IngestSettings(Group):
 
     fetch_timeout: float = Field(30, gt=0)
     """Seconds for fetching one page. Cloning a repository gets twenty times as long."""
+
+    @field_validator("sources")
+    @classmethod
+    def _told_apart(cls, sources: tuple[Source, ...]) -> tuple[Source, ...]:
+        keys = [(source.collection, source.name or source.location) for source in sources]
+        if twice := next((key for key in keys if keys.count(key) > 1), None):
+            raise ValueError(f'"{twice[1]}" is listed twice, so give each [[sources]] entry a name of its own')
+        return sources

@@ -59,7 +59,7 @@ def read_attachment(name: str, data: bytes) -> str:
 
 
 def read_table(path: Path, limits: IngestSettings | None = None) -> list[tuple[int, list[str]]]:
-    """The rows of a CSV, a TSV or a workbook's first sheet, with their row numbers. The header comes first."""
+    """The rows of a CSV, a TSV or a workbook's first table, with their row numbers. The header comes first."""
     from agent.knowledge.readers.tables import sheets
 
     limits = limits or IngestSettings()
@@ -70,4 +70,5 @@ def read_table(path: Path, limits: IngestSettings | None = None) -> list[tuple[i
         raise FootnoteError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
     except Unreadable as error:
         raise FootnoteError(f"{path}: {error}") from None
-    return [found[0].header, *found[0].rows]
+    sheet = next((one for one in found if one.rows and len(one.header[1]) > 1), found[0])
+    return [sheet.header, *sheet.rows]

@@ -1,5 +1,6 @@
 """What every reader shares."""
 
+import codecs
 import io
 import json
 import re
@@ -36,14 +37,16 @@ class Content:
 
 def decode(data: bytes, declared: str | None = None) -> str:
     """Unicode if the bytes allow it; otherwise the encoding that the file declares, or the likeliest code page."""
+    # Without a byte-order mark, a NUL among the first bytes means UTF-16 only if many more follow.
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or data.count(0) * 3 > len(data)
     try:
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode(json.detect_encoding(data) if is_wide else "utf-8")
     except UnicodeDecodeError:
         is_telling = declared and not declared.lower().startswith(("utf", "iso-8859-1", "latin", "us-", "ascii"))
         pages = [declared] if declared and is_telling else _CODE_PAGES
-        text = str(charset_normalizer.from_bytes(data, cp_isolation=pages, threshold=1).best() or "\0")
-    text = text.rstrip("\0\x1a") or "\0"
-    if len(_CONTROL.findall(text, 0, _SAMPLE)) * 100 > min(len(text), _SAMPLE):
+        text = str(charset_normalizer.from_bytes(data, cp_isolation=pages, threshold=1).best() or "")
+    text = text.rstrip("\0\x1a")
+    if not text or len(_CONTROL.findall(text, 0, _SAMPLE)) > max(1, min(len(text), _SAMPLE) / 100):
         raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 

@@ -33,8 +33,10 @@ _INDENTED = re.compile(
 _STEP_HEADING = re.compile(r"^( *\d+\. +)#+ +(.*\S)", re.MULTILINE)
 _ALERT = re.compile(r"(?<=> )\[!(\w+)\]")
 _BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+_VALUE = rf"""(?:"[^"]*"|'[^']*'|{_BRACES}|[\w%]+)"""
 _TAG = re.compile(
-    rf"""<(?P<close>/?)(?P<name>[A-Za-z][\w.]*)(?P<attributes>(?:\s+(?:[\w:-]+(?: ?= ?(?:"[^"]*"|'[^']*'|{_BRACES}|[\w%]+))?|{_BRACES}))*)\s*(?P<empty>/?)>"""
+    r"<(?P<close>/?)(?P<name>[A-Za-z][\w.]*)"
+    rf"(?P<attributes>(?:\s+(?:[\w:-]+(?: ?= ?{_VALUE})?|{_BRACES}))*)\s*(?P<empty>/?)>"
 )
 _ATTRIBUTE = re.compile(r"""([\w-]+) ?= ?\{?\s*(?:"([^"]*)"|'([^']*)'|`([^`]*)`)""")
 _REFERENCE = re.compile(r"(?<![\w\]\\])\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\]|(?![(:\[]))")
@@ -175,13 +177,13 @@ def _element(tag: re.Match[str], children: str) -> str:
         return tag[0] + "</a>" if tag["name"] == "a" and line.startswith("#") else children
     if tag["name"][0].islower():
         attributes = {}
+    if tag["name"] == "summary":
+        return f"{_label(None, ' '.join(children.split()))}\n"
     if line.strip() and "\n" not in children:
         return children or attributes.get("text", "")
     indent = re.sub(r"\S", " ", line) if re.fullmatch(r"\s*(?:(?:[-*+]|\d+\.) +)?", line) else ""
     first, _, rest = children.partition("\n")
     body = f"{first.strip()}\n{textwrap.dedent(rest)}".strip("\n")
-    if tag["name"] == "summary":
-        body = _label(None, " ".join(body.split()))
     blocks = [*_from_attributes(attributes, has_children=bool(body.strip())), body]
     shown = textwrap.indent("\n\n".join(filter(str.strip, blocks)), indent)
     return f"\n\n{shown}\n\n{indent}" if not line.strip() else f"{shown.lstrip()}\n\n{indent}"

@@ -74,8 +74,17 @@ def _with_header(name: str, rows: list[Row]) -> Sheet:
     counts = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLE_ROWS]]
     usual = max(Counter(count for count in counts if count > 1).items(), key=lambda pair: pair[::-1], default=(1, 0))[0]
     at = next(index for index, count in enumerate(counts) if count >= min(usual, max(2, usual // 2 + 1)))
+    while at + 1 < len(counts) and counts[at] < usual and _is_caption(rows[at], rows[at + 1]):
+        at += 1
     header = rows[at]
     return Sheet(name, rows[:at], header, [row for row in rows[at + 1 :] if row[1] != header[1]])
+
+
+def _is_caption(row: Row, following: Row) -> bool:
+    """Such as "Exported:, 1 May", rather than a header that leaves a column unnamed."""
+    number, cells = row
+    is_narrower = not any(cells[len(following[1]) - 1 :])
+    return is_narrower and (following[0] > number + 1 or any(re.search(r":$|\d{4}", cell) for cell in cells))
 
 
 def _delimited(text: str) -> list[Row]:
@@ -108,7 +117,7 @@ def _workbook(data: bytes, limits: IngestSettings) -> list[tuple[str, list[Row]]
             tables = []
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # type: ignore[attr-defined]  # some programs declare wrong ones
+                    sheet.reset_dimensions()  # some programs declare wrong ones
                     cells = ([_cell(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows())
                     tables.append((sheet.title, _numbered(cells)))
     except Unreadable:

@@ -1,0 +1,341 @@
+import datetime
+import io
+import zipfile
+
+import docx
+import openpyxl
+import pytest
+from reportlab.lib.styles import getSampleStyleSheet
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import PageBreak, Paragraph, Preformatted, SimpleDocTemplate, Table
+
+from agent.errors import FootnoteError
+from agent.knowledge import readers
+from agent.knowledge.chunking import chunk
+from agent.knowledge.document import Document
+from agent.knowledge.readers.base import Unreadable
+from agent.settings.ingest import IngestSettings
+
+
+def read(name, data, **limits):
+    """The title, and each passage's section, fragment and text."""
+    content = readers.read(name, data.encode() if isinstance(data, str) else data, IngestSettings(**limits))
+    passages = chunk(Document(name, content.title, content.text, content.form, "https://docs.test/page"))
+    return content.title, [(one.section, one.url.partition("#")[2], one.text) for one in passages]
+
+
+def saved(document):
+    buffer = io.BytesIO()
+    document.save(buffer)
+    return buffer.getvalue()
+
+
+def pdf(*flow, footer="", **options):
+    def decorate(canvas, _):
+        canvas.setFontSize(8)
+        canvas.drawString(72, 30, footer and f"{footer}, page {canvas.getPageNumber()}")
+
+    buffer = io.BytesIO()
+    SimpleDocTemplate(buffer, **options).build(list(flow), onFirstPage=decorate, onLaterPages=decorate)
+    return buffer.getvalue()
+
+
+def styled(text, style="BodyText"):
+    return Paragraph(text, getSampleStyleSheet()[style])
+
+
+def blank_pdf():
+    buffer = io.BytesIO()
+    canvas = Canvas(buffer)
+    canvas.rect(10, 10, 200, 200, fill=1)
+    canvas.save()
+    return buffer.getvalue()
+
+
+def zipped(size):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", " " * size)
+    return buffer.getvalue()
+
+
+MDX = """---
+title: 'Updater: a guide'
+---
+import { Tabs,
+  TabItem } from '@site/components';
+export const meta = { draft: true };
+
+## Setup {#install}
+
+{/* not shown */}
+<Tabs>
+    <TabItem label = "Windows">
+        Run this, as [the notes][n] say:
+        ```js title="a.js"
+        import { Tabs } from 'x';
+        <Tabs />
+        ```
+    </TabItem>
+</Tabs>
+<Commands npm="npm add updater" theme="dark" />
+
+:::caution[Keys]
+Never share `<Key>`.
+:::
+
+[n]: https://notes.test/
+"""
+
+
+def test_mdx_keeps_its_words_and_code_and_loses_its_machinery():
+    assert read("updater.mdx", MDX) == (
+        "Updater: a guide",
+        [
+            (
+                "Setup",
+                "install",
+                "**Windows**\n\nRun this, as [the notes](https://notes.test/) say:\n"
+                "```js\nimport { Tabs } from 'x';\n<Tabs />\n```\n\nnpm:\n```\nnpm add updater\n```\n\n"
+                "**Caution: Keys**\n\nNever share `<Key>`.",
+            )
+        ],
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ('!!! note "Limits"\n    Ten a day.\n', "**Note: Limits**\n\nTen a day."),
+        ("```{warning}\nTen a day.\n```\n```{toctree}\nintro\n```", "**Warning**\n\nTen a day."),
+        ("{% hint %}\nTen a day.\n{% endhint %}\n[TOC]", "Ten a day."),
+        ("> [!TIP]\n> Ten a day.", "> **Tip**\n> Ten a day."),
+        ('+++\ntitle = "T"\n+++\n![logo](a.png) Ten a day.', "Ten a day."),
+        ("<details><summary>How many?</summary>\nTen a day.\n</details>", "**How many?**\n\nTen a day."),
+        ("Run pay <PERIOD> for Vec<String>.", "Run pay <PERIOD> for Vec<String>."),
+        ("Use:\n\n    <div>{% raw %}</div>", "Use:\n\n    <div>{% raw %}</div>"),
+        ("```make\nall:\n\tcc <!-- x -->\n```", "```make\nall:\n\tcc <!-- x -->\n```"),
+    ],
+)
+def test_markdown_dialects_read_as_plain_markdown(source, shown):
+    assert [text for _, _, text in read("page.md", source)[1]] == [shown]
+
+
+RST = """:orphan:
+
+Options
+=======
+
+.. toctree::
+
+   hidden-page
+
+.. include:: secret.txt
+
+Running tests
+-------------
+
+See :func:`~pytest.main` and :ref:`the guide <guide>`.
+
+.. code-block:: python
+   :linenos:
+
+   run(fast=True)
+
+.. versionadded:: 7.0
+
+.. confval:: addopts
+   :default: ``-q``
+
+   Adds *options*.
+"""
+
+
+def test_sphinx_directives_become_text_code_and_sections(tmp_path):
+    (tmp_path / "secret.txt").write_text("Never included.")
+    assert read("options.rst", RST) == (
+        "Options",
+        [
+            (
+                "Running tests",
+                "running-tests",
+                "See `main` and the guide.\n\n```python\nrun(fast=True)\n```\n\nAdded in version 7.0:",
+            ),
+            ("Running tests › addopts", "confval-addopts", "Adds *options*.\n\nDefault: `-q`"),
+        ],
+    )
+
+
+HTML = """<html><head><title>Limits | Acme</title><script>track()</script></head><body class="has-sidebar">
+<header><a href="/">Acme</a></header><nav>Menu</nav><div class="sidebar">Other pages</div>
+<div id="cookie-banner">We use cookies</div><h1>Limits</h1>
+<section id="navigation"><h2>Navigation<a class="headerlink" href="#navigation">¶</a></h2>
+<p>Use *stars*,
+   up to 10<sup>3</sup>.</p><p hidden>Draft</p>
+<pre><code class="language-sh"><div>pay <b>close</b></div><div>pay open</div></code></pre></section>
+<h2><a name="plans"></a>Plans</h2>
+<table><tr><th>Plan</th><th>Term</th></tr><tr><td rowspan="2">Team</td><td>a|b</td></tr><tr><td>Year</td></tr></table>
+<dl><dt id="max"><code>max_size</code></dt><dd><p>The most.</p></dd></dl><footer>© Acme</footer></body></html>"""
+
+
+def test_html_gives_its_main_content_under_its_own_anchors():
+    assert read("limits.html", HTML) == (
+        "Limits",
+        [
+            ("Navigation", "navigation", "Use \\*stars\\*, up to 10^3.\n\n```sh\npay close\npay open\n```"),
+            ("Plans", "plans", "| Plan | Term |\n| --- | --- |\n| Team | a\\|b |\n| Team | Year |"),
+            ("Plans › max_size", "max", "The most."),
+        ],
+    )
+
+
+def test_html_is_read_in_the_encoding_that_it_declares():
+    page = '<meta charset="iso-8859-2"><p>Zażółć gęślą jaźń</p>'.encode("iso-8859-2")
+    assert read("a.html", page)[1] == [("", "", "Zażółć gęślą jaźń")]
+
+
+def test_docx_keeps_headings_steps_code_and_tables():
+    document = docx.Document()
+    document.add_heading("Handbook", 0)
+    document.add_heading("Leave", 1)
+    for step in ("Ask.", "Wait."):
+        document.add_paragraph(step, style="List Number")
+    document.add_paragraph().add_run("leave --days 3").font.name = "Consolas"
+    document.add_heading("Days", 2)
+    for row, cells in zip(document.add_table(2, 2).rows, [("Kind", "Days"), ("Paid", "25")], strict=True):
+        row.cells[0].text, row.cells[1].text = cells
+    assert read("a.docx", saved(document)) == (
+        "Handbook",
+        [
+            ("Leave", "", "1. Ask.\n2. Wait.\n\n```\nleave --days 3\n```"),
+            ("Leave › Days", "", "| Kind | Days |\n| --- | --- |\n| Paid | 25 |"),
+        ],
+    )
+
+
+def test_a_pdf_gives_headings_pages_code_and_tables_without_its_running_foot():
+    long = "A closed period can be reopened for thirty days by anyone in the payroll team, " * 3 + "and no longer."
+    data = pdf(
+        *(styled("Payroll guide", "Title"), styled("Reopening", "Heading2"), styled(long), PageBreak()),
+        *(styled("Run this:"), Preformatted("pay reopen\n  --force", getSampleStyleSheet()["Code"])),
+        *(styled("Fees", "Heading2"), Table([["Plan", "Fee"], ["Team", "40"], ["Solo", "12"]], colWidths=120)),
+        footer="Acme confidential",
+    )
+    assert read("a.pdf", data) == (
+        "Payroll guide",
+        [
+            ("Reopening", "page=1", long),
+            ("Reopening", "page=2", "Run this:\n\n```\npay reopen\n  --force\n```"),
+            ("Fees", "page=2", "| Plan | Fee |\n| --- | --- |\n| Team | 40 |\n| Solo | 12 |"),
+        ],
+    )
+
+
+CSV = 'Plan,Price,Notes\nCafé,12.50,"Tea, or coffee"\nTeam,40,\n'
+ROWS = [
+    ("Café", "", "- Plan: Café\n- Price: 12.50\n- Notes: Tea, or coffee"),
+    ("Team", "", "- Plan: Team\n- Price: 40"),
+]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV,
+        "Plan;Price;Notes\nCafé;12.50;Tea, or coffee\nTeam;40;\n",
+        "Plan\tPrice\tNotes\nCafé\t12.50\tTea, or coffee\nTeam\t40\n",
+        "sep=|\nPlan|Price|Notes\nCafé|12.50|Tea, or coffee\nTeam|40|\n",
+        "Price list\n\n" + CSV,
+        "Price list,,\n,,\n" + CSV + ",,\n",
+        "Exported:,1 May,\n" + CSV,
+        "Prices, as of May;;\nPlan;Price;Notes\nCafé;12.50;Tea, or coffee\nTeam;40;\n",
+    ],
+)
+def test_a_row_is_a_passage_with_its_column_names(text):
+    assert read("plans.csv", text)[1] == ROWS
+
+
+def test_a_workbook_gives_each_visible_sheet_with_values_as_shown():
+    book = openpyxl.Workbook()
+    book.active.title = "Fees"
+    for row in (
+        ["Fees for May"],
+        [],
+        ["Plan", "Rebate", "From", "Fee"],
+        ["Team", 0.15, datetime.date(2026, 5, 1), 9.5],
+    ):
+        book.active.append(row)
+    book.active["B4"].number_format, book.active["D4"].number_format = "0%", '"$"0.00'
+    for name in ("Staff", "Hidden"):
+        book.create_sheet(name).append(["Name"])
+        book[name].append(["Ana"])
+    book["Hidden"].sheet_state = "hidden"
+    assert read("a.xlsx", saved(book))[1] == [
+        ("Fees › Team", "", "- Plan: Team\n- Rebate: 15%\n- From: 2026-05-01\n- Fee: $9.50"),
+        ("Staff › Ana", "", "- Name: Ana"),
+    ]
+
+
+def test_a_table_is_read_with_the_row_numbers_that_a_spreadsheet_shows(tmp_path):
+    (tmp_path / "codes.csv").write_text('Codes\n\ncode;text\nE1;"One\nline more"\nE2;Two\n')
+    assert readers.read_table(tmp_path / "codes.csv") == [
+        (3, ["code", "text"]),
+        (4, ["E1", "One\nline more"]),
+        (5, ["E2", "Two"]),
+    ]
+
+
+SAMPLES = {
+    "a.md": "---\ntitle: Café\n---\n## Hours\n\nThe café opens at nine – “daily”.\n",
+    "a.txt": "HOURS\nThe café opens at nine – “daily”.\n",
+    "a.rst": "Café\n====\n\nOpens at nine – “daily”.\n",
+    "a.html": "<h1>Café</h1>\n<p>Opens at nine – “daily”.</p>",
+    "a.csv": CSV,
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_files_saved_on_windows_read_like_the_clean_file(name, encoding):
+    clean = read(name, SAMPLES[name])
+    assert "afé" in str(clean)
+    assert read(name.upper(), SAMPLES[name].replace("\n", "\r\n").encode(encoding)) == clean
+
+
+def test_a_stray_nul_does_not_make_text_binary():
+    assert read("a.txt", "O\0pen at nine.")[1] == [("", "", "Open at nine.")]
+
+
+def test_a_korean_spreadsheet_export_is_read():
+    assert (
+        read("a.csv", "코드,설명\nE1,급여 마감 오류\n".encode("cp949"))[1][0][2] == "- 코드: E1\n- 설명: 급여 마감 오류"
+    )
+
+
+BAD = {
+    "empty": ("a.md", lambda: b"\xef\xbb\xbf \r\n"),
+    "binary": ("a.txt", lambda: bytes(range(256)) * 8),
+    "scanned": ("a.pdf", blank_pdf),
+    "encrypted with": ("a.pdf", lambda: pdf(styled("Secret."), encrypt="password")),
+    "encrypted, or": ("a.docx", lambda: b"\xd0\xcf\x11\xe0" + bytes(500)),
+    "corrupt, or not a .pdf": ("a.pdf", lambda: b"%PDF-1.4 cut short"),
+    "corrupt, or not a .docx": ("a.docx", lambda: saved(docx.Document())[:900]),
+    "corrupt, or not an xlsx": ("a.xlsx", lambda: b"Plan,Price"),
+    "row 2 opens a quotation": ("a.csv", lambda: b'a,b\n1,"open\n2,3\n'),
+    "limit of 0.1 MB": ("a.txt", lambda: b"a" * 200_000),
+    "unpacks to 3 MB": ("a.docx", lambda: zipped(3 * 2**20)),
+    "limit of 1 pages": ("a.pdf", lambda: pdf(styled("One."), PageBreak(), styled("Two."))),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_file_is_refused_with_its_cause(cause):
+    name, make = BAD[cause]
+    with pytest.raises(Unreadable, match=cause):
+        read(name, make(), max_file_mb=0.1, max_unpacked_mb=2, max_pdf_pages=1)
+
+
+def test_an_attachment_is_markdown_or_a_cause_without_advice_for_operators():
+    assert readers.read_attachment("app.log", b"line one\r\nline two") == "line one\nline two"
+    with pytest.raises(FootnoteError, match=r"^core: it is binary, not text\.$"):
+        readers.read_attachment("core", bytes(range(256)))
