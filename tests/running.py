@@ -22,12 +22,14 @@ from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage import open_database
 from agent.storage.tables import schema
-from agent.storage.tables.turns import outbox
+from agent.storage.tables.turns import inbox, outbox
 from bot.serving.roles import open_roles
 from bot.serving.web import open_routes
 from bot.turns import backlog, shift
 from tests.processes import Process
 from tests.standins.chat import Chat
+from tests.standins.discord import Discord
+from tests.standins.model import faithful
 from tests.standins.server import PATIENCE
 from tests.standins.slack import Slack
 
@@ -86,6 +88,11 @@ class Bot:
         pending = sa.select(sa.func.count()).where(outbox.c.state == "pending")
         await self.until(lambda connection: not backlog.depth(connection)[0] and not connection.scalar(pending))
 
+    async def took(self, message, **columns):
+        """Waits until a person's message is in the inbox, with these values."""
+        row = inbox.select().where(inbox.c.key.endswith(f":{message.id}")).filter_by(**columns)
+        return await self.until(lambda connection: connection.execute(row).first())
+
     async def rows(self, table):
         return await self.db.read(lambda connection: connection.execute(schema().tables[table].select()).all())
 
@@ -122,31 +129,36 @@ def serving(stand_in, monkeypatch):
     return stand_in
 
 
-def stand_in(name):
-    if name == "slack":
-        return Slack()
-    from tests.standins.discord import Discord
-
-    return Discord()
-
-
 @pytest.fixture(params=["slack", "discord"])
 async def chat(request, monkeypatch):
     """Each platform's stand-in in turn, with the environment pointing at it."""
-    async with stand_in(request.param) as server:
+    async with Slack() if request.param == "slack" else Discord() as server:
         yield serving(server, monkeypatch)
 
 
 @pytest.fixture
 async def slack(monkeypatch):
-    async with stand_in("slack") as server:
+    async with Slack() as server:
         yield serving(server, monkeypatch)
 
 
 @pytest.fixture
 async def discord(monkeypatch):
-    async with stand_in("discord") as server:
+    async with Discord() as server:
         yield serving(server, monkeypatch)
+
+
+@pytest.fixture
+def gate(model):
+    """The model's answers wait until this event is set."""
+    opened = asyncio.Event()
+
+    async def when_open(call):
+        await opened.wait()
+        return faithful(call)
+
+    model.script("Answer", when_open)
+    return opened
 
 
 @pytest.fixture

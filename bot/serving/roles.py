@@ -112,7 +112,8 @@ async def _gateway_alone(
 async def _with_worker(
     stack: AsyncExitStack, settings: Settings, role: Role, platforms: dict[str, Platform]
 ) -> Running:
-    await asyncio.to_thread(importlib.import_module, "bot.turns.shift")  # seconds of imports that a gateway is spared
+    for module in ("bot.turns.shift", "bot.serving.documents"):  # seconds of imports that a gateway is spared
+        await asyncio.to_thread(importlib.import_module, module)
     from agent.services import open_services
     from bot.turns.shift import Shift
 
