@@ -11,6 +11,9 @@ from bot.discord.failures import translated
 from bot.turns.platform import Refused
 
 T = TypeVar("T")
+GuildChannel = (
+    discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel | discord.CategoryChannel
+)
 CACHE_SECONDS = 30
 
 
@@ -44,7 +47,7 @@ class Directory:
     async def guild(self, guild_id: int) -> discord.Guild:
         return await self._remembered(f"see server {guild_id}", lambda: self._client.fetch_guild(guild_id))
 
-    async def channel(self, channel_id: int | str) -> discord.abc.GuildChannel | discord.Thread:
+    async def channel(self, channel_id: int | str) -> GuildChannel | discord.Thread:
         if not str(channel_id).isdecimal():
             raise Refused(f'"{channel_id}" is not a Discord channel id. Use Copy Channel ID, in developer mode.')
         channel = await self._remembered(
@@ -52,9 +55,9 @@ class Directory:
         )
         if isinstance(channel, discord.abc.PrivateChannel):
             raise Refused(f"Channel {channel_id} is a direct conversation. Name a channel of the server.")
-        return channel
+        return cast(GuildChannel | discord.Thread, channel)
 
-    async def channel_with_roles(self, channel_id: int | str) -> discord.abc.GuildChannel:
+    async def channel_with_roles(self, channel_id: int | str) -> GuildChannel:
         """The channel, or a thread's parent, ready for `permissions_for`."""
         channel = await self.channel(channel_id)
         if isinstance(channel, discord.Thread):
