@@ -54,6 +54,8 @@ class Judgement:
 
 def judge(text: str, scores: dict[str, float]) -> Judgement:
     notions, subjects = notions_in(text), len(subject_words(text))
+    if subjects and text.rstrip().endswith("?") and not notions & {"not", "no", "tried", "wrong", "failing", "trouble"}:
+        scores = {label: score for label, score in scores.items() if label != "not_helped"}  # "Same for teams?"
     searched = max(SEARCHED, key=scores.__getitem__)
     others = [label for label in scores if label not in SEARCHED and _could_be(label, notions, subjects)]
     best = max(others, key=scores.__getitem__)
