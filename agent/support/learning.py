@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from agent.errors import FootnoteError
 from agent.knowledge.writing import put_document, remove_document
 from agent.messages import say
+from agent.reply import Reply
 from agent.settings import Settings
 from agent.storage.tables.support import staff_answers
 from agent.support.drafts import Wording, change_draft
@@ -144,6 +145,12 @@ def shown_under(connection: sa.Connection, number: int, post: str) -> None:
 def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[StaffAnswer]:
     rows = connection.execute(sa.select(*_COLUMNS).where(*where).order_by(staff_answers.c.number))
     return [StaffAnswer(**row) for row in rows.mappings()]
+
+
+def cited_in(connection: sa.Connection, reply: Reply) -> StaffAnswer | None:
+    """The saved answer that a reply drew on, if it is still saved."""
+    numbers = [int(one.document.rpartition("-")[2]) for one in reply.citations if one.origin == "staff"]
+    return next(iter(find_answers(connection, staff_answers.c.number.in_(numbers))), None)
 
 
 def get_answer(connection: sa.Connection, number: int) -> StaffAnswer:

@@ -8,7 +8,7 @@ from agent.request import Place
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.storage.tables.support import tickets
-from agent.support.tickets import LIVE, Ticket, staff_channel_for, update_ticket
+from agent.support.tickets import LIVE, Ticket, lock_desk, staff_channel_for, update_ticket
 
 ALIKE = 0.6
 """The least cosine between two questions."""
@@ -19,6 +19,17 @@ async def compare(db: Database, settings: Settings, embedder: Embedder, ticket: 
     """Note on a ticket the open ones that are most like it."""
     [vector] = await embedder.embed_queries([ticket.question])
     await db.write(_note_similar, settings, ticket, embedder.name, vector)
+
+
+def drop_forgotten(connection: sa.Connection) -> None:
+    """Have the cards redrawn that list a ticket which has since been erased."""
+    lock_desk(connection)
+    listing = connection.execute(sa.select(tickets.c.number, tickets.c.similar).where(LIVE)).all()
+    listed = {number for row in listing for number in row.similar or ()}
+    kept = set(connection.scalars(sa.select(tickets.c.number).where(tickets.c.number.in_(listed))))
+    for row in listing:
+        if not kept.issuperset(row.similar or ()):
+            update_ticket(connection, row.number, similar=sorted(kept.intersection(row.similar)), card_stale=True)
 
 
 def _note_similar(connection: sa.Connection, settings: Settings, ticket: Ticket, name: str, vector: Vectors) -> None:

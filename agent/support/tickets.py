@@ -25,7 +25,7 @@ Priority = Literal["normal", "high"]
 CARD_QUESTION_CHARS = 600
 """A longer question is cut short on its card, and posted whole beneath it."""
 
-LIVE = tickets.c.state != "resolved"
+LIVE = tickets.c.state.in_(("open", "claimed", "reopened"))
 UNCLAIMED = tickets.c.state.in_(("open", "reopened"))
 
 _URGENT = re.compile(

@@ -19,7 +19,7 @@ from agent.support import timeline
 from agent.support.given import find_given
 from agent.support.learning import NoSuchAnswer
 from agent.support.tickets import NoSuchTicket, holds
-from bot.desk import cards, corrections, drafter, handover, lessons, relay, replies, retraction, trial
+from bot.desk import cards, corrections, drafter, erasures, handover, lessons, relay, replies, retraction, trial
 from bot.desk.office import Declined, Office
 from bot.turns.delivery import Delivery
 from bot.turns.events import Click, Message
@@ -43,6 +43,7 @@ class Desk:
         self._office = Office(settings, db, platforms, delivery)
         self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
         self._watch = corrections.Watch(self._office)
+        self._erasures = erasures.Erasures(self._office)
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
@@ -106,6 +107,7 @@ class Desk:
             lambda: cards.remind(office, now),
             lambda: lessons.ask_for_reviews(office, now),
             lambda: self._watch.look(now),
+            self._erasures.look,
         )
 
 

@@ -75,12 +75,19 @@ def card_key(number: int, place: Place) -> str:
 
 def beneath_card(connection: sa.Connection, ticket: Ticket) -> Place | None:
     """The card's own thread, once the card has been posted."""
-    posted = ticket.card_place and outbox.get(connection, card_key(ticket.number, ticket.card_place))
-    return replace(posted.place, thread=posted.message_ids[0]) if posted and posted.message_ids else None
+    posted = _posted(connection, ticket)
+    return replace(posted.place, thread=posted.message_ids[0]) if posted else None
 
 
 def is_posted(connection: sa.Connection, ticket: Ticket) -> bool:
-    return beneath_card(connection, ticket) is not None
+    """False again while a change to it is refused, as when a ticket is reopened in an archived channel."""
+    posted = _posted(connection, ticket)
+    return posted is not None and posted.state is not outbox.State.REFUSED
+
+
+def _posted(connection: sa.Connection, ticket: Ticket) -> outbox.Outgoing | None:
+    outgoing = outbox.get(connection, card_key(ticket.number, ticket.card_place)) if ticket.card_place else None
+    return outgoing if outgoing and outgoing.message_ids else None
 
 
 def redraw(connection: sa.Connection, number: int, language: str) -> None:
@@ -89,7 +96,7 @@ def redraw(connection: sa.Connection, number: int, language: str) -> None:
     if ticket.card_place is None:
         return
     alike = tickets.find_tickets(connection, LIVE, rows.c.number.in_(ticket.similar or ()))
-    post = card(ticket, alike, language)
+    post = card(ticket, () if ticket.state == "resolved" else alike, language)
     outbox.put(connection, card_key(number, ticket.card_place), ticket.card_place, post, thread_id=ticket.thread_id)
     if ticket.state in ("claimed", "resolved") and (reminder := outbox.get(connection, _reminder_key(ticket))):
         settled = Post(heading(ticket, language), buttons=post.buttons)
@@ -113,11 +120,8 @@ async def place_card(office: Office, embedder: Embedder, ticket: Ticket) -> str 
 
 async def refresh_cards(office: Office, embedder: Embedder) -> None:
     """Draw what changed in the terminal, and post the cards that had nowhere to go."""
-    ours = sa.or_(sa.false(), *(rows.c.place.startswith(f"{name}:") for name in office.platforms))
-    wanted = rows.c.card_stale & (LIVE | rows.c.card_place.is_not(None))
-    moved = await office.db.read(_displaced, office)
-    for ticket in await office.db.read(tickets.find_tickets, ours, wanted | rows.c.number.in_(moved)):
-        await place_card(office, embedder, ticket)
+    for number in await office.db.read(_to_draw, office):
+        await place_card(office, embedder, await office.db.read(tickets.get_ticket, number))
 
 
 async def remind(office: Office, now: float) -> None:
@@ -149,14 +153,15 @@ async def _compare(office: Office, embedder: Embedder, ticket: Ticket) -> None:
         log.warning("Ticket %d goes without its similar tickets (%s).", ticket.number, type(error).__name__)
 
 
-def _displaced(connection: sa.Connection, office: Office) -> list[int]:
-    """Open tickets whose card is in a channel that the settings no longer name."""
-    placed = sa.select(rows.c.number, rows.c.place, rows.c.card_place).where(LIVE, rows.c.card_place.is_not(None))
+def _to_draw(connection: sa.Connection, office: Office) -> list[int]:
+    """Tickets that changed, and open ones with no card in the staff channel that the settings now name."""
+    query = sa.select(rows.c.number, rows.c.place, rows.c.card_place, rows.c.card_stale).order_by(rows.c.number)
+    ours = sa.or_(sa.false(), *(rows.c.place.startswith(f"{name}:") for name in office.platforms))
     return [
         row.number
-        for row in connection.execute(placed)
-        if tickets.staff_channel_for(office.settings, Place.from_key(row.place))
-        not in (None, Place.from_key(row.card_place).channel)
+        for row in connection.execute(query.where(ours, LIVE | (rows.c.card_stale & rows.c.card_place.is_not(None))))
+        if (channel := tickets.staff_channel_for(office.settings, Place.from_key(row.place)))
+        if row.card_stale or Place.from_key(row.card_place).channel != channel
     ]
 
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from agent.citations.receipts import turn_receipt
 from agent.messages import say
 from agent.request import Place
+from agent.storage.tables.turns import outbox as outbox_rows
 from agent.support import changes
 from agent.support.changes import Change, Outdated, Shelf
 from agent.support.given import Given, find_given
@@ -22,6 +23,7 @@ from bot.turns.events import Click
 from bot.turns.posts import Button, Post
 
 PAGE = 10
+LIST_KEY = "changes:"
 
 
 class Watch:
@@ -93,6 +95,16 @@ def settle_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> 
         _redraw(connection, change.batch, language)
 
 
+def redraw_all(connection: sa.Connection, language: str) -> None:
+    lock_desk(connection)
+    lists = sa.select(outbox_rows.c.key, outbox_rows.c.place).where(outbox_rows.c.key.startswith(LIST_KEY))
+    for row in connection.execute(lists).all():
+        if changes.find_changes(connection, batch=(batch := row.key.removeprefix(LIST_KEY))):
+            _redraw(connection, batch, language)
+        else:
+            outbox.put(connection, row.key, Place.from_key(row.place), Post(say("correction.emptied", language)))
+
+
 async def _clicked(office: Office, click: Click) -> tuple[Change, Given]:
     found = await office.db.read(changes.find_changes, number=number_in(click))
     given = await office.db.read(find_given, found[0].turn_id) if found else None
@@ -125,7 +137,7 @@ def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
     later = len(listed[start + PAGE :])
     more = say("correction.more", language, count=later) if later else ""
     post = Post(paragraphs(say("correction.heading", language), "\n".join(lines), more), buttons=tuple(buttons))
-    outbox.put(connection, f"changes:{batch}", Place.from_key(listed[0].list_place), post)
+    outbox.put(connection, LIST_KEY + batch, Place.from_key(listed[0].list_place), post)
 
 
 def _entry(connection: sa.Connection, change: Change, language: str) -> str:

@@ -94,16 +94,16 @@ async def draft_edited(office: Office, click: Click) -> None:
     await save(office, click)
 
 
-async def widen(office: Office, click: Click) -> None:
+async def widen(office: Office, click: Click) -> Post | None:
     answer, _ = await _answer_and_staff(office, click)
-    await _change_answer(
-        office, lambda connection: learning.widen(connection, office.settings, answer.number, DEFAULT_COLLECTION)
+    return await _change_answer(
+        office, click, lambda connection: learning.widen(connection, office.settings, answer.number, DEFAULT_COLLECTION)
     )
 
 
-async def keep(office: Office, click: Click) -> None:
+async def keep(office: Office, click: Click) -> Post | None:
     answer, _ = await _answer_and_staff(office, click)
-    await _change_answer(office, lambda connection: learning.keep(connection, answer.number))
+    return await _change_answer(office, click, lambda connection: learning.keep(connection, answer.number))
 
 
 async def edit_answer(office: Office, click: Click) -> Form:
@@ -111,21 +111,21 @@ async def edit_answer(office: Office, click: Click) -> Form:
     return _editor(office, "saved.edited", answer)
 
 
-async def answer_edited(office: Office, click: Click) -> None:
+async def answer_edited(office: Office, click: Click) -> Post | None:
     (answer, by), wording = await _answer_and_staff(office, click), _wording(click)
-    await _change_answer(
-        office, lambda connection: learning.revise(connection, office.settings, answer.number, wording, by)
+    return await _change_answer(
+        office, click, lambda connection: learning.revise(connection, office.settings, answer.number, wording, by)
     )
 
 
-async def remove(office: Office, click: Click) -> None:
+async def remove(office: Office, click: Click) -> Post | None:
     answer, _ = await _answer_and_staff(office, click)
 
-    def work(connection: sa.Connection) -> None:
+    def work(connection: sa.Connection) -> Post | None:
         learning.remove(connection, answer.number)
-        _redraw(connection, answer.post, Post(office.say("learning.removed", number=answer.number)))
+        return _show(connection, click, answer, Post(office.say("learning.removed", number=answer.number)))
 
-    await office.db.write(work)
+    return await office.db.write(work)
 
 
 async def ask_for_reviews(office: Office, now: float) -> None:
@@ -181,12 +181,19 @@ def _change_draft(connection: sa.Connection, draft: Draft, values: dict[str, str
     _redraw(connection, draft_key(draft.number), draft_post(changed, language))
 
 
-async def _change_answer(office: Office, change: Callable[[sa.Connection], StaffAnswer]) -> None:
-    def work(connection: sa.Connection) -> None:
+async def _change_answer(office: Office, click: Click, change: Callable[[sa.Connection], StaffAnswer]) -> Post | None:
+    def work(connection: sa.Connection) -> Post | None:
         answer = change(connection)
-        _redraw(connection, answer.post, answer_post(answer, office.settings.language))
+        return _show(connection, click, answer, answer_post(answer, office.settings.language))
 
-    await office.db.write(work)
+    return await office.db.write(work)
+
+
+def _show(connection: sa.Connection, click: Click, answer: StaffAnswer, post: Post) -> Post | None:
+    """Update the answer's own post. Whoever clicked somewhere else is shown the outcome in private."""
+    own = outbox.get(connection, answer.post) if answer.post else None
+    _redraw(connection, answer.post, post)
+    return None if own and own.place.channel == click.place.channel else post
 
 
 def _redraw(connection: sa.Connection, key: str | None, post: Post) -> None:

@@ -5,14 +5,14 @@ import re
 import sqlalchemy as sa
 
 from agent.messages import say
-from agent.support import changes, withdrawals
+from agent.support import changes, learning, withdrawals
 from agent.support.given import Given, find_given, last_answer
 from agent.support.tickets import lock_desk
 from agent.support.trial import was_posted
 from agent.support.withdrawals import Withdrawal
 from agent.text.plain import escape
 from agent.threads import find_thread
-from bot.desk import corrections, trial
+from bot.desk import corrections, lessons, trial
 from bot.desk.layout import brief
 from bot.desk.office import Declined, Handler, Office
 from bot.desk.replies import button, clicked_reply
@@ -20,6 +20,7 @@ from bot.turns import outbox
 from bot.turns.events import Click, Message
 from bot.turns.posts import Button, Post
 
+_MENDING = ("saved.edit", "saved.remove")
 _RETRACT = re.compile(
     r"(?:please )?(?:retract(?: (?:it|this|that))?"
     r"|(?:retract|withdraw) (?:this |that |the |your )?(?:last |previous )?(?:answer|reply))(?:,? please)?"
@@ -47,7 +48,7 @@ async def offer(office: Office, message: Message) -> bool:
     return await office.db.write(work)
 
 
-async def retract(office: Office, click: Click) -> None:
+async def retract(office: Office, click: Click) -> Post | None:
     given = await clicked_reply(office, click)
     by = await office.staff_member(click, given.place)
 
@@ -58,6 +59,12 @@ async def retract(office: Office, click: Click) -> None:
         _blank(connection, Withdrawal(given.id, "retracted", by.name), office.settings.language)
 
     await office.db.write(work)
+    if saved := await office.db.read(learning.cited_in, given.reply):
+        buttons = tuple(
+            one for one in lessons.answer_post(saved, office.settings.language).buttons if one.action in _MENDING
+        )
+        return Post(office.say("correction.still_saved", number=saved.number), buttons=buttons)
+    return None
 
 
 async def blank_purged(office: Office) -> None:

@@ -50,9 +50,9 @@ class Scene:
         asked = await self.chat.say(question, **where)
         return asked, (await self.chat.replies(asked.thread))[0]
 
-    async def draft(self, bot):
+    async def draft(self, bot, **where):
         """A resolved ticket, and the draft of staff's reply to it."""
-        asked, card = await self.ticket()
+        asked, card = await self.ticket(**where)
         await self.chat.say(self.staff_reply, user=self.chat.staff, thread=asked.thread, mention=False)
         await self.heard(bot, self.staff_reply)
         await self.press(card, "Resolve")

@@ -4,6 +4,8 @@ import time
 from agent.support import tickets
 from agent.support.timeline import Actor
 
+pytest_plugins = ["tests.running"]
+
 
 async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, bot, scene):
     first, _ = await scene.ticket()
@@ -83,7 +85,11 @@ async def test_the_terminal_answers_in_the_thread_and_staff_hear_when_it_cannot(
     assert "For schools too." in (await scene.post(card.id, "hasn't reached the asker")).text
 
 
-async def test_a_button_of_a_forgotten_thread_says_so(chat, bot, scene):
+async def test_a_forgotten_ticket_leaves_other_cards_and_its_button_says_so(chat, bot, scene):
     _, card = await scene.ticket()
-    await bot.db.write(lambda connection: connection.exec_driver_sql("DELETE FROM threads"))
+    _, alike = await scene.ticket("Is there a charity discount?")
+    assert scene.unanswerable in alike.text
+    forget = "DELETE FROM threads WHERE id = (SELECT thread_id FROM tickets WHERE number = 1)"
+    await bot.db.write(lambda connection: connection.exec_driver_sql(forget))
+    await chat.until(lambda: scene.unanswerable not in alike.text)
     assert "no longer works" in (await scene.told(card, "Claim")).text

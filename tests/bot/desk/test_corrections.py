@@ -1,6 +1,8 @@
 from agent.support.purge import purge_source
 from bot.desk import corrections
 
+pytest_plugins = ["tests.running"]
+
 
 async def change_the_limit(bot, docs):
     page = docs / "payroll.md"
@@ -38,6 +40,9 @@ async def test_one_list_pages_through_the_changes_and_hides_private_questions(ch
     await scene.press(listed, "Leave the rest")
     await chat.until(lambda: scene.answerable in listed.text and "Correct 2" in listed.buttons)
     assert chat.posts(chat.staff_channel) == [listed]
+
+    await bot.db.write(lambda connection: connection.exec_driver_sql("DELETE FROM threads"))
+    await chat.until(lambda: "have been erased" in listed.text)
 
 
 async def test_staff_retract_an_answer_from_its_receipt_or_by_saying_so(chat, bot, scene):

@@ -3,6 +3,8 @@ from datetime import UTC, datetime
 
 from agent.support.learning import DAY
 
+pytest_plugins = ["tests.running"]
+
 
 async def test_a_question_that_needed_a_person_once_needs_none_again(each_database, chat, bot, scene):
     asked, card = await scene.ticket()
@@ -45,8 +47,10 @@ async def test_a_saved_answer_stays_in_its_channel_until_staff_share_it(chat, st
     assert "45%" not in (await scene.answer(scene.reworded, channel=elsewhere))[1].text
 
     await scene.press(draft, "Share with everyone")
-    assert "45%" in (await scene.answer(scene.reworded, channel=elsewhere))[1].text
-    await scene.press(draft, "Remove")
+    _, answer = await scene.answer(scene.reworded, channel=elsewhere)
+    assert "45%" in answer.text
+    retracted = await scene.told(await scene.told(answer, "Sources"), "Retract")
+    assert "was removed" in (await scene.told(retracted, "Remove")).text
     assert "45%" not in (await scene.answer(scene.reworded))[1].text
 
 

@@ -1,3 +1,8 @@
+import pytest
+
+pytest_plugins = ["tests.running"]
+
+
 async def test_a_direct_question_is_relayed_by_consent_and_learned_for_its_asker_alone(chat, bot, scene):
     await chat.direct(scene.answerable)
     asked = await chat.direct(scene.unanswerable)
@@ -51,3 +56,14 @@ async def test_an_offer_is_the_askers_to_decline(chat, start_bot, docs, scene):
     await bot.idle()
     assert not offer.buttons
     assert await bot.rows("tickets") == []
+
+
+@pytest.mark.parametrize("chat", ["discord"], indirect=True)
+async def test_what_is_learned_in_a_private_thread_stays_out_of_its_channel(chat, bot, scene):
+    thread = chat.add_thread(chat.channel, "Just us", private=True)
+    draft = await scene.draft(bot, thread=thread)
+    assert "Only for the private thread" in draft.text
+    await scene.press(draft, "Save")
+    assert "40%" not in (await scene.answer(scene.reworded, user=chat.other))[1].text
+    await chat.say(scene.reworded, thread=thread)
+    await scene.post(thread, "Staff answer by Staff")

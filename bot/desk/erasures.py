@@ -1,0 +1,27 @@
+"""A forgotten conversation takes its own posts along. Its question is also on shared ones, which are redrawn here."""
+
+import sqlalchemy as sa
+
+from agent.storage.tables.support import evidence_changes, tickets
+from agent.support import similar
+from bot.desk import corrections
+from bot.desk.office import Office
+
+
+class Erasures:
+    def __init__(self, office: Office) -> None:
+        self._office = office
+        self._seen: list[int] | None = None
+
+    async def look(self) -> None:
+        db = self._office.db
+        if (census := await db.read(_census)) != self._seen:
+            await db.write(similar.drop_forgotten)
+            await db.write(corrections.redraw_all, self._office.settings.language)
+            self._seen = census
+
+
+def _census(connection: sa.Connection) -> list[int]:
+    """Numbers are never reused, so the count or the highest number moves whenever a row is erased."""
+    marks = (sa.select(sa.func.count(), sa.func.max(table.c.number)) for table in (tickets, evidence_changes))
+    return [value or 0 for query in marks for value in connection.execute(query).one()]
