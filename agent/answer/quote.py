@@ -131,7 +131,11 @@ def _claim(excerpt: Excerpt) -> Claim | None:
         return None
     heading = f"**{escape(one_line(excerpt.heading.strip(': '), 120))}**\n\n" if excerpt.heading.strip(": ") else ""
     shown = dict.fromkeys(each for unit in excerpt.units for each in (unit.header, unit) if each)
-    return Claim(heading + text + "\n\n…" * excerpt.cut_short, tuple(_quotes(list(shown))))
+    quotes = list(_quotes(list(shown)))
+    # In plain text, a passage that spans two headings names neither. One excerpt is still one place.
+    section = next((each.passage.section for each in quotes if each.passage.section), "")
+    placed = (Quote(replace(each.passage, section=each.passage.section or section), each.words) for each in quotes)
+    return Claim(heading + text + "\n\n…" * excerpt.cut_short, tuple(placed))
 
 
 def _quotes(units: Sequence[Unit]) -> Iterator[Quote]:

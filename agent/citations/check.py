@@ -20,6 +20,9 @@ from agent.text.terms import terms, unmarked, words
 SURE = 6.5
 """The model's log odds stay within about this, either way."""
 
+LONGEST_SENTENCE = 1500
+"""The model would not read a longer one to its end."""
+
 CLOSE_WORDING = 0.75
 """The share of its terms that a claim must keep in a language that the model does not read."""
 
@@ -94,7 +97,7 @@ def support(overlap: Overlap, odds: float) -> float:
     if overlap.anywhere == 0:
         return 0.0
     if overlap.whole:
-        total = odds + (1.5 if overlap.missing == 0 else 0)
+        total = odds + (1.5 if overlap.missing == 0 else 0) - 2 * min(overlap.missing_names, 2)
     else:
         total = 0.31 * odds + 3.1 * overlap.nearby + 0.8 * overlap.pairs - 0.4 * min(overlap.missing_names, 2) - 2
     return 1 / (1 + math.exp(-total))
@@ -115,11 +118,14 @@ def _screen(claim: str, evidence: str, context: str, language: str) -> Verdict |
     if not words(claim) or not words(evidence):
         return _refusal("there is nothing to check")
     prose = [text for span in split(claim) if span.kind != "code" and (text := _bare(span.text))]
+    if max(map(len, prose), default=0) > LONGEST_SENTENCE:
+        return _refusal("a sentence is too long to check")
     sentences, context = statements(evidence), unmarked(context)
     evidence_language = detect(f"{context}\n{unmarked(evidence)}")
     claim_language = detect(" ".join(prose), default=language or evidence_language) if prose else evidence_language
-    across = claim_language != evidence_language
-    foreign = across or claim_language != "en"
+    # A claim that is all the evidence's own words is in its language, whatever the detector makes of them.
+    across = claim_language != evidence_language and not set(words(" ".join(prose))) <= set(words(evidence))
+    foreign = across or evidence_language != "en"
 
     if literal := literals.invented(claim, f"{context}\n{evidence}"):
         return _refusal(f"{literal} is not in the evidence", across)

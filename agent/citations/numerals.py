@@ -113,7 +113,7 @@ class _Reader:
 
     def _digits(self, at: int) -> tuple[list[str], int]:
         word, after = self._word(at), self._word(at + 1)
-        if word.count(".") > 1:
+        if word.count(".") > 1 or len(word) > 25:
             return [word], at + 1
         grouped = re.fullmatch(r"[1-9]\d{0,2}(?:[ ,']\d{3})+(?:\.\d+)?", word)
         values = [re.sub("[ ,']", "", word)] if grouped else [re.sub("[ ']", "", word).replace(",", ".", 1)]
@@ -160,6 +160,8 @@ class _Reader:
             at += 1
         word = self._word(at)
         if word and "가" <= word[0] <= "힣":
+            if self._word(at - 2) == "월":
+                return ""  # a day of the month
             word = word.lstrip("".join(_KOREAN_SCALES)) or self._word(at + 1)
             return next((UNITS[word[:size]] for size in (4, 3, 2, 1) if word[:size] in UNITS), "")
         if word in ("c", "f") and self._word(at - 1) in ("°", "degree", "degrees"):

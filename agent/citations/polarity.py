@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from agent.text.terms import COMMON, stem, words
 
@@ -64,6 +65,10 @@ class _Clause:
     hedged: bool
     """It may say "not" in other words."""
 
+    @property
+    def ordered(self) -> list[str]:
+        return [each for each in self.stems if each in self.terms]
+
 
 def reversal(claim: str, sentences: Sequence[str]) -> str | None:
     """How the claim says the opposite of the clause that it follows, if it does."""
@@ -83,6 +88,8 @@ def reversal(claim: str, sentences: Sequence[str]) -> str | None:
             return 'it adds a "not"' if clause.negated else 'it drops a "not"'
         if closest and all(_opposes(clause, each) for each in closest):
             return "it says the opposite of the evidence"
+        if _borrows_predicate(clause, [each for each, _ in known]):
+            return "the evidence says this of something else"
     return None
 
 
@@ -100,7 +107,8 @@ def _clauses(sentence: str) -> list[_Clause]:
         after = [stem(word) for word in found[found.index(negations[0]) :] if stem(word) in terms] if negations else []
         denied = frozenset(after[:2]) if after and negations[0].isascii() else terms
         hedged = bool(_SOFT_NEGATIONS.search(part))
-        clauses.append(_Clause(tuple(map(stem, found)), terms, bool(negations), denied, hedged))
+        if found:
+            clauses.append(_Clause(tuple(map(stem, found)), terms, bool(negations), denied, hedged))
     return clauses
 
 
@@ -121,6 +129,21 @@ def _opposes(said: _Clause, known: _Clause) -> bool:
             if _are_opposites(word, other) and _neighbours(said, word) & _neighbours(known, other):
                 return len(said.terms & known.terms) >= max(1, 0.6 * len(said.terms - {word}))
     return False
+
+
+def _borrows_predicate(said: _Clause, known: Sequence[_Clause]) -> bool:
+    """As "members can delete projects" does from "owners can delete projects, but members can only archive them"."""
+    subject, *predicate = said.ordered or [""]
+    if len(predicate) < 2 or any(subject in each.terms and predicate[0] in each.terms for each in known):
+        return False
+    return any(
+        lender.ordered[1:] == predicate
+        and lender.negated == said.negated
+        and owner.ordered[:1] == [subject]
+        and len(owner.terms) > 1
+        for neighbours in pairwise(known)
+        for lender, owner in (neighbours, neighbours[::-1])
+    )
 
 
 def _are_opposites(one: str, other: str) -> bool:

@@ -1,7 +1,7 @@
 """Whether each number of a claim is in the evidence, with the same unit, and said of the same thing."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ from agent.text.terms import COMMON, stem, terms
 
 _CLAUSE_BREAK = re.compile(r"[,;] | \| | (?:and|but|while|whereas) ")
 _DURATIONS = frozenset(("second", "minute", "hour", "day", "week", "month", "year"))
+_MONTH = re.compile(r"\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:r?uary|ch|il|e|y|ust|t|[a-z]*ber)?\b")
 _PERIOD = re.compile(r"\b(?:a|an|per|each|every|the next) (second|minute|hour|day|week|month|year|kilomet..|mile)\b")
 
 
@@ -32,13 +33,14 @@ def misstated(claim: str, sentences: Sequence[str], *, foreign: bool, same_langu
     said = [each for each in _mentions(text, foreign, inherit=False) if not _is_a_manner_of_speech(each.number)]
     if not said and not _PERIOD.search(text):
         return None
-    known = [each for sentence in sentences for each in _mentions(without_literals(sentence), foreign, inherit=True)]
+    known = _distinct(each for line in sentences for each in _mentions(without_literals(line), foreign, inherit=True))
     evidence = " ".join(sentences)
-    for mention in said:
+    for mention in _distinct(said):
         number = mention.number
         shown = "-" * number.value.startswith("-") + text[number.start : number.end]
         same = [each for each in known if each.number.readings & number.readings]
-        rivals = [each for each in known if each not in same and mention.kind and each.kind == mention.kind]
+        alike = [each for each in known if mention.kind and each.kind == mention.kind]
+        rivals = [each for each in alike if not each.number.readings & number.readings]
         if not same:
             if not _is_given_otherwise(number, shown, evidence, bool(rivals)):
                 return f"{shown} is not in the evidence"
@@ -48,7 +50,7 @@ def misstated(claim: str, sentences: Sequence[str], *, foreign: bool, same_langu
                 return f"{shown} counts something else in the evidence"
         elif same_language and _belongs_to_a_rival(mention, same, rivals + _other_durations(mention, known)):
             return f"{shown} is said of something else in the evidence"
-    return _changed_period(text, evidence) if same_language else None
+    return _changed_period(text, evidence) or _changed_month(text, evidence) if same_language else None
 
 
 def _mentions(sentence: str, foreign: bool, *, inherit: bool) -> Iterator[_Mention]:
@@ -68,6 +70,10 @@ def _mentions(sentence: str, foreign: bool, *, inherit: bool) -> Iterator[_Menti
             if own or (start == 0 if is_row else free or (inherit and end <= number.start)):
                 topic |= words
         yield _Mention(number, frozenset(topic))
+
+
+def _distinct(mentions: Iterable[_Mention]) -> list[_Mention]:
+    return list({(each.number.readings, each.kind, each.topic): each for each in mentions}.values())
 
 
 def _topic(clause: str) -> set[str]:
@@ -106,4 +112,13 @@ def _changed_period(claim: str, evidence: str) -> str | None:
     for period in _PERIOD.finditer(claim.lower()):
         if periods and UNITS.get(period[1]) not in named:
             return f'"{period[0]}" is not in the evidence'
+    return None
+
+
+def _changed_month(claim: str, evidence: str) -> str | None:
+    months = set(_MONTH.findall(evidence.title()))
+    is_in_digits = re.search(r"\d[-/]\d\d?[-/]\d", evidence)
+    for month in _MONTH.finditer(claim, 1):
+        if months and month[1] not in months and not is_in_digits:
+            return f"{month[0]} is not in the evidence"
     return None

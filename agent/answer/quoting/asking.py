@@ -41,6 +41,7 @@ class Asked:
     terms: frozenset[str]
     wants_fact: bool
     """A sentence or two will do."""
+    wants_list: bool
     wants_steps: bool
     in_trouble: bool
 
@@ -53,9 +54,10 @@ def read(question: str, history: Sequence[Said]) -> Asked:
     # "And on Windows?" asks what the question before it asked.
     form = query if re.match(r"(?:and|what about|how about) (?!how|wh|can|do|is)", text, re.IGNORECASE) else text
     in_trouble = bool(_TROUBLE.search(form))
+    wants_list = bool(re.search(r"\b(?:what|which) (?:\w+ )?are\b", form, re.IGNORECASE))
     wants_steps = bool(_METHOD.search(form))
     wants_fact = len(text) <= SHORT and bool(_FACT.search(form)) and not wants_steps and not in_trouble
-    return Asked(query[:QUERY_CHARS], frozenset(terms(query[:2000])), wants_fact, wants_steps, in_trouble)
+    return Asked(query[:QUERY_CHARS], frozenset(terms(query[:2000])), wants_fact, wants_list, wants_steps, in_trouble)
 
 
 def parts(question: str) -> list[str]:

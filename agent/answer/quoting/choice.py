@@ -26,6 +26,7 @@ HEAD_START = 2.5
 """How much better the middle of a section must be than its beginning, to begin there."""
 
 CAUSE_CHARS = 300
+CLOSE_HIT = 0.85
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,9 @@ class Chooser:
             return remedy
         rows = [unit for unit in _within(section, hit) if unit.kind == "row"]
         is_table = size(rows) > 0.7 * size(_within(section, hit))
-        if (self._asked.wants_fact or is_table) and (facts := await self._facts(met, hit, budget)):
+        is_the_subject = len(self._asked.terms.intersection(terms(section.heading))) > len(self._asked.terms) / 2
+        wants_fact = self._asked.wants_fact and not (self._asked.wants_list and is_the_subject and not rows)
+        if (wants_fact or is_table) and (facts := await self._facts(hits[hits.index(hit) :], budget)):
             return facts
         return await self._read_on(section, hits, budget)
 
@@ -68,10 +71,19 @@ class Chooser:
         shared = self._asked.terms.intersection(terms(heading)).union(*(self._shared[unit] for unit in units))
         return math.fsum(self._worth.get(term, 1.0) for term in shared)
 
-    async def _facts(self, sections: Sequence[Section], hit: Passage, budget: int) -> list[Excerpt]:
+    async def _facts(self, hits: Sequence[Passage], budget: int) -> list[Excerpt]:
         """The sentence or two, or the rows, that answer. Nothing, when none stands out."""
-        home = {unit: section for section in sections for unit in _within(section, hit)}
+        hit = hits[0]
+        close = [each for each in hits[:2] if each.score >= CLOSE_HIT * hit.score]
+        home = {
+            unit: section
+            for section in dict.fromkeys(section for each in close for section in self._sections_in(each))
+            for unit in section.units
+            if not unit.plain.endswith("?") and (unit.passage.id == hit.id or len(self._shared[unit]) > 1)
+        }
         units = sorted(home, key=lambda unit: -self._fit([unit], home[unit].heading))[:SENTENCES_READ]
+        if not units:
+            return []
         if len(units) == 1:
             logits = {units[0]: PLAIN_ANSWER}
         else:
@@ -108,7 +120,7 @@ class Chooser:
         """The fix that belongs to the matching section, after a little of its cause. Nothing, if it has none."""
         case = case_of(matched, self._sections)
         at = case.index(matched)
-        fixes = [each for each in case if each.role is Role.FIX and size(each.units) > len("Not known. ")]
+        fixes = [each for each in case if each.role is Role.FIX]
         ahead = [each for each in fixes if case.index(each) >= at]
         if matched.role is Role.BODY and (not ahead or (self._asked.wants_fact and matched.heading)):
             return []
@@ -127,12 +139,22 @@ class Chooser:
             return excerpts
         room = budget - sum(size(each.units) for each in excerpts)
         allowed = max(room, CAUSE_CHARS)
-        why = self._without_echo(reading(self._best_of(causes, allowed).units, 0, allowed))
+        why = self._without_echo(self._explanation(causes, allowed))
         if not why or size(why) > allowed:
             return excerpts
         if size(why) > room:
             excerpts = await self._read_on(fix, hits, budget - size(why) // 2)
         return [Excerpt(why), *excerpts]
+
+    def _explanation(self, sections: Sequence[Section], budget: int) -> list[Unit]:
+        """A cause from its beginning. Where no section is called one, the paragraph nearest to the question."""
+        paragraphs = (
+            reading(each.units, at, budget)
+            for each in sections
+            for at, unit in enumerate(each.units[:100])
+            if at == 0 or (each.role is Role.BODY and not unit.shares_block(each.units[at - 1]) and self._shared[unit])
+        )
+        return max(paragraphs, key=lambda units: (size(units) <= budget, self._fit(units)))
 
     def _best_of(self, sections: Sequence[Section], budget: int) -> Section:
         return max(sections, key=lambda each: self._fit(reading(each.units, 0, budget), each.heading))
@@ -154,8 +176,8 @@ class Chooser:
                 break
             more = reading(following.units, 0, budget // 2 if is_step else budget - size(taken))
             wanted = self._asked.wants_steps and instructs(more) and not instructs(taken) and not last.is_step
-            owed = is_step or wanted or taken[-1].leads_in or size(taken) < budget // 5
-            unrelated = following.heading.isupper() and following.role is Role.BODY
+            owed = is_step or wanted or taken[-1].leads_in or (size(taken) < budget // 5 and not instructs(taken))
+            unrelated = last.inline and following.inline and following.role is Role.BODY
             if size(taken) + size(more) > (LONGEST if owed else 0 if unrelated else budget):
                 excerpts[-1] = replace(excerpts[-1], cut_short=is_step or excerpts[-1].cut_short)
                 break

@@ -14,6 +14,7 @@ _LEANS_BACK = re.compile(
     r"|instead|if (?:not|so)|in (?:that|this) case|for example|to do (?:so|this))\b",
     re.IGNORECASE,
 )
+_ANNOUNCES = re.compile(r"\b(?:the following|as follows|these steps|below)\b")
 _QUALIFIES = re.compile(r"(?:after that|past that|otherwise|however|but|except|unless|instead|if not)\b", re.IGNORECASE)
 
 
@@ -68,10 +69,11 @@ def around(units: Sequence[Unit], at: int, budget: int) -> list[Unit]:
         top -= 1
     if top < at and units[top].leads_in:
         whole = _introduced(units, top, budget)
-        return whole if unit in whole and size(whole) <= budget else [units[top], unit]
+        return whole if unit in whole and size(whole) <= budget // 3 else [units[top], unit]
     first = at - 1 if at and (unit.kind == "code" or _leans_back(units, at)) else at
     following = units[at + 1] if at + 1 < len(units) else None
-    if following and (unit.leads_in or following.kind == "code"):
+    announces = following is not None and following.kind != "sentence" and bool(_ANNOUNCES.search(unit.plain))
+    if following and (unit.leads_in or announces or following.kind == "code"):
         return [*units[first:at], *_introduced(units, at, budget)]
     qualified = following is not None and following.shares_block(unit) and bool(_QUALIFIES.match(following.plain))
     return list(units[first : at + 1 + qualified])
@@ -139,7 +141,7 @@ def _is_caption(units: Sequence[Unit], at: int) -> bool:
 def _is_debris(unit: Unit) -> bool:
     """A menu or a table that lost its shape: many capitalised words, and none of those that make a sentence."""
     found = unit.plain.split()
-    if unit.kind != "sentence" or len(found) < 14:
+    if unit.kind != "sentence" or len(found) < 12 or re.search(r"[=/\\$]| -\w|[.!?:]$", unit.plain):
         return False
     joining = sum(word in COMMON for word in words(unit.plain))
     return (

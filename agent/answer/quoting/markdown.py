@@ -17,7 +17,14 @@ from agent.text.terms import COMMON, words
 LONGEST_UNIT = 3000
 """Text that never ends its sentence, or a very long listing, is cut here."""
 
-_PARSER = MarkdownIt("commonmark")
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Every link is read as one, so that `_marks` can keep its label and drop its target."""
+        return True
+
+
+_PARSER = _Parser("commonmark")
 _HTML = re.compile(
     r"</?(?:a|b|i|u|p|br|hr|em|strong|code|kbd|samp|tt|pre|span|div|sub|sup|ul|ol|li|img|small|mark|font|center|h[1-6]"
     r"|table|thead|tbody|tr|td|th|details|summary|script|iframe|blockquote)(?:\s[^<>]*)?/?>|<!--.*?-->"
@@ -28,6 +35,7 @@ _URL = re.compile(r"""(https?://[^\s<>\[\]"]*[^\s<>\[\]".,;:!?')])""")
 _BRACKETED_ADDRESS = re.compile(r"(?:(https?://[^\s\[\]]+) )?\[ ?(https?://[^\s\]]+|/[^\s\]]*[?=][^\s\]]*)\](?!\()")
 _DECORATION = re.compile(r"^\s*(?:>+ ?|:::+\w*|\[![A-Z]+\]|[*=_-]{5,}\s*$)|\{:[^{}]*\}")
 _BLOCK_MARK = re.compile(r"^(\d*)((?<!\d)(?:[#+-]+(?= |$)|[=>])|(?<=\d)[.)](?= |$))")
+_FOOTNOTE = re.compile(r"(?: |(?<=[.,]))\[\d{1,2}\](?=[ .,]|$)")  # it would pass for one of our own marks
 _BREAK = "  \n"
 
 
@@ -39,7 +47,8 @@ def render(units: Sequence[Unit]) -> str:
         else:
             groups.append([unit])
     alone = sum(unit.kind == "step" for unit in units) == 1 and units[0].kind == "step"
-    shown = (_block(group, alone=alone) for group in groups)
+    numbers = _numbers(units)
+    shown = (_block(group, numbers, alone=alone) for group in groups)
     return "\n\n".join(text for text in shown if re.search(r"[^\W_]", text))
 
 
@@ -71,13 +80,21 @@ def _belongs(group: list[Unit], unit: Unit) -> bool:
     return unit.kind == first.kind and unit.header is first.header
 
 
-def _block(group: Sequence[Unit], *, alone: bool) -> str:
+def _numbers(units: Sequence[Unit]) -> dict[Unit, int]:
+    """The number to show for each step. Markdown lets a writer number them all 1."""
+    steps = [unit for unit in units if unit.kind == "step" and unit.number is not None]
+    outer = [step for step in steps if _indent(step) <= _indent(steps[0]) + 1]
+    written = {step: step.number or 0 for step in steps}
+    return written | {step: n for n, step in enumerate(outer, 1) if all(each.number == 1 for each in outer)}
+
+
+def _block(group: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> str:
     kind = group[0].kind
     if kind == "code":
         return _code(group)
     if kind == "row":
         return "\n".join(("- " if len(group) > 1 else "") + _row(unit) for unit in group)
-    return _list(group, alone=alone) if kind == "step" else _paragraph(group)
+    return _list(group, numbers, alone=alone) if kind == "step" else _paragraph(group)
 
 
 def _paragraph(units: Sequence[Unit]) -> str:
@@ -98,18 +115,15 @@ def _paragraph(units: Sequence[Unit]) -> str:
     return _BREAK.join(filter(None, (inline(line, first.passage.url) for line in joined)))
 
 
-def _list(units: Sequence[Unit], *, alone: bool) -> str:
+def _list(units: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> str:
     items: list[list[Unit]] = []
     for unit in units:
         items += [[]] if unit.kind == "step" else []
         items[-1].append(unit)
-    lines, counted, outer = [], 0, _indent(units[0])
+    lines, outer = [], _indent(units[0])
     for item in items:
-        mark = LIST_MARK.match(item[0].span.text)
-        number = int(mark["number"]) if mark and mark["number"] else None
+        number = numbers.get(item[0])
         nested = _indent(item[0]) > outer + 1
-        if number is not None and not nested:
-            number = counted = counted + 1 if number == 1 else number
         bullet = ("    " if nested else "") + ("- " if number is None else f"{number}. ")
         if alone and number != 1:
             bullet = ""  # a "3." with no 1 and 2 reads as a mistake
@@ -206,7 +220,7 @@ def _leaf(token: Token) -> str:
 
 def _text(text: str) -> str:
     """Escaped for the middle of a line, where "Payroll > Periods" needs no backslash."""
-    return escape("x" + text)[1:].replace("\\>", ">")
+    return escape("x" + _FOOTNOTE.sub("", text))[1:].replace("\\>", ">")
 
 
 def _address(url: str) -> str:

@@ -90,7 +90,7 @@ def outline(passages: Sequence[Passage]) -> list[Section]:
     reader = _Reader()
     for passage in passages:
         reader.read(passage)
-    return [section for section in reader.sections if section.units]
+    return [section for section in reader.sections if section.units and not _is_blank(section)]
 
 
 def role_of(heading: str) -> Role | None:
@@ -172,6 +172,12 @@ def _label_role(label: str) -> Role | None:
 def _plain(span: Span) -> str:
     mark = LIST_MARK.match(span.text) if span.kind == "step" else None
     return " ".join(_ADDRESS.sub(" ", unmarked(span.text[mark.end() if mark else 0 :])).split())
+
+
+def _is_blank(section: Section) -> bool:
+    """A template's "Workarounds: None"."""
+    only = section.units[0].plain if len(section.units) == 1 and section.role is not Role.BODY else ""
+    return only.lower().rstrip(".") in ("none", "none known", "n/a", "unknown")
 
 
 def _is_announced(section: Section) -> bool:
