@@ -33,6 +33,7 @@ _LINK_ITEM = re.compile(r"\s*(?:[-+*]|\d+\.) +\[.*\]\((\S+)\)\s*")
 _CONTENTS = re.compile(
     r"\W*(?:topics|(?:table of )?contents|(?:on|in) this (?:page|article|section))\W*", re.IGNORECASE
 )
+_ITEM_MARGIN = re.compile(r" *(?:(?:[-+*]|\d+\.) +)?")
 _STATEMENT_WORDS = 7
 
 
@@ -61,7 +62,7 @@ def chunk(document: Document, *, origin: Origin = "docs") -> list[Passage]:
     passages: list[Passage] = []
     for number, part in enumerate(text.split(BREAK) if form in ("pages", "rows") else [text], 1):
         page = number if form == "pages" else None
-        for piece in _Part(part, form).pieces(outline):
+        for piece in _Part(part, form, document.url).pieces(outline):
             url = _link(document.url, f"page={page}" if page else piece.anchor)
             section = SEPARATOR.join(piece.path)
             passages.append(Passage("", document.id, title, piece.text, section, url, page, origin))
@@ -94,9 +95,10 @@ def _link(url: str | None, fragment: str) -> str | None:
 class _Part:
     """A document, or one of its pages or rows."""
 
-    def __init__(self, text: str, form: Form) -> None:
+    def __init__(self, text: str, form: Form, url: str | None) -> None:
         self.text = text + "\n"
         self.form = form
+        self.own_links = ("#", f"{url}#")
         self.lines = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
         self.tokens = BLOCKS.parse(self.text)
 
@@ -137,7 +139,7 @@ class _Part:
         follows_paragraph = index >= 3 and self.tokens[index - 1].type == "paragraph_close"
         if follows_paragraph and _CONTENTS.fullmatch(self.tokens[index - 2].content):
             return self._span(self.tokens[index - 3])[0], bottom
-        return (top, bottom) if all(link and link[1].startswith("#") for link in links) else None
+        return (top, bottom) if all(link and link[1].startswith(self.own_links) for link in links) else None
 
     def _section(self, start: int, end: int, tokens: Sequence[Token], outline: Outline) -> Iterator[_Piece]:
         captions = self._plain_headings(tokens) if self.form == "plain" else {}
@@ -187,7 +189,9 @@ class _Part:
                 # Only a converted table repeats its header: a quote from written text must be found there as it is.
                 header = self.text[top : self.lines[block.map[0] + 2]]
                 text = header + text if top + len(header) <= start and len(header) < cuts.TARGET else text
-        indent = 0 if keep_indent else len(text) - len(text.lstrip(" "))
+        cut_line = self.text[self.text.rfind("\n", 0, start) + 1 : start]
+        margin = _ITEM_MARGIN.match(cut_line) if cut_line else None
+        indent = 0 if keep_indent else margin.end() if margin else len(text) - len(text.lstrip(" "))
         return re.sub(rf"(?m)^ {{1,{indent}}}", "", text) if indent else text
 
     def _span(self, token: Token) -> tuple[int, int]:

@@ -94,6 +94,7 @@ class Intake:
         if self._is_unchanged(file.id, file, fingerprint):
             return
         content = readers.read(file.name, data, self._limits)
+        self._report.skipped += [Skipped(f"{file.id} page {page}", "scanned page") for page in content.scanned_pages]
         url = links.published(file.base_url, file.id, content.slug) if file.base_url else file.url
         text = links.absolute_links(content.text, url, file.id, file.base_url) if url else content.text
         document = Document(file.id, content.title or _title_from(file.name), text, content.form, url)

@@ -33,6 +33,7 @@ class Content:
     title: str = ""
     slug: str | None = None
     """Where its front matter says that the page is published."""
+    scanned_pages: tuple[int, ...] = ()
 
 
 def decode(data: bytes, declared: str | None = None) -> str:

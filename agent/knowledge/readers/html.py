@@ -18,6 +18,7 @@ from agent.text.plain import escape, one_line
 
 _WIDEST_SPAN = 50
 _TITLE_PARTS = re.compile(r" [|·•–—-] ")
+_TERM_END = re.compile(r"\A(.*?):?(\**)\n\n(?!- |\||```|\d+\. )")
 _LINE_MARKS = re.compile(r"\\(?=[#+=-])|(?<=\d)\\(?=[.)])")
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
@@ -50,6 +51,8 @@ def to_markdown(root: Tag) -> str:
             caption.contents[0].wrap(Tag(name="strong"))
         caption.name = "caption" if caption.name == "caption" else "div"
     _terms_to_headings(root)
+    for definitions in root.find_all("dl"):
+        _terms_to_items(definitions)
     converter = _Converter(bullets="-", wrap=True, wrap_width=None, autolinks=False, strip=["img", "video", "title"])
     return converter.process_tag(root, set()).strip("\n")
 
@@ -70,6 +73,22 @@ def _terms_to_headings(root: Tag) -> None:
             while (alias := element.find_next_sibling()) and alias.name == "dt":
                 element.extend([", ", *alias.extract().contents])
             element.name = f"h{min(6, level + len(element.find_parents('dl')))}"
+
+
+def _terms_to_items(definitions: Tag) -> None:
+    """A term shares a line with the start of its definition, so that no quote gives one without the other."""
+    terms = definitions.find_all("dt", recursive=False)
+    if not terms or definitions.find(HEADINGS):
+        return
+    definitions.name = "ul"
+    for term in terms:
+        if term.parent is not definitions:
+            continue
+        while (alias := term.find_next_sibling()) and alias.name == "dt":
+            term.extend([", ", *alias.extract().contents])
+        item = term.wrap(Tag(name="li"))
+        while (meaning := item.find_next_sibling()) and meaning.name == "dd":
+            item.append(meaning.extract())
 
 
 def _anchor(heading: Tag) -> str:
@@ -113,6 +132,11 @@ class _Converter(MarkdownConverter):
     def convert_dt(self, el: Tag, text: str, parent_tags: Any) -> str:
         words = one_line(text)
         return self._block(f"**{words}**" if words and "*" not in words else words, parent_tags)
+
+    def convert_li(self, el: Tag, text: str, parent_tags: Any) -> str:
+        if el.find("dt", recursive=False):
+            text = _TERM_END.sub(r"\1\2: ", text.strip())
+        return str(super().convert_li(el, text, parent_tags))  # type: ignore[misc]
 
     def convert_pre(self, el: Tag, text: str, parent_tags: Any) -> str:
         return f" `{one_line(text)}` "

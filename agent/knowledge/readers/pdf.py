@@ -39,20 +39,21 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         document = PDFDocument(PDFParser(io.BytesIO(data)))
     except PDFEncryptionError:
         raise Unreadable("it is encrypted with a password. Save a copy without one.") from None
-    pages, pictures = [], 0
+    pages, pictured = [], []
     for layout in _layouts(document, limits):
         parts = list(_drawn(layout))
-        pictures += any(isinstance(part, LTImage) for part in parts)
+        pictured += [len(pages) + 1] if any(isinstance(part, LTImage) for part in parts) else []
         characters = [part for part in parts if isinstance(part, LTChar) and part.upright]
         lines = layout.group_objects(_LAYOUT, characters) if characters else []
         pages.append([line for one in lines if (line := _line(one, layout.height))])
     letters = sum(character.isalpha() for page in pages for line in page for character in line.text)
     if not pages:
         raise Unreadable("it is corrupt, and has no pages. Export it again.")
-    if not letters or letters < _FEWEST_LETTERS_A_PICTURE * pictures:
+    if not letters or letters < _FEWEST_LETTERS_A_PICTURE * len(pictured):
         raise Unreadable("it has no text layer, so it is scanned or blank. Run it through OCR first.")
     title, texts = to_markdown(pages)
-    return Content(BREAK.join(texts), "pages", title or _declared_title(document))
+    scanned = tuple(number for number in pictured if not texts[number - 1])
+    return Content(BREAK.join(texts), "pages", title or _declared_title(document), scanned_pages=scanned)
 
 
 def _layouts(document: PDFDocument, limits: IngestSettings) -> Iterator[LTPage]:

@@ -27,8 +27,7 @@ _SETTINGS = {
     "line_length_limit": 10**6,
 }
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:+.-]+?) ?::")
-# A section whose name a label has taken gets a numbered id, which differs between versions. The label's does not.
-_LABELLED_SECTION = re.compile(r'<section id="([\w-]+)-\d+">\s*<span id="(\1)"></span>')
+_NUMBERED_SECTION = re.compile(r'<section id="([\w-]+)-\d+">(\s*<span id="[\w-]+"></span>)?')
 _ROLE = re.compile(r":([\w:+.-]+):`")
 _OPTION = re.compile(r"\s*:([\w -]+):(?: +(.*))?$")
 
@@ -60,8 +59,14 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
     for role in {found.lower() for found in _ROLE.findall(source)} - _BUILT_IN_ROLES:
         roles.register_local_role(role, _any_role)
     html = publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"]
-    text = fragment_to_markdown(_LABELLED_SECTION.sub(r'<section id="\2">', html))
+    text = fragment_to_markdown(_with_stable_anchors(html))
     return Content(text, "converted", first_heading(text))
+
+
+def _with_stable_anchors(html: str) -> str:
+    """A repeated heading gets a numbered id that differs between versions. Its label or its parent's id is safer."""
+    ids = set(re.findall(r' id="([\w-]+)"', html))
+    return _NUMBERED_SECTION.sub(lambda match: f"<section>{match[2] or ''}" if match[1] in ids else match[0], html)
 
 
 class _AnyDirective(Directive):

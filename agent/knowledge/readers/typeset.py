@@ -15,6 +15,7 @@ _NUMBERING = re.compile(r"\d+(?:\.\d+)*[.)]?|[•●○◦▪■‣·–*-]|[a-z
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,3}|[ivx]+)(?: ?(?:/|of|sur) ?\d+)?\W*", re.IGNORECASE)
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5,} ?\d+$")
 _CONTENTS = re.compile("(?:table of )?contents|sommaire|table des matières|목차", re.IGNORECASE)
+_WORDS_OF_A_TITLE = 4
 _LARGER = 1.12
 _WIDEST_SPACE = 2
 _LONGEST_HEADING = 120
@@ -57,10 +58,9 @@ class Line:
 
 def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
     """The title, if one stands out, and each page's text."""
-    pages = _without_furniture(pages)
+    if any(bare := _without_furniture(pages)):
+        pages = bare
     lines = [line for page in pages for line in page]
-    if not lines:
-        return "", []
     body = _commonest_size(lines)
     all_fixed = sum(line.fixed_width for line in lines) > 0.9 * len(lines)
     gaps = [one.bottom - two.bottom for one, two in pairwise(lines) if 0 < one.bottom - two.bottom < 3 * body]
@@ -69,7 +69,9 @@ def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
     headings = [block for page in blocks for block in page if _is_heading(block, body)]
     sizes = sorted({round(block[0].size) for block in headings}, reverse=True)
     largest = [block for block in headings if round(block[0].size) == sizes[0]]
-    title = _joined(largest[0]) if len(largest) == 1 and largest[0] in blocks[0] else ""
+    title = _joined(largest[0]) if largest and largest[0] in blocks[0] else ""
+    if len(largest) > 1 and (len(title.split()) < _WORDS_OF_A_TITLE or _NUMBERING.match(title)):
+        title = ""  # only the first of several chapters
 
     def shown(block: list[Line]) -> str:
         if _is_heading(block, body):

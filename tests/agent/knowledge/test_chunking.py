@@ -54,6 +54,11 @@ def test_a_long_converted_table_repeats_its_header():
     assert all(one.text.startswith(header) for one in passages)
 
 
+def test_text_after_a_cut_within_a_nested_item_does_not_turn_into_code():
+    passages = markdown(f"- Top\n  - {PROSE * 30}\n\n    Also this.")
+    assert passages[-1].text.endswith("\n\nAlso this.")
+
+
 def test_a_lead_in_stays_with_what_it_introduces():
     passages = markdown(f"{PROSE * 9}\n\nTo close it, run:\n\n```\npay close\n```\n\n{PROSE * 9}")
     assert any("run:\n\n```\npay close" in one.text for one in passages)
@@ -68,6 +73,11 @@ def test_plain_text_is_cut_at_headings_in_capitals_and_keeps_its_shell_prompts()
 def test_front_matter_comments_and_tables_of_contents_are_left_out():
     text = "---\ndraft: no\n---\n\nFirst.\n\n<!-- ask legal -->\n\n**Contents**\n- [A](#a)\n- [B](b.md)\n\nSecond."
     assert [one.text for one in markdown(text)] == ["First.", "Second."]
+
+
+def test_a_list_of_links_within_the_page_is_left_out_but_other_lists_of_links_stay():
+    text = "- [A](#a)\n- [B](https://docs.test/guide#b)\n\nEngines:\n\n- [MySQL](mysql.md)"
+    assert [one.text for one in markdown(text)] == ["Engines:\n\n- [MySQL](mysql.md)"]
 
 
 def test_pages_carry_their_number_and_the_heading_from_the_page_before():

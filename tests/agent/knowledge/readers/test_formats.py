@@ -4,10 +4,11 @@ import zipfile
 
 import docx
 import openpyxl
+import PIL.Image
 import pytest
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import PageBreak, Paragraph, Preformatted, SimpleDocTemplate, Table
+from reportlab.platypus import Image, PageBreak, Paragraph, Preformatted, SimpleDocTemplate, Table
 
 from agent.errors import FootnoteError
 from agent.knowledge import readers
@@ -189,6 +190,20 @@ def test_html_gives_its_main_content_under_its_own_anchors():
     )
 
 
+def test_a_term_shares_a_line_with_its_definition():
+    page = "<dl><dt><code>trust</code></dt><dt>any</dt><dd><p>Lets anyone in.</p><p>Avoid it.</p></dd></dl>"
+    assert read("a.html", page)[1] == [("", "", "- **`trust`, any**: Lets anyone in.\n\n  Avoid it.")]
+    assert read("a.rst", "Codes:\n\n:Exit 0: Passed\n:Exit 1: Failed\n")[1] == [
+        ("", "", "Codes:\n\n- **Exit 0**: Passed\n- **Exit 1**: Failed")
+    ]
+
+
+def test_a_repeated_heading_links_to_its_label_or_its_parent():
+    fixes = "Fixes\n-----\n\nSome.\n\n"
+    source = f"Log\n###\n\nOne\n===\n\n{fixes}Two\n===\n\n{fixes}Six\n===\n\n.. _late:\n\n{fixes}"
+    assert [anchor for _, anchor, _ in read("a.rst", source)[1]] == ["fixes", "two", "late"]
+
+
 def test_html_is_read_in_the_encoding_that_it_declares():
     page = '<meta charset="iso-8859-2"><p>Zażółć gęślą jaźń</p>'.encode("iso-8859-2")
     assert read("a.html", page)[1] == [("", "", "Zażółć gęślą jaźń")]
@@ -229,6 +244,13 @@ def test_a_pdf_gives_headings_pages_code_and_tables_without_its_running_foot():
             ("Fees", "page=2", "| Plan | Fee |\n| --- | --- |\n| Team | 40 |\n| Solo | 12 |"),
         ],
     )
+
+
+def test_scanned_pages_among_pages_of_text_are_named():
+    picture = io.BytesIO()
+    PIL.Image.new("L", (8, 8)).save(picture, "PNG")
+    data = pdf(styled("A closed period can be reopened for thirty days."), PageBreak(), Image(picture, 300, 300))
+    assert readers.read("a.pdf", data, IngestSettings()).scanned_pages == (2,)
 
 
 CSV = 'Plan,Price,Notes\nCafé,12.50,"Tea, or coffee"\nTeam,40,\n'
