@@ -120,7 +120,7 @@ class Jobs:
             "use_listen_notify": False,  # would hold a connection
             "notification_listener_polling_interval_sec": 0.2,  # nothing is polled, but shutting down waits for it
             "max_executor_threads": 2,
-            "log_level": logging.getLevelName(logging.getLogger("dbos").level or logging.WARNING),
+            "log_level": "WARNING",
         }
         DBOS(config=config)
 
@@ -137,6 +137,7 @@ class Jobs:
     async def _close(self, grace_seconds: int) -> None:
         self._closing = True
         grace = grace_seconds if self.running else 0
+        logging.getLogger("dbos").setLevel(logging.CRITICAL)  # it reports a job that is handed back as a fault
         await asyncio.to_thread(DBOS.destroy, destroy_registry=True, workflow_completion_timeout_sec=grace)
         for task in self.running:
             if not task.cancelling():

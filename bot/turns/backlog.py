@@ -39,7 +39,8 @@ def unfinished(connection: sa.Connection, number: int) -> Incoming | None:
 
 def talk_before(connection: sa.Connection, incoming: Incoming) -> list[Incoming]:
     """What people said in the thread since the bot's last turn, oldest first."""
-    latest = inbox.select().where(_heard_before(incoming)).order_by(inbox.c.sent_at.desc()).limit(TALK_MESSAGES)
+    heard = inbox.select().where(_heard_before(incoming))
+    latest = heard.order_by(inbox.c.sent_at.desc(), inbox.c.number.desc()).limit(TALK_MESSAGES)
     return [from_row(row) for row in reversed(connection.execute(latest).all())]
 
 

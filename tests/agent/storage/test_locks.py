@@ -1,0 +1,47 @@
+import asyncio
+import socket
+
+from agent.storage import locks
+from agent.storage.locks import living, open_presence
+from agent.storage.tables.conversations import locks as lock_rows
+from agent.storage.tables.conversations import processes
+
+
+async def test_a_lock_admits_one_at_a_time_across_and_within_processes(db):
+    inside, most = 0, 0
+
+    async def enter(presence):
+        nonlocal inside, most
+        async with presence.lock("thread"):
+            most = max(most, inside := inside + 1)
+            await db.read(living)
+            inside -= 1
+
+    async with open_presence(db, "worker") as one, open_presence(db, "worker") as other:
+        await asyncio.gather(*(enter(presence) for presence in (one, other) * 4))
+    assert most == 1
+    assert await db.read(living) == {}
+
+
+async def test_a_silent_process_loses_its_locks_and_learns_of_it(db, monkeypatch):
+    monkeypatch.setattr(locks, "BEAT_SECONDS", 3600)
+    monkeypatch.setattr(locks, "SILENCE_SECONDS", 7200)
+    async with open_presence(db, "worker") as frozen, open_presence(db, "worker") as peer, frozen.lock("thread"):
+        long_ago = processes.update().where(processes.c.id == frozen.id).values(beat_at=0)
+        await db.write(lambda connection: connection.execute(long_ago))
+        await peer.beat()
+        async with peer.lock("thread"):
+            await frozen.beat()
+            assert (frozen.lapses, peer.lapses) == (1, 0)
+
+
+async def test_a_killed_neighbour_is_known_to_be_dead_at_once(db, home):
+    def leave_rows(connection):
+        connection.execute(processes.insert().values(id="killed", role="run", beat_at=9e12))
+        connection.execute(lock_rows.insert().values(name="thread", process="killed", token="1"))
+
+    await db.write(leave_rows)
+    (folder := home / "processes" / socket.gethostname()).mkdir(parents=True)
+    (folder / "killed").touch()
+    async with open_presence(db, "run") as presence, presence.lock("thread"):
+        assert await db.read(living) == {presence.id: "run"}
