@@ -11,9 +11,10 @@ from agent.providers.embeddings import Embedder
 from agent.request import Place
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.tables.support import tickets as rows
+from agent.storage.tables.turns import outbox as outbox_rows
 from agent.support import similar, tickets
 from agent.support.tickets import CARD_QUESTION_CHARS, LIVE, UNCLAIMED, Ticket
-from agent.text.plain import escape
+from agent.text.plain import escape, one_line
 from bot.desk.layout import brief, linked, paragraphs, quoted, section
 from bot.desk.office import Office, person_of
 from bot.turns import outbox
@@ -28,7 +29,9 @@ def card(ticket: Ticket, alike: Sequence[Ticket], language: str) -> Post:
     asked = say("ticket.asked_in_private" if ticket.private else "ticket.asked_by", language, name=asker_of(ticket))
     link = linked(say("desk.open_thread", language), ticket.link) if ticket.link else ""
     why = say(f"ticket.why_{ticket.reason}", language)
-    summary = [brief(line, 300) for line in ticket.summary.splitlines() if line.strip()]
+    question = one_line(ticket.question)
+    earlier = [line for line in ticket.summary.splitlines() if line.strip() and not line.endswith(f": {question}")]
+    summary = [*(brief(line, 300) for line in earlier[-LISTED:]), why]
     pages = (linked(brief(page.title or page.document), page.url) for page in ticket.nearest[:3])
     others = (
         say("ticket.similar_one", language, number=one.number, question=linked(brief(one.question), one.link))
@@ -37,8 +40,8 @@ def card(ticket: Ticket, alike: Sequence[Ticket], language: str) -> Post:
     text = paragraphs(
         heading(ticket, language),
         quoted(ticket.question, CARD_QUESTION_CHARS),
-        f"{asked} {why} {link}".strip(),
-        section(say("ticket.summary", language), summary[-LISTED:]),
+        f"{asked} {link}".strip(),
+        section(say("ticket.summary", language), summary),
         section(say("ticket.steps", language), (brief(step, 150) for step in ticket.steps[-LISTED:])),
         section(say("ticket.nearest", language), pages),
         section(say("ticket.similar", language), others),
@@ -98,9 +101,12 @@ def redraw(connection: sa.Connection, number: int, language: str) -> None:
     alike = tickets.find_tickets(connection, LIVE, rows.c.number.in_(ticket.similar or ()))
     post = card(ticket, () if ticket.state == "resolved" else alike, language)
     outbox.put(connection, card_key(number, ticket.card_place), ticket.card_place, post, thread_id=ticket.thread_id)
-    if ticket.state in ("claimed", "resolved") and (reminder := outbox.get(connection, _reminder_key(ticket))):
-        settled = Post(heading(ticket, language), buttons=post.buttons)
-        outbox.put(connection, reminder.key, reminder.place, settled, thread_id=ticket.thread_id)
+    reminders = sa.select(outbox_rows.c.key, outbox_rows.c.place).where(
+        outbox_rows.c.thread_id == ticket.thread_id, outbox_rows.c.key.startswith(f"reminder:{number}:")
+    )
+    for key, place in connection.execute(reminders).all():
+        if ticket.state in ("claimed", "resolved") or key != _reminder_key(ticket):  # it has served its purpose
+            outbox.put(connection, key, Place.from_key(place), Post(heading(ticket, language), buttons=post.buttons))
     tickets.update_ticket(connection, number, card_stale=False)
 
 

@@ -11,7 +11,15 @@ async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, b
     first, _ = await scene.ticket()
     asked, card = await scene.ticket("Is there a charity discount? @everyone **now** [x](http://example.com)")
     assert "support team has it" in chat.posts(asked.thread)[0].text
-    for words in ("Ticket 2", "Open", "Normal priority", "Asked by Asker", "Steps tried", "Searched the documents"):
+    for words in (
+        "Ticket 2",
+        "Open",
+        "Normal priority",
+        "Asked by Asker",
+        "Summary",
+        "Steps tried",
+        "Searched the documents",
+    ):
         assert words in card.text
     assert "**now**" in card.text
     assert "Ticket 1" in card.text.partition("Similar open tickets")[2]
@@ -22,6 +30,14 @@ async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, b
     await chat.say("And can my parrot have an account?", thread=first.thread)
     await scene.post(first.thread, "added it to ticket 1")
     await scene.post(chat.posts(chat.staff_channel)[0].id, "parrot")
+
+
+async def test_a_long_question_is_given_whole_beneath_its_card(chat, bot, scene):
+    _, card = await scene.ticket(
+        "Can my parrot have an account? " + "It is a very clever bird. " * 50 + "Signed, Flint"
+    )
+    assert "Flint" not in card.text
+    await scene.post(card.id, "Signed, Flint")
 
 
 async def test_only_staff_claim_and_only_one_of_them_wins(chat, start_bot, docs, scene):
@@ -51,7 +67,8 @@ async def test_an_unclaimed_ticket_gets_one_reminder_and_the_asker_can_reopen(ch
     await scene.post(card.id, "nothing to save")
     assert "Only staff" in (await scene.told(resolved, "Reopen", chat.other)).text
     await scene.press(resolved, "Reopen", chat.asker)
-    await chat.until(lambda: "Reopened" in card.text and "Claim" in card.buttons)
+    await chat.until(lambda: all("Reopened" in post.text and "Claim" in post.buttons for post in (card, reminder)))
+    await scene.post(card.id, "Asker reopened ticket 1")
 
 
 async def test_an_archived_staff_channel_loses_no_ticket(chat, bot, scene, caplog):
@@ -69,6 +86,7 @@ async def test_a_deleted_staff_channels_tickets_reach_its_successor(chat, start_
     bot = await start_bot(docs, channels={chat.channel: {"staff_channel": deleted}})
     asked, reply = await scene.answer(scene.unanswerable)
     assert "nobody has been notified yet" in reply.text
+    await bot.idle()
     await bot.restart(channels={})
     await scene.post(chat.staff_channel, "Ticket 1")
     await scene.post(asked.thread, "has reached the support team")

@@ -65,8 +65,19 @@ async def test_an_old_answer_comes_back_for_review_once(chat, bot, scene):
     assert len(chat.posts(chat.staff_channel)) == 2
 
 
-async def test_a_discarded_draft_teaches_nothing(chat, bot, scene):
-    draft = await scene.draft(bot)
+async def test_the_draft_follows_staffs_edits_and_teaches_nothing_once_discarded(chat, bot, scene):
+    asked, card = await scene.ticket()
+    aside, reply = [
+        await chat.say(text, user=chat.staff, thread=asked.thread, mention=False)
+        for text in ("Wrong thread", "Yes, 4%.")
+    ]
+    await scene.heard(bot, "Yes, 4%.")
+    await chat.delete(aside)
+    await chat.edit(reply, "Yes, 40%.")
+    await scene.heard(bot, "Yes, 40%.")
+    await scene.press(card, "Resolve")
+    draft = await scene.post(card.id, "Yes, 40%.")
+    assert "Wrong thread" not in draft.text
     await scene.press(draft, "Discard")
     await chat.until(lambda: not draft.buttons)
     assert await bot.rows("staff_answers") == []
