@@ -38,6 +38,9 @@ class SupportSettings(Group):
     changed_evidence_days: float = Field(30, ge=0)
     """After a sync, staff get a list of the answers this recent whose evidence changed. 0 sends no lists."""
 
+    weekly_digest: bool = True
+    """Each Monday (UTC), post the past week's insights in each staff channel."""
+
     @model_validator(mode="after")
     def _bounds_are_in_order(self) -> Self:
         if self.threshold_floor > self.threshold_ceiling:

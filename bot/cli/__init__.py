@@ -6,7 +6,7 @@ import sys
 import typer
 
 from agent.errors import FootnoteError
-from bot.cli import codes, converse, evaluate, manifest, operate, serve, sources, support, verify, workflows
+from bot.cli import codes, converse, evaluate, insights, manifest, operate, serve, sources, support, verify, workflows
 
 app = typer.Typer(
     help="A support bot for Slack and Discord that answers from your documents and proves what it says.",
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, converse, sources, evaluate, verify, codes, workflows, support, operate, manifest):
+for module in (serve, converse, sources, evaluate, verify, codes, workflows, support, insights, operate, manifest):
     app.add_typer(module.app)
 
 

@@ -19,7 +19,7 @@ from agent.support import timeline
 from agent.support.given import find_given
 from agent.support.learning import NoSuchAnswer
 from agent.support.tickets import NoSuchTicket, holds
-from bot.desk import cards, corrections, drafter, erasures, handover, lessons, relay, replies, retraction, trial
+from bot.desk import cards, corrections, digest, drafter, erasures, handover, lessons, relay, replies, retraction, trial
 from bot.desk.office import Declined, Office
 from bot.turns.delivery import Delivery
 from bot.turns.events import Click, Message
@@ -43,6 +43,7 @@ class Desk:
         self._office = Office(settings, db, platforms, delivery)
         self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
         self._watch = corrections.Watch(self._office)
+        self._digest = digest.Digest(self._office, self._embedder)
         self._erasures = erasures.Erasures(self._office)
 
     async def click(self, click: Click) -> Post | Form | None:
@@ -108,6 +109,7 @@ class Desk:
             lambda: lessons.ask_for_reviews(office, now),
             lambda: self._watch.look(now),
             self._erasures.look,
+            lambda: self._digest.send_due(now),
         )
 
 

@@ -50,8 +50,11 @@ class Office:
 
     async def staff_place(self, place: Place) -> Place | None:
         """The staff channel for this place. None when it has none, or that channel cannot be found just now."""
-        channel, platform = staff_channel_for(self.settings, place), self.platforms.get(place.platform)
-        if channel is None or platform is None:
+        channel = staff_channel_for(self.settings, place)
+        return await self.locate(place.platform, channel) if channel else None
+
+    async def locate(self, platform_name: str, channel: str) -> Place | None:
+        if (platform := self.platforms.get(platform_name)) is None:
             return None
         failures, retry_at = self._missing.get(channel, (0, 0.0))
         if channel not in self._located and time.monotonic() >= retry_at:

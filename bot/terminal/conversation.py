@@ -8,8 +8,6 @@ import uuid
 from collections.abc import Sequence
 from typing import Literal
 
-from rich.console import Console
-
 from agent.reply import Reply
 from agent.request import Request, Said
 from agent.services import Services
@@ -52,7 +50,7 @@ async def ask(
 async def chat(services: Services, thread: str | None = None) -> None:
     """Until the input ends."""
     thread = thread or new_thread()
-    console, interactive = Console(), sys.stdin.isatty()
+    interactive = sys.stdin.isatty()
     if interactive:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401 (importing it gives `input` editing and history)
@@ -61,7 +59,7 @@ async def chat(services: Services, thread: str | None = None) -> None:
         if interactive and line.strip().lower() in ("exit", "quit"):
             return
         if line.strip():
-            show(console, await ask(services, line, thread))
+            show(await ask(services, line, thread))
 
 
 async def _show_progress(text: str) -> None:

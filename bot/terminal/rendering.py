@@ -26,16 +26,20 @@ def printable(text: str) -> str:
     return _CONTROL.sub("", text)
 
 
-def show(console: Console, reply: Reply) -> None:
-    for markdown, style in ((reply.full_text or reply.text, "none"), (source_lines(reply), "dim")):
-        if not markdown:
-            continue
-        if console.is_terminal:
-            lines = printable(Renderer().render(markdown))
-            console.print(Markdown(_keep_line_breaks(lines), style=style, hyperlinks=False))
-        else:
-            print(printable(_Plain().render(markdown)), file=console.file, flush=True)
-        console.print()
+def show(reply: Reply) -> None:
+    print_markdown(reply.full_text or reply.text)
+    print_markdown(source_lines(reply), style="dim")
+
+
+def print_markdown(markdown: str, style: str = "none") -> None:
+    if not markdown:
+        return
+    console = Console()
+    if console.is_terminal:
+        lines = printable(Renderer().render(markdown))
+        console.print(Markdown(_keep_line_breaks(lines), style=style, hyperlinks=False), "")
+    else:
+        print(printable(_Plain().render(markdown)), end="\n\n", flush=True)
 
 
 def _keep_line_breaks(markdown: str) -> str:
@@ -50,4 +54,4 @@ def print_reply(reply: Reply, thread: str, *, as_json: bool) -> None:
     if as_json:
         print_json(reply.model_dump(mode="json") | {"thread": thread})
     else:
-        show(Console(), reply)
+        show(reply)

@@ -19,6 +19,12 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_bookmarks_sent_at"), "bookmarks", ["sent_at"], unique=False)
     op.create_table(
+        "digests",
+        sa.Column("channel", sa.Text(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("channel", name=op.f("pk_digests")),
+    )
+    op.create_table(
         "documents",
         sa.Column("collection", sa.Text(), nullable=False),
         sa.Column("source", sa.Text(), nullable=False),

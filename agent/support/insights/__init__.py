@@ -1,0 +1,1 @@
+"""How the bot is doing, and what the documents lack."""

@@ -1,0 +1,41 @@
+"""A report in a few lines of Markdown, for the terminal and the weekly digest."""
+
+from agent.citations.numbering import linked
+from agent.messages import say
+from agent.support.insights.report import Report, duration
+from agent.text.plain import escape, one_line
+
+
+def summary(report: Report, language: str, *, listed: int, examples: int) -> str:
+    def words(key: str, **values: object) -> str:
+        return say(f"insights.{key}", language, **values)
+
+    title = words("title", since=f"{report.since:%Y-%m-%d}", until=f"{report.until:%Y-%m-%d}")
+    if not report.questions:
+        return f"{title}\n\n{words('no_questions')}"
+    figures = [
+        words("questions", questions=report.questions, share=f"{report.share_resolved:.0%}"),
+        words("tickets", opened=report.escalations, open=report.open_tickets),
+        words("ratings", helpful=report.helpful, not_helpful=report.not_helpful),
+        words(
+            "times", answer=duration(report.median_seconds_to_answer), claim=duration(report.median_seconds_to_claim)
+        ),
+        words("tokens", tokens=f"{report.tokens:,}"),
+    ]
+    gaps = [
+        "\n  ".join([f"{gap.count}× {escape(gap.examples[0])}", *map(escape, gap.examples[1:examples])])
+        for gap in report.gaps[:listed]
+    ]
+    gaps += [words("private_gaps", count=report.private_gaps)] if report.private_gaps else []
+    cited = [f"{page.answers}× {linked(one_line(page.title, 90), page.url)}" for page in report.most_cited[:listed]]
+    worst = [
+        words(
+            "rated_page",
+            page=linked(one_line(page.title, 90), page.url),
+            helpful=page.helpful,
+            not_helpful=page.not_helpful,
+        )
+        for page in report.worst_rated[:listed]
+    ]
+    sections = ((title, figures), (words("gaps"), gaps), (words("most_cited"), cited), (words("worst_rated"), worst))
+    return "\n\n".join(f"{heading}\n\n" + "\n".join(f"- {row}" for row in rows) for heading, rows in sections if rows)

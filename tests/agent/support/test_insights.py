@@ -1,0 +1,92 @@
+import json
+import time
+from html.parser import HTMLParser
+from pathlib import Path
+
+from agent.storage.tables.conversations import turns
+from agent.storage.tables.support import ratings
+from agent.support.insights.page import html_page
+from agent.support.insights.questions import Scope
+from agent.support.insights.replay import replay
+from agent.support.insights.report import make_report
+from agent.support.tickets import find_tickets
+from bot.desk.digest import WEEK
+
+VAT = ["Can Ledgerly file my VAT return in Portugal?", "How do I file a Portuguese VAT return with Ledgerly?"]
+MARKUP = "Is there a Ledgerly <script>alert(1)</script> plugin for Shopify?"
+
+
+def so_far():
+    return Scope(0, time.time() + 1)
+
+
+def rate_down(connection, question):
+    turn = connection.execute(turns.select().filter_by(question=question)).one()
+    connection.execute(
+        ratings.insert().values(turn_id=turn.id, thread_id=turn.thread_id, rater="a", helpful=False, created_at=1)
+    )
+
+
+def tags_of(page):
+    tags = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
+    parser.feed(page)
+    return tags
+
+
+async def test_the_report_counts_outcomes_and_groups_gaps_without_showing_private_ones(each_database, start_agent):
+    agent = await start_agent()
+    for text in ("hello", "Can I reopen a closed period?", "source?", "How long are payslips kept?", "I want a human"):
+        await agent.ask(text)
+    for text in (*VAT, MARKUP, "What is the mileage rate?"):
+        await agent.ask(text, text)
+    await agent.ask("Can Ledgerly file my secret VAT return in Portugal?", "dm", private=True)
+    await agent.services.db.write(rate_down, "What is the mileage rate?")
+
+    report = await make_report(agent.services.db, agent.services.embedder, so_far())
+    assert (report.questions, report.resolved, report.unhelpful, report.unanswered) == (7, 1, 2, 4)
+    assert (report.escalations, report.not_helpful, report.private_gaps) == (4, 1, 1)
+    assert [(page.document, page.answers) for page in report.most_cited] == [("payroll.md", 2), ("expenses.md", 1)]
+    assert [page.document for page in report.worst_rated] == ["expenses.md"]
+    assert [(gap.count, sorted(gap.examples)) for gap in report.gaps] == [(3, VAT), (1, [MARKUP])]
+
+    page = html_page(report)
+    assert "secret" not in page + report.model_dump_json()
+    assert "&lt;script&gt;alert(1)" in page
+    assert not [tag for tag, attributes in tags_of(page) if tag in ("script", "link") or "src" in attributes]
+
+
+async def test_replay_shows_which_gaps_have_closed_and_stores_nothing(start_agent, footnote):
+    agent = await start_agent()
+    for text in (VAT[0], MARKUP):
+        await agent.ask(text, text)
+    await agent.write(
+        vat="# VAT returns\n\nLedgerly can file your VAT return in Portugal: open **Tax** and press **File**."
+    )
+    replayed = [result async for result in replay(agent.services, so_far())]
+    assert [(result.answered, result.documents) for result in replayed] == [(True, ["VAT returns"]), (False, [])]
+    assert len(await agent.services.db.read(find_tickets)) == 2
+    assert json.loads((await footnote("insights", "--json")).out)["questions"] == 2
+
+
+async def test_an_empty_period_makes_a_page_that_says_so(footnote):
+    assert (await footnote("insights", "--html", "page.html")).code == 0
+    assert "Nobody asked" in Path("page.html").read_text()
+
+
+async def test_staff_get_one_digest_a_week_which_is_not_kept(chat, bot):
+    question = await chat.say(VAT[0])
+    await chat.replies(question.thread)
+
+    def digests():
+        return [post for post in chat.posts(chat.staff_channel) if "Gaps" in post.text]
+
+    await bot.desk.tend(bot.services, time.time() + WEEK)
+    await chat.until(digests)
+    await bot.restart()
+    await bot.desk.tend(bot.services, time.time() + WEEK)
+    await bot.idle()
+    (digest,) = digests()
+    assert VAT[0] in digest.text
+    assert not [row for row in await bot.rows("outbox") if row.key.startswith("digest:")]
