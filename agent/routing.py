@@ -13,6 +13,7 @@ from agent.context import TurnContext
 from agent.diagnosis.catalogue_answer import MAX_CODES
 from agent.diagnosis.codes import look_up
 from agent.diagnosis.incident import telling_lines
+from agent.memory import history
 from agent.messages import say
 from agent.state import Case, Turn, new_case, with_step
 from agent.text.plain import one_line
@@ -49,11 +50,12 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
         return Command(goto="small_talk", update=Turn(route="noted"))
     if intent is Intent.SOURCES and await _means_a_receipt(state, context, reading):
         return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", reading.subject))
-    if intent is Intent.PERSON:
+    if intent is Intent.PERSON and (reading.sure or case):  # in doubt, a first message is searched
         return _to_a_person(state, request.text, reading, case)
     if intent is Intent.SUMMARY:
         return Command(goto="summarise", update=Turn(route="summary"))
-    if intent in SMALL_TALK and not request.attachments:
+    answers_the_bot = intent in (Intent.YES, Intent.NO) and _last_kind(state) == "clarify"
+    if intent in SMALL_TALK and not (request.attachments or answers_the_bot):
         return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
     if case and await _was_not_helped(state, context, reading, case):
         return _try_again(state, reading, case)
@@ -63,7 +65,15 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
 async def _read(state: Turn, context: TurnContext) -> Reading:
     if not context.request.text:  # files alone
         return Reading(Intent.INCIDENT, "", True)
-    return await context.services.triage.read(context.request.text, after=state.get("last_kind"))
+    return await context.services.triage.read(context.request.text, after=_last_kind(state))
+
+
+def _last_kind(state: Turn) -> str | None:
+    """For a history that came with the request, told from its last message."""
+    said = history(state["messages"])
+    if state.get("last_kind") or not said or said[-1].role == "user":
+        return state.get("last_kind")
+    return "clarify" if said[-1].text.rstrip().endswith("?") else "answer"
 
 
 def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Route:
