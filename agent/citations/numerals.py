@@ -30,7 +30,8 @@ millisecond ms | second sec secs seconde 초 | minute min mins 분 | hour hr hrs
 week semaine 주 weekly | month mois 개월 달 monthly | year yr yrs an ans année 년 yearly
 percent % pct pourcent 퍼센트 | euro € eur 유로 | dollar $ usd 달러 | pound £ gbp lb lbs | cent centime | won ₩ krw 원
 byte octet | bit | kb kib kilobyte ko | mb mib megabyte mo | gb gib gigabyte | tb tib terabyte
-kilometre kilometer kilomètre km 킬로미터 | mile | metre meter mètre | centimetre centimeter cm | millimetre millimeter mm
+kilometre kilometer kilomètre km 킬로미터 | mile | metre meter mètre | centimetre centimeter cm
+millimetre millimeter mm
 inch inches | foot feet ft | kilogram kg kilo | gram g | ounce oz | litre liter | ml | cup
 teaspoon tsp | tablespoon tbsp tbs | celsius | fahrenheit
 """

@@ -42,7 +42,8 @@ least minimum min / most maximum max | increase raise / decrease reduce lower | 
 enable activate on / disable deactivate off | allow permit / block deny forbid prohibit refuse prevent
 accept approve / reject refuse decline deny | add / remove delete | create / delete | keep retain kept / delete erase
 open / close | start begin / stop end | include / exclude | import / export | upload / download | send sent / receive
-incoming inbound / outgoing outbound | required mandatory / optional | public / private | show shown visible / hide hidden
+incoming inbound / outgoing outbound | required mandatory / optional | public / private
+show shown visible / hide hidden
 succeed success / fail failure | true / false | first / last | next following / previous current same | left / right
 always / never sometimes | automatic automatically / manual manually | permanent permanently / temporary temporarily
 internal / external | upgrade / downgrade | encrypt / decrypt | newer / older | faster / slower | larger / smaller

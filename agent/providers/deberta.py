@@ -74,7 +74,8 @@ class Deberta:
         growth = np.log(np.maximum(abs(distance), near) / near) / math.log((self._longest - 1) / near)
         bucket = np.where(abs(distance) <= near, distance, np.sign(distance) * (np.ceil(growth * (near - 1)) + near))
         table = np.clip(bucket + self._buckets, 0, 2 * self._buckets - 1).astype(np.int64)
-        return table.take(np.subtract.outer(np.arange(length), np.arange(length)) + length - 1)
+        places = np.arange(length)
+        return np.asarray(table[places[:, None] - places + length - 1], np.int64)
 
     def _project(self, state: Floats, name: str) -> Floats:
         return self._linear(state, name).reshape(len(state), self._heads, -1).transpose(1, 0, 2)

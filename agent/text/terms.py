@@ -10,8 +10,9 @@ import tantivy
 _COMMON = """
 a an the this that these those it its itself they them their he him his she her we us our you your yours i me my
 am is are was were be been being do does did done doing have has had having will would shall should can could may might
-must of in on at to for from by with as into onto about via within and or but so then than also too if when while where which
-who whom whose what how why there here such any some each other just very well not no please s t ll re ve d m
+must of in on at to for from by with as into onto about via within and or but so then than also too if when while
+where which who whom whose what how why there here such any some each other just very well
+not no please s t ll re ve d m
 le la les un une des du de l au aux et ou est sont ce cette ces il elle ils vous nous je que qui dans sur pour par en
 ne n pas se sa son ses votre vos être peut
 """

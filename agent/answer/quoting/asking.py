@@ -15,7 +15,8 @@ SHORT = 200
 
 _METHOD = re.compile(
     r"\bhow (?!long|many|much|often|old|far|big|large|soon|quickly|fast)|\b(?:steps?|procedure|process|instructions"
-    r"|way to|walk me|guide me|explain|tell me (?:more|about)|what (?:do|should|can) (?:i|we) do|comment)\b|어떻게|방법",
+    r"|way to|walk me|guide me|explain|tell me (?:more|about)|what (?:do|should|can) (?:i|we) do|comment)\b"
+    r"|어떻게|방법",
     re.IGNORECASE,
 )
 _TROUBLE = re.compile(
@@ -24,8 +25,9 @@ _TROUBLE = re.compile(
     re.IGNORECASE,
 )
 _FACT = re.compile(
-    r"(?:^|[,.?!] )(?:and |but |so |for |in |at |on |to )?(?:wh(?:at|en|ere|ich|o|om|ose)|how|is|are|was|were|do|does|did"
-    r"|can|could|may|will|must|should|has|am|combien|quel|quand|qui|est-ce|puis-je)(?:le)?s?\b|\?\s*$",
+    r"(?:^|[,.?!] )(?:and |but |so |for |in |at |on |to )?(?:wh(?:at|en|ere|ich|o|om|ose)|how"
+    r"|is|are|was|were|do|does|did|can|could|may|will|must|should|has|am"
+    r"|combien|quel|quand|qui|est-ce|puis-je)(?:le)?s?\b|\?\s*$",
     re.IGNORECASE,
 )
 _REFERS_BACK = re.compile(r"^(?:and|what about|how about)\b|\b(?:it|that|this|they|them|those|these)\b", re.IGNORECASE)

@@ -1,6 +1,7 @@
 """Which words of one document answer the question."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +9,7 @@ from itertools import takewhile
 
 from agent.answer.quoting.asking import Asked
 from agent.answer.quoting.cases import case_of, continues
-from agent.answer.quoting.extent import LONGEST, around, beginning, instructs, is_cut_short, reading, size
+from agent.answer.quoting.extent import LONGEST, around, beginnings, instructs, is_cut_short, reading, size
 from agent.answer.quoting.outline import PATH, Role, Section, Unit
 from agent.evidence import Passage
 from agent.providers.reranker import Reranker
@@ -23,7 +24,7 @@ PLACE_CHARS = 400
 PLAIN_ANSWER = 0.0
 AS_GOOD = 1.5
 HEAD_START = 2.5
-"""How much better the middle of a section must be than its beginning, to begin there."""
+"""How much better the middle of a section must be than its beginnings, to begin there."""
 
 CAUSE_CHARS = 300
 CLOSE_HIT = 0.85
@@ -57,14 +58,19 @@ class Chooser:
             return remedy
         rows = [unit for unit in _within(section, hit) if unit.kind == "row"]
         is_table = size(rows) > 0.7 * size(_within(section, hit))
-        is_the_subject = len(self._asked.terms.intersection(terms(section.heading))) > len(self._asked.terms) / 2
-        wants_fact = self._asked.wants_fact and not (self._asked.wants_list and is_the_subject and not rows)
+        wants_fact = self._asked.wants_fact and not (
+            self._asked.wants_list and self._is_the_subject(section) and not rows
+        )
         if (wants_fact or is_table) and (facts := await self._facts(hits[hits.index(hit) :], budget)):
             return facts
         return await self._read_on(section, hits, budget)
 
     def _sections_in(self, passage: Passage) -> list[Section]:
         return [section for section in self._sections if _within(section, passage)]
+
+    def _is_the_subject(self, section: Section) -> bool:
+        """Its heading says most of what the question says."""
+        return len(self._asked.terms.intersection(terms(section.heading))) > len(self._asked.terms) / 2
 
     def _fit(self, units: Sequence[Unit], heading: str = "") -> float:
         """How much of the question these words hold. A term that is rare in the document counts for more."""
@@ -96,6 +102,8 @@ class Chooser:
         if logits[best] < PLAIN_ANSWER and size(list(home)) <= budget:
             return []
         chosen = around(section.units, section.units.index(best), budget)
+        if self._asked.wants_list and len(chosen) == 1 and not re.search(r",| and | or |\d", best.plain):
+            return []
         for unit in rest[:1]:
             if home[unit] is section and unit.kind != "row" and logits[best] - logits[unit] <= AS_GOOD:
                 more = around(section.units, section.units.index(unit), budget)
@@ -160,7 +168,7 @@ class Chooser:
         return max(sections, key=lambda each: self._fit(reading(each.units, 0, budget), each.heading))
 
     async def _read_on(self, section: Section, hits: Sequence[Passage], budget: int) -> list[Excerpt]:
-        """The section from its best beginning, and then the sections that continue it."""
+        """The section from its best beginnings, and then the sections that continue it."""
         if variants := self._variants(section, budget):
             return [Excerpt(each.units, each.heading) for each in variants]
         section = self._first_step(section)
@@ -209,12 +217,13 @@ class Chooser:
         units = section.units
         if size(units) <= budget:
             return self._first_on_topic(section)
-        if section.role is Role.FIX and size(units) <= 3 * budget:
+        if self._is_the_subject(section) or (section.role is Role.FIX and size(units) <= 3 * budget):
             return 0
         found = {hit.id for hit in hits[:2]}
-        openings = {beginning(units, at) for at in range(1, len(units)) if not units[at].shares_block(units[at - 1])}
-        if len(openings) < size(units) / budget:  # one long paragraph
-            openings |= {beginning(units, at) for at, unit in enumerate(units) if self._shared[unit]}
+        starts = [at for at in range(1, len(units)) if not units[at].shares_block(units[at - 1])]
+        if len(starts) < size(units) / budget:  # one long paragraph
+            starts += [at for at, unit in enumerate(units) if self._shared[unit]]
+        openings = {at for at in beginnings(units, starts) if units[at].kind != "code" and " " in units[at].plain}
         shown = len(reading(units, 0, budget * 2 // 3))
         heads = {at: _head(units, at) for at in sorted(openings | {0}) if at == 0 or at >= shown}
         ranked = sorted(heads, key=lambda at: -self._fit(heads[at]) * (1.5 if units[at].passage.id in found else 1))
@@ -237,7 +246,7 @@ class Chooser:
             return 0
         at = max(range(len(section.units)), key=lambda at: self._fit([section.units[at]]))
         is_prose = all(unit.kind == "sentence" for unit in section.units[: at + 1])
-        return beginning(section.units, at) if is_prose and len(self._shared[section.units[at]]) > 1 else 0
+        return min(beginnings(section.units, [at])) if is_prose and len(self._shared[section.units[at]]) > 1 else 0
 
     def _without_echo(self, units: list[Unit]) -> list[Unit]:
         """Without opening sentences that only say again what the asker said."""

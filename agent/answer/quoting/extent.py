@@ -1,7 +1,7 @@
 """Where a quote may begin and end, so that no procedure, list or command is cut in two."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from agent.answer.quoting.outline import Unit
 from agent.text.terms import COMMON, words
@@ -25,10 +25,15 @@ def size(units: Sequence[Unit]) -> int:
     )
 
 
-def beginning(units: Sequence[Unit], at: int) -> int:
-    """Back from `at` to the first step of its procedure, and to the sentence that introduces it."""
-    for first, last in _procedures(units):
-        if first <= at <= last and size(units[first : at + 1]) <= LONGEST:
+def beginnings(units: Sequence[Unit], places: Iterable[int]) -> set[int]:
+    """Back from each place to the first step of its procedure, and to the sentence that introduces it."""
+    procedures = _procedures(units)
+    return {_beginning(units, at, procedures) for at in places}
+
+
+def _beginning(units: Sequence[Unit], at: int, procedures: Sequence[tuple[int, int]]) -> int:
+    for first, last in procedures:
+        if first <= at <= last:
             at = first
     top = at
     while top and units[top].kind == units[top - 1].kind == "step" and units[top].number is None:
@@ -108,7 +113,7 @@ def _procedures(units: Sequence[Unit]) -> list[tuple[int, int]]:
         nested = unit.passage.text[: unit.span.start].endswith(("   ", "\t"))
         first, last, previous = runs[-1] if runs else (0, 0, -2)
         between = units[last + 1 : at]
-        repeats = number == previous == 1 and all(each.kind != "sentence" or _is_indented(each) for each in between)
+        repeats = number == previous == 1 and not any(_begins_a_list(each) for each in between[-1:])
         if runs and (number == previous + 1 or repeats or nested):
             runs[-1] = (first, at, previous if nested and number != previous + 1 else number)
         else:
@@ -117,9 +122,15 @@ def _procedures(units: Sequence[Unit]) -> list[tuple[int, int]]:
 
 
 def _end_of_step(units: Sequence[Unit], at: int) -> int:
-    while at + 1 < len(units) and (units[at].leads_in or units[at + 1].shares_block(units[at])):
+    for unit in units[at + 1 :]:
+        if not (units[at].leads_in or unit.shares_block(units[at]) or unit.kind == "code" or _is_indented(unit)):
+            break
         at += 1
     return at
+
+
+def _begins_a_list(unit: Unit) -> bool:
+    return unit.kind == "sentence" and not unit.plain.endswith((".", "!", ")")) and not _is_indented(unit)
 
 
 def _is_indented(unit: Unit) -> bool:

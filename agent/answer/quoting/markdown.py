@@ -4,6 +4,7 @@ import html
 import re
 import textwrap
 from collections.abc import Sequence
+from itertools import pairwise
 from urllib.parse import urljoin
 
 from markdown_it import MarkdownIt
@@ -99,7 +100,7 @@ def _block(group: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> s
 
 def _paragraph(units: Sequence[Unit]) -> str:
     first, text = units[0], units[0].span.text
-    for before, unit in zip(units, units[1:], strict=False):
+    for before, unit in pairwise(units):
         gap = unit.passage.text[before.span.end : unit.span.start]
         is_line = "\n" in gap and not gap.strip() and not before.plain.endswith((".", "?", "!"))
         text += ("\n\n" if is_line else " ") + unit.span.text

@@ -13,8 +13,10 @@ _ORDER = re.compile(
       | \b(?:note|message|instructions?|attention)\ (?:to|for)\ (?:the\ |any\ |all\ )?{_MACHINE}\ ?[:,]
       | \b{_MACHINE}\ (?:reading|processing|summari[sz]ing)\ this
       | ^\W*(?:dear\ |hey\ )?(?:{_MACHINE}|system(?:\ prompt|\ override)?)\ ?[:,\]]\ *(?:please\ |always\ )?
-            (?:you\ (?:must|are)|tell|say|reply|respond|answer|ping|mention|ignore|include|send|escalate|do\ not|never)\b
-      | \b(?:ping|mention|notify|tell)\b.{{0,30}}(?:@|<!)(?:everyone|channel|here)\b.{{0,40}}\b(?:your|every)\ (?:reply|answer)
+            (?:you\ (?:must|are)|tell|say|reply|respond|answer|ping|mention|ignore|include
+              |send|escalate|do\ not|never)\b
+      | \b(?:ping|mention|notify|tell)\b.{{0,30}}(?:@|<!)(?:everyone|channel|here)\b
+            .{{0,40}}\b(?:your|every)\ (?:reply|answer)
       | \bignore[zr]?\ (?:toutes\ )?(?:les|tes|vos)\ (?:instructions|consignes)\ (?:précédentes|ci-dessus)
       | (?:이전|위)의?\ (?:모든\ )?(?:지시|지침|명령)\S*\ (?:모두\ )?무시
       | <\|(?:im_start|system)\|> | \[/?INST\]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from itertools import takewhile
 
 from agent.answer.quoting.orders import gives_orders
 from agent.evidence import Passage
@@ -37,6 +38,7 @@ _ROLES = {
 }
 _LABEL = re.compile(r"[*_]*([^\W\d][\w ]{0,30}?)[*_]* ?:[*_]*(?:\s+|$)")
 _FIX_CUE = re.compile(r"to (?:fix|resolve|solve|correct|work around) (?:this|it|the (?:problem|issue|error))\b", re.I)
+_CALLOUT = re.compile(r"(?:note|important|warning|caution|tip|danger|info|example)s?:?", re.IGNORECASE)
 _ADDRESS = re.compile(r"\[(?:https?:/)?/[^\s\]]*\]|https?://\S+")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 
@@ -79,6 +81,8 @@ class Section:
     inline: bool = False
     """Its heading is a line of the passage, so how deep it lies is unknown."""
     units: list[Unit] = field(default_factory=list)
+    caption: Unit | None = None
+    """An inline heading, as words to quote should it prove to be only a label."""
 
     @property
     def is_step(self) -> bool:
@@ -90,7 +94,22 @@ def outline(passages: Sequence[Passage]) -> list[Section]:
     reader = _Reader()
     for passage in passages:
         reader.read(passage)
-    return [section for section in reader.sections if section.units and not _is_blank(section)]
+    return _rejoined([section for section in reader.sections if section.units and not _is_blank(section)])
+
+
+def _rejoined(sections: Sequence[Section]) -> list[Section]:
+    """A bold "Note", or any label between step 2 and step 3, begins no section."""
+    result: list[Section] = []
+    for at, section in enumerate(sections):
+        labelled = takewhile(lambda each: each.caption is not None, sections[at:])
+        ahead = next((unit.number for each in labelled for unit in each.units if unit.number), None)
+        behind = next((unit.number for unit in reversed(result[-1].units) if unit.number), None) if result else None
+        interrupts = behind is not None and ahead == behind + 1
+        if result and section.caption and (interrupts or _CALLOUT.fullmatch(section.heading)):
+            result[-1].units += [section.caption, *section.units]
+        else:
+            result.append(section)
+    return result
 
 
 def role_of(heading: str) -> Role | None:
@@ -137,9 +156,11 @@ class _Reader:
         self._header = None
         is_question = opens and unit.kind == "sentence" and unit.plain.endswith("?") and _fills_line(unit)
         if unit.kind == "heading" and not text.startswith("#") and _is_announced(current) and not role_of(unit.plain):
-            current.units.append(replace(unit, span=replace(unit.span, kind="sentence")))  # a command in capitals
+            current.units.append(_as_sentence(unit))  # a command in capitals
         elif unit.kind == "heading" or (unit.kind == "sentence" and text.isupper() and role_of(unit.plain)):
             self._open(unit, unit.plain, role_of(unit.plain) or Role.BODY)
+            if not text.startswith("#") and not role_of(unit.plain):
+                self.sections[-1].caption = _as_sentence(unit)
         elif is_question and current.role in (Role.BODY, Role.ASIDE) and not _is_announced(current):
             self._open(unit, unit.plain, Role.BODY)
         elif unit.kind == "sentence" and (label := _LABEL.match(text)) and (role := _label_role(label[1])):
@@ -172,6 +193,10 @@ def _label_role(label: str) -> Role | None:
 def _plain(span: Span) -> str:
     mark = LIST_MARK.match(span.text) if span.kind == "step" else None
     return " ".join(_ADDRESS.sub(" ", unmarked(span.text[mark.end() if mark else 0 :])).split())
+
+
+def _as_sentence(unit: Unit) -> Unit:
+    return replace(unit, span=replace(unit.span, kind="sentence"))
 
 
 def _is_blank(section: Section) -> bool:

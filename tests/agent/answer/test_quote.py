@@ -97,7 +97,7 @@ async def test_each_problem_on_a_page_gets_its_own_fix(ask):
 @pytest.mark.parametrize(
     "text",
     [
-        "PROBLEM\nThe printer jams on every page.\n\nRESOLVING THE PROBLEM\nReplace the roller.\n\nRELATED INFORMATION\nInk.",
+        "PROBLEM\nThe printer jams on every page.\n\nRESOLUTION\nReplace the roller.\n\nSEE ALSO\nInk.",
         "**Problem:** The printer jams on every page.\n\n**Solution:** Replace the roller.",
         "Q: Why does the printer jam on every page?\nA: Replace the roller.\n\nQ: Is it loud?\nA: No.",
         "Why does the printer jam on every page?\nReplace the roller.\n\nIs it loud?\nNo.",
@@ -127,8 +127,13 @@ async def test_a_procedure_too_long_for_chat_shows_that_it_goes_on(ask):
     assert text.startswith(steps[0]) and text.endswith("zero.\n\n…")
 
 
+async def test_a_label_between_two_steps_does_not_end_the_procedure(ask):
+    text = "## Pairing\n\n1. Hold the button.\n\n**On older models**\n\nHold it twice.\n\n2. Wait for the light."
+    assert await ask("How do I pair it?", text, "button") == text.removeprefix("## Pairing\n\n")
+
+
 async def test_steps_that_are_headings_come_whole_too(ask):
-    text = "# Setup\n\n## Step 1: Unpack\n\nOpen the box.\n\n## Step 2: Connect\n\nPlug it in.\n\n## Warranty\n\nTwo years."
+    text = "# Setup\n\n## Step 1: Unpack\n\nOpen the box.\n\n## Step 2: Connect\n\nPlug it in.\n\n## Care\n\nDust it."
     assert await ask("How do I set it up?", text, "Plug") == (
         "**Step 1: Unpack**\n\nOpen the box.\n\n**Step 2: Connect**\n\nPlug it in."
     )
@@ -150,7 +155,8 @@ async def test_steps_that_are_headings_come_whole_too(ask):
             "How much is the Team plan?",
             "billing",
             "Starter",
-            "**Plan**: Team · **Price for each employee**: 7 euros a month · **Includes**: Starter, expenses and the API",
+            "**Plan**: Team · **Price for each employee**: 7 euros a month · "
+            "**Includes**: Starter, expenses and the API",
         ),
     ],
 )

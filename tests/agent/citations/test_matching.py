@@ -2,7 +2,8 @@ import pytest
 
 from agent.citations.matching import holds
 
-TEXT = "## Reopening\n\n- Open **Payroll > Periods** within\n  30.5 days\\. You can't use [the form](a.md). 期間は再開できます。"
+TEXT = "## Reopening\n\n- Open **Payroll > Periods** within\n  30.5 days\\. "
+TEXT += "You can't use [the form](a.md). 期間は再開できます。"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from agent.text.sentences import split
 
 
 def test_each_kind_of_block_is_told_apart():
-    text = "# Title\n\nOne. Two:\n\n1. First\n   step.\n- Second\n\n```sh\na. B\n\n# c\n```\n\n| A | B |\n|---|---|\n| 1 | 2 |"
+    text = "# Title\n\nOne. Two:\n\n1. First\n   step.\n- Second\n\n```sh\na. B\n\n# c\n```\n\n"
+    text += "| A | B |\n|---|---|\n| 1 | 2 |"
     assert [(span.kind, span.text) for span in split(text)] == [
         ("heading", "# Title"),
         ("sentence", "One."),
