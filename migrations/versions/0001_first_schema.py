@@ -11,6 +11,13 @@ SERIAL = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 def upgrade() -> None:
     op.create_table(
+        "allowances",
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("used", sa.Double(), nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name=op.f("pk_allowances")),
+    )
+    op.create_table(
         "bookmarks",
         sa.Column("place", sa.Text(), nullable=False),
         sa.Column("message_id", sa.Text(), nullable=False),
@@ -50,6 +57,14 @@ def upgrade() -> None:
         sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("sequence", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_feed")),
+    )
+    op.create_table(
+        "forget_requests",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("person", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("response", sa.Text(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_forget_requests")),
     )
     op.create_table(
         "locks",
@@ -182,6 +197,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["thread_id"], ["threads.id"], name=op.f("fk_inbox_thread_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("number", name=op.f("pk_inbox")),
         sa.UniqueConstraint("key", name=op.f("uq_inbox_key")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_inbox_asker"), "inbox", ["asker"], unique=False)
     op.create_index(op.f("ix_inbox_state_asker"), "inbox", ["state", "asker"], unique=False)

@@ -27,6 +27,7 @@ inbox = Table(
     Column("sent_at", Double, nullable=False),
     Column("received_at", Double, nullable=False),
     Index(None, "state", "asker"),
+    sqlite_autoincrement=True,  # a job names its message by number, and may outlive a forgotten one
 )
 
 outbox = Table(
