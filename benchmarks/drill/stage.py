@@ -66,6 +66,8 @@ class Stage:
     command: Sequence[str]
     threads: list[Thread] = field(default_factory=list)
     processes: list[Any] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+    """Settings for every process, over the stage's own."""
     notes: list[str] = field(default_factory=list)
     broken: list[str] = field(default_factory=list)
     model_open: asyncio.Event = field(default_factory=asyncio.Event)
@@ -79,7 +81,9 @@ class Stage:
         environment |= {"FOOTNOTE_HOME": str(self.folder / host), "FOOTNOTE_MODEL_TIMEOUT": "300"}
         if self.postgres:
             environment["DATABASE_URL"] = self.postgres.url()
-        process = Process(*arguments, environment=environment, command=self.command, folder=self.folder)
+        process = Process(
+            *arguments, environment=environment | self.variables, command=self.command, folder=self.folder
+        )
         self.processes.append(await self.stack.enter_async_context(process))
         return process
 

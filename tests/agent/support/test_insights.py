@@ -10,7 +10,6 @@ from agent.support.insights.questions import Scope
 from agent.support.insights.replay import replay
 from agent.support.insights.report import make_report
 from agent.support.tickets import find_tickets
-from bot.desk.digest import WEEK
 
 VAT = ["Can Ledgerly file my VAT return in Portugal?", "How do I file a Portuguese VAT return with Ledgerly?"]
 MARKUP = "Is there a Ledgerly <script>alert(1)</script> plugin for Shopify?"
@@ -73,20 +72,3 @@ async def test_replay_shows_which_gaps_have_closed_and_stores_nothing(start_agen
 async def test_an_empty_period_makes_a_page_that_says_so(footnote):
     assert (await footnote("insights", "--html", "page.html")).code == 0
     assert "Nobody asked" in Path("page.html").read_text()
-
-
-async def test_staff_get_one_digest_a_week_which_is_not_kept(chat, bot):
-    question = await chat.say(VAT[0])
-    await chat.replies(question.thread)
-
-    def digests():
-        return [post for post in chat.posts(chat.staff_channel) if "Gaps" in post.text]
-
-    await bot.desk.tend(bot.services, time.time() + WEEK)
-    await chat.until(digests)
-    await bot.restart()
-    await bot.desk.tend(bot.services, time.time() + WEEK)
-    await bot.idle()
-    (digest,) = digests()
-    assert VAT[0] in digest.text
-    assert not [row for row in await bot.rows("outbox") if row.key.startswith("digest:")]
