@@ -32,7 +32,7 @@ async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[
             map(_whole, settings.sources)
         )
         reports = [await ingest_shown(db, settings, source) for source in wanted]
-        if embed:
+        if embed and any(report.documents for report in reports):
             with progress("Embedding passages") as update:
                 count = await embed_missing(db, Embedder.from_settings(settings), update)
             print(f"Embedded {count:,} passage{'s' * (count != 1)}.")

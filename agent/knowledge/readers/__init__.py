@@ -44,6 +44,8 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         return reader(name, data, limits)
     except Unreadable:
         raise
+    except RecursionError:
+        raise Unreadable("its markup is nested too deeply to read. Close its open tags, or exclude it.") from None
     except Exception as error:  # parsers fail on damaged files in more ways than they document
         log.debug("A %s file could not be parsed", suffix(name), exc_info=True)
         raise Unreadable(f"it is corrupt, or not a {suffix(name)} file. Open it and save it again.") from error

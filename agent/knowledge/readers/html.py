@@ -17,6 +17,8 @@ from agent.settings.ingest import IngestSettings
 from agent.text.plain import escape, one_line
 
 _WIDEST_SPAN = 50
+_CLOSING = "data-closes-section"
+"""Marks an empty heading, which ends the last term's section so that the text after the list is not filed under it."""
 _TITLE_PARTS = re.compile(r" [|·•–—-] ")
 _TERM_END = re.compile(r"\A(.*?):?(\**)\n\n(?!- |\||```|\d+\. )")
 _LINE_MARKS = re.compile(r"\\(?=[#+=-])|(?<=\d)\\(?=[.)])")
@@ -73,6 +75,8 @@ def _terms_to_headings(root: Tag) -> None:
             while (alias := element.find_next_sibling()) and alias.name == "dt":
                 element.extend([", ", *alias.extract().contents])
             element.name = f"h{min(6, level + len(element.find_parents('dl')))}"
+            if element.parent and not element.find_next_sibling("dt"):
+                element.parent.append(Tag(name=element.name, attrs={_CLOSING: ""}))
 
 
 def _terms_to_items(definitions: Tag) -> None:
@@ -150,6 +154,8 @@ class _Converter(MarkdownConverter):
 
     def convert_hN(self, n: int, el: Tag, text: str, parent_tags: Any) -> str:
         words = one_line(text)
+        if el.has_attr(_CLOSING):
+            return f"\n\n{'#' * n}\n\n"
         if {"_inline", "li", "blockquote"} & parent_tags:
             return self.convert_dt(el, text, parent_tags)
         anchor = re.sub(r"[\s{}\\]", lambda match: quote(match[0]), _anchor(el))

@@ -69,9 +69,11 @@ def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
     headings = [block for page in blocks for block in page if _is_heading(block, body)]
     sizes = sorted({round(block[0].size) for block in headings}, reverse=True)
     largest = [block for block in headings if round(block[0].size) == sizes[0]]
-    title = _joined(largest[0]) if largest and largest[0] in blocks[0] else ""
-    if len(largest) > 1 and (len(title.split()) < _WORDS_OF_A_TITLE or _NUMBERING.match(title)):
-        title = ""  # only the first of several chapters
+    opening = _joined(headings[0]) if headings and headings[0] in blocks[0][:1] else ""
+    if len(largest) == 1 and largest[0] in blocks[0]:
+        title = _joined(largest[0])
+    else:  # a short or numbered heading is only the first of several chapters
+        title = opening if len(opening.split()) >= _WORDS_OF_A_TITLE and not _NUMBERING.match(opening) else ""
 
     def shown(block: list[Line]) -> str:
         if _is_heading(block, body):

@@ -176,7 +176,7 @@ HTML = """<html><head><title>Limits | Acme</title><script>track()</script></head
 <pre><code class="language-sh"><div>pay <b>close</b></div><div>pay open</div></code></pre></section>
 <h2><a name="plans"></a>Plans</h2>
 <table><tr><th>Plan</th><th>Term</th></tr><tr><td rowspan="2">Team</td><td>a|b</td></tr><tr><td>Year</td></tr></table>
-<dl><dt id="max"><code>max_size</code></dt><dd><p>The most.</p></dd></dl><footer>© Acme</footer></body></html>"""
+<dl><dt id="max"><code>max_size</code></dt><dd><p>The most.</p></dd></dl><p>Ask us.</p><footer>© Acme</footer></body></html>"""
 
 
 def test_html_gives_its_main_content_under_its_own_anchors():
@@ -186,6 +186,7 @@ def test_html_gives_its_main_content_under_its_own_anchors():
             ("Navigation", "navigation", "Use \\*stars\\*, up to 10^3.\n\n```sh\npay close\npay open\n```"),
             ("Plans", "plans", "| Plan | Term |\n| --- | --- |\n| Team | a\\|b |\n| Team | Year |"),
             ("Plans › max_size", "max", "The most."),
+            ("Plans", "plans", "Ask us."),
         ],
     )
 
@@ -343,6 +344,7 @@ BAD = {
     "corrupt, or not a .pdf": ("a.pdf", lambda: b"%PDF-1.4 cut short"),
     "corrupt, or not a .docx": ("a.docx", lambda: saved(docx.Document())[:900]),
     "corrupt, or not an xlsx": ("a.xlsx", lambda: b"Plan,Price"),
+    "nested too deeply": ("a.html", lambda: b"<div>" * 1500 + b"Deep."),
     "row 2 opens a quotation": ("a.csv", lambda: b'a,b\n1,"open\n2,3\n'),
     "limit of 0.1 MB": ("a.txt", lambda: b"a" * 200_000),
     "unpacks to 3 MB": ("a.docx", lambda: zipped(3 * 2**20)),
