@@ -42,7 +42,7 @@ class TurnContext:
     def web(self) -> "WebSearch | None":
         """Web search, where this channel and this kind of conversation allow it."""
         settings, request = self.services.settings, self.request
-        kept_in = request.private and not settings.web_in_direct_messages
+        kept_in = request.documents_only or (request.private and not settings.web_in_direct_messages)
         return None if kept_in or not settings.channel(request.place.channel).web else self.services.web
 
     @property

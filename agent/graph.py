@@ -17,6 +17,8 @@ from agent.citations.tools import cite_sources, show_receipt
 from agent.context import TurnContext
 from agent.diagnosis.catalogue_answer import catalogue
 from agent.memory import remember
+from agent.persona.graph import persona
+from agent.research.graph import research
 from agent.routing import triage
 from agent.state import Turn
 
@@ -43,11 +45,13 @@ def turn_graph() -> Graph:
     graph.add_node(escalate)
     graph.add_node(small_talk)
     graph.add_node(summarise)
+    graph.add_node(research)
+    graph.add_node(persona)
     graph.add_node(remember)
 
     graph.add_edge(START, "triage")
     graph.add_conditional_edges("tools", after_tools)
-    for last in ("show_receipt", "escalate", "small_talk", "summarise"):
+    for last in ("show_receipt", "escalate", "small_talk", "summarise", "research", "persona"):
         graph.add_edge(last, "remember")
     graph.add_edge("remember", END)
     return graph.compile(checkpointer=False, name="turn")

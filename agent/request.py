@@ -75,6 +75,8 @@ class Request:
     """The reply goes to staff first, so it opens no ticket."""
     quote_only: bool = False
     """The token budget is spent, so no model is called."""
+    documents_only: bool = False
+    """The web is not searched, as for a simulated customer's question."""
     workflow: Literal["research", "persona"] | None = None
     """Set by a command; otherwise triage decides."""
     options: tuple[tuple[str, str], ...] = ()

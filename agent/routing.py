@@ -19,8 +19,9 @@ from agent.state import Case, Turn, new_case, with_step
 from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.triage import Intent, Reading
+from agent.workflows.starting import start_workflow
 
-Route = Command[Literal["tools", "catalogue", "escalate", "small_talk", "summarise"]]
+Route = Command[Literal["tools", "catalogue", "escalate", "small_talk", "summarise", "research", "persona", "remember"]]
 
 SMALL_TALK = {
     Intent.GREETING: "greeting",
@@ -42,6 +43,8 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
     intent = reading.intent
     context.meter.record("triage", intent=intent.value, sure=reading.sure)
 
+    if start := start_workflow(state, context, reading):
+        return Command(goto=start.goto, update=start.update)
     if state.get("awaits") == "ticket" and intent is Intent.YES:
         return Command(goto="escalate", update=Turn(route="person", question=request.text))
     if state.get("awaits") == "ticket" and intent is Intent.NO:
@@ -63,6 +66,8 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
 
 
 async def _read(state: Turn, context: TurnContext) -> Reading:
+    if context.request.workflow:
+        return Reading(Intent(context.request.workflow), context.request.text)
     if not context.request.text:  # files alone
         return Reading(Intent.INCIDENT, "", True)
     return await context.services.triage.read(context.request.text, after=_last_kind(state))

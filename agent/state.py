@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, TypedDict
 from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 
+from agent.persona.state import Panel
 from agent.reply import Reply
 
 Reason = Literal["no_answer", "asked", "not_helped", "code", "failure"]
@@ -34,8 +35,10 @@ class Turn(TypedDict, total=False):
     case: Case | None
     last_kind: str | None
     awaits: str | None
-    persona: dict[str, Any] | None
-    """The simulated customer that a follow-up may revise."""
+    panel: Panel | None
+    """The simulated customers that a follow-up may revise."""
+    report: str | None
+    """The turn of the latest research report, which a follow-up may draw on."""
 
     # The rest begins afresh with each turn.
     request_id: str
@@ -43,6 +46,12 @@ class Turn(TypedDict, total=False):
     """What triage made of the message."""
     question: str
     """What is to be answered: the message, joined to its case where it continues one; or a workflow's topic."""
+    options: dict[str, str]
+    """A workflow's."""
+    revising: bool
+    """The workflow changes the thread's panel."""
+    order: str
+    """What asked for the workflow. The same order, given again, resumes a run that was cut off."""
     codes: list[str]
     """Catalogue entries that describe the question's error but have no fix."""
     steps: list[str]
@@ -58,6 +67,9 @@ def fresh(request_id: str) -> Turn:
         request_id=request_id,
         route="",
         question="",
+        options={},
+        revising=False,
+        order="",
         codes=[],
         steps=[],
         notes=[],

@@ -2,17 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import cast
 
 import sqlalchemy as sa
-from langchain_core.runnables import RunnableConfig
 
-from agent.answer.attachments import read_attachments, unread_notes
 from agent.answer.handover import hand_over
 from agent.citations.ledger import store_turn, stored_reply
 from agent.context import Progress, TurnContext
-from agent.graph import turn_graph
-from agent.memory import opening_messages
+from agent.driver import run_alone, run_in_thread
 from agent.messages import say
 from agent.reply import Reply
 from agent.request import MAX_QUESTION_CHARS, Request
@@ -24,9 +20,6 @@ from agent.text.language import detect
 from agent.text.plain import storable
 from agent.text.secrets import mask
 
-MAX_GRAPH_STEPS = 200
-"""A backstop. The budget of tool calls ends a turn long before."""
-
 
 async def take_turn(services: Services, request: Request, *, progress: Progress | None = None) -> Reply:
     """Answer a message and store the turn. Repeating it gives the stored reply, or resumes where it broke off."""
@@ -35,7 +28,7 @@ async def take_turn(services: Services, request: Request, *, progress: Progress 
     if request.thread_id is None:
         _, needed = await services.db.read(_standing, request, services.settings)
         context = _context(services, request, needed, progress)
-        state = _refusal(context, too_long) or await _run_alone(context)
+        state = _refusal(context, too_long) or await run_alone(context)
         return _final_reply(state, context)
 
     async with services.presence.lock(f"thread:{request.thread_id}"):
@@ -43,7 +36,7 @@ async def take_turn(services: Services, request: Request, *, progress: Progress 
         if stored:
             return stored
         context = _context(services, request, needed, progress)
-        state = _refusal(context, too_long) or await _run_in_thread(context, request.thread_id)
+        state = _refusal(context, too_long) or await run_in_thread(context, request.thread_id)
         reply = _final_reply(state, context)
         return await services.db.write(
             store_turn, request, reply, route=state["route"], gap=state["gap"], trace=context.meter.events
@@ -90,40 +83,6 @@ def _refusal(context: TurnContext, too_long: bool) -> Turn | None:
     text = say("talk.too_long", language, limit=f"{MAX_QUESTION_CHARS:,}") if too_long else say("talk.empty", language)
     reply = Reply(kind="declined", level=2, text="" if request.unprompted else text)
     return fresh(request.id) | replying(reply) | Turn(route="refused", language=language)
-
-
-async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnContext]:
-    """The graph's input, and the context with the request's files read."""
-    request = context.request
-    if not request.text and not request.attachments:  # a bare mention points at what was said before it
-        asked = next((said.text for said in reversed(request.history) if said.role == "user"), "")
-        request = replace(request, text=asked)
-    language = detect(request.text, default=earlier.get("language") or context.services.settings.language)
-    files = await read_attachments(context, language)
-    request = replace(request, attachments=files)
-    opening = Turn(messages=opening_messages(request), language=language, notes=unread_notes(files, language))
-    return fresh(request.id) | opening, replace(context, request=request)
-
-
-async def _run_alone(context: TurnContext) -> Turn:
-    opening, context = await _opening(context, Turn())
-    return cast(Turn, await turn_graph().ainvoke(opening, {"recursion_limit": MAX_GRAPH_STEPS}, context=context))
-
-
-async def _run_in_thread(context: TurnContext, thread_id: str) -> Turn:
-    checkpoints = context.services.checkpoints
-    config: RunnableConfig = {"configurable": {"thread_id": thread_id}, "recursion_limit": MAX_GRAPH_STEPS}
-    async with checkpoints.saver() as saver:
-        graph = turn_graph().copy({"checkpointer": saver})
-        saved = await saver.aget(config)
-        earlier = cast(Turn, saved["channel_values"] if saved else {})
-        opening, context = await _opening(context, earlier)
-        resuming = earlier.get("request_id") == context.request.id
-        state = cast(
-            Turn, await graph.ainvoke(None if resuming else opening, config, context=context, durability="exit")
-        )
-        await checkpoints.prune(thread_id)
-    return state
 
 
 def _final_reply(state: Turn, context: TurnContext) -> Reply:

@@ -16,6 +16,7 @@ from agent.context import TurnContext
 from agent.diagnosis.incident import telling_lines
 from agent.evidence import Found
 from agent.memory import history
+from agent.research.follow_up import with_report
 from agent.state import Turn, case_of
 from agent.text.plain import one_line
 
@@ -31,6 +32,7 @@ async def get_context(query: str, state: Annotated[dict[str, Any], InjectedState
     said = history(turn["messages"]) if first and not case["retried"] else ()
     found = await search_documents(context, query, history=said, exclude=case["passages"] if case["retried"] else ())
     found = await with_attachments(context, without_other_codes(turn["question"], found), query, files)
+    found = await with_report(context, turn, query, found)
     report = _report("the documents" if first else f'the documents for "{one_line(query, 80)}"', found, context)
     return Search("get_context", query, found, report).result()
 

@@ -1,0 +1,76 @@
+"""Which of a customer's traits the user gave. The model proposes them; only the user's own words count."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from agent.persona.state import TRAITS, Customer, Traits
+from agent.text.terms import terms
+
+_AGE = re.compile(
+    r"""(?<!for\ )(?<!depuis\ )\b(\d{1,3})(?:[ -]?(?:(?:years?|yrs?)[ -]old|y/?o\b|ans\b(?!\ d['’]))|\ ?[살세])
+    |\b(?:aged?|age\ (?:to|of|is)|(?:make|turn)\ (?:her|him|them)|s?he(?:['’]s|\ is|\ was|\ were|\ should\ be)|who\ is)
+        :?\ (\d{1,3})\b(?=\s*(?:$|[,.;!?]|and\b|instead\b|now\b|with\b|please\b))
+    |(?:^|[,(]\ ?)(\d{2})\s*(?:$|[,)])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_DECADE = re.compile(r"\b(?:her|his|their) (?:early |mid[ -]|late )?([1-9]0)['’]?s\b|([1-9]0)대", re.IGNORECASE)
+_NOUNS = {
+    "female": r"\b(?:female|woman|women|girl|lady|mother|mom|mum|grandmother|widow|femme|mère)\b|여성|여자|엄마|할머니",
+    "male": r"\b(?:male|man|men|boy|guy|father|dad|grandfather|widower|homme|père)\b|남성|남자|아빠|할아버지",
+}
+_PRONOUNS = {"female": r"\b(?:she|her|elle)\b|그녀", "male": r"\b(?:he|his|him)\b"}
+_SOMEBODY_ELSE = re.compile(
+    r"\b(?:her|his|their|son|sa|for an?|of an?|with an?|to an?) (?:(?!an? )\w+ )?$", re.IGNORECASE
+)
+
+WORDED = ("job", "location", "interest", "hobby")
+
+
+def stated(text: str, proposed: Mapping[str, str], *, is_change: bool) -> Traits:
+    """The traits that the text gives. In "make her a man" the pronoun is the old sex, so a change ignores it."""
+    traits: Traits = {}
+    for name in WORDED:
+        value = proposed.get(name, "")
+        if is_in(value, text) and value not in traits.values():
+            traits[name] = value
+    if (match := _AGE.search(text)) and 0 < (age := int(next(filter(None, match.groups())))) <= 120:
+        traits["age"] = age
+    if sex := _sex(text, _NOUNS) or (None if is_change else _sex(text, _PRONOUNS)):
+        traits["sex"] = sex
+    return traits
+
+
+def settled(
+    proposed: Traits, given: Traits, text: str, before: Customer | None, changed: Collection[str]
+) -> tuple[Traits, list[str]]:
+    """The customer's traits, and the names of those that the user gave.
+
+    What was given overrules the model. A revision keeps every trait that the change does not touch.
+    """
+    traits, names = dict(proposed), set(given)
+    echoed = {name for name in WORDED if is_in(str(proposed[name]), text) and proposed[name] not in given.values()}
+    names |= echoed
+    if before:
+        kept = set(TRAITS) - names - {*changed, "info"}
+        traits |= {name: before["traits"][name] for name in kept}
+        names |= {name for name in before["given"] if traits[name] == before["traits"][name]}
+    if "age" not in given and (decade := _DECADE.search(text)):
+        traits["age"] = int(decade[1] or decade[2]) + int(proposed["age"]) % 10
+        names.add("age")
+    return traits | given, [name for name in TRAITS if name in names]
+
+
+def is_in(value: str, text: str) -> bool:
+    wanted = set(terms(value))
+    return bool(wanted) and wanted <= set(terms(text))
+
+
+def _sex(text: str, words: Mapping[str, str]) -> str | None:
+    """By the first such word that is about the customer: not the one in "buying for her father"."""
+    found = [
+        (match.start(), sex)
+        for sex, pattern in words.items()
+        for match in re.finditer(pattern, text, re.IGNORECASE)
+        if not _SOMEBODY_ELSE.search(text[: match.start()])
+    ]
+    return min(found)[1] if found else None

@@ -1,0 +1,127 @@
+"""A run's result as its reader sees it: what it found, then what it must admit."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from agent.citations.numbering import cite, source_lines
+from agent.context import TurnContext
+from agent.evidence import Claim, Passage
+from agent.messages import say
+from agent.reply import Reply
+from agent.research.state import Remark, Research
+from agent.workflows.asking import shown
+from agent.workflows.running import needs_a_file
+
+FALLBACKS = ("broadened", "fell_back")
+MODEL_STEPS = ("plan_failed", "queries_failed", "summary_failed", "reflection_failed", "report_failed")
+SUMMARY_REMARKS = 4
+
+_LIST_ITEM = re.compile(r"(\d{1,3}[.)]|[-*+])\s")
+
+Block = Claim | str
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    answer: Sequence[Claim]
+    findings: Sequence[Claim]
+    disagreements: Sequence[Sequence[Claim]]
+    unknown: Sequence[str]
+    doubts: Sequence[str]
+    """The keys of messages that qualify the answer."""
+
+
+def written(state: Research, context: TurnContext, contents: Contents) -> Reply:
+    language = state["language"]
+    opening: list[Block] = [*contents.answer, *(say(key, language) for key in contents.doubts)]
+    disputes: list[Block] = []
+    for one, other in contents.disagreements:
+        disputes += [_as_item(one), _as_item(other)]
+    body = [
+        *_section("findings", language, [_as_item(claim) for claim in contents.findings]),
+        *_section("disagreements", language, disputes or [say("research.no_disagreement", language)]),
+        *_section(
+            "unknown",
+            language,
+            [f"- {shown(text, 300)}" for text in contents.unknown] or [say("research.nothing_unknown", language)],
+        ),
+    ]
+    return _report(state, context, opening, body, "written", doubtful=bool(contents.doubts or disputes))
+
+
+def digest(state: Research, context: TurnContext, quotes: Sequence[tuple[Passage, list[Claim]]], cause: str) -> Reply:
+    language = state["language"]
+    first, *others = [[f"**{shown(source.title or source.document)}**", *claims] for source, claims in quotes]
+    opening: list[Any] = [say("research.digest", language, why=say(f"answer.model_{cause}", language)), *first]
+    body: list[Any] = [block for group in others for block in group]
+    return _report(state, context, opening, body, "quoted", doubtful=True)
+
+
+def nothing_found(state: Research, context: TurnContext) -> Reply:
+    language = state["language"]
+    lead = say("research.nothing", language, queries="; ".join(f'"{shown(query, 80)}"' for query in state["asked"]))
+    text, _ = cite([lead, *_admissions(state, context)])
+    return Reply(kind="declined", level=3, text=text, research=_facts(state))
+
+
+def _report(
+    state: Research,
+    context: TurnContext,
+    opening: Sequence[Block],
+    body: Sequence[Block],
+    mode: Literal["written", "quoted"],
+    *,
+    doubtful: bool,
+) -> Reply:
+    """The opening comes first in both, so that the summary and the file number their sources alike."""
+    language, admissions, facts = state["language"], _admissions(state, context), _facts(state)
+    text, citations = cite([*opening, *body, *_section("limits", language, admissions)], flowing=mode == "written")
+    level: Literal[1, 2] = 2 if doubtful or facts["fallback"] or facts["failed"] else 1
+    whole = Reply(kind="report", level=level, text=text, citations=citations, mode=mode, research=facts)
+    if not needs_a_file(text, context):
+        return whole
+    closing = [*admissions[:SUMMARY_REMARKS], say("research.attached", language)]
+    sources = source_lines(whole.model_copy(update={"language": language})).replace("\n", "  \n")
+    file = f"# {shown(state['topic'])}\n\n{text}\n\n{_heading('sources', language)}\n\n{sources}\n"
+    summary, _ = cite([*opening, *closing], flowing=mode == "written")
+    return whole.model_copy(update={"text": summary, "full_text": file})
+
+
+def _facts(state: Research) -> dict[str, Any]:
+    remarks = state["remarks"]
+    return {
+        "role": state["role"],
+        "queries": state["asked"],
+        "rounds": state["round"],
+        "fallback": any(each["message"] in FALLBACKS for each in remarks),
+        "failed": list(dict.fromkeys(_worded(each, "en") for each in remarks if each["message"].endswith("_failed"))),
+        "effort": state["effort"],
+    }
+
+
+def _admissions(state: Research, context: TurnContext) -> list[str]:
+    """Fallbacks first, since a summary has room for only a few."""
+    language = state["language"]
+    remarks = sorted(state["remarks"], key=lambda each: each["message"] not in FALLBACKS)
+    lines = [_worded(each, language) for each in remarks] + [say("research.no_web", language)] * (not context.web)
+    return [f"- {line}" for line in dict.fromkeys(lines)]
+
+
+def _worded(remark: Remark, language: str) -> str:
+    message, cause = remark["message"], remark["cause"]
+    cause = say(f"answer.model_{cause}", language) if message in MODEL_STEPS else cause
+    return say(f"research.{message}", language, about=shown(remark["about"], 120), cause=cause)
+
+
+def _section(name: str, language: str, blocks: Sequence[Block]) -> list[Block]:
+    return [_heading(name, language), *blocks] if blocks else []
+
+
+def _heading(name: str, language: str) -> str:
+    return f"## {say(f'research.{name}', language)}"
+
+
+def _as_item(claim: Claim) -> Claim:
+    return claim if "\n" in claim.text or _LIST_ITEM.match(claim.text) else replace(claim, text=f"- {claim.text}")

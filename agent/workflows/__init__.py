@@ -1,0 +1,1 @@
+"""What research and persona share: their orders, their model calls, their spending and being stopped."""

@@ -1,0 +1,58 @@
+"""Whether a message starts a workflow, and whether it may."""
+
+from typing import Literal
+
+from langgraph.types import Command
+
+from agent.context import TurnContext
+from agent.messages import say
+from agent.persona.changes import asks_for_a_change
+from agent.reply import Reply
+from agent.request import Request
+from agent.state import Turn, replying
+from agent.triage import Intent, Reading
+from agent.triage.commands import workflow_prefix
+from agent.workflows.orders import Workflow, is_usable, split_options
+
+Start = Command[Literal["research", "persona", "remember"]]
+
+
+def start_workflow(state: Turn, context: TurnContext, reading: Reading) -> Start | None:
+    """None for an ordinary message."""
+    request = context.request
+    if request.unprompted:
+        return None
+    workflow: Workflow
+    may_revise = state.get("panel") and not request.workflow and not workflow_prefix(request.text)
+    if may_revise and asks_for_a_change(request.text, reading, just_shown=state.get("last_kind") == "persona"):
+        workflow, typed, revising = "persona", request.text, True
+    elif reading.sure and reading.intent in (Intent.RESEARCH, Intent.PERSONA):
+        workflow = "research" if reading.intent is Intent.RESEARCH else "persona"
+        typed, revising = reading.subject, False
+    else:
+        return None
+
+    topic, options = split_options(workflow, typed)
+    options += request.options
+    if not is_usable(topic, options):
+        return _declined(say(f"chat.usage_{workflow}", state["language"]))
+    if refusal := dict(request.refusals).get(workflow):
+        return _declined(refusal)
+    if workflow == "persona" and not context.model:
+        return _declined(say("persona.no_budget" if context.services.model else "persona.no_model", state["language"]))
+    update = Turn(route=workflow, question=topic, options=dict(options), revising=revising, order=order_of(request))
+    return Command(goto=workflow, update=update)
+
+
+def order_of(request: Request) -> str:
+    """Equal for two requests that ask for the same run, with the same rights."""
+    collections = None if request.collections is None else sorted(request.collections)
+    return repr((request.workflow, request.text, request.options, request.user, collections, request.refusals))
+
+
+def declining(text: str) -> Turn:
+    return replying(Reply(kind="declined", level=2, text=text)) | Turn(route="refused")
+
+
+def _declined(text: str) -> Start:
+    return Command(goto="remember", update=declining(text))
