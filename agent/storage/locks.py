@@ -30,6 +30,9 @@ class Turnstiles:
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._users: Counter[str] = Counter()
 
+    def __contains__(self, name: str) -> bool:
+        return name in self._users
+
     @asynccontextmanager
     async def __call__(self, name: str) -> AsyncIterator[None]:
         self._users[name] += 1

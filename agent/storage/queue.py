@@ -27,6 +27,7 @@ VERSION = "1"
 """Fixed, since DBOS strands the running jobs of another version."""
 
 POLL_SECONDS = 0.05
+FEW_JOBS = 4
 KEEP_FINISHED_SECONDS = 3600
 FROZEN_TRANSACTION_SECONDS = 10
 RECOVERIES = 20
@@ -49,9 +50,13 @@ async def prepare_queue(db: Database) -> None:
         raise db.unavailable(error.orig) from error
 
 
-def enqueue(connection: sa.Connection, number: int, lane: str) -> str:
-    """Add a job in the caller's transaction and return its id. The jobs of a lane run one at a time."""
-    job = f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}"  # DBOS breaks ties by id
+def new_job() -> str:
+    """An id that sorts by time, since DBOS breaks ties by id."""
+    return f"{time.time_ns():x}-{uuid.uuid4().hex[:8]}"
+
+
+def enqueue(connection: sa.Connection, job: str, lane: str, number: int) -> None:
+    """Add a job in the caller's transaction. The jobs of a lane run one at a time."""
     options: EnqueueOptions = {
         "workflow_name": WORKFLOW,
         "queue_name": QUEUE,
@@ -60,7 +65,6 @@ def enqueue(connection: sa.Connection, number: int, lane: str) -> str:
         "app_version": VERSION,
     }
     _client(connection.engine).enqueue_in_transaction(connection, options, number)
-    return job
 
 
 class Jobs:
@@ -71,10 +75,12 @@ class Jobs:
         self._db = db
         self._handler = handler
         self._closing = False
+        self._woke_at = 0.0
 
     def wake(self) -> None:
-        """Look for a job now, not at the next poll."""
-        if not self._closing:
+        """Look for a job now, not at the next poll. A busy worker lets them gather, since each look is costly."""
+        if not self._closing and len(self.running) < FEW_JOBS and time.monotonic() - self._woke_at > POLL_SECONDS:
+            self._woke_at = time.monotonic()
             DBOS.wake_queue(QUEUE)
 
     async def take_over(self) -> int:

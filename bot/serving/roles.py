@@ -76,9 +76,7 @@ async def open_roles(
         running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
         await prepare_queue(running.db)
         if role != "worker":
-            shift = running.shift
-            wakers = {"on_turn": shift.turn_queued, "on_desk_work": shift.desk_changed} if shift else {}
-            reception = Reception(settings, running.db, running.desk, **wakers)
+            reception = _reception(settings, running)
             for name, adapter in adapters.items():
                 listener = await stack.enter_async_context(adapter.listen(settings, platforms[name], reception))
                 running.listeners[name] = listener
@@ -99,6 +97,13 @@ async def open_roles(
             for task in running.tasks:
                 task.cancel()
             await asyncio.gather(*running.tasks, return_exceptions=True)
+
+
+def _reception(settings: Settings, running: Running) -> Reception:
+    db, desk, shift = running.db, running.desk, running.shift
+    if shift is None:
+        return Reception(settings, db, desk)
+    return Reception(settings, db, desk, rush=shift.rush, on_turn=shift.turn_queued, on_desk_work=shift.desk_changed)
 
 
 async def _gateway_alone(

@@ -81,7 +81,8 @@ def requeue(connection: sa.Connection, lost_jobs: Collection[str]) -> int:
     strays = inbox.select().where(UNFINISHED, inbox.c.job.in_(lost_jobs)).order_by(inbox.c.number).with_for_update()
     rows = connection.execute(strays).all()
     for row in rows:
-        update(connection, row.number, job=queue.enqueue(connection, row.number, row.lane))
+        queue.enqueue(connection, job := queue.new_job(), row.lane, row.number)
+        update(connection, row.number, job=job)
     return len(rows)
 
 

@@ -82,7 +82,8 @@ class Delivery:
                 by_place: dict[str, list[str]] = {}
                 with suppress(DatabaseUnavailable):
                     for place, key in await self._db.read(outbox.due, list(self._platforms), self._presence.id, 1000):
-                        by_place.setdefault(place, []).append(key)
+                        if key not in self._turnstiles:
+                            by_place.setdefault(place, []).append(key)
                 for place, keys in by_place.items():
                     if place not in busy and len(busy) < PLACES_AT_ONCE:
                         busy[place] = tasks.create_task(self._send_in_order(keys))

@@ -106,6 +106,7 @@ def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: st
     if not thread:
         return False
     place = Place.from_key(thread.place)
+    serialise(connection, place.key)
     latest = inbox.select().where(inbox.c.thread_id == thread_id).order_by(inbox.c.number.desc()).limit(1)
     earlier = next((from_row(row).envelope for row in connection.execute(latest)), None)
     envelope = Envelope(
@@ -120,7 +121,11 @@ def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: st
 
 
 def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
-    """Keep a message, with its job if it is to be answered. False when it is there already."""
+    """Keep a message, with its job if it is to be answered. False when it is there already.
+
+    The caller has called `serialise` for its place.
+    """
+    job, lane = (queue.new_job(), _lane(connection, incoming, lanes)) if incoming.state is State.WAITING else ("", "")
     new = insert(connection, inbox).values(
         key=incoming.key,
         thread_id=incoming.thread_id,
@@ -129,26 +134,25 @@ def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
         text=incoming.text,
         envelope=to_json(incoming.envelope),
         long=incoming.long,
+        lane=lane or None,
+        job=job or None,
         sent_at=incoming.sent_at,
         received_at=time.time(),
     )
     number = connection.scalar(new.on_conflict_do_nothing().returning(inbox.c.number))
-    if number is not None and incoming.state is State.WAITING:
-        lane = _lane(connection, incoming, lanes)
-        update(connection, number, lane=lane, job=queue.enqueue(connection, number, lane))
+    if number is not None and job:
+        queue.enqueue(connection, job, lane, number)
     return number is not None
 
 
 def _lane(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> str:
     """A thread's unfinished messages share a lane. Whoever has filled their share waits in their own shortest line."""
-    queued = UNFINISHED & inbox.c.lane.is_not(None)
-    if incoming.thread_id:
-        serialise(connection, incoming.envelope.place.key)
-        if lane := connection.scalar(sa.select(inbox.c.lane).where(inbox.c.thread_id == incoming.thread_id, queued)):
-            return str(lane)
+    own = sa.select(inbox.c.lane).where(inbox.c.thread_id == incoming.thread_id, UNFINISHED)
+    if incoming.thread_id and (lane := connection.scalar(own)):
+        return str(lane)
     long = incoming.long
     alike = inbox.c.long if long else ~inbox.c.long & (inbox.c.asker == incoming.envelope.author.key)
-    lines = sa.select(inbox.c.lane).where(queued, alike).group_by(inbox.c.lane).order_by(sa.func.count())
+    lines = sa.select(inbox.c.lane).where(UNFINISHED, alike).group_by(inbox.c.lane).order_by(sa.func.count())
     filled = connection.scalars(lines).all()
     return filled[0] if len(filled) >= (lanes.long if long else lanes.per_user) else incoming.key
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from agent.messages import say
 from agent.request import MAX_QUESTION_CHARS, Place
 from agent.settings import Settings
@@ -13,15 +15,19 @@ from agent.storage.locks import Turnstiles
 from agent.text.language import detect
 from agent.text.plain import storable
 from agent.text.secrets import mask
-from bot.turns import admission, bookmarks, metrics
+from bot.turns import admission, bookmarks, inbox, metrics
 from bot.turns.commands import read_command
 from bot.turns.events import Click, Command, Message, Person
 from bot.turns.outages import outlast
 from bot.turns.posts import Form, Post
 from bot.turns.progress import STOP_ACTION
+from bot.turns.rush import Rush
 
 if TYPE_CHECKING:
     from bot.desk import Desk
+
+REMEMBERED_KEYS = 1000
+"""Slack sends each mention twice. The second copy need not ask the database, which has the last word."""
 
 QUICK_CHARS = 1000
 """Masking this much takes less time than handing it to a thread."""
@@ -36,6 +42,7 @@ class Reception:
         db: Database,
         desk: "Desk",
         *,
+        rush: Rush | None = None,
         on_turn: Callable[[], None] = lambda: None,
         on_desk_work: Callable[[], None] = lambda: None,
     ) -> None:
@@ -44,16 +51,21 @@ class Reception:
         self._desk = desk
         self._on_turn = on_turn
         self._on_desk_work = on_desk_work
+        self._rush = rush or Rush()
         self._in_order = Turnstiles()
+        self._queued: LRUCache[str, bool] = LRUCache(REMEMBERED_KEYS)
 
     async def message(self, message: Message) -> None:
         metrics.EVENTS.labels(message.place.platform, "message").inc()
         is_chatter = message.opens_thread and not (message.addressed or message.direct)
         if is_chatter and not self._settings.channel(message.place.channel).listen:
             return
-        async with self._in_order(message.place.key):
-            message = await cleaned(message)
-            await outlast(lambda: self._admit(message))
+        key = inbox.message_key(message.place, message.id)
+        with self._rush.arrival():
+            async with self._in_order(message.place.key):
+                if key not in self._queued:
+                    message = await cleaned(message)
+                    await outlast(lambda: self._admit(key, message))
 
     async def edited(self, place: Place, message_id: str, text: str) -> None:
         metrics.EVENTS.labels(place.platform, "edit").inc()
@@ -99,10 +111,11 @@ class Reception:
     async def last_seen(self, platform: str) -> list[tuple[Place, str]]:
         return await outlast(lambda: self._db.read(bookmarks.recent, platform))
 
-    async def _admit(self, message: Message) -> None:
+    async def _admit(self, key: str, message: Message) -> None:
         if for_staff := await self._desk.overheard(message):
             self._on_desk_work()
         if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
+            self._queued[key] = True
             self._on_turn()
 
     async def _stop(self, click: Click) -> Post | None:

@@ -13,6 +13,7 @@ from bot.desk import Desk
 from bot.turns import backlog, bookmarks, metrics
 from bot.turns.delivery import Delivery
 from bot.turns.platform import Platform
+from bot.turns.rush import Rush
 from bot.turns.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ TIDY_SECONDS = 60.0
 class Shift:
     def __init__(self, services: Services, platforms: Mapping[str, Platform], delivery: Delivery, desk: Desk) -> None:
         self.started = asyncio.Event()
+        self.rush = Rush()
         self._services = services
         self._db = services.db
         self._delivery = delivery
@@ -57,7 +59,7 @@ class Shift:
             take_jobs(
                 self._db,
                 services.presence.id,
-                self._worker.handle,
+                self._handle,
                 at_once=settings.turns_at_once,
                 grace_seconds=GRACE_SECONDS,
             ) as jobs,
@@ -74,6 +76,10 @@ class Shift:
                 await asyncio.Future()
             finally:
                 self._jobs = None
+
+    async def _handle(self, number: int) -> None:
+        await self.rush.over()
+        await self._worker.handle(number)
 
     async def _tend(self) -> None:
         await self._desk.tend(self._services)
