@@ -14,7 +14,7 @@ from benchmarks.drill.stage import MODEL_SECONDS, QUESTIONS, Stage, open_stage
 from benchmarks.speed.questions import questions
 
 QUOTE_MODE = {"OPENAI_BASE_URL": "", "OPENAI_API_KEY": ""}
-SLACK_ALONE = {"DISCORD_BOT_TOKEN": "", "TAVILY_API_KEY": ""}
+SLACK_ALONE = {"DISCORD_BOT_TOKEN": "", "TAVILY_API_KEY": "", "FOOTNOTE_WORKSPACE_QUESTIONS_PER_HOUR": "0"}
 
 
 @asynccontextmanager
@@ -79,9 +79,8 @@ async def waiting_on_the_model() -> None:
         for message in messages:
             await chat.acknowledged(message)
         acks = [event.ack_seconds for message in messages for event in message.events]
-        print(
-            f"200 waiting: slowest acknowledgement {max(acks):.2f} s, median {median(acks):.3f} s; {megabytes(process)} MB"
-        )
+        print(f"200 waiting: slowest acknowledgement {max(acks):.2f} s, median {median(acks):.3f} s")
+        print(f"memory with a chat model: {megabytes(process)} MB")
         stage.model_open.set()
 
 
@@ -98,9 +97,8 @@ async def workers() -> None:
                 await (await stage.start("worker", host=f"host-{number}")).ready()
             count = wanted
             await converse(stage.chats[0], asked, threads=4 * count, turns=1)
-            print(
-                f"{count} workers: {await rate(stage.chats[0], asked, threads=32 * count, turns=1):.1f} replies a second"
-            )
+            each_second = await rate(stage.chats[0], asked, threads=32 * count, turns=1)
+            print(f"{count} workers: {each_second:.1f} replies a second")
 
 
 async def memory(turns: int = 10_000) -> None:
