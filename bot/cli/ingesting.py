@@ -70,6 +70,12 @@ def _source(
         if is_same and (collection or base.get("collection")) in (None, entry.collection):
             base = entry.model_dump()
             break
+    within = {one.collection for one in stored if one.location == locations.canonical(text)}
+    if within and "default" not in within and not (collection or base.get("collection")):
+        # Forgetting the option must not publish a restricted source to every channel.
+        if len(within) > 1:
+            raise UsageError(f"That source is in {' and '.join(sorted(within))}. Choose one with --collection.")
+        base["collection"] = within.pop()
     given = {key: [one for one in value if one] if isinstance(value, list) else value for key, value in options.items()}
     try:
         return Source.model_validate(base | given | ({"base_url": None} if given.get("base_url") == "" else {}))

@@ -39,7 +39,8 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         document = PDFDocument(PDFParser(io.BytesIO(data)))
     except PDFEncryptionError:
         raise Unreadable("it is encrypted with a password. Save a copy without one.") from None
-    pages, pictured = [], []
+    pages: list[list[Line]] = []
+    pictured: list[int] = []
     for layout in _layouts(document, limits):
         parts = list(_drawn(layout))
         pictured += [len(pages) + 1] if any(isinstance(part, LTImage) for part in parts) else []

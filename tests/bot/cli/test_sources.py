@@ -34,6 +34,12 @@ def test_a_source_is_synced_again_by_its_name_with_its_options():
     assert (source["collection"], source["edition"], source["passages"]) == ("staff", "v2", 1)
 
 
+def test_forgetting_the_collection_does_not_copy_a_source_into_the_default_one():
+    run("ingest", "handbook", "--collection", "staff", "--no-embed")
+    run("ingest", "handbook", "--no-embed")
+    assert [source["collection"] for source in json.loads(run("sources", "--json").stdout)] == ["staff"]
+
+
 def test_sources_shows_what_each_channel_reads(tmp_path):
     (tmp_path / "footnote.toml").write_text(
         '[[sources]]\nlocation = "handbook"\ncollection = "hr"\n'

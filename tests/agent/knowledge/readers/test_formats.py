@@ -176,7 +176,8 @@ HTML = """<html><head><title>Limits | Acme</title><script>track()</script></head
 <pre><code class="language-sh"><div>pay <b>close</b></div><div>pay open</div></code></pre></section>
 <h2><a name="plans"></a>Plans</h2>
 <table><tr><th>Plan</th><th>Term</th></tr><tr><td rowspan="2">Team</td><td>a|b</td></tr><tr><td>Year</td></tr></table>
-<dl><dt id="max"><code>max_size</code></dt><dd><p>The most.</p></dd></dl><p>Ask us.</p><footer>© Acme</footer></body></html>"""
+<dl><dt id="max"><code>max_size</code></dt><dd><p>The most.</p></dd></dl><p>Ask us.</p>
+<footer>© Acme</footer></body></html>"""
 
 
 def test_html_gives_its_main_content_under_its_own_anchors():
