@@ -14,14 +14,16 @@ WRITER_BYTES = 24_000_000
 
 
 class KeywordIndex:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path | None) -> None:
+        """Without a folder it lives in memory."""
         builder = tantivy.SchemaBuilder()
         builder.add_text_field("id", stored=True, tokenizer_name="raw", index_option="basic")
         builder.add_text_field("collection", tokenizer_name="raw", index_option="basic")
         builder.add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
         self._schema = builder.build()
-        folder.mkdir(parents=True, exist_ok=True)
-        self._index = tantivy.Index(self._schema, str(folder))
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        self._index = tantivy.Index(self._schema, str(folder) if folder else None)
         self._index.config_reader("manual")
         self._writer: tantivy.IndexWriter | None = None
 
@@ -44,23 +46,33 @@ class KeywordIndex:
             writer.wait_merging_threads()
             self._index.reload()
 
-    def search(self, weights: Mapping[str, float], collections: Collection[str] | None, limit: int) -> dict[str, float]:
-        """Scores by passage id, the best first."""
-        if not weights:
-            return {}
-        wanted = (Query.boost_query(self._term(term), weight) for term, weight in weights.items())
-        query = Query.boolean_query([(Occur.Should, part) for part in wanted])
-        if collections is not None:
-            allowed = Query.const_score_query(Query.term_set_query(self._schema, "collection", list(collections)), 0)
-            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, allowed)])
-        searcher = self._index.searcher()
-        hits = searcher.search(query, limit, count=False).hits
-        return {searcher.doc(address)["id"][0]: score for score, address in hits}
+    def search(self, weights: Mapping[str, float], collections: Collection[str] | None, limit: int) -> list[str]:
+        """Passage ids, the best first."""
+        return list(self._scored(weights, "collection", collections, limit))
+
+    def scores(self, weights: Mapping[str, float], ids: Collection[str]) -> dict[str, float]:
+        """For those of these passages that match at all. One mention of a term scores about its weight times rarity."""
+        return self._scored(weights, "id", ids, len(ids))
 
     def rarity(self, wanted: Iterable[str]) -> dict[str, float]:
         """For each term, from near 0 when every passage has it to 1 when none has."""
         searcher = self._index.searcher()
         return {term: rarity(searcher.doc_freq("terms", term), searcher.num_docs) for term in wanted}
+
+    def _scored(
+        self, weights: Mapping[str, float], field: str, allowed: Collection[str] | None, limit: int
+    ) -> dict[str, float]:
+        if not weights or not limit:
+            return {}
+        wanted = (Query.boost_query(self._term(term), weight) for term, weight in weights.items())
+        query = Query.boolean_query([(Occur.Should, part) for part in wanted])
+        if allowed is not None:
+            among = Query.const_score_query(Query.term_set_query(self._schema, field, list(allowed)), 0)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.Must, among)])
+        searcher = self._index.searcher()
+        hits = searcher.search(query, limit, count=False).hits
+        rarest = math.log((searcher.num_docs + 1) / 0.5)
+        return {searcher.doc(address)["id"][0]: score / rarest for score, address in hits}
 
     def _term(self, term: str) -> Query:
         return Query.term_query(self._schema, "terms", term, index_option="freq")

@@ -5,11 +5,20 @@ import unicodedata
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
+from agent.text.plain import storable
+
+_CJK = re.compile("[ぁ-ゟ]+|[ァ-ヺー]+|[\u3400-\u9fff々]+|[가-힣]+")
+_HIRAGANA = re.compile("[ぁ-ゟ]+")
+_KOREAN_ENDING = re.compile(
+    "(?:(?:하|되|인|이)?(?:나요|가요|려면|는데|세요|어요|아요)|(?:합|됩|입|습)니[다까]|[할될을]까요|[해돼예에]요|[하되][는고면기지]"
+    "|(?<=..)(?:에서|으로|에게|부터|까지)?[은는이가을를에의도로와과할한]|에서|으로|부터|까지)$"
+)
+_KOREAN_FILLER = re.compile("(?:어떻|어디|언제|무엇|얼마|뭐|알려|있|싶).*|왜|몇|어떤|수|좀|것|방법|[은는이가을를에의]")
 _LINK_TARGET = re.compile(r"\]\([^()\s]*\)")
 _ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 _COMPOUND = re.compile(r"(?<![\w-])-{0,2}\w+(?:[.-]\w+)*", re.ASCII)
 _CODE_LIKE = re.compile(r"^--|[^\W_]_+[^\W_]|\d.*[.-]|[.-].*\d|[a-zA-Z]\d|^\d{3,}$|[a-z]{2}[A-Z]|\w\w\.\w\w")
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]+\b")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b|\b\w+n['’]t\b|\b(?:[cdjlmnst]|qu)['’](?=\w)", re.I)
 
 EXACT = "="
@@ -42,7 +51,7 @@ def terms(text: str) -> list[str]:
 
 
 def stems(text: str) -> list[str]:
-    """Without case, accents and filler. Korean and Japanese attach their particles, so they count by character pair."""
+    """Without case, accents and filler. Chinese, Japanese and Korean run words together, so they count by pairs."""
     return _STEMS.analyze(_CJK.sub(_pairs, _CONTRACTION.sub(" ", _plain(text))))
 
 
@@ -52,10 +61,25 @@ def identifiers(text: str) -> list[str]:
     return [word.lower().strip("-_") for word in found if 2 < len(word) <= 80 and _CODE_LIKE.search(word)]
 
 
+def names(text: str) -> list[str]:
+    """The terms that no synonym can stand for: identifiers, and words with a capital inside a sentence."""
+    capitalised = _NAME.findall(text)
+    shouted = len(capitalised) > 2 and 2 * len(capitalised) > len(text.split())
+    return stems("" if shouted else " ".join(capitalised)) + [EXACT + word for word in identifiers(text)]
+
+
+def weight(term: str) -> float:
+    """Japanese writes its grammar in hiragana."""
+    return 0.15 if _HIRAGANA.fullmatch(term) else 1.0
+
+
 def _plain(text: str) -> str:
-    return _ESCAPE.sub("", _LINK_TARGET.sub("]", unicodedata.normalize("NFKC", text)))
+    return _ESCAPE.sub("", _LINK_TARGET.sub("]", unicodedata.normalize("NFKC", storable(text))))
 
 
 def _pairs(run: re.Match[str]) -> str:
     letters = run[0]
+    if letters[0] >= "가":
+        letters = _KOREAN_ENDING.sub("", letters)
+        letters = "" if _KOREAN_FILLER.fullmatch(letters) else letters
     return f" {' '.join(letters[i : i + 2] for i in range(max(1, len(letters) - 1)))} "

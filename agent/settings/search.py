@@ -3,6 +3,7 @@ from pydantic import Field, SecretStr
 from agent.settings.group import Group, Url
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_RERANKER_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
 
 
 class SearchSettings(Group):
@@ -23,7 +24,7 @@ class SearchSettings(Group):
     embedding_passage_prefix: str = ""
     """Put before each passage, such as `"passage: "` for E5. Changing it re-embeds."""
 
-    reranker_model: str = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    reranker_model: str = DEFAULT_RERANKER_MODEL
     """The cross-encoder that reads the best few passages: a Hugging Face model or a local folder."""
 
     model_threads: int | None = Field(None, ge=1)
