@@ -24,8 +24,11 @@ SECOND_BUDGET = 250
 
 PASSAGES_BEFORE, PASSAGES_AFTER = 5, 16
 DOCUMENTS_TRIED = 3
-RIVAL = 0.93
+RIVAL = 0.88
 """The share of the best document's score from which another may be the right one."""
+RIVAL_LOGITS = 4.5
+NEW_WORDS = 0.15
+LOGITS_PER_SCORE = 20
 
 
 async def quote(
@@ -63,9 +66,9 @@ class _Quoter:
             rival = following if following and following[0].score >= RIVAL * hits[0].score else None
             if not (first := await self._excerpts(asked, hits, BUDGET - SECOND_BUDGET // 2 if rival else BUDGET)):
                 continue
-            second = (await self._excerpts(asked, rival, SECOND_BUDGET))[-1:] if rival else []
-            if rival and second and await self._adds(asked, first, second[0]):
-                return [*first, replace(second[0], heading=rival[0].title)]
+            second = await self._excerpts(asked, rival, SECOND_BUDGET) if rival else []
+            if rival and second and await self._adds(asked, first, second):
+                return [*first, replace(second[0], heading=rival[0].title), *second[1:]]
             return first
         return []
 
@@ -77,6 +80,7 @@ class _Quoter:
             logits = await self.reranker.score(asked.query, [f"{p.section}: {p.text}" for p in passages])
             if excerpts and max(logits) < -2:
                 continue
+            logits = [logit + LOGITS_PER_SCORE * each.score for logit, each in zip(logits, passages, strict=True)]
             given = {_place(unit) for excerpt in excerpts for unit in excerpt.units}
             for excerpt in await self._excerpts(asked, [passages[logits.index(max(logits))]], BUDGET * 2 // 3):
                 if units := [unit for unit in excerpt.units if _place(unit) not in given]:
@@ -104,15 +108,15 @@ class _Quoter:
         kept = (replace(each, units=[u for u in each.units if not holds(given, u.span.text)]) for each in sections)
         return [section for section in kept if section.units]
 
-    async def _adds(self, asked: asking.Asked, first: Sequence[Excerpt], second: Excerpt) -> bool:
+    async def _adds(self, asked: asking.Asked, first: Sequence[Excerpt], second: Sequence[Excerpt]) -> bool:
         """Whether a rival's words are short, new, and as much an answer as the first document's."""
-        ours = " ".join(unit.plain for excerpt in first for unit in excerpt.units)
-        theirs = " ".join(unit.plain for unit in second.units)
-        said = set(terms(theirs))
-        if size(second.units) > 2 * SECOND_BUDGET or len(said - set(terms(ours))) <= 0.25 * len(said):
+        both = [[unit for excerpt in each for unit in excerpt.units] for each in (first, second)]
+        ours, theirs = (set(terms(" ".join(unit.plain for unit in units))) for units in both)
+        if size(both[1]) > BUDGET or len(theirs - ours) <= NEW_WORDS * len(theirs):
             return False
-        own, other = await self.reranker.score(asked.query, [ours[:600], theirs])
-        return other >= own - 3
+        texts = [f"{units[0].passage.title}: {' '.join(unit.plain for unit in units)}"[:600] for units in both]
+        own, other = await self.reranker.score(asked.query, texts)
+        return other >= own - RIVAL_LOGITS
 
 
 def _by_document(passages: Sequence[Passage]) -> list[list[Passage]]:

@@ -14,9 +14,9 @@ QUERY_CHARS = 300
 SHORT = 200
 
 _METHOD = re.compile(
-    r"\bhow (?!long|many|much|often|old|far|big|large|soon|quickly|fast)|\b(?:steps?|procedure|process|instructions"
-    r"|way to|walk me|guide me|explain|tell me (?:more|about)|what (?:do|should|can) (?:i|we) do|comment)\b"
-    r"|어떻게|방법",
+    r"\bhow (?:to|do|does|did|can|could|should|would|will|is|are|i|we|exactly)\b|어떻게|방법"
+    r"|\b(?:steps?|procedure|process|instructions|policy|way to|walk me|guide me|explain|tell me (?:more|about)"
+    r"|what (?:do|should|can) (?:i|we) do|comment)\b",
     re.IGNORECASE,
 )
 _TROUBLE = re.compile(
@@ -41,6 +41,8 @@ class Asked:
     query: str
     """The question, after the one before it when it cannot stand alone."""
     terms: frozenset[str]
+    own_terms: frozenset[str]
+    """Those of this message alone."""
     wants_fact: bool
     """A sentence or two will do."""
     wants_list: bool
@@ -59,7 +61,8 @@ def read(question: str, history: Sequence[Said]) -> Asked:
     wants_list = bool(re.search(r"\b(?:what|which) (?:\w+ )?are\b", form, re.IGNORECASE))
     wants_steps = bool(_METHOD.search(form))
     wants_fact = len(text) <= SHORT and bool(_FACT.search(form)) and not wants_steps and not in_trouble
-    return Asked(query[:QUERY_CHARS], frozenset(terms(query[:2000])), wants_fact, wants_list, wants_steps, in_trouble)
+    with_earlier, own = (frozenset(terms(each[:2000])) for each in (query, text))
+    return Asked(query[:QUERY_CHARS], with_earlier, own, wants_fact, wants_list, wants_steps, in_trouble)
 
 
 def parts(question: str) -> list[str]:

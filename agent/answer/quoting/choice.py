@@ -113,9 +113,9 @@ class Chooser:
     def _rows(self, best: Unit, section: Section, logits: dict[Unit, float], budget: int) -> list[Unit]:
         """The rows that the question names; failing that the best one; the whole table if it asks about them all."""
         rows = [unit for unit in section.units if unit.kind == "row" and unit.header is best.header]
-        named = [row for row in rows if (key := set(terms(_cells(row)[0]))) and key <= self._asked.terms]
-        if named:
-            return reading(named, 0, budget)
+        for asked in (self._asked.own_terms, self._asked.terms):
+            if named := [row for row in rows if (key := set(terms(_cells(row)[0]))) and key <= asked]:
+                return reading(named, 0, budget)
         general = set(terms(f"{section.heading} {best.header.plain if best.header else ''}"))
         if not self._shared[best] - general and size(rows) <= budget:
             return rows
@@ -197,9 +197,10 @@ class Chooser:
         """Both "On macOS" and "On Windows", when the question names their parent and neither of them."""
         parent = section.path.rpartition(PATH)[0]
         subject = set(terms(parent.rpartition(PATH)[2]))
-        if section.inline or self._asked.terms.intersection(terms(section.heading)) - subject:
+        rest = tuple(self._asked.terms - subject)
+        if section.inline or any(term.startswith(rest) for term in terms(section.heading)):  # "mac" names macOS
             return []
-        if not subject or len(subject & self._asked.terms) < 0.6 * len(self._asked.terms):
+        if self._asked.in_trouble or not subject or len(subject & self._asked.terms) < 0.6 * len(self._asked.terms):
             return []
         family = [each for each in self._sections if each.path.rpartition(PATH)[0] == parent]
         return family if len(family) > 1 and sum(size(each.units) for each in family) <= budget else []
