@@ -8,7 +8,7 @@ import contextvars
 import logging
 import time
 import uuid
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -65,6 +65,21 @@ def enqueue(connection: sa.Connection, job: str, lane: str, number: int) -> None
         "app_version": VERSION,
     }
     _client(connection.engine).enqueue_in_transaction(connection, options, number)
+
+
+async def erase_jobs(db: Database, jobs: Sequence[str]) -> None:
+    """Those that are not running. One that is goes when finished jobs are pruned."""
+    client = _client(db.engine)
+
+    def erase(some: list[str]) -> None:
+        found = client.list_workflows(workflow_ids=some, load_input=False, load_output=False)
+        client.delete_workflows([job.workflow_id for job in found if job.status != "PENDING"])
+
+    try:
+        for start in range(0, len(jobs), 500):
+            await asyncio.to_thread(erase, list(jobs[start : start + 500]))
+    except sa.exc.OperationalError as error:
+        raise db.unavailable(error.orig) from error
 
 
 class Jobs:

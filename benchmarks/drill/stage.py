@@ -39,6 +39,7 @@ PERSON = Question("I want to talk to a person", "opened ticket", escalates=True)
 MODEL_SECONDS = 0.3
 STALL_SECONDS = 120
 """With nothing new posted for this long, what is missing counts as lost."""
+LIMITS = ("FOOTNOTE_USER_QUESTIONS_PER_HOUR", "FOOTNOTE_WORKSPACE_QUESTIONS_PER_HOUR", "FOOTNOTE_DAILY_TOKENS")
 OUTSIDE = ("FOOTNOTE_", "SLACK_", "DISCORD_", "OPENAI_", "TAVILY_", "LANGSMITH_", "CHROMA_", "DATABASE_URL", "PORT")
 
 
@@ -79,6 +80,7 @@ class Stage:
         for service in (*self.chats, self.model, self.tavily):
             environment |= service.environment
         environment |= {"FOOTNOTE_HOME": str(self.folder / host), "FOOTNOTE_MODEL_TIMEOUT": "300"}
+        environment |= dict.fromkeys(LIMITS, "0")
         if self.postgres:
             environment["DATABASE_URL"] = self.postgres.url()
         process = Process(

@@ -6,7 +6,20 @@ import sys
 import typer
 
 from agent.errors import FootnoteError
-from bot.cli import codes, converse, evaluate, insights, manifest, operate, serve, sources, support, verify, workflows
+from bot.cli import (
+    codes,
+    converse,
+    evaluate,
+    insights,
+    manifest,
+    operate,
+    serve,
+    sources,
+    support,
+    tracing,
+    verify,
+    workflows,
+)
 
 app = typer.Typer(
     help="A support bot for Slack and Discord that answers from your documents and proves what it says.",
@@ -21,6 +34,7 @@ for module in (serve, converse, sources, evaluate, verify, codes, workflows, sup
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and starve the local models
     try:
+        tracing.adopt_variables()
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="footnote", standalone_mode=False))
     except typer.TyperException as error:
         command = getattr(getattr(error, "ctx", None), "command_path", "footnote")

@@ -1,24 +1,151 @@
-"""`migrate`, `doctor` and `forget`."""
+"""`doctor`, `migrate` and `forget`."""
+
+import json
+import time
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agent.errors import FootnoteError, UsageError
 from bot.cli import running
+from bot.cli.options import AsJson
+
+if TYPE_CHECKING:
+    from agent.privacy.eraser import Eraser, Tally
 
 app = typer.Typer()
 
 
 @app.command()
-def migrate() -> None:
+def doctor(as_json: AsJson = False) -> None:
+    """Check the settings, database, indexes, platforms, model and web search. Exit 1 if any check fails."""
+    from bot.doctor import examine
+
+    async def work() -> None:
+        findings = []
+        async for finding in examine():
+            findings.append(finding)
+            if not as_json:
+                print(f"{finding.state:8}{finding.subject}: {finding.detail}", flush=True)
+        if as_json:
+            print(json.dumps([asdict(finding) for finding in findings], ensure_ascii=False))
+        if failed := dict.fromkeys(finding.subject for finding in findings if finding.state == "failed"):
+            raise FootnoteError(f"Failed: {', '.join(failed)}. Each check above gives its remedy.")
+
+    running.run(work())
+
+
+@app.command()
+def migrate(
+    to: Annotated[
+        str | None, typer.Option(metavar="URL", help="Copy the SQLite installation into this empty Postgres database.")
+    ] = None,
+) -> None:
     """Bring the database to this release's schema. Safe to repeat, and to run twice at once."""
+    running.run(_upgrade() if to is None else _copy(to.strip()))
+
+
+@app.command()
+def forget(
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="A `--thread` name, or the platform's id.")] = None,
+    user: Annotated[str | None, typer.Option(metavar="ID", help="A Slack or Discord user id.")] = None,
+    expired: Annotated[bool, typer.Option("--expired", help="Whatever is past the retention period.")] = False,
+) -> None:
+    """Erase a conversation, or all that a person said, from everywhere. It cannot be undone."""
+    if (thread is not None) + (user is not None) + expired != 1:
+        raise UsageError("Say what to forget, with one of --thread ID, --user ID and --expired.")
+    from agent.settings import load_settings
+    from agent.storage import open_database
+    from agent.storage.checkpoints import open_checkpoints
+    from agent.storage.locks import open_presence
+    from bot.forgetting.chores import make_eraser
+
+    async def work() -> "Tally":
+        settings = load_settings()
+        async with (
+            open_database(settings) as db,
+            open_presence(db, "forget") as presence,
+            open_checkpoints(db) as checkpoints,
+        ):
+            eraser = make_eraser(settings, db, presence, checkpoints)
+            if thread is not None:
+                return await _forget_thread(eraser, thread.strip())
+            return await (_expire(eraser) if user is None else _forget_user(eraser, user))
+
+    tally = running.run(work())
+    counts = {
+        "conversations": tally.conversations,
+        "parts of other conversations": tally.shared_conversations,
+        "saved answers": tally.saved_answers,
+        "other records": tally.other_records,
+    }
+    print("Erased " + (", ".join(f"{what}: {count:,}" for what, count in counts.items() if count) or "nothing") + ".")
+
+
+async def _forget_thread(eraser: "Eraser", name: str) -> "Tally":
+    from agent.privacy.finding import threads_named
+
+    if thread_ids := await eraser.db.read(threads_named, name):
+        return await eraser.forget_threads(thread_ids)
+    raise FootnoteError(f'There is no conversation "{name}". Give its --thread name, or its id on the platform.')
+
+
+async def _forget_user(eraser: "Eraser", name: str) -> "Tally":
+    from agent.privacy.eraser import Tally
+    from agent.privacy.finding import User
+
+    if (tally := await eraser.forget_user(User.named(name))) == Tally():
+        raise FootnoteError(f'Nothing is stored about "{name}". Give their id, such as U024BE7LH, not their name.')
+    return tally
+
+
+async def _expire(eraser: "Eraser") -> "Tally":
+    from agent.privacy.eraser import Tally
+
+    if not eraser.settings.retention_days:
+        raise UsageError("No retention period is set, so nothing expires. Set FOOTNOTE_RETENTION_DAYS.")
+    return Tally(conversations=await eraser.expire(time.time()))
+
+
+async def _upgrade() -> None:
     from agent.settings import load_settings
     from agent.storage import open_database
     from agent.storage.checkpoints import open_checkpoints
     from agent.storage.queue import prepare_queue
 
-    async def work() -> None:
-        async with open_database(load_settings(), upgrade=True) as db:
-            await prepare_queue(db)
-            async with open_checkpoints(db):
-                print("The database is up to date.")
+    async with open_database(load_settings(), upgrade=True) as db:
+        await prepare_queue(db)
+        async with open_checkpoints(db):
+            print("The database is up to date.")
 
-    running.run(work())
+
+async def _copy(url: str) -> None:
+    from pydantic import SecretStr
+
+    from agent.settings import load_settings
+    from agent.storage import open_database
+    from agent.storage.copying import copy_installation
+    from agent.storage.database import Database
+    from bot.cli.progress import progress
+
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise UsageError("--to is not a Postgres URL. Write it as postgresql://user:password@host:5432/db.")
+    settings = load_settings()
+    if settings.database_url and settings.database_url.get_secret_value() != url:
+        raise UsageError("--to copies from SQLite, but DATABASE_URL is set. Unset it, or move Postgres with pg_dump.")
+    if not (settings.home / "footnote.db").exists():
+        raise UsageError(f"{settings.home} holds no installation to copy. Set FOOTNOTE_HOME to its data folder.")
+    try:
+        async with open_database(settings.model_copy(update={"database_url": None})) as source:
+            target = Database(settings.model_copy(update={"database_url": SecretStr(url)}))
+            try:
+                with progress("Copying conversations") as update:
+                    copied = await copy_installation(source, target, update)
+            finally:
+                await target.close()
+    except FootnoteError as error:
+        raise type(error)(str(error).replace("DATABASE_URL", "--to")) from None
+    counts = ", ".join(f"{name}: {copied.rows[name]:,}" for name in ("threads", "tickets", "passages", "vectors"))
+    print(f"Copied {sum(copied.rows.values()):,} rows ({counts}) and {copied.checkpoints:,} checkpoints.")
+    print("Set DATABASE_URL to that URL, and start Footnote. The SQLite files stay until you delete them.")

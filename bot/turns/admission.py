@@ -15,14 +15,15 @@ from agent.support.tickets import holds
 from agent.text.language import detect
 from agent.threads import find_thread, request_stop, thread_for
 from agent.triage.commands import is_stop, workflow_prefix
-from bot.turns import bookmarks, inbox, outbox
+from bot.turns import bookmarks, holding, inbox, outbox
 from bot.turns.aside import person_aside
 from bot.turns.events import Message, Person
-from bot.turns.inbox import UNFINISHED, Envelope, Incoming, Lanes, State
+from bot.turns.inbox import UNFINISHED, Envelope, Incoming, State
 from bot.turns.manners import Company, Reaction, react
 from bot.turns.posts import Post
 
 _STATES = {Reaction.LISTEN: State.HEARD, Reaction.STOP: State.DONE}
+_OPEN_TO_EDITS = (State.HELD, State.WAITING, State.HEARD)
 
 
 def admit_message(connection: sa.Connection, settings: Settings, message: Message, *, for_staff: bool) -> bool:
@@ -59,7 +60,7 @@ def admit_message(connection: sa.Connection, settings: Settings, message: Messag
     state = _STATES.get(reaction, State.WAITING)
     text = "" if state is State.DONE else message.text
     incoming = Incoming(key, thread_id, text, envelope, message.sent_at, state, long=bool(workflow_prefix(text)))
-    inbox.store(connection, incoming, _lanes(settings))
+    holding.store_message(connection, settings, incoming)
     if reaction is Reaction.STOP:
         _stop(connection, incoming, thread_id, detect(message.text, default=settings.language))
     elif reaction is Reaction.VOLUNTEER:  # until it turns out to have something to say
@@ -70,25 +71,25 @@ def admit_message(connection: sa.Connection, settings: Settings, message: Messag
     return reaction is not Reaction.LISTEN
 
 
-def admit_command(connection: sa.Connection, settings: Settings, incoming: Incoming) -> None:
-    """A command in a channel gets its thread later, when a worker has posted the question."""
+def admit_command(connection: sa.Connection, settings: Settings, incoming: Incoming) -> Post | None:
+    """A command in a channel gets its thread when a worker has posted the question. A post says that it must wait."""
     envelope = incoming.envelope
     if envelope.place.thread or envelope.direct:
         is_new = envelope.command and bool(envelope.place.thread) and not find_thread(connection, envelope.place)
         thread_id = conversation(connection, settings, envelope)
         _mute(connection, thread_id, False)
         incoming = replace(incoming, thread_id=thread_id, envelope=replace(envelope, joins=is_new))
-    inbox.store(connection, incoming, _lanes(settings))
+    return holding.store_command(connection, settings, incoming)
 
 
 def admit_edit(connection: sa.Connection, place: Place, message_id: str, text: str) -> None:
-    still_open = rows.c.state.in_([State.WAITING, State.HEARD]) & (rows.c.text != text)
+    still_open = rows.c.state.in_(_OPEN_TO_EDITS) & (rows.c.text != text)
     edited = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
     connection.execute(edited.values(text=text, revision=rows.c.revision + 1))
 
 
 def admit_deletion(connection: sa.Connection, place: Place, message_id: str) -> None:
-    still_open = rows.c.state.in_([State.WAITING, State.HEARD])
+    still_open = rows.c.state.in_(_OPEN_TO_EDITS)
     deleted = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
     dropped = deleted.values(state=State.DONE, text="", revision=rows.c.revision + 1)
     row = connection.execute(dropped.returning(rows.c.thread_id, rows.c.long, rows.c.starts)).first()
@@ -136,6 +137,7 @@ def _is_working(connection: sa.Connection, thread_id: str, person: Person | None
 def _stop(connection: sa.Connection, incoming: Incoming, thread_id: str, language: str) -> None:
     """It ends a workflow, which then says so itself. With none under way, it mutes the bot."""
     request_stop(connection, thread_id)
+    holding.drop(connection, thread_id, incoming.envelope.author.key)
     if not _is_working(connection, thread_id):
         _mute(connection, thread_id, True)
         post = Post(say("chat.idle" if incoming.envelope.direct else "chat.muted", language))
@@ -144,7 +146,3 @@ def _stop(connection: sa.Connection, incoming: Incoming, thread_id: str, languag
 
 def _mute(connection: sa.Connection, thread_id: str, muted: bool) -> None:
     connection.execute(threads.update().where(threads.c.id == thread_id).values(muted=muted))
-
-
-def _lanes(settings: Settings) -> Lanes:
-    return Lanes(settings.turns_per_user, settings.workflows_at_once)

@@ -14,6 +14,7 @@ from agent.storage.database import Database
 from agent.text.plain import storable
 from bot.turns import backlog, inbox
 from bot.turns.attachments import read_files
+from bot.turns.budgeting import within_budget
 from bot.turns.commands import Order, read_order
 from bot.turns.events import Message
 from bot.turns.inbox import Envelope, Incoming, Lanes, State
@@ -49,7 +50,8 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
 
 async def brief(settings: Settings, db: Database, platform: Platform, incoming: Incoming, language: str) -> Request:
     request, envelope = bare_request(settings, incoming), incoming.envelope
-    internal, history, attachments = await asyncio.gather(
+    request, internal, history, attachments = await asyncio.gather(
+        within_budget(settings, db, platform, incoming, request, language),
         _is_internal(platform, envelope),
         _history(db, platform, incoming),
         read_files(platform, envelope.files, megabytes=settings.attachment_megabytes, language=language),

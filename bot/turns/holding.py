@@ -47,21 +47,18 @@ def drop(connection: sa.Connection, thread_id: str, person: str) -> None:
     connection.execute(theirs.values(state=State.DONE, text=""))
 
 
-async def release_due(db: Database, settings: Settings) -> int:
+async def release_due(db: Database, settings: Settings) -> None:
     """Queue what the limits now allow: each person's oldest in turn, so that nobody's backlog holds up another's."""
-    released, stuck = 0, set[str]()
+    stuck = set[str]()
     while heads := [one for one in await db.read(_oldest_of_each) if one.envelope.author.key not in stuck]:
         full = set[tuple[str, str]]()
         for incoming in heads:
             workspace = (incoming.envelope.place.platform, incoming.envelope.place.workspace)
             limit = "workspace" if workspace in full else await db.write(_release, settings, incoming)
-            if limit is None:
-                released += 1
-            else:
+            if limit:
                 stuck.add(incoming.envelope.author.key)
             if limit == "workspace":
                 full.add(workspace)
-    return released
 
 
 def _store(connection: sa.Connection, settings: Settings, incoming: Incoming, *, behind_others: bool) -> Post | None:
@@ -81,8 +78,7 @@ def _release(connection: sa.Connection, settings: Settings, incoming: Incoming) 
         return None
     if limit := _count(connection, settings, incoming):
         return limit
-    inbox.update(connection, incoming.number, state=State.WAITING, received_at=time.time())
-    inbox.schedule(connection, incoming.number, incoming, _lanes(settings))
+    inbox.release(connection, incoming, _lanes(settings))
     return None
 
 

@@ -21,6 +21,8 @@ from bot.turns.outbox import Response
 class State(StrEnum):
     HEARD = "heard"
     """Talk in the bot's thread that was not for the bot. Its next turn reads it."""
+    HELD = "held"
+    """A question over an hourly limit. It has no job yet."""
     WAITING = "waiting"
     ANSWERED = "answered"
     """The reply is settled and on its way; edits come too late."""
@@ -143,6 +145,12 @@ def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
     if number is not None and job:
         queue.enqueue(connection, job, lane, number)
     return number is not None
+
+
+def release(connection: sa.Connection, held: Incoming, lanes: Lanes) -> None:
+    job, lane = queue.new_job(), _lane(connection, held, lanes)
+    update(connection, held.number, state=State.WAITING, lane=lane, job=job, received_at=time.time())
+    queue.enqueue(connection, job, lane, held.number)
 
 
 def _lane(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> str:

@@ -15,6 +15,7 @@ from agent.storage.locks import Turnstiles
 from agent.text.language import detect
 from agent.text.plain import storable
 from agent.text.secrets import mask
+from bot.forgetting import requests as forgetting
 from bot.turns import admission, bookmarks, inbox, metrics
 from bot.turns.commands import read_command
 from bot.turns.events import Click, Command, Message, Person
@@ -87,15 +88,17 @@ class Reception:
         if len(command.text) > MAX_QUESTION_CHARS:
             limit = f"{MAX_QUESTION_CHARS:,}"
             return Post(say("talk.too_long", detect(command.text[:500], default=language), limit=limit))
+        if forgetting.is_request(command):
+            return await self._forget(command)
         outcome = read_command(command, language)
         if isinstance(outcome, Post):
             return outcome
         try:
-            await self._db.write(admission.admit_command, self._settings, outcome)
+            notice = await self._db.write(admission.admit_command, self._settings, outcome)
         except DatabaseUnavailable:
             return Post(say("chat.unavailable", language))
         self._on_turn()
-        return None
+        return notice
 
     async def click(self, click: Click) -> Post | Form | None:
         metrics.EVENTS.labels(click.place.platform, "click").inc()
@@ -117,6 +120,13 @@ class Reception:
         if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
             self._queued[key] = True
             self._on_turn()
+
+    async def _forget(self, command: Command) -> Post:
+        try:
+            await self._db.write(forgetting.store, command)
+        except DatabaseUnavailable:
+            return Post(say("chat.unavailable", self._settings.language))
+        return Post(say("privacy.erasing", self._settings.language))
 
     async def _stop(self, click: Click) -> Post | None:
         is_number = click.value.isdecimal() and len(click.value) < 18

@@ -10,7 +10,8 @@ from agent.services import Services
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.queue import Jobs, take_jobs
 from bot.desk import Desk
-from bot.turns import backlog, bookmarks, metrics
+from bot.forgetting.chores import clear_out, honour_requests, make_eraser
+from bot.turns import backlog, bookmarks, holding, metrics
 from bot.turns.delivery import Delivery
 from bot.turns.platform import Platform
 from bot.turns.rush import Rush
@@ -23,6 +24,9 @@ GRACE_SECONDS = 15
 TAKEOVER_SECONDS = 1.0
 DESK_SECONDS = 1.0
 TIDY_SECONDS = 60.0
+RELEASE_SECONDS = 1.0
+FORGET_SECONDS = 1.0
+RETENTION_SECONDS = 600.0
 
 
 class Shift:
@@ -54,6 +58,7 @@ class Shift:
     async def work(self) -> None:
         """Until cancelled. No job is taken before the indexes and models are ready."""
         services, settings = self._services, self._services.settings
+        eraser = make_eraser(settings, self._db, services.presence, services.checkpoints)
         await services.warm_up()
         async with (
             take_jobs(
@@ -69,6 +74,9 @@ class Shift:
             chores.create_task(_repeat(lambda: self._tidy(jobs), TIDY_SECONDS))
             chores.create_task(_repeat(self._tend, DESK_SECONDS, self._desk_work))
             chores.create_task(_repeat(self._delivery.keep_sending, 1))
+            chores.create_task(_repeat(lambda: holding.release_due(self._db, settings), RELEASE_SECONDS))
+            chores.create_task(_repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
+            chores.create_task(_repeat(lambda: clear_out(eraser), RETENTION_SECONDS))
             chores.create_task(keep_fresh(self._db, settings, services.embedder))
             self._jobs = jobs
             self.started.set()

@@ -9,6 +9,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 import sqlalchemy as sa
 
 from agent.citations.receipts import source_lines
+from agent.limits import budgets
 from agent.messages import say
 from agent.reply import Reply
 from agent.request import Request
@@ -113,7 +114,7 @@ class Worker:
                 request, reply = await self._take_turn(platform, incoming, language)
             else:
                 reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
-            if not await self._db.write(_settle, incoming, language):
+            if not await self._db.write(_settle, incoming, request, reply, language):
                 return False
             post = await self._present(request, reply, plainly=failures > TRIES)
             if post:
@@ -183,9 +184,12 @@ class Worker:
         return Post(reply.text, source_lines(reply)) if reply.text and not request.draft else None
 
 
-def _settle(connection: sa.Connection, incoming: Incoming, language: str) -> bool:
+def _settle(connection: sa.Connection, incoming: Incoming, request: Request, reply: Reply, language: str) -> bool:
     progress.close(connection, incoming, language)
-    return backlog.settle(connection, incoming)
+    settled = backlog.settle(connection, incoming)
+    if incoming.state is State.WAITING:  # otherwise an earlier try has paid
+        budgets.charge(connection, request, reply, time.time())
+    return settled
 
 
 def _count(incoming: Incoming, reply: Reply) -> None:

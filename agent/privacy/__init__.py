@@ -1,0 +1,1 @@
+"""Erasing conversations: on request, and when the retention period is over."""
