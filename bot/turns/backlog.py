@@ -6,7 +6,9 @@ import sqlalchemy as sa
 
 from agent.storage import queue
 from agent.storage.tables.conversations import threads, turns
+from agent.storage.tables.support import ticket_events, tickets
 from agent.storage.tables.turns import inbox
+from agent.support.tickets import lock_desk
 from bot.turns.inbox import UNFINISHED, Incoming, State, from_row, to_json, update
 
 SUSPECT_STARTS = 2
@@ -59,8 +61,16 @@ def settle(connection: sa.Connection, incoming: Incoming) -> bool:
     if connection.execute(inbox.update().where(same, UNFINISHED).values(state=State.ANSWERED)).rowcount:
         return True
     if connection.scalar(sa.select(inbox.c.number).where(same)) is None:  # else another worker finished it
-        connection.execute(turns.delete().where(turns.c.id == incoming.turn_id))
+        _withdraw(connection, incoming.turn_id)
     return False
+
+
+def _withdraw(connection: sa.Connection, turn_id: str) -> None:
+    """Its receipts go with it, and so does a ticket that it opened, unless staff have seen the card."""
+    lock_desk(connection)
+    opened = sa.select(ticket_events.c.ticket).where(ticket_events.c.key == turn_id, ticket_events.c.kind == "opened")
+    connection.execute(tickets.delete().where(tickets.c.number.in_(opened), tickets.c.card_place.is_(None)))
+    connection.execute(turns.delete().where(turns.c.id == turn_id))
 
 
 def finish(connection: sa.Connection, incoming: Incoming, *, spoke: bool) -> None:

@@ -1,28 +1,22 @@
 """What a slash command, or a message that starts a workflow, asks for."""
 
-import re
 from dataclasses import dataclass
-from typing import Literal
 
 from agent.messages import say
 from agent.triage.commands import workflow_prefix
+from agent.workflows.orders import Options, Workflow, is_usable, split_options
 from bot.turns import inbox
 from bot.turns.aside import aside
 from bot.turns.events import Command
 from bot.turns.inbox import Envelope, Incoming
 from bot.turns.posts import Post
 
-Workflow = Literal["research", "persona"]
-
-_OPTIONS = {"research": "effort", "persona": "mode|language|count"}
-_CHOICES = {"effort": "quick|normal|deep", "mode": "support|shop", "language": r"[a-z]{2,3}", "count": r"[1-9]\d?"}
-
 
 @dataclass(frozen=True, slots=True)
 class Order:
     text: str
     workflow: Workflow | None = None
-    options: tuple[tuple[str, str], ...] = ()
+    options: Options = ()
 
 
 def read_order(text: str) -> Order:
@@ -42,7 +36,7 @@ def read_command(command: Command, language: str) -> Incoming | Post:
         order = _with_options("persona", rest)
     else:
         order = _with_options("research", text) if command.name == "research" else read_order(text)
-    if not order.text or not all(re.fullmatch(_CHOICES[name], value) for name, value in order.options):
+    if not order.text or (order.workflow and not is_usable(order.text, order.options)):
         return Post(say(f"chat.usage_{order.workflow or 'ask'}", language))
     envelope = Envelope(
         aside(command.place, command.author) if command.private else command.place,
@@ -59,7 +53,5 @@ def read_command(command: Command, language: str) -> Incoming | Post:
 
 
 def _with_options(workflow: Workflow, text: str) -> Order:
-    # Phones turn two hyphens into a dash, and Markdown escapes a hyphen that starts a line.
-    option = re.compile(rf"(?:^|\s)(?:\\?-\\?-|[—–])({_OPTIONS[workflow]})(?:[=\s]+(\S+)|$)", re.IGNORECASE)
-    options = {name.lower(): value.lower() for name, value in option.findall(text)}
-    return Order(option.sub("", text).strip(), workflow, tuple(options.items()))
+    topic, options = split_options(workflow, text)
+    return Order(topic, workflow, options)

@@ -1,12 +1,10 @@
-import asyncio
-
 import pytest
 
 from agent.request import Place
-from agent.threads import stop_requested
-from bot.turns import worker
 from bot.turns.events import Message, Person
 from bot.turns.manners import Company, Reaction, react
+from tests.standins.model import hang
+from tests.workflows import TOPIC, play_researcher
 
 pytest_plugins = ["tests.running"]
 
@@ -125,26 +123,42 @@ async def test_an_edited_question_is_answered_as_edited_and_a_deleted_one_is_dro
     assert [turn.question for turn in await bot.rows("turns")] == [INVITE]
 
 
-async def test_a_run_shows_one_progress_message_and_ends_by_the_button_or_the_word(chat, bot, monkeypatch):
-    take_turn, seen = worker.take_turn, []
+async def test_a_question_deleted_during_its_turn_leaves_no_ticket(slack, start_bot, monkeypatch):
+    monkeypatch.delenv("FOOTNOTE_SLACK_STAFF_CHANNEL")
+    bot = await start_bot()
+    root = await slack.say("Morning, all", mention=False)
+    looking_up = slack.hold(operation="history")
+    question = await slack.say("I want to talk to a person", thread=root.thread)
+    await looking_up.reached()
+    await slack.delete(question)
+    await bot.took(question, state="done")
+    looking_up.release()
+    await slack.say("Hello", thread=question.thread)
+    await slack.replies(question.thread)
 
-    async def runs_until_stopped(services, request, *, progress):
-        if request.workflow:
-            seen.append((request.workflow, request.text, request.options))
-            await progress("Searching")
-            await bot.until(stop_requested, request.thread_id, request.received_at)
-        return await take_turn(services, type(request)(request.id, "thanks", request.thread_id))
+    assert [turn.question for turn in await bot.rows("turns")] == ["Hello"]
+    assert not await bot.rows("tickets")
 
-    monkeypatch.setattr(worker, "take_turn", runs_until_stopped)
-    by_button, by_word = [await chat.say("research: --effort quick payroll law") for _ in range(2)]
-    for run in (by_button, by_word):
-        await chat.replies(run.thread)
-    await chat.click(chat.posts(by_button.thread)[0], "Stop")
-    await chat.say("stop", thread=by_word.thread, mention=False)
-    await asyncio.gather(*(chat.replies(run.thread, 2) for run in (by_button, by_word)))
+
+async def test_research_shows_one_progress_message_and_ends_by_the_button_or_the_word(chat, model, bot):
+    play_researcher(model)
+    model.script("Plan", hang)
+    await chat.command("research", f"--effort quick {TOPIC}")
+    [root] = await chat.replies(chat.channel)
+    by_button, by_word = root.id, (await chat.say(f"research: {TOPIC}")).thread
+    for thread in (by_button, by_word):
+        await chat.replies(thread)
+    await chat.click(chat.posts(by_button)[0], "Stop")
+    await chat.say("stop", thread=by_word, mention=False)
     await bot.idle()
 
-    assert seen == [("research", "payroll law", (("effort", "quick"),))] * 2
-    for run in (by_button, by_word):
-        progress, _ = chat.posts(run.thread)
-        assert (progress.edits, progress.text, progress.buttons) == (["Searching"], "This run has ended.", {})
+    for thread in (by_button, by_word):
+        progress, reply = chat.posts(thread)
+        assert (progress.edits, progress.text, progress.buttons) == (
+            ["Planning the research…"],
+            "This run has ended.",
+            {},
+        )
+        assert reply.text.startswith("Stopped.")
+    await chat.say("Thanks", thread=by_word, mention=False)
+    await chat.replies(by_word, 3)
