@@ -16,7 +16,8 @@ MOST_TERMS = 120
 
 _CONTINUES = re.compile(
     r"^\W*(?:(?:ok|okay|thanks|so|but)\W+)*"
-    r"(?:(?:and|or|also|then|(?:what|how) about|what if|same|even|on|in|for|with|et|ou|pour|sur)\b|그럼|그러면|그리고|では|じゃあ)"
+    r"(?:(?:and|or|also|then|(?:what|how) about|what if|same|even|on|in|for|with|et|ou|pour|sur)\b"
+    r"|그럼|그러면|그리고|では|じゃあ)"
     r"|\b(?:its?|they|them|their|those|these|ones?|instead|else|too|ça|cela)\b"
     r"|\b(?:that|this|there)\b(?=\s*(?:[?.,!]|$)|\s+(?:mean|work|cost|take|apply|happen|be|is|to|for|in|on)\b)"
     r"|\b(?:is|does|will|would|can) (?:that|this)\b|그거|그것|그건|それ|その",

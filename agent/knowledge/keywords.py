@@ -54,6 +54,11 @@ class KeywordIndex:
         """For those of these passages that match at all. One mention of a term scores about its weight times rarity."""
         return self._scored(weights, "id", ids, len(ids))
 
+    def members(self, collections: Collection[str], limit: int) -> list[str]:
+        searcher = self._index.searcher()
+        hits = searcher.search(Query.term_set_query(self._schema, "collection", list(collections)), limit).hits
+        return [searcher.doc(address)["id"][0] for _, address in hits]
+
     def rarity(self, wanted: Iterable[str]) -> dict[str, float]:
         """For each term, from near 0 when every passage has it to 1 when none has."""
         searcher = self._index.searcher()

@@ -30,6 +30,9 @@ logger = logging.getLogger(__name__)
 GATHERED = 40
 """Candidates from each index, for the message alone and again with its thread."""
 
+SMALL_SHELF = 200
+"""Up to this many passages beside others that are forbidden are all measured: a filtered Chroma can miss them."""
+
 EXAMINED = 40
 READ_IN_THREAD = 3
 EMBEDDED_FOR_RANKING = 16
@@ -158,6 +161,8 @@ class Library:
             own, thread = inquiry.weights, inquiry.thread_weights
             wordings.append({term: own.get(term, 0) + thread.get(term, 0) for term in {*own, *thread}})
         ids = await asyncio.to_thread(lambda: [id_ for one in wordings for id_ in keywords.search(one, among, limit)])
+        if bearing and among and sum(self._indexes.shelves.counts.get(name, 0) for name in among) <= SMALL_SHELF:
+            return list(dict.fromkeys(ids + await asyncio.to_thread(keywords.members, among, SMALL_SHELF)))
         if bearing:
             ids += await self._indexes.nearest(bearing.own, among, limit)
         if bearing and bearing.thread is not None:

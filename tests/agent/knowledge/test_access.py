@@ -1,0 +1,35 @@
+import pytest
+
+from agent.knowledge.access import own_collection, personal_collection, readable, thread_collection
+from agent.request import Place
+from agent.settings import load_settings
+
+CONFIG = {
+    "channels": {"HR": {"collections": ["people"]}, "NONE": {"collections": []}, "LISTENS": {"listen": True}},
+    "collections": {"site": {"public": True}, "people": {}},
+}
+
+
+@pytest.mark.parametrize(
+    ("channel", "internal", "expected"),
+    [
+        ("C1", True, {"default"}),
+        ("LISTENS", True, {"default"}),
+        ("C1", False, {"site"}),
+        ("LISTENS", False, {"site"}),
+        ("HR", True, {"people"}),
+        ("HR", False, {"people"}),
+        ("NONE", True, set()),
+    ],
+)
+def test_a_channel_reads_what_it_is_granted_else_default_or_only_what_is_public(channel, internal, expected):
+    place = Place("slack", "T1", channel, "1.0")
+    own = {own_collection(place), thread_collection(place)}
+    assert readable(load_settings(**CONFIG), place, internal=internal) == expected | own
+
+
+def test_private_staff_answers_stay_with_their_channel_thread_or_person():
+    settings, here = load_settings(), Place("discord", "G1", "C1", "T1")
+    elsewhere = readable(settings, Place("discord", "G1", "C2", "T2"), internal=True, asker="discord:G1:U2")
+    assert not {own_collection(here), thread_collection(here), personal_collection("discord:G1:U1")} & elsewhere
+    assert personal_collection("discord:G1:U1") in readable(settings, here, internal=True, asker="discord::U1")

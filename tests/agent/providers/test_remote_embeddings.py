@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+from agent.errors import FootnoteError, UsageError
+from agent.providers.embeddings import Embedder
+from agent.settings import load_settings
+from tests.standins.embeddings import EmbeddingServer
+
+
+@pytest.fixture
+async def server():
+    async with EmbeddingServer() as running:
+        yield running
+
+
+async def test_the_server_is_sent_text_and_never_token_ids_b21(server):
+    settings = load_settings(
+        **server.settings(), embedding_passage_prefix="passage: ", embedding_query_prefix="query: "
+    )
+    embedder = Embedder.from_settings(settings)
+    vectors = await embedder.embed_passages([f"text {n}" for n in range(70)])
+    await embedder.embed_queries(["again", "again"])
+    await embedder.embed_queries(["again"])
+    assert server.texts == [*(f"passage: text {n}" for n in range(70)), "query: again"]
+    assert np.allclose(np.linalg.norm(vectors, axis=1), 1)
+
+
+async def test_the_chat_key_goes_to_the_chat_server_alone(server):
+    await Embedder.from_settings(load_settings(**server.settings(), openai_api_key="sk-chat")).embed_queries(["one"])
+    assert "sk-chat" not in server.keys
+    same = load_settings(**server.settings(), openai_api_key="sk-chat", openai_base_url=f"{server.origin}/v1")
+    await Embedder.from_settings(same).embed_queries(["one"])
+    assert "sk-chat" in server.keys
+
+
+@pytest.mark.parametrize(
+    ("status", "setting"), [(401, "FOOTNOTE_EMBEDDING_API_KEY"), (404, "FOOTNOTE_EMBEDDING_MODEL")]
+)
+async def test_a_refusal_names_the_setting_to_check(server, status, setting):
+    server.refuse = status
+    with pytest.raises(FootnoteError, match=f"answered {status}.*{setting}"):
+        await Embedder.from_settings(load_settings(**server.settings())).embed_queries(["one"])
+
+
+def test_a_server_needs_a_model_name():
+    with pytest.raises(UsageError, match="FOOTNOTE_EMBEDDING_MODEL"):
+        Embedder.from_settings(load_settings(embedding_url="http://127.0.0.1:1/v1"))
