@@ -24,7 +24,7 @@ RATED = 0.3
 MISTAKEN = 0.1
 """The share of ratings that say the opposite of the truth."""
 QUESTIONS = 5000
-RUNS = 50
+RUNS = 20
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def simulate(outcomes: Sequence[Outcome], scenario: Scenario, settings: Settings
                 ratings.append(Rating("zealot", scenario.zealot, outcome.confidence))
             if scenario.crowd and rates:
                 ratings.append(Rating(str(person), outcome.right != errs, outcome.confidence))
-            if (rates or len(path) == QUESTIONS - 1) and (after := moved(value, ratings, settings)) != value:
+            if rates and (after := moved(value, ratings, settings)) != value:
                 value, ratings = after, []
         path.append(value)
     return path
