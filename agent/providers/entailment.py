@@ -11,8 +11,8 @@ from functools import cache
 from agent.errors import FootnoteError
 from agent.providers import encoder, hub
 from agent.providers.deberta import Deberta, softmax
+from agent.providers.unigram import Unigram
 from agent.settings import Settings
-from agent.text.plain import storable
 
 logger = logging.getLogger(__name__)
 
@@ -53,28 +53,23 @@ class Entailment:
 
 class _Model:
     def __init__(self, name: str) -> None:
-        from tokenizers import Tokenizer
-
         config, vocabulary, weights = (
             hub.fetch(name, file) for file in ("config.json", "tokenizer.json", "model.safetensors")
         )
         try:
             shape = json.loads(config.read_bytes())
             self._entailed = {label.lower(): int(n) for n, label in shape["id2label"].items()}["entailment"]
-            self._tokenizer = Tokenizer.from_file(vocabulary).compile()
+            self._tokenizer = Unigram(vocabulary)
             self._network = Deberta(weights, shape)
-        except Exception as error:  # a damaged file fails in the tokenizer's, NumPy's or JSON's own way
+        except (OSError, ValueError, LookupError, TypeError) as error:
             raise FootnoteError(
                 f"The model {name} cannot be loaded ({error}). "
                 "Set FOOTNOTE_ENTAILMENT_MODEL to a whole DeBERTa-v3 entailment model."
             ) from error
 
     def odds(self, premise: str, hypothesis: str) -> float:
-        from tokenizers import Truncation
-
-        pair = [storable(premise), storable(hypothesis)]
-        tokens = self._tokenizer.encode(pair, padding=None, truncation=Truncation(TOKENS)).ids
-        chance = float(softmax(self._network.logits(list(tokens)))[self._entailed])
+        tokens = self._tokenizer.pair(premise, hypothesis, TOKENS)
+        chance = float(softmax(self._network.logits(tokens))[self._entailed])
         return math.log((chance + 1e-4) / (1 - chance + 1e-4))
 
 
