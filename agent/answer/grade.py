@@ -10,19 +10,27 @@ from dataclasses import dataclass
 
 from agent.knowledge.inquiry import Inquiry
 from agent.knowledge.ranking import Candidate, share
+from agent.knowledge.terms import subjects
 
 WEIGHTS = {
-    "bias": 0.3,
-    "reading": 0.5,
-    "meaning": 0.4,
-    "coverage": 0.5,
-    "missing_names": -1.3,
-    "lead": 0.9,
+    "bias": -0.79,
+    "reading": 1.06,
+    "meaning": 0.33,
+    "coverage": 0.29,
+    "missing_names": -0.96,
+    "thread": 1.28,
+    "few_passages": 2.15,
+    "report": 1.09,
     "lead_of_report": 1.4,
 }
 
-WEAK_SCORE, WEAK_MEANING = 0.5, 0.3
+UNKNOWN_SUBJECT = 2.0
+"""Taken off the logit when a short question turns on a name that no passage holds. Models read past one such word."""
+
+WEAK_MEANING = 0.3
 """What a rival is taken to reach at the least, so that nothing stands out merely for being alone."""
+
+FEW_PASSAGES, MANY_PASSAGES = 30, 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,34 +45,39 @@ class Signals:
     """The share of the question's terms that the best passage holds, rare ones counting most."""
     missing_names: float
     """The share of the question that is names and identifiers which the document lacks."""
+    unknown_subject: bool
+    thread: float
+    """Its similarity to the conversation so far."""
     lead: float | None
-    """How far its score stands out from the next document's."""
-    meaning_lead: float | None
+    """How far its similarity stands out from every other document's."""
     terms: int
+    passages: int
+    """How many it was chosen from."""
 
 
-def signals(inquiry: Inquiry, ranked: Sequence[Candidate], *, contested: bool, same_language: bool) -> Signals:
+def signals(
+    inquiry: Inquiry, ranked: Sequence[Candidate], *, passages: int, contested: bool, same_language: bool
+) -> Signals:
     """Unless `contested`, a close rival is no sign of doubt: web results were all chosen for fitting."""
     best = ranked[0]
     own = [each for each in ranked if each.document == best.document]
-    rivals = [each for each in ranked if contested and _is_rival(each, best)]
-    held = frozenset().union(*(each.held for each in own))
-    meaning, meaning_lead = best.own.meaning, None
-    if meaning is not None:
-        nearest_rival = max([WEAK_MEANING, *(each.own.meaning or 0 for each in rivals)])
-        meaning_lead = max(each.own.meaning or 0 for each in own) - nearest_rival
-        if inquiry.in_thread and best.thread.meaning is not None:
-            meaning += max(0, 0.8 * best.thread.meaning - meaning) * best.coverage**0.5
-    reading = max((each.reading for each in own if each.reading is not None), default=None)
-    lead = best.score - max(WEAK_SCORE, rivals[0].score if rivals else 0)
+    missing = inquiry.names.difference(*(each.held for each in own)) if same_language else frozenset()
+    meaning, thread, lead = best.own.meaning, best.thread.meaning or 0, None
+    if meaning is not None and contested:
+        nearest_rival = max([WEAK_MEANING, *(each.own.meaning or 0 for each in ranked if _is_rival(each, best))])
+        lead = max(each.own.meaning or 0 for each in own) - nearest_rival
+    if meaning is not None and inquiry.in_thread:
+        meaning += max(0, 0.8 * thread - meaning) * best.coverage**0.5
     return Signals(
-        reading=reading,
+        reading=max((each.reading for each in own if each.reading is not None), default=None),
         meaning=meaning,
         coverage=best.coverage if same_language else None,
-        missing_names=share(inquiry, inquiry.names - held) if same_language else 0,
-        lead=lead if contested and reading is not None else None,
-        meaning_lead=meaning_lead if contested else None,
+        missing_names=share(inquiry, missing),
+        unknown_subject=any(inquiry.importance[term] == 1 for term in missing.intersection(subjects(inquiry.text))),
+        thread=thread,
+        lead=lead,
         terms=len(inquiry.importance),
+        passages=passages,
     )
 
 
@@ -76,20 +89,39 @@ def features(seen: Signals) -> dict[str, float]:
         "coverage": (seen.coverage, 0.6, 0.27),
     }
     known = {name: (value - middle) / spread for name, (value, middle, spread) in scales.items() if value is not None}
-    typical = statistics.fmean(known.values()) if known else -3.0
-    # A long report resembles every document on its product, so only standing out says much about it.
-    report = min(max((seen.terms - 5) / 10, 0), 1)
+    relevance = dict.fromkeys(scales, statistics.fmean(known.values()) if known else -3.0) | known
+    # Among few passages a fair match is seldom chance; among thousands, something always comes near.
+    few = _unit(math.log(MANY_PASSAGES / max(seen.passages, 1)) / math.log(MANY_PASSAGES / FEW_PASSAGES))
+    # A long report reads well beside every page on its product, so standing out takes the reranker's place.
+    report = 0.0 if seen.lead is None else _length(seen) * (1 - few)
     return {
         "bias": 1.0,
-        **(dict.fromkeys(scales, typical) | known),
+        **relevance,
+        "reading": relevance["reading"] * (1 - report),
         "missing_names": 4 * seen.missing_names,
-        "lead": 0.3 if seen.lead is None else 4 * seen.lead,
-        "lead_of_report": report * 8 * (seen.meaning_lead or 0),
+        "thread": 2 * seen.thread * (1 - few),
+        "few_passages": few,
+        "report": report,
+        "lead_of_report": report * 8 * (seen.lead or 0),
     }
 
 
+def penalty(seen: Signals) -> float:
+    return UNKNOWN_SUBJECT * seen.unknown_subject * (1 - _length(seen))
+
+
 def confidence(seen: Signals) -> float:
-    return 1 / (1 + math.exp(-sum(WEIGHTS[name] * value for name, value in features(seen).items())))
+    logit = sum(WEIGHTS[name] * value for name, value in features(seen).items()) - penalty(seen)
+    return 1 / (1 + math.exp(-logit))
+
+
+def _length(seen: Signals) -> float:
+    """0 for a question of up to five terms, 1 for a report of fifteen or more."""
+    return _unit((seen.terms - 5) / 10)
+
+
+def _unit(value: float) -> float:
+    return min(max(value, 0), 1)
 
 
 def _is_rival(other: Candidate, best: Candidate) -> bool:

@@ -13,12 +13,12 @@ WORDING = 0.35
 """The keywords' share of a match. Meaning has the rest."""
 
 THREAD = 0.9
-COVERAGE = 0.1
+COVERAGE = 0.06
 FOLLOW_UP_COVERAGE = 0.2
 IDENTIFIERS = 0.5
-READING = 0.035
+READING = 0.022
 """For each logit."""
-SECOND_PASSAGE = 0.2
+SECOND_PASSAGE = 0.25
 OTHER_EDITION = 0.7
 
 MOST_READ = 18

@@ -37,7 +37,7 @@ EXAMINED = 40
 READ_IN_THREAD = 3
 EMBEDDED_FOR_RANKING = 16
 FOLLOW_SECONDS = 2.0
-BEST_SCORE = 2.2
+BEST_SCORE = 2.0
 """About the most that a candidate can score."""
 
 
@@ -94,6 +94,7 @@ class Library:
         stocked = shelves.counts.keys() if collections is None else shelves.counts.keys() & collections
         if not stocked or not text.strip():
             return Search()
+        total = sum(shelves.counts[name] for name in stocked)
         among = None if stocked == shelves.counts.keys() else stocked
         editions = [edition for edition in shelves.editions if edition.collection in stocked]
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
@@ -107,7 +108,7 @@ class Library:
         passages = await self._db.read(store.get_passages, list(fits))
         # The indexes only nominate. The database's word on a passage's collection is the one that counts.
         allowed = meant.without_twins([passage for passage in passages if passage.collection in stocked])
-        return await self._judge(inquiry, _candidates(allowed, own, thread, fits, meant))
+        return await self._judge(inquiry, _candidates(allowed, own, thread, fits, meant), total, contested=True)
 
     async def rank(self, text: str, passages: Sequence[Passage]) -> Found:
         """Order and grade passages that are in no index, such as web results and attachments."""
@@ -123,7 +124,8 @@ class Library:
         vectors = await self._senses.vectors(chosen) if bearing else {}
         own, thread, fits = await asyncio.to_thread(_match, inquiry, bearing, keywords, ids, vectors)
         candidates = _candidates([numbered[int(id_)] for id_ in fits], own, thread, fits, Preference(text))
-        found = (await self._judge(inquiry, candidates, contested=False)).found()
+        total = grade.MANY_PASSAGES if passages[0].origin == "web" else len(passages)  # the pick of a whole web
+        found = (await self._judge(inquiry, candidates, total, contested=False)).found()
         return replace(found, passages=tuple(replace(passages[int(p.id)], score=p.score) for p in found.passages))
 
     async def check(self) -> Finding:
@@ -169,7 +171,7 @@ class Library:
             ids += await self._indexes.nearest(bearing.own + 0.8 * bearing.thread, among, limit)
         return list(dict.fromkeys(ids))
 
-    async def _judge(self, inquiry: Inquiry, candidates: Sequence[Candidate], *, contested: bool = True) -> Search:
+    async def _judge(self, inquiry: Inquiry, candidates: Sequence[Candidate], total: int, *, contested: bool) -> Search:
         if not candidates:
             return Search()
         best = await asyncio.to_thread(lambda: [ranking.examine(each, inquiry) for each in candidates[:EXAMINED]])
@@ -183,7 +185,8 @@ class Library:
         ranked = ranking.ordered(ranked)
         top = ranked[0]
         foreign = top.own.meaning is not None and self._senses.across_languages(inquiry.text, top.passage)
-        return Search(ranked, grade.signals(inquiry, ranked[:EXAMINED], contested=contested, same_language=not foreign))
+        seen = grade.signals(inquiry, ranked[:EXAMINED], passages=total, contested=contested, same_language=not foreign)
+        return Search(ranked, seen)
 
     async def _keep_following(self) -> None:
         while True:

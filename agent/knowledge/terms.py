@@ -19,6 +19,7 @@ _ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 _COMPOUND = re.compile(r"(?<![\w-])-{0,2}\w+(?:[.-]\w+)*", re.ASCII)
 _CODE_LIKE = re.compile(r"^--|[^\W_]_+[^\W_]|\d.*[.-]|[.-].*\d|[a-zA-Z]\d|^\d{3,}$|[a-z]{2}[A-Z]|\w\w\.\w\w")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]+\b")
+_SUBJECT = re.compile(r"\b(?:on|to|with|in|via|using|about|supports?) [A-Z]\w+|--\w[\w-]*|\b[^\W_]+_\w+")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b|\b\w+n['’]t\b|\b(?:[cdjlmnst]|qu)['’](?=\w)", re.I)
 
 EXACT = "="
@@ -65,7 +66,13 @@ def names(text: str) -> list[str]:
     """The terms that no synonym can stand for: identifiers, and words with a capital inside a sentence."""
     capitalised = _NAME.findall(text)
     shouted = len(capitalised) > 2 and 2 * len(capitalised) > len(text.split())
-    return stems("" if shouted else " ".join(capitalised)) + [EXACT + word for word in identifiers(text)]
+    exact = [EXACT + word for word in identifiers(text) if not word.isdecimal()]
+    return stems("" if shouted else " ".join(capitalised)) + exact
+
+
+def subjects(text: str) -> list[str]:
+    """The names that a question turns on: a setting, a flag, or a product as in "on Linux" and "export to Xero"."""
+    return names(" ".join(_SUBJECT.findall(text)))
 
 
 def weight(term: str) -> float:
