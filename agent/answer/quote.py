@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from agent.answer.quoting import asking, markdown
 from agent.answer.quoting.choice import Chooser, Excerpt
-from agent.answer.quoting.extent import size
-from agent.answer.quoting.outline import Section, Unit, outline
+from agent.answer.quoting.extent import LONGEST, size
+from agent.answer.quoting.outline import Role, Section, Unit, outline
 from agent.citations.matching import holds
 from agent.evidence import Claim, Found, Passage, Quote
 from agent.knowledge import store
@@ -63,6 +63,8 @@ class _Quoter:
         for hits, following in zip(documents, [*documents[1:], None], strict=False):
             if hits[0].score < 0.6 * documents[0][0].score:
                 break
+            if hits[0].origin == "staff" and (approved := await self._whole(hits)):
+                return approved
             rival = following if following and following[0].score >= RIVAL * hits[0].score else None
             if not (first := await self._excerpts(asked, hits, BUDGET - SECOND_BUDGET // 2 if rival else BUDGET)):
                 continue
@@ -91,6 +93,12 @@ class _Quoter:
         passages = await self._surroundings(hits)
         chooser = await asyncio.to_thread(lambda: Chooser(asked, self._fresh(outline(passages)), self.reranker))
         return await chooser.choose(hits, budget)
+
+    async def _whole(self, hits: Sequence[Passage]) -> list[Excerpt]:
+        """Staff approved exactly these words, so none are picked out and none added."""
+        sections = self._fresh(outline(await self._surroundings(hits)))
+        units = [unit for section in sections if section.role is not Role.PROBLEM for unit in section.units]
+        return [Excerpt(units)] if units and size(units) <= LONGEST else []
 
     async def _surroundings(self, hits: Sequence[Passage]) -> list[Passage]:
         """The passages around the best hit: the one that matches is often the symptom, and the fix follows."""

@@ -238,6 +238,14 @@ def test_orders_are_told_from_ordinary_documentation(text, is_order):
     assert gives_orders(text) == is_order
 
 
+async def test_an_answer_that_staff_approved_is_quoted_whole():
+    text = "Yes, 40%. Non-profits email sales with their registration number."
+    async with open_database(load_settings()) as db:
+        found = Found((Passage("1", "answer-1", "Is it cheaper for non-profits?", text, origin="staff"),))
+        claims = await quote("Is it cheaper for non-profits?", (), found, db=db, embedder=None, reranker=None)
+    assert [claim.text for claim in claims] == [text]
+
+
 async def test_a_web_page_is_quoted_without_the_database():
     passages = chunk_text("https://example.com/a", "A", "Restart the router.", origin="web")
     claims = await quote("How do I fix my wifi?", (), Found(tuple(passages)), db=None, embedder=None, reranker=None)
