@@ -116,14 +116,6 @@ def remove(connection: sa.Connection, number: int) -> StaffAnswer:
     return answer
 
 
-def forget_answers(connection: sa.Connection, *, thread_id: str | None = None, person: str | None = None) -> int:
-    """Remove what was learned in a thread, or from a person's question or reply. Call it before erasing the thread."""
-    table = staff_answers.c
-    matches = [table.thread_id == thread_id] if thread_id else []
-    matches += [table.asker == person, table.author == person] if person else []
-    return len([remove(connection, one.number) for one in find_answers(connection, sa.or_(sa.false(), *matches))])
-
-
 def due_for_review(connection: sa.Connection, settings: Settings, now: float) -> list[StaffAnswer]:
     if not settings.staff_answer_review_days:
         return []

@@ -47,9 +47,3 @@ async def test_an_edited_answer_serves_its_new_question_under_its_new_author(age
     [citation] = (await agent.ask("Is there somewhere to leave a bicycle?")).citations
     assert citation.quote == "In the basement."
     assert citation.section.startswith("Staff answer by Bo, 2")
-
-
-async def test_forgetting_its_asker_removes_it(agent):
-    assert await agent.services.db.write(learning.forget_answers, person="somebody else") == 0
-    assert await agent.services.db.write(learning.forget_answers, person="terminal") == 1
-    assert "staff-answer-1" not in await cited(agent, QUESTION)
