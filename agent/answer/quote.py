@@ -1,13 +1,14 @@
 """Quote mode: answering in the documents' own words. docs/quote-mode.md says how they are chosen."""
 
 import asyncio
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from agent.answer.quoting import asking, markdown
 from agent.answer.quoting.choice import Chooser, Excerpt
 from agent.answer.quoting.extent import LONGEST, size
-from agent.answer.quoting.outline import Role, Section, Unit, outline
+from agent.answer.quoting.outline import PATH, Role, Section, Unit, outline
 from agent.citations.matching import holds
 from agent.evidence import Claim, Found, Passage, Quote
 from agent.knowledge import store
@@ -29,6 +30,8 @@ RIVAL = 0.88
 RIVAL_LOGITS = 4.5
 NEW_WORDS = 0.15
 LOGITS_PER_SCORE = 20
+
+_OPTION = re.compile(r"--?[A-Za-z][\w-]*|[A-Za-z]\w*(?:[_.][A-Za-z]\w+)+")
 
 
 async def quote(
@@ -141,13 +144,21 @@ def _place(unit: Unit) -> tuple[str, int]:
 def _claim(excerpt: Excerpt) -> Claim | None:
     if not (text := markdown.render(excerpt.units)):
         return None
-    heading = f"**{escape(one_line(excerpt.heading.strip(': '), 120))}**\n\n" if excerpt.heading.strip(": ") else ""
+    name = excerpt.heading.strip(": ") or _unnamed_subject(excerpt.units)
+    heading = f"**{escape(one_line(name, 120))}**\n\n" if name else ""
     shown = dict.fromkeys(each for unit in excerpt.units for each in (unit.header, unit) if each)
     quotes = list(_quotes(list(shown)))
     # In plain text, a passage that spans two headings names neither. One excerpt is still one place.
     section = next((each.passage.section for each in quotes if each.passage.section), "")
     placed = (Quote(replace(each.passage, section=each.passage.section or section), each.words) for each in quotes)
     return Claim(heading + text + "\n\n…" * excerpt.cut_short, tuple(placed))
+
+
+def _unnamed_subject(units: Sequence[Unit]) -> str:
+    """On a reference page, only the heading says which option "The default is 1 GB." is about."""
+    heading = units[0].passage.section.rpartition(PATH)[2]
+    option = _OPTION.match(heading)
+    return heading if option and not any(option[0] in unit.plain for unit in units) else ""
 
 
 def _quotes(units: Sequence[Unit]) -> Iterator[Quote]:

@@ -170,6 +170,11 @@ async def test_a_row_far_down_a_long_table_still_has_its_column_names(ask):
     assert text == "**Model**: pump70 · **Flow**: 170 litres a minute at the rated pressure"
 
 
+async def test_an_option_is_named_when_only_its_heading_names_it(ask):
+    text = await ask("What is the default WAL size?", "## max_wal_size\n\nThe default is 1 GB.", "default")
+    assert text == "**max_wal_size**\n\nThe default is 1 GB."
+
+
 async def test_a_command_comes_with_its_code_block(ask):
     text = await ask("Can I import employees from CSV?", page("imports-and-api"), "staff.csv")
     assert "```sh\nledgerly import employees staff.csv --dry-run\nledgerly import employees staff.csv\n```" in text
