@@ -10,6 +10,7 @@ from agent.limits.allowances import pseudonym
 from agent.reply import Reply
 from agent.request import Request
 from agent.settings import Settings
+from agent.storage.tables.conversations import turns
 
 Budget = Literal["answers", "workflows"]
 
@@ -33,12 +34,15 @@ def standing(connection: sa.Connection, settings: Settings, person: str, now: fl
 
 
 def charge(connection: sa.Connection, request: Request, reply: Reply, now: float) -> None:
+    """A run that was stopped, or failed, counts if it spent anything. Its turn's route says what it was."""
     is_run = reply.kind in ("report", "persona")
-    if is_run:
+    if not (is_run or reply.tokens):
+        return
+    route = connection.scalar(sa.select(turns.c.route).where(turns.c.id == request.id))
+    if is_run := is_run or route in ("research", "persona"):
         allowances.add(connection, _runs(request.user), 1, now)
-    if reply.tokens:
-        for_workflow = is_run or request.workflow or reply.research or reply.persona or reply.awaits == "go-ahead"
-        allowances.add(connection, _tokens("workflows" if for_workflow else "answers"), reply.tokens, now)
+    for_workflow = is_run or route == "research_plan"
+    allowances.add(connection, _tokens("workflows" if for_workflow else "answers"), reply.tokens, now)
 
 
 def _tokens(budget: Budget) -> str:

@@ -186,10 +186,9 @@ class Worker:
 
 def _settle(connection: sa.Connection, incoming: Incoming, request: Request, reply: Reply, language: str) -> bool:
     progress.close(connection, incoming, language)
-    settled = backlog.settle(connection, incoming)
     if incoming.state is State.WAITING:  # otherwise an earlier try has paid
         budgets.charge(connection, request, reply, time.time())
-    return settled
+    return backlog.settle(connection, incoming)
 
 
 def _count(incoming: Incoming, reply: Reply) -> None:

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from agent.reply import Reply
 from bot.turns import worker
+from tests.workflows import TOPIC, play_researcher
 
 pytest_plugins = ["tests.running"]
 
@@ -84,3 +85,17 @@ async def test_runs_are_limited_for_each_person_even_when_asked_for_at_once(slac
     await bot.restart(workflows_for="staff", daily_workflow_tokens=0, user_workflows_per_day=0)
     assert "reserved for staff" in await reply_to("research: tax law")
     assert "A report" in await reply_to("research: tax law", user=slack.staff)
+
+
+async def test_research_goes_on_with_the_model_when_only_the_budget_for_answers_is_spent(slack, model, start_bot):
+    play_researcher(model)
+    bot = await start_bot(daily_tokens=10, user_workflows_per_day=1)
+    await slack.replies((await slack.say(PASSWORD)).thread)
+    thread = (await slack.say(f"research: --effort deep {TOPIC}")).thread
+    await bot.until(lambda connection: connection.scalar(sa.text("SELECT 1 FROM turns WHERE route = 'research_plan'")))
+    await bot.took(await slack.say("go ahead", thread=thread), state="done")
+    assert model.asked("Report")
+    answer, *research = await bot.rows("turns")
+    used = {row.name.rpartition(":")[0]: row.used for row in await bot.rows("allowances")}
+    assert (used["tokens:answers"], used["tokens:workflows"]) == (answer.tokens, sum(turn.tokens for turn in research))
+    assert "today's limit" in (await slack.replies((await slack.say(f"research: {TOPIC}")).thread))[0].text
