@@ -71,7 +71,7 @@ def signals(
     return Signals(
         reading=max((each.reading for each in own if each.reading is not None), default=None),
         meaning=meaning,
-        coverage=best.coverage if same_language else None,
+        coverage=best.coverage if same_language and inquiry.importance else None,
         missing_names=share(inquiry, missing),
         unknown_subject=any(inquiry.importance[term] == 1 for term in missing.intersection(subjects(inquiry.text))),
         thread=thread,

@@ -92,7 +92,7 @@ class Library:
         await self._indexes.follow(patient=False)
         shelves, keywords = self._indexes.shelves, self._indexes.keywords
         stocked = shelves.counts.keys() if collections is None else shelves.counts.keys() & collections
-        if not stocked or not text.strip():
+        if not stocked or not any(map(str.isalnum, text)):
             return Search()
         total = sum(shelves.counts[name] for name in stocked)
         among = None if stocked == shelves.counts.keys() else stocked

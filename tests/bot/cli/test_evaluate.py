@@ -1,0 +1,94 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from agent.errors import UsageError
+from agent.knowledge import store
+from agent.knowledge.sync import embed_missing, ingest
+from agent.providers.embeddings import Embedder
+from agent.settings import load_settings
+from agent.storage import open_database
+from bot.cli.scoring import score_folder
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+CORPUS = [
+    {"id": "wifi", "title": "Wifi", "text": "The guest wifi password is tulip42."},
+    {"id": "parking", "title": "Parking", "text": "Visitors park on level 3."},
+]
+QUESTIONS = [
+    {"id": "right", "question": "What is the guest wifi password?", "gold_ids": ["wifi"], "answerable": True},
+    {"id": "mislabelled", "question": "Where do visitors park?", "gold_ids": ["wifi"]},
+    {"id": "unanswerable", "question": "How do I renew my passport?", "gold_ids": [], "answerable": False},
+]
+
+
+def write(name, rows):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+
+
+async def evaluate(folder="set", **options):
+    defaults = {"save": None, "compare": None, "search_only": False, "misses": 10, "as_json": False}
+    await score_folder(Path(folder), **defaults | options)
+
+
+async def take_in(source):
+    settings = load_settings()
+    async with open_database(settings) as db:
+        await ingest(db, settings, str(source))
+        await embed_missing(db, Embedder.from_settings(settings))
+
+
+async def test_search_prints_the_best_documents_of_each_row(footnote):
+    write("corpus.jsonl", CORPUS)
+    await take_in("corpus.jsonl")
+    history = [{"role": "user", "text": "Where do visitors park?"}]
+    write("rows.jsonl", [{"id": 7, "question": "wifi password"}, {"id": "b", "question": "where?", "history": history}])
+    result = await footnote("search", "--batch", "rows.jsonl")
+    rows = [json.loads(line) for line in result.out.splitlines()]
+    assert [(row["id"], row["documents"]) for row in rows] == [(7, ["wifi", "parking"]), ("b", ["parking", "wifi"])]
+
+
+async def test_eval_scores_shows_misses_and_compares_without_touching_the_real_documents(capsys):
+    write("set/corpus.jsonl", CORPUS)
+    write("set/questions.jsonl", QUESTIONS)
+    await evaluate(save=Path("before.json"))
+    assert "mislabelled  wrong document" in capsys.readouterr().out
+    figures = json.loads(Path("before.json").read_text())["figures"]
+    assert figures == {"recall@5": 1, "precision": 0.5, "resolved": 0.5, "declined": 1}
+
+    write("set/corpus.jsonl", CORPUS[1:])
+    await evaluate(compare=Path("before.json"))
+    shown = capsys.readouterr()
+    assert "resolved   0.000 (-0.500)" in shown.out
+    assert "Worse than the saved run: 1\n  right  not found" in shown.out
+    assert 'name no indexed document, such as "wifi"' in shown.err
+    async with open_database(load_settings()) as db:
+        assert await db.read(store.passage_counts) == {}
+
+
+async def test_the_handbook_questions_keep_their_figures(capsys):
+    await take_in(EXAMPLES / "handbook")
+    await evaluate(EXAMPLES / "handbook-questions", as_json=True)
+    figures = json.loads(capsys.readouterr().out)["figures"]
+    assert figures["recall@5"] >= 0.98
+    assert figures["precision"] >= 0.92
+    assert figures["resolved"] >= 0.75
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "cause"),
+    [
+        ([], {}, "is empty"),
+        (QUESTIONS[:1] * 2, {}, "used twice"),
+        ([{"id": "a", "question": "Why?"}], {}, "has no gold_ids"),
+        (QUESTIONS, {"compare": Path("set/questions.jsonl")}, "is not a saved run"),
+        (QUESTIONS, {"save": Path("set/questions.jsonl")}, "something other than a saved run"),
+        (QUESTIONS, {}, "Nothing is indexed"),
+    ],
+)
+async def test_eval_names_what_is_wrong_before_it_asks(rows, options, cause):
+    write("set/questions.jsonl", rows)
+    with pytest.raises(UsageError, match=cause):
+        await evaluate(**options)
