@@ -7,7 +7,7 @@ from agent.persona.state import TRAITS, Customer, Traits
 from agent.text.terms import terms
 
 _AGE = re.compile(
-    r"""(?<!for\ )(?<!depuis\ )\b(\d{1,3})(?:[ -]?(?:(?:years?|yrs?)[ -]old|y/?o\b|ans\b(?!\ d['’]))|\ ?[살세])
+    r"""(?<!depuis\ )\b(\d{1,3})(?:[ -]?(?:(?:years?|yrs?)[ -]old\b|y/?o\b|ans\b(?!\ d['’]))|\ ?[살세])
     |\b(?:aged?|age\ (?:to|of|is)|(?:make|turn)\ (?:her|him|them)|s?he(?:['’]s|\ is|\ was|\ were|\ should\ be)|who\ is)
         :?\ (\d{1,3})\b(?=\s*(?:$|[,.;!?]|and\b|instead\b|now\b|with\b|please\b))
     |(?:^|[,(]\ ?)(\d{2})\s*(?:$|[,)])""",
@@ -20,7 +20,7 @@ _NOUNS = {
 }
 _PRONOUNS = {"female": r"\b(?:she|her|elle)\b|그녀", "male": r"\b(?:he|his|him)\b"}
 _SOMEBODY_ELSE = re.compile(
-    r"\b(?:her|his|their|son|sa|for an?|of an?|with an?|to an?) (?:(?!an? )\w+ )?$", re.IGNORECASE
+    r"(?<!make )\b(?:her|his|their|son|sa|(?:for|of|with|to|has) an?) (?:(?!an? )\w+ |\d+[ -]years?[ -]old )?$", re.I
 )
 
 WORDED = ("job", "location", "interest", "hobby")
@@ -33,7 +33,8 @@ def stated(text: str, proposed: Mapping[str, str], *, is_change: bool) -> Traits
         value = proposed.get(name, "")
         if is_in(value, text) and value not in traits.values():
             traits[name] = value
-    if (match := _AGE.search(text)) and 0 < (age := int(next(filter(None, match.groups())))) <= 120:
+    ages = (int(next(filter(None, match.groups()))) for match in _AGE.finditer(text) if _is_theirs(match))
+    if age := next((age for age in ages if 0 < age <= 120), None):
         traits["age"] = age
     if sex := _sex(text, _NOUNS) or (None if is_change else _sex(text, _PRONOUNS)):
         traits["sex"] = sex
@@ -66,11 +67,15 @@ def is_in(value: str, text: str) -> bool:
 
 
 def _sex(text: str, words: Mapping[str, str]) -> str | None:
-    """By the first such word that is about the customer: not the one in "buying for her father"."""
     found = [
         (match.start(), sex)
         for sex, pattern in words.items()
         for match in re.finditer(pattern, text, re.IGNORECASE)
-        if not _SOMEBODY_ELSE.search(text[: match.start()])
+        if _is_theirs(match)
     ]
     return min(found)[1] if found else None
+
+
+def _is_theirs(match: re.Match[str]) -> bool:
+    """Not in "shops for her father" or "has a 5-year-old boy"."""
+    return not _SOMEBODY_ELSE.search(match.string[: match.start()])

@@ -31,7 +31,8 @@ async def present(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
         Claim(f"- {shown(unmarked(quote.words), 400)}", (quote,))
         for quote in quotes_of(fact_sheet(state).named(state["used"]))
     ]
-    text, citations = cite([*blocks, *tally, *([f"## {say('persona.facts', language)}", *facts] if facts else [])])
+    heading = [f"## {say('persona.facts', language)}"] if facts else []
+    text, citations = cite([*blocks, *tally, *heading, *facts])
 
     panel = [_as_json(customer, results) for customer in customers]
     reply = Reply(

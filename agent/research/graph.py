@@ -61,7 +61,7 @@ async def research(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
         effort=effort,
         waits=effort == "deep" and context.request.thread_id is not None and NO_GO_AHEAD not in options.items(),
         round=0,
-        no_model=None if context.model else "no_budget" if context.services.model else "none",
+        no_model=None if context.services.model else "none",  # `quote_only` is about the budget for answers
     )
     update, last = await run_workflow(research_graph(), opening, context)
     kind = last.get("reply", {}).get("kind")

@@ -45,10 +45,10 @@ class Reflection(BaseModel):
     queries: list[str]
 
 
-async def summarise(assignment: Assignment, runtime: Runtime[TurnContext]) -> Research:
-    context, source = runtime.context, assignment["source"]
+async def summarise(state: Assignment, runtime: Runtime[TurnContext]) -> Research:
+    context, source = runtime.context, state["source"]
     sheet = Sheet.of(passages_of(source), chars=SOURCE_CHARS)
-    if assignment["no_model"] or not sheet.lines:
+    if state["no_model"] or not sheet.lines:
         return Research(notes=[await _graded(source, context)])
     try:
         judged = await ask(
@@ -57,9 +57,9 @@ async def summarise(assignment: Assignment, runtime: Runtime[TurnContext]) -> Re
             create_model("SourceSummary", __base__=SourceSummary, key_lines=(list[str], handles_of(sheet, KEY_LINES))),
             SUMMARISE,
             f"Source:\n{sheet.text}",
-            f"Question: {assignment['question']}",
+            f"Question: {state['question']}",
             max_tokens=250,
-            seconds=left(assignment, context).seconds,
+            seconds=left(state, context).seconds,
         )
     except ModelFailure as failure:
         problem = remark("summary_failed", sheet.lines[0].passage.title, failure.reason.value)

@@ -53,9 +53,9 @@ def written(state: Research, context: TurnContext, contents: Contents) -> Reply:
 
 def digest(state: Research, context: TurnContext, quotes: Sequence[tuple[Passage, list[Claim]]], cause: str) -> Reply:
     language = state["language"]
-    first, *others = [[f"**{shown(source.title or source.document)}**", *claims] for source, claims in quotes]
-    opening: list[Any] = [say("research.digest", language, why=say(f"answer.model_{cause}", language)), *first]
-    body: list[Any] = [block for group in others for block in group]
+    groups: list[list[Block]] = [[f"**{shown(each.title or each.document)}**", *claims] for each, claims in quotes]
+    opening = [say("research.digest", language, why=say(f"answer.model_{cause}", language)), *groups[0]]
+    body = [block for group in groups[1:] for block in group]
     return _report(state, context, opening, body, "quoted", doubtful=True)
 
 

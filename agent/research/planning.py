@@ -23,8 +23,8 @@ from agent.workflows.spending import reading
 PLAN = """Pick the kind of expert who should research the topic. {today}"""
 RESTATE = 'In "question", restate the topic as one question that is clear without the conversation.'
 QUERIES = """{briefing} {today}
-Write {count} short search queries for the question, each about a different side of it. Keep product names and \
-error codes as they are. Do not answer the question."""
+Write {count} search queries of a few keywords, each about a different side of the question. Keep product names \
+and error codes as they are. Do not answer the question."""
 
 _ROLE_NAMES: dict[str, Any] = {"enum": list(ROLES)}
 _PARTS = re.compile(r";|,? (?:and|or|versus|vs\.?|compared (?:to|with)|et|ou|그리고|및) ", re.IGNORECASE)

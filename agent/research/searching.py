@@ -37,8 +37,8 @@ async def search(state: Research, runtime: Runtime[TurnContext]) -> Command[Lite
     return Command(goto=branches, update=Research(round=number, asked=queries))
 
 
-async def search_documents(branch: Search, runtime: Runtime[TurnContext]) -> Research:
-    query = branch["query"]
+async def search_documents(state: Search, runtime: Runtime[TurnContext]) -> Research:
+    query = state["query"]
     try:
         found = await retrieval.search_documents(runtime.context, query)
     except DatabaseUnavailable:
@@ -48,17 +48,17 @@ async def search_documents(branch: Search, runtime: Runtime[TurnContext]) -> Res
         return Research(remarks=[remark("documents_failed", query)])
     near = found.passages if found.confidence >= NEAR_ENOUGH else ()
     passages = [asdict(passage) for passage in near if passage.score >= near[0].score / 2]
-    hits = Hits(query=query, round=branch["round"], web=False, broader=False, found=passages)
+    hits = Hits(query=query, round=state["round"], web=False, broader=False, found=passages)
     return Research(hits=[hits], steps=[f'Searched the documents for "{one_line(query, 80)}": {len(passages)} found'])
 
 
-async def search_web(branch: Search, runtime: Runtime[TurnContext]) -> Research:
+async def search_web(state: Search, runtime: Runtime[TurnContext]) -> Research:
     from agent.providers.web import WebFailure
 
-    context, query = runtime.context, branch["query"]
-    hits = Hits(query=query, round=branch["round"], web=True, broader=branch["broader"], found=[])
+    context, query = runtime.context, state["query"]
+    hits = Hits(query=query, round=state["round"], web=True, broader=state["broader"], found=[])
     try:
-        async with asyncio.timeout(left(branch, context).seconds):
+        async with asyncio.timeout(left(state, context).seconds):
             pages = await context.web.search(query) if context.web else []
     except (WebFailure, TimeoutError) as failure:
         cause = str(failure) or "out of time"

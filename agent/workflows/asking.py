@@ -35,7 +35,7 @@ async def ask(
     usable: Callable[[T], object] = lambda _: True,
 ) -> T:
     """Output that is broken, cut off or not `usable` is asked for once more. Raises `ModelFailure`."""
-    model, started = context.model, time.monotonic()
+    model, started = context.services.model, time.monotonic()
 
     async def attempt(rules: str, max_tokens: int) -> T:
         left = None if seconds is None else seconds - (time.monotonic() - started)

@@ -38,8 +38,8 @@ def start_workflow(state: Turn, context: TurnContext, reading: Reading) -> Start
         return _declined(say(f"chat.usage_{workflow}", state["language"]))
     if refusal := dict(request.refusals).get(workflow):
         return _declined(refusal)
-    if workflow == "persona" and not context.model:
-        return _declined(say("persona.no_budget" if context.services.model else "persona.no_model", state["language"]))
+    if workflow == "persona" and not context.services.model:
+        return _declined(say("persona.no_model", state["language"]))
     update = Turn(route=workflow, question=topic, options=dict(options), revising=revising, order=order_of(request))
     return Command(goto=workflow, update=update)
 

@@ -1,0 +1,103 @@
+"""Research and persona as people reach them: in Slack, in Discord and in the terminal."""
+
+import json
+import os
+
+import pytest
+
+from tests.processes import Process
+from tests.standins.model import hang
+from tests.workflows import GAP, LAW, NURSE, QUERIES, TOPIC, play_novelist, play_researcher, publish, reports
+
+pytest_plugins = ["tests.running"]
+
+
+@pytest.fixture(autouse=True)
+def scene(model, tavily):
+    play_researcher(model)
+    play_novelist(model)
+    publish(tavily)
+
+
+async def posted(chat, thread, words):
+    return await chat.until(lambda: next((post for post in chat.posts(thread) if words in post.text), None))
+
+
+async def test_deep_research_waits_for_its_button_and_a_long_report_comes_as_a_file(
+    chat, model, tavily, bot, monkeypatch
+):
+    monkeypatch.setattr("agent.workflows.running.LONG_CHARS", 200)
+    await chat.command("research", f"--effort deep {TOPIC}")
+    [root] = await chat.replies(chat.channel)
+    plan = await posted(chat, root.id, "Shall I go ahead?")
+    assert list(plan.buttons) == ["Go ahead", "Cancel"]
+    assert not tavily.searches
+
+    await bot.restart()
+    await chat.click(plan, "Go ahead")
+    summary = await posted(chat, root.id, "attached file")
+    await bot.idle()
+
+    [(name, file)] = [item for post in chat.posts(root.id) for item in post.files.items()]
+    assert name == "report.md"
+    assert file.startswith(f"# {TOPIC}\n\n")
+    assert file.index("within 45 days") < file.index("## Sources") < file.index(LAW)
+    assert "can be reopened" in summary.text
+    assert "45 days" not in summary.text
+    assert "within 45 days" in (await chat.shown(await chat.click(summary, "Sources"))).text
+    assert not any("Stop" in post.buttons for post in chat.posts(root.id))
+
+
+async def test_a_persona_is_revised_in_its_thread_and_its_gaps_open_no_ticket(chat, model, tavily, bot):
+    await chat.command("footnote", f"persona {NURSE}")
+    [root] = await chat.replies(chat.channel)
+    assert GAP in (await posted(chat, root.id, "Simulated customer")).text
+
+    model.script("RevisedProfile", lambda call: model.scripts["Profile"][0] | {"changed": ["age"]})
+    await chat.say("make her 60", thread=root.id, mention=False)
+    assert "Busan" in (await posted(chat, root.id, " 60\n")).text
+    await bot.idle()
+    assert not await bot.rows("tickets")
+    assert not chat.posts(chat.staff_channel)
+
+
+async def test_workflows_reserved_for_staff_start_for_nobody_else(chat, model, tavily, start_bot):
+    await start_bot(workflows_for="staff")
+    refused = await chat.say(f"research: {TOPIC}")
+    [refusal] = await chat.replies(refused.thread)
+    assert "reserved for staff" in refusal.text
+    assert not model.asked("Plan")
+
+    allowed = await chat.say(f"research: {TOPIC}", user=chat.staff)
+    await posted(chat, allowed.thread, "within 45 days")
+
+
+async def test_a_killed_command_resumes_when_given_again(model, tavily, footnote, start_agent):
+    await start_agent()
+    model.script("Report", hang, reports)
+    command = ("research", TOPIC, "--effort", "deep", "--thread", "long", "--json")
+    async with Process(*command, environment=dict(os.environ)):
+        await model.until(lambda: model.asked("Report"))
+    paid = list(tavily.queries)
+    result = await footnote(*command)
+
+    reply = json.loads(result.out)
+    assert (result.code, reply["kind"], reply["research"]["queries"][:3]) == (0, "report", QUERIES)
+    assert reply["model_calls"] == len(model.calls) - 1
+    assert tavily.queries == paid
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (("research", " "), "Usage: footnote research"),
+        (("persona",), "Usage: footnote persona"),
+        (("persona", NURSE, "--language", "Korean"), "--language ko"),
+        (("persona", NURSE), "OPENAI_API_KEY"),
+    ],
+)
+async def test_a_command_that_cannot_run_says_why_in_one_line(footnote, arguments, remedy):
+    result = await footnote(*arguments, OPENAI_API_KEY="", OPENAI_BASE_URL="")
+
+    assert (result.code, result.out, result.err.count("\n")) == (2, "", 1)
+    assert remedy in result.err
