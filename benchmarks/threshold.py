@@ -48,7 +48,8 @@ class Scenario:
 
 SCENARIOS = (
     Scenario("Set too low", 0.05),
-    Scenario("Set too high", 0.9),
+    Scenario("Set too high", 0.99),
+    Scenario("Set high", 0.9),
     Scenario("The default", 0.5),
     Scenario("The default, and one person rates everything down", 0.5, zealot=False),
     Scenario("The default, and one person rates everything up", 0.5, zealot=True),
