@@ -32,7 +32,6 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Command[Literal["
         history(state["messages"]) if first_try else (),
         search.found,
         db=services.db,
-        embedder=services.embedder,
         reranker=services.reranker,
         avoid=given,
     )

@@ -12,7 +12,6 @@ from agent.answer.quoting.outline import PATH, Role, Section, Unit, outline
 from agent.citations.matching import holds
 from agent.evidence import Claim, Found, Passage, Quote
 from agent.knowledge import store
-from agent.providers.embeddings import Embedder
 from agent.providers.reranker import Reranker
 from agent.request import Said
 from agent.storage.database import Database
@@ -40,7 +39,6 @@ async def quote(
     found: Found,
     *,
     db: Database,
-    embedder: Embedder,
     reranker: Reranker,
     avoid: Collection[str] = (),
 ) -> list[Claim]:

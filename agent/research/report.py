@@ -186,7 +186,6 @@ async def _quotes(context: TurnContext, notes: Sequence[Note]) -> list[tuple[Pas
             (),
             found,
             db=services.db,
-            embedder=services.embedder,
             reranker=services.reranker,
             avoid=given,
         )

@@ -18,11 +18,8 @@ def verify(
 ) -> None:
     """Check whether each claim is supported by its evidence. Prints {id, supported, score, reason} for each."""
     import asyncio
-    import os
 
     # Claims run side by side, so NumPy's own threads would only compete with each other.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-
     from agent.citations.check import ClaimChecker
     from agent.settings import load_settings
     from agent.text.plain import storable

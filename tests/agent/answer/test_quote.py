@@ -14,7 +14,6 @@ from agent.evidence import Found, Passage
 from agent.knowledge import store
 from agent.knowledge.chunking import chunk_text
 from agent.knowledge.writing import put_document
-from agent.providers.embeddings import Embedder
 from agent.providers.reranker import Reranker
 from agent.request import Said
 from agent.settings import load_settings
@@ -70,7 +69,7 @@ async def ask():
             for number, (body, words, score) in enumerate([(text, hit, 0.9), *others]):
                 matching = [each for each in await stored(f"doc{number}", body) if words in each.text]
                 passages.append(replace(matching[0], score=score))
-            models = {"embedder": Embedder.from_settings(settings), "reranker": Reranker.from_settings(settings)}
+            models = {"reranker": Reranker.from_settings(settings)}
             claims = await quote(question, history, Found(tuple(passages), 0.9), db=db, avoid=avoid, **models)
             ask.quotes = [each for claim in claims for each in claim.quotes]
             assert all(each.words in each.passage.text for each in ask.quotes)
@@ -247,15 +246,15 @@ async def test_an_answer_that_staff_approved_is_quoted_whole():
     text = "Yes, 40%. Non-profits email sales with their registration number."
     async with open_database(load_settings()) as db:
         found = Found((Passage("1", "answer-1", "Is it cheaper for non-profits?", text, origin="staff"),))
-        claims = await quote("Is it cheaper for non-profits?", (), found, db=db, embedder=None, reranker=None)
+        claims = await quote("Is it cheaper for non-profits?", (), found, db=db, reranker=None)
     assert [claim.text for claim in claims] == [text]
 
 
 async def test_a_web_page_is_quoted_without_the_database():
     passages = chunk_text("https://example.com/a", "A", "Restart the router.", origin="web")
-    claims = await quote("How do I fix my wifi?", (), Found(tuple(passages)), db=None, embedder=None, reranker=None)
+    claims = await quote("How do I fix my wifi?", (), Found(tuple(passages)), db=None, reranker=None)
     assert [claim.text for claim in claims] == ["Restart the router."]
-    assert await quote("How?", (), Found(), db=None, embedder=None, reranker=None) == []
+    assert await quote("How?", (), Found(), db=None, reranker=None) == []
 
 
 def shown(text, url=None):
