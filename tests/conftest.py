@@ -11,7 +11,7 @@ from agent.settings import load_settings
 from agent.storage import open_database
 from tests.postgres import Postgres, programs
 
-pytest_plugins = ["tests.asking"]
+pytest_plugins = ["tests.asking", "tests.running"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
