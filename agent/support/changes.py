@@ -97,7 +97,7 @@ def settle(connection: sa.Connection, number: int, state: State) -> bool:
     return bool(connection.execute(pending.values(state=state)).rowcount)
 
 
-def find_changes(connection: sa.Connection, **equal: object) -> list[Change]:
+def find_changes(connection: sa.Connection, /, **equal: object) -> list[Change]:
     columns = (evidence_changes.c[name] for name in Change.__slots__)
     rows = connection.execute(sa.select(*columns).filter_by(**equal).order_by(evidence_changes.c.number))
     return [Change(*row) for row in rows]
