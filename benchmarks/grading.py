@@ -85,7 +85,7 @@ def fit(cases: Sequence[Case]) -> Floats:
         p = 1 / (1 + np.exp(-x @ weights))
         curvature = (x.T * (share * p * (1 - p))) @ x + SHRINKAGE * np.eye(len(weights))
         weights += np.linalg.solve(curvature, x.T @ (share * (y - p)) - SHRINKAGE * weights)
-    return weights - np.array([CAUTION.get(name, 0) for name in grade.WEIGHTS])
+    return np.asarray(weights - [CAUTION.get(name, 0) for name in grade.WEIGHTS], np.float64)
 
 
 def figures(cases: Sequence[Case], weights_by_fold: Sequence[Floats]) -> str:

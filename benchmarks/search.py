@@ -136,7 +136,9 @@ def main() -> None:
     given = parser.parse_args()
     questions = read_rows(given.folder / "questions.jsonl", QuestionRow)[: given.questions]
     with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(compare(sample(given.folder), questions, given.sizes, given.work or Path(scratch)))
+        asyncio.run(
+            compare(sample(given.folder)[: min(given.sizes)], questions, given.sizes, given.work or Path(scratch))
+        )
 
 
 if __name__ == "__main__":

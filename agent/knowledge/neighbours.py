@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import chromadb
 import numpy as np
 from chromadb.api import ClientAPI
+from chromadb.config import Settings as ChromaSettings
 from langchain_chroma import Chroma
 from numpy.typing import NDArray
 
@@ -25,7 +26,7 @@ class NeighbourIndex:
         self._folder = folder
         self._url = url
         with self._explained():
-            private = chromadb.Settings(anonymized_telemetry=False)
+            private = ChromaSettings(anonymized_telemetry=False)
             self._client = _connect(url, private) if url else chromadb.PersistentClient(folder, private)
             try:
                 self._store = Chroma(
@@ -93,7 +94,7 @@ class NeighbourIndex:
             raise FootnoteError(f"The vector index failed ({cause}). Delete {self._folder.parent}.") from error
 
 
-def _connect(url: str, settings: chromadb.Settings) -> ClientAPI:
+def _connect(url: str, settings: ChromaSettings) -> ClientAPI:
     parts = urlsplit(url)
     if is_loopback(url):  # Chroma's client takes its proxy from the environment alone
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""

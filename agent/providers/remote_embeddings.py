@@ -64,9 +64,9 @@ class RemoteModel:
         key = settings.embedding_api_key or (settings.openai_api_key if same_server else None)
         return OpenAIEmbeddings(
             model=settings.embedding_model,
-            base_url=self._url,
-            api_key=key or SecretStr("none"),
-            timeout=settings.model_timeout,
+            openai_api_base=self._url,
+            openai_api_key=key or SecretStr("none"),
+            request_timeout=settings.model_timeout,
             max_retries=2,
             chunk_size=TEXTS_PER_REQUEST,
             check_embedding_ctx_length=False,  # it would send token ids, which Ollama refuses (B21)
