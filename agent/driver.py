@@ -3,13 +3,16 @@
 from dataclasses import replace
 from typing import Any, cast
 
+from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from agent.answer.attachments import read_attachments, unread_notes
 from agent.context import TurnContext
 from agent.graph import Graph, turn_graph
-from agent.memory import opening_messages
+from agent.memory import divide, opening_messages
+from agent.request import Request
+from agent.services import Services
 from agent.state import Turn, fresh
 from agent.text.language import detect
 from agent.triage import Intent
@@ -56,6 +59,19 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
         if state["route"] != "research_plan":  # a waiting plan lives in the subgraph's checkpoints
             await checkpoints.prune(thread_id)
     return state
+
+
+async def unsay(services: Services, request: Request) -> None:
+    """Take a turn out of its thread's memory, when its question was edited or deleted before the reply went out."""
+    config: RunnableConfig = {"configurable": {"thread_id": request.thread_id}}
+    async with services.presence.lock(f"thread:{request.thread_id}"), services.checkpoints.saver() as saver:
+        graph = turn_graph().copy({"checkpointer": saver})
+        state = (await graph.aget_state(config)).values
+        if state.get("request_id") == request.id:
+            removed = [RemoveMessage(id=message.id or "") for message in divide(state["messages"])[1]]
+            update = fresh("") | Turn(case=None, last_kind=None, awaits=None)
+            await graph.aupdate_state(config, {**update, "messages": removed}, as_node="remember")
+            await services.checkpoints.prune(config["configurable"]["thread_id"])
 
 
 def _is_mid_workflow(state: Turn) -> bool:

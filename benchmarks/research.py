@@ -1,4 +1,4 @@
-"""How much longer does a round of six queries take than a round of one?
+"""How much longer does a round of six queries take than a round of one, and how soon does a run stop?
 
     python -m benchmarks.research examples/handbook
 
@@ -23,7 +23,7 @@ from agent.messages import say
 from agent.request import Request
 from agent.services import Services, open_services
 from agent.settings import load_settings
-from agent.threads import terminal_place, thread_for
+from agent.threads import request_stop, terminal_place, thread_for
 from agent.turn import take_turn
 from tests.standins.model import ModelStandIn
 from tests.standins.tavily import TavilyStandIn
@@ -40,6 +40,24 @@ QUERIES = [
 TARGET = 1.5
 
 
+async def new_request(services: Services) -> Request:
+    place = terminal_place(name := uuid.uuid4().hex)
+    thread_id = await services.db.write(thread_for, place, "terminal", private=False)
+    return Request(name, QUERIES[0], thread_id, place, workflow="research")
+
+
+async def time_a_stop(services: Services, tavily: TavilyStandIn) -> float:
+    """From the flag, set in the middle of a round, to the stored reply."""
+    request, searches = await new_request(services), len(tavily.searches)
+    turn = asyncio.create_task(take_turn(services, request))
+    await tavily.until(lambda: len(tavily.searches) > searches)
+    began = time.perf_counter()
+    await services.db.write(request_stop, request.thread_id or "")
+    if (await turn).text != say("workflow.stopped"):
+        raise SystemExit("The run did not stop.")
+    return time.perf_counter() - began
+
+
 async def time_a_round(services: Services, queries: int) -> float:
     settings = services.settings.model_copy(update={"research_queries": queries, "research_rounds": 1})
     began: dict[str, float] = {}
@@ -47,10 +65,7 @@ async def time_a_round(services: Services, queries: int) -> float:
     async def progress(line: str) -> None:
         began[line] = time.perf_counter()
 
-    place = terminal_place(name := uuid.uuid4().hex)
-    thread_id = await services.db.write(thread_for, place, "terminal", private=False)
-    request = Request(name, QUERIES[0], thread_id, place, workflow="research")
-    reply = await take_turn(replace(services, settings=settings), request, progress=progress)
+    reply = await take_turn(replace(services, settings=settings), await new_request(services), progress=progress)
     if not reply.research or reply.research["failed"] or len(reply.research["queries"]) != queries:
         raise SystemExit(f"The run did not go as scripted: {reply.research}")
     return max(began.values()) - began[say("research.searching", round=1, count=queries)]
@@ -78,6 +93,7 @@ async def measure(documents: Path, delay: float, repeats: int, home: Path) -> fl
                     f"queries {queries}: {medians[-1]:.2f} s, {(len(tavily.searches) - searches) // repeats} web "
                     f"searches, {(len(model.asked('SourceSummary')) - calls) // repeats} summaries"
                 )
+            print(f"slowest stop: {max([await time_a_stop(services, tavily) for _ in range(repeats)]):.2f} s")
     return medians[1] / medians[0]
 
 

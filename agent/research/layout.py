@@ -14,7 +14,7 @@ from agent.research.state import Remark, Research
 from agent.workflows.asking import shown
 from agent.workflows.running import needs_a_file
 
-FALLBACKS = ("broadened", "fell_back")
+FALLBACKS = ("broadened", "fell_back", "fell_back_twice")
 MODEL_STEPS = ("plan_failed", "queries_failed", "summary_failed", "reflection_failed", "report_failed")
 SUMMARY_REMARKS = 4
 

@@ -82,7 +82,8 @@ async def broaden(state: Research, runtime: Runtime[TurnContext]) -> Command[Lit
         if wider:
             return Command(goto=[_branch("search_web", state, query, state["round"], broad=True) for query in wider])
     remarks = [remark("broadened", hits["query"]) for hits in tried if hits["found"]]
-    return Command(goto="read", update=Research(remarks=remarks or [remark("fell_back", empty[0])]))
+    remarks = remarks or [remark("fell_back_twice" if tried else "fell_back", empty[0])]
+    return Command(goto="read", update=Research(remarks=remarks))
 
 
 def broader(query: str, topic: str) -> str:
