@@ -6,8 +6,6 @@ import psycopg
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-pytest_plugins = ["tests.running"]
-
 ROOT = Path(__file__).parent.parent
 
 

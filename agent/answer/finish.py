@@ -78,7 +78,7 @@ async def answered(
         doubt = "answer.unsure"
     elif case_of(state)["retried"]:
         doubt = "answer.second_try"
-    elif state["route"] == "incident":
+    elif state["route"] == "incident" and claims[0].quotes[0].passage.origin != "staff":
         doubt = doubt or "answer.incident"
     lead = " ".join(say(key, language) for key in (doubt, from_web and "answer.from_web") if key)
     descriptions = await context.services.db.read(described, state["codes"], language) if state["codes"] else []

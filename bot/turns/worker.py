@@ -8,7 +8,9 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcon
 
 import sqlalchemy as sa
 
+from agent.citations.ledger import stored_reply
 from agent.citations.receipts import source_lines
+from agent.driver import unsay
 from agent.limits import budgets
 from agent.messages import say
 from agent.reply import Reply
@@ -115,6 +117,8 @@ class Worker:
             else:
                 reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
             if not await self._db.write(_settle, incoming, request, reply, language):
+                if not await self._db.read(stored_reply, request.id):
+                    await unsay(self._services, request)
                 return False
             post = await self._present(request, reply, plainly=failures > TRIES)
             if post:

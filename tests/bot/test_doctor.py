@@ -8,8 +8,6 @@ from tests.postgres import free_port
 from tests.standins.model import Error
 from tests.standins.server import StandIn
 
-pytest_plugins = ["tests.running"]
-
 
 async def findings():
     return [finding async for finding in examine()]

@@ -9,8 +9,6 @@ from tests.processes import Process
 from tests.standins.model import hang
 from tests.workflows import GAP, LAW, NURSE, QUERIES, TOPIC, play_novelist, play_researcher, publish, reports
 
-pytest_plugins = ["tests.running"]
-
 
 @pytest.fixture(autouse=True)
 def scene(model, tavily):

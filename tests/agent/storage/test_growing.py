@@ -28,8 +28,6 @@ from tests.fixtures.make_release import releases, unpack
 from tests.postgres import programs
 from tests.workflows import TOPIC, play_researcher
 
-pytest_plugins = ["tests.running"]
-
 OPERATING = Path(__file__).parents[3] / "docs" / "operating.md"
 
 

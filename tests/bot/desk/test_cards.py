@@ -4,8 +4,6 @@ import time
 from agent.support import tickets
 from agent.support.timeline import Actor
 
-pytest_plugins = ["tests.running"]
-
 
 async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, bot, scene):
     first, _ = await scene.ticket()

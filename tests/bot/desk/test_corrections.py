@@ -1,8 +1,6 @@
 from agent.support.purge import purge_source
 from bot.desk import corrections
 
-pytest_plugins = ["tests.running"]
-
 
 async def change_the_limit(bot, docs):
     page = docs / "payroll.md"

@@ -3,8 +3,6 @@ from datetime import UTC, datetime
 
 from agent.support.learning import DAY
 
-pytest_plugins = ["tests.running"]
-
 
 async def test_a_question_that_needed_a_person_once_needs_none_again(each_database, chat, bot, scene):
     asked, card = await scene.ticket()

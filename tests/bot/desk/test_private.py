@@ -1,7 +1,5 @@
 import pytest
 
-pytest_plugins = ["tests.running"]
-
 
 async def test_a_direct_question_is_relayed_by_consent_and_learned_for_its_asker_alone(chat, bot, scene):
     await chat.direct(scene.answerable)

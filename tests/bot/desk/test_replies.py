@@ -1,6 +1,3 @@
-pytest_plugins = ["tests.running"]
-
-
 async def test_an_answer_is_rated_and_handed_to_a_person_by_its_buttons(chat, bot, scene):
     asked, answer = await scene.answer()
     assert list(answer.buttons) == ["Sources", "Helpful", "Not helpful", "Get a person"]

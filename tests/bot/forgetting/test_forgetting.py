@@ -15,8 +15,6 @@ from agent.threads import thread_for
 from bot.forgetting.chores import clear_out, make_eraser
 from tests.bot.desk.conftest import Scene
 
-pytest_plugins = ["tests.running"]
-
 RESET = "How do I reset my password"
 DAY = 86_400
 

@@ -18,8 +18,6 @@ from tests.processes import ROOT, Process
 from tests.running import HANDBOOK, index
 from tests.standins.slack import Slack
 
-pytest_plugins = ["tests.running"]
-
 POSTGRES = {"database_url": "postgres://127.0.0.1/footnote"}
 
 

@@ -7,8 +7,6 @@ import sqlalchemy as sa
 
 from agent.storage.tables.conversations import threads
 
-pytest_plugins = ["tests.running"]
-
 PASSWORD = "How do I reset my password?"
 INVITE = "How do I invite a colleague?"
 MILEAGE = "How much is repaid for travel in my own car?"

@@ -18,8 +18,6 @@ from bot.turns.events import Person
 from bot.turns.outbox import State
 from bot.turns.posts import Post
 
-pytest_plugins = ["tests.running"]
-
 LONG = Post("\n\n".join(f"Paragraph {number}. " + "word " * 300 for number in range(12)))
 
 

@@ -6,8 +6,6 @@ from agent.reply import Reply
 from bot.turns import worker
 from tests.workflows import TOPIC, play_researcher
 
-pytest_plugins = ["tests.running"]
-
 PASSWORD = "How do I reset my password?"
 INVITE = "How do I invite a colleague?"
 

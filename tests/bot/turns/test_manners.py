@@ -6,8 +6,6 @@ from bot.turns.manners import Company, Reaction, react
 from tests.standins.model import hang
 from tests.workflows import TOPIC, play_researcher
 
-pytest_plugins = ["tests.running"]
-
 PASSWORD = "How do I reset my password?"
 INVITE = "How do I invite a colleague?"
 MILEAGE = "How much is repaid for travel in my own car?"
@@ -119,6 +117,7 @@ async def test_an_edited_question_is_answered_as_edited_and_a_deleted_one_is_dro
 
     [answer] = chat.posted
     assert "Inviting a colleague" in answer.text
+    assert PASSWORD not in model.asked("Answer")[-1].prompt
     await bot.until(lambda connection: connection.exec_driver_sql("SELECT count(*) FROM turns").scalar() == 1)
     assert [turn.question for turn in await bot.rows("turns")] == [INVITE]
 

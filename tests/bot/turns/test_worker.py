@@ -14,8 +14,6 @@ from agent.storage.tables.turns import inbox
 from bot.turns import attachments, backlog, worker
 from tests.postgres import Postgres
 
-pytest_plugins = ["tests.running"]
-
 PASSWORD = "How do I reset my password?"
 INVITE = "How do I invite a colleague?"
 
