@@ -13,21 +13,22 @@ from agent.knowledge.ranking import Candidate, share
 from agent.knowledge.terms import subjects
 
 WEIGHTS = {
-    "bias": -0.79,
-    "reading": 1.06,
-    "meaning": 0.33,
-    "coverage": 0.29,
+    "bias": -0.91,
+    "reading": 1.09,
+    "meaning": 0.3,
+    "coverage": 0.25,
     "missing_names": -0.96,
-    "thread": 1.28,
-    "few_passages": 2.15,
-    "report": 1.09,
-    "lead_of_report": 1.4,
+    "thread": 1.29,
+    "few_passages": 2.14,
+    "report": 0.95,
+    "lead_of_report": 1.06,
+    "score_lead_of_report": 0.7,
 }
 
 UNKNOWN_SUBJECT = 2.0
 """Taken off the logit when a short question turns on a name that no passage holds. Models read past one such word."""
 
-WEAK_MEANING = 0.3
+WEAK_MEANING, WEAK_SCORE = 0.3, 0.5
 """What a rival is taken to reach at the least, so that nothing stands out merely for being alone."""
 
 FEW_PASSAGES, MANY_PASSAGES = 30, 600
@@ -50,6 +51,8 @@ class Signals:
     """Its similarity to the conversation so far."""
     lead: float | None
     """How far its similarity stands out from every other document's."""
+    score_lead: float
+    """The same for its whole score."""
     terms: int
     passages: int
     """How many it was chosen from."""
@@ -62,9 +65,10 @@ def signals(
     best = ranked[0]
     own = [each for each in ranked if each.document == best.document]
     missing = inquiry.names.difference(*(each.held for each in own)) if same_language else frozenset()
+    rivals = [each for each in ranked if _is_rival(each, best)]
     meaning, thread, lead = best.own.meaning, best.thread.meaning or 0, None
     if meaning is not None and contested:
-        nearest_rival = max([WEAK_MEANING, *(each.own.meaning or 0 for each in ranked if _is_rival(each, best))])
+        nearest_rival = max([WEAK_MEANING, *(each.own.meaning or 0 for each in rivals)])
         lead = max(each.own.meaning or 0 for each in own) - nearest_rival
     if meaning is not None and inquiry.in_thread:
         meaning += max(0, 0.8 * thread - meaning) * best.coverage**0.5
@@ -76,6 +80,7 @@ def signals(
         unknown_subject=any(inquiry.importance[term] == 1 for term in missing.intersection(subjects(inquiry.text))),
         thread=thread,
         lead=lead,
+        score_lead=best.score - max([WEAK_SCORE, *(each.score for each in rivals)]),
         terms=len(inquiry.importance),
         passages=passages,
     )
@@ -103,6 +108,7 @@ def features(seen: Signals) -> dict[str, float]:
         "few_passages": few,
         "report": report,
         "lead_of_report": report * 8 * (seen.lead or 0),
+        "score_lead_of_report": report * 4 * seen.score_lead,
     }
 
 
