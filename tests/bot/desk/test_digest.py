@@ -14,6 +14,7 @@ async def test_staff_get_one_digest_a_week_which_is_not_kept(chat, bot):
 
     await bot.desk.tend(bot.services, time.time() + WEEK)
     await chat.until(digests)
+    await bot.idle()
     await bot.restart()
     await bot.desk.tend(bot.services, time.time() + WEEK)
     await bot.idle()
