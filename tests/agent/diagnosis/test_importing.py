@@ -9,7 +9,7 @@ from agent.diagnosis.importing import Imported, import_catalogue, read_catalogue
 from agent.errors import FootnoteError
 from agent.settings import load_settings
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 CLEAN = [Entry("007", "Clé expirée", "Créez-en une, puis réessayez.", escalate=True), Entry("ERR-7", "Locked")]
 
 
