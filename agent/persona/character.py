@@ -1,5 +1,6 @@
 """From a few words to a customer: what was given, the facts that it calls for, the character and its traits."""
 
+import re
 from dataclasses import asdict
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from agent.citations.handles import Sheet
 from agent.context import TurnContext
 from agent.evidence import Found, Passage
 from agent.messages import say
-from agent.persona.given import WORDED, settled, stated
+from agent.persona.given import WORDED, is_in, settled, stated
 from agent.persona.state import TRAITS, Customer, Persona, Traits, described
 from agent.text.language_names import name_of
 from agent.text.plain import one_line
@@ -36,6 +37,11 @@ WITH_CHANGE = '"changed" names the fields that the change alters.'
 FACT_CHARS = 1800
 FACTS_SHARE = 0.5
 """Of the answer threshold. A page can give a character colour without answering anything."""
+_CURRENT = re.compile(
+    r"\b(?:latest|new|recent|current|trend|popular|upcoming|today|this year|20\d\d|derni[eè]r|nouve|actuel|tendance)"
+    r"|최신|최근|요즘|인기|신작",
+    re.IGNORECASE,
+)
 _TRAIT_NAMES: dict[str, Any] = {"items": {"type": "string", "enum": list(TRAITS)}, "maxItems": len(TRAITS)}
 
 
@@ -78,7 +84,9 @@ async def read_description(
         context, "persona", Description, READ.format(today=today()), f"Description: {text}", max_tokens=200
     )
     proposed = {name: unlinked(getattr(read, name), 120) for name in WORDED}
-    look_ups = distinct(read.look_up) if context.services.settings.persona_tool_calls else []
+    # A small model offers the description's own words as queries, whether or not they call for anything current.
+    wanted = [query for query in distinct(read.look_up) if _CURRENT.search(query) or not is_in(query, text)]
+    look_ups = wanted if context.services.settings.persona_tool_calls else []
     given = stated(text, proposed, is_change=bool(state["change"]))
     update = Persona(stated=given, look_ups=look_ups, spent=reading(context.meter))
     return Command(goto="consult" if look_ups else "write_character", update=update)

@@ -56,7 +56,7 @@ async def test_what_was_given_is_kept_the_rest_is_marked_and_gaps_leave_no_trace
 
 
 async def test_current_facts_come_from_the_documents_then_the_web_and_are_cited(agent, model, tavily):
-    model.script("Description", reads(look_up=["latest popular video game"]))
+    model.script("Description", reads(look_up=["nurse in Busan", "latest popular video game"]))
     reply = await agent.ask(SHOP)
 
     assert tavily.queries == ["latest popular video game"]

@@ -235,6 +235,22 @@ async def test_a_report_with_no_supported_claim_becomes_a_digest(agent, model):
     assert "7 days" not in reply.text
 
 
+async def test_a_paragraph_written_as_one_claim_keeps_its_supported_sentences(agent, model):
+    paragraph = (
+        "A closed period can be reopened for 30 days. It costs 9 euros. Reopening a period creates a new bank file."
+    )
+
+    def rambles(call):
+        claims = [claim(call, "reopened for 30 days", paragraph)]
+        return reports(call) | {"answer": claims, "findings": claims}
+
+    model.script("Report", rambles)
+    reply = await agent.ask(RESEARCH)
+
+    assert reply.text.startswith(paragraph.replace("It costs 9 euros. ", "") + " [1]")
+    assert (reply.level, "euros" in reply.text, "## Findings" in reply.text) == (2, False, False)
+
+
 async def test_broken_output_is_retried_once_and_then_reported(agent, model):
     model.script("Queries", Raw("not JSON"), {"queries": QUERIES})
     model.script("Report", Raw("{"))
