@@ -93,7 +93,10 @@ async def revise(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
 
 async def _written(state: Persona, context: TurnContext, count: int) -> list[str]:
     customer = state["customer"]
-    examples = "\n\n".join(listed(f"Example. {each.customer}", each.queries) for each in _examples(state, context))
+    # A small model copies the examples for as long as it sees them, so a revision does without.
+    shown = () if customer["misfits"] else _examples(state, context)
+    examples = "\n\n".join(listed(f"Example, for style only. {each.customer}", each.queries) for each in shown)
+    copied = [query for example in _examples(state, context) for query in example.queries]
     written = await ask(
         context,
         "persona",
@@ -101,7 +104,7 @@ async def _written(state: Persona, context: TurnContext, count: int) -> list[str
         WRITE.format(count=count, kind=KINDS[state["mode"]], language=name_of(state["language"]), examples=examples),
         listed("The product's documents cover subjects such as", state["subjects"]),
         _portrait(customer),
-        listed("These did not suit the customer, so write others", customer["misfits"]),
+        listed("These did not suit the customer, so write others", distinct(customer["misfits"], besides=copied)),
         listed("Asked already", (query for query in customer["queries"] if query not in customer["misfits"])),
         max_tokens=60 + 70 * count,
         usable=lambda written: distinct(written.queries),

@@ -87,6 +87,7 @@ async def test_shop_mode_uses_the_operators_examples_and_asks_the_bot_nothing(sc
     prompt = model.asked("CustomerQueries")[0].prompt
     assert ("A diver" in prompt, "online shop" in prompt, "Oslo" in prompt) == (True, True, False)
     assert reply.persona["queries"] == ["handheld console", "compression socks"]  # a copied example is a misfit
+    assert "wetsuit" not in model.asked("CustomerQueries")[1].prompt
     assert not model.asked("Rewrite")
 
 
