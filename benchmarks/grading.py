@@ -32,7 +32,7 @@ from bot.cli.scoring import LabelledRow
 FOLDS = 5
 SHRINKAGE = 2.0
 SET_WEIGHT = 300
-CAUTION = {"bias": 0.4, "report": -0.65}
+CAUTION = {"bias": 0.4, "report": -0.72}
 """Taken off the fitted weights. It sets the balance of precision and resolved, and was chosen on the same sets."""
 
 Floats = NDArray[np.float64]

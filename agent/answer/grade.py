@@ -20,7 +20,7 @@ WEIGHTS = {
     "missing_names": -0.96,
     "thread": 1.29,
     "few_passages": 2.14,
-    "report": 0.95,
+    "report": 1.02,
     "lead_of_report": 1.06,
     "score_lead_of_report": 0.7,
 }

@@ -72,7 +72,8 @@ class _Quoter:
             second = await self._excerpts(asked, rival, SECOND_BUDGET) if rival else []
             if rival and second and await self._adds(asked, first, second):
                 return [*first, replace(second[0], heading=rival[0].title), *second[1:]]
-            return first
+            same_edition = rival is not None and rival[0].edition == hits[0].edition
+            return [_with_twin(excerpt, second) for excerpt in first] if same_edition else first
         return []
 
     async def answer_parts(self, parts: Sequence[asking.Asked], found: Found) -> list[Excerpt]:
@@ -128,6 +129,13 @@ class _Quoter:
         return other >= own - RIVAL_LOGITS
 
 
+def _with_twin(excerpt: Excerpt, rivals: Sequence[Excerpt]) -> Excerpt:
+    """Where a rival document says the very same, either may be the one that the asker needs, so both are cited."""
+    said = " ".join(unit.plain for unit in excerpt.units)
+    twin = next((rival.units for rival in rivals if all(holds(said, unit.plain) for unit in rival.units)), ())
+    return replace(excerpt, twin=twin)
+
+
 def _by_document(passages: Sequence[Passage]) -> list[list[Passage]]:
     documents: dict[tuple[str, ...], list[Passage]] = {}
     for passage in passages:
@@ -149,7 +157,8 @@ def _claim(excerpt: Excerpt) -> Claim | None:
     # In plain text, a passage that spans two headings names neither. One excerpt is still one place.
     section = next((each.passage.section for each in quotes if each.passage.section), "")
     placed = (Quote(replace(each.passage, section=each.passage.section or section), each.words) for each in quotes)
-    return Claim(heading + text + "\n\n…" * excerpt.cut_short, tuple(placed))
+    twins = _quotes(excerpt.twin) if excerpt.twin else ()
+    return Claim(heading + text + "\n\n…" * excerpt.cut_short, (*placed, *twins))
 
 
 def _unnamed_subject(units: Sequence[Unit]) -> str:

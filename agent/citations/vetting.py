@@ -10,6 +10,7 @@ from agent.citations.check import ClaimChecker, Verdict
 from agent.citations.handles import Draft, Line, Sheet, quotes_of
 from agent.evidence import Claim
 from agent.meter import Meter
+from agent.text.sentences import split
 from agent.text.terms import terms
 
 _OWN_MARKS = re.compile(r"\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d{1,2}\])+(?=[\s.,]|$)|^S\d+:\s*")
@@ -47,6 +48,17 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
         used += lines
         cross_language |= verdict.cross_language
     return Vetted(tuple(claims.values()), tuple(dropped), cross_language, lost_step or _skips_a_step(used, sheet))
+
+
+def by_sentence(drafts: Sequence[Draft]) -> list[Draft]:
+    """A small model writes a paragraph as one claim, which would fall whole with its weakest sentence."""
+    pieces: dict[str, Draft] = {}
+    for draft in drafts:
+        spans = split(draft.text)
+        is_prose = all(span.kind == "sentence" for span in spans)
+        for text in [span.text for span in spans] if is_prose else [draft.text]:
+            pieces.setdefault(text, Draft(sources=draft.sources, text=text))
+    return list(pieces.values())
 
 
 async def _support(

@@ -12,7 +12,7 @@ from pydantic import BaseModel, create_model
 from agent.answer.quote import quote
 from agent.citations.handles import Draft, Line, Sheet
 from agent.citations.literals import invented
-from agent.citations.vetting import Vetted, vet
+from agent.citations.vetting import Vetted, by_sentence, vet
 from agent.context import TurnContext
 from agent.evidence import Claim, Passage
 from agent.messages import say
@@ -25,7 +25,6 @@ from agent.research.reading import SOURCE_CHARS
 from agent.research.roles import briefing
 from agent.research.state import Note, Research, document_of, passages_of, relevant_notes, remark
 from agent.text.language_names import name_of
-from agent.text.sentences import split
 from agent.text.terms import terms
 from agent.workflows.asking import ask, between, distinct, today
 from agent.workflows.spending import reading
@@ -98,8 +97,8 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
     async def checked(drafts: Sequence[Draft]) -> Vetted:
         return await vet(drafts, sheet, context.services.checker, context.meter, language=state["language"])
 
-    opening = _by_sentence(drafted.answer[:ANSWER_CLAIMS])
-    others = _by_sentence([*opening[ANSWER_SENTENCES:], *drafted.findings[: effort.findings]])
+    opening = by_sentence(drafted.answer[:ANSWER_CLAIMS])
+    others = by_sentence([*opening[ANSWER_SENTENCES:], *drafted.findings[: effort.findings]])
     others = [draft for draft in others if draft not in opening[:ANSWER_SENTENCES]]
     answer, findings = await checked(opening[:ANSWER_SENTENCES]), await checked(others[: 2 * effort.findings])
     pairs = [await checked([pair.one, pair.other]) for pair in drafted.disagreements[:MOST_DISAGREEMENTS]]
@@ -152,20 +151,9 @@ def _schema(sheet: Sheet, findings: int) -> type[Report]:
         __base__=Report,
         answer=(drafts, between(1, ANSWER_CLAIMS)),
         findings=(drafts, between(1, findings)),
-        disagreements=(list[pair], between(0, MOST_DISAGREEMENTS)),  # type: ignore[valid-type]
+        disagreements=(list[pair], between(0, MOST_DISAGREEMENTS)),
         open_questions=(list[str], between(0, MOST_OPEN)),
     )
-
-
-def _by_sentence(drafts: Sequence[Draft]) -> list[Draft]:
-    """A small model writes a paragraph as one claim, which would fall whole with its weakest sentence."""
-    pieces: dict[str, Draft] = {}
-    for draft in drafts:
-        spans = split(draft.text)
-        is_prose = all(span.kind == "sentence" for span in spans)
-        for text in [span.text for span in spans] if is_prose else [draft.text]:
-            pieces.setdefault(text, Draft(sources=draft.sources, text=text))
-    return list(pieces.values())
 
 
 def _new(claims: Sequence[Claim], said: Sequence[Claim]) -> list[Claim]:

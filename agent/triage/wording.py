@@ -86,7 +86,7 @@ class Likeness:
     def __call__(self, text: str) -> Scores:
         features = set(self._features(text))
         length = math.sqrt(sum(map(self._weight, features)))
-        return self._shared(features) / np.maximum(self._lengths * length, np.float32(1e-6))
+        return np.asarray(self._shared(features) / np.maximum(self._lengths * length, 1e-6), np.float32)
 
     def _shared(self, features: Iterable[str]) -> Scores:
         total = np.zeros(self._size, np.float32)

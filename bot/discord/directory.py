@@ -55,7 +55,7 @@ class Directory:
         )
         if isinstance(channel, discord.abc.PrivateChannel):
             raise Refused(f"Channel {channel_id} is a direct conversation. Name a channel of the server.")
-        return cast(GuildChannel | discord.Thread, channel)
+        return channel
 
     async def channel_with_roles(self, channel_id: int | str) -> GuildChannel:
         """The channel, or a thread's parent, ready for `permissions_for`."""

@@ -36,6 +36,8 @@ class Excerpt:
     heading: str = ""
     """Shown when the words could be taken for part of the excerpt before."""
     cut_short: bool = False
+    twin: Sequence[Unit] = ()
+    """The same words in another document."""
 
 
 class Chooser:

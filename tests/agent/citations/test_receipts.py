@@ -134,3 +134,10 @@ def test_a_title_or_link_cannot_break_out_of_the_source_list():
     assert source_lines(Reply(kind="answer", text=text, citations=citations)) == (
         r"\[1\] [Guide › \[a\](https://evil.example)](https://docs.example/a%20%28b%29), page 3 (v2)"
     )
+
+
+async def test_words_that_stand_in_two_documents_are_said_once_and_cite_both(start_agent):
+    agent = await start_agent(docs=None)
+    rule = "Visitors park on level 2 of the garage."
+    await agent.write(one=f"# Visitor parking\n\n{rule}", two=f"# Parking for visitors\n\n{rule}")
+    assert (await agent.ask("Where do visitors park?")).text == f"{rule} [1][2]"
