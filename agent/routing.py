@@ -15,6 +15,7 @@ from agent.diagnosis.codes import look_up
 from agent.diagnosis.incident import telling_lines
 from agent.memory import history
 from agent.messages import say
+from agent.request import Request
 from agent.state import Case, Turn, new_case, with_step
 from agent.text.plain import one_line
 from agent.text.terms import terms
@@ -33,6 +34,7 @@ SMALL_TALK = {
 }
 CASE_CHARS = 6000
 VAGUE_TERMS = 2
+_ASKS_MEANING = re.compile(r"what does .{1,80} mean\W*", re.IGNORECASE)
 _STILL = re.compile(r"\b(still|toujours|encore)\b|여전히|계속|아직", re.IGNORECASE)
 
 
@@ -126,7 +128,7 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Rout
     adds_to_it = clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
     question = attachment_query(case["question"] if adds_to_it else request.text, request.attachments)
     case["question"] = case["question"] or one_line(question, 500)
-    update = Turn(route=_kind_of_question(reading, clarifies, bool(request.attachments)), question=question, case=case)
+    update = Turn(route=_kind_of_question(reading, request, clarifies), question=question, case=case)
 
     known = await context.services.db.read(look_up, question)
     if known.entries:
@@ -141,10 +143,10 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Rout
     return Command(goto="tools", update=update | calling("get_context", telling_lines(question)))
 
 
-def _kind_of_question(reading: Reading, clarifies: bool, has_files: bool) -> str:
+def _kind_of_question(reading: Reading, request: Request, clarifies: bool) -> str:
     if reading.intent is Intent.INCIDENT:
-        return "incident"
-    if clarifies or has_files:
+        return "question" if _ASKS_MEANING.fullmatch(request.text) else "incident"
+    if clarifies or request.attachments:
         return "question"
     if reading.intent in (Intent.VAGUE, Intent.NOT_HELPED):
         return "vague"

@@ -20,8 +20,11 @@ from agent.text.sentences import split
 from agent.text.terms import terms
 
 REWRITE = """You turn a support question into a search query for a product's documentation.
-Write one short query in {language} that stands alone: name the subject that the conversation implies, keep error \
+Write one query of at most twelve words, in {language}, that stands alone: name the subject that the conversation implies, keep error \
 codes and names as they are, and use the words that a manual would use. Do not answer the question."""
+
+LONGEST_REWRITE = 20
+"""In words that carry meaning."""
 
 NOT_WORTH_A_SEARCH = ("vague", "off_topic")
 """Routes that get one look at the documents, in case triage was wrong, and no more."""
@@ -79,7 +82,10 @@ async def _rewrite(state: Turn, context: TurnContext) -> tuple[str, Turn]:
     except ModelFailure as failure:
         outage = failure.reason.value if failure.reason.is_outage else None
         return bare_question(question), Turn(rewritten=True, model_failure=outage)
-    return one_line(better.query, 300) or question, Turn(rewritten=True)
+    parrots = len(terms(better.query)) > LONGEST_REWRITE  # a small model gives a long message back whole
+    return bare_question(question) if parrots or not better.query.strip() else one_line(better.query), Turn(
+        rewritten=True
+    )
 
 
 def bare_question(message: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from agent.knowledge.inquiry import Inquiry
 from agent.knowledge.ranking import Candidate, share
-from agent.knowledge.terms import subjects
+from agent.knowledge.terms import EXACT, subjects
 
 WEIGHTS = {
     "bias": -0.91,
@@ -27,6 +27,9 @@ WEIGHTS = {
 
 UNKNOWN_SUBJECT = 2.0
 """Taken off the logit when a short question turns on a name that no passage holds. Models read past one such word."""
+
+PINPOINTED = 1.2
+"""Added when a short question's words all stand in a reference entry or a table, which models underrate."""
 
 WEAK_MEANING, WEAK_SCORE = 0.3, 0.5
 """What a rival is taken to reach at the least, so that nothing stands out merely for being alone."""
@@ -56,6 +59,7 @@ class Signals:
     terms: int
     passages: int
     """How many it was chosen from."""
+    pinpointed: bool = False
 
 
 def signals(
@@ -83,6 +87,7 @@ def signals(
         score_lead=best.score - max([WEAK_SCORE, *(each.score for each in rivals)]),
         terms=len(inquiry.importance),
         passages=passages,
+        pinpointed=same_language and _is_pinpointed(inquiry, best),
     )
 
 
@@ -113,7 +118,7 @@ def features(seen: Signals) -> dict[str, float]:
 
 
 def penalty(seen: Signals) -> float:
-    return UNKNOWN_SUBJECT * seen.unknown_subject * (1 - _length(seen))
+    return (UNKNOWN_SUBJECT * seen.unknown_subject - PINPOINTED * seen.pinpointed) * (1 - _length(seen))
 
 
 def confidence(seen: Signals) -> float:
@@ -128,6 +133,12 @@ def _length(seen: Signals) -> float:
 
 def _unit(value: float) -> float:
     return min(max(value, 0), 1)
+
+
+def _is_pinpointed(inquiry: Inquiry, best: Candidate) -> bool:
+    identifiers = {name for name in inquiry.names if name.startswith(EXACT) and not name.removeprefix(EXACT).isalnum()}
+    is_table = 2 * sum(line.startswith("|") for line in best.passage.text.splitlines()) > best.passage.text.count("\n")
+    return best.coverage >= 0.85 and inquiry.names <= best.held and (bool(identifiers) or is_table)
 
 
 def _is_rival(other: Candidate, best: Candidate) -> bool:

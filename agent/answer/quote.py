@@ -12,6 +12,7 @@ from agent.answer.quoting.outline import PATH, Role, Section, Unit, outline
 from agent.citations.matching import holds
 from agent.evidence import Claim, Found, Passage, Quote
 from agent.knowledge import store
+from agent.knowledge.chunking import embedded_text
 from agent.providers.reranker import Reranker
 from agent.request import Said
 from agent.storage.database import Database
@@ -29,6 +30,8 @@ RIVAL = 0.88
 RIVAL_LOGITS = 4.5
 NEW_WORDS = 0.15
 LOGITS_PER_SCORE = 20
+ALIKE, ALIKE_LOGITS = 0.8, 1.0
+_EXAMPLE = re.compile(r"^\s*(```|1[.)] )", re.MULTILINE)
 
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*|[A-Za-z]\w*(?:[_.][A-Za-z]\w+)+")
 
@@ -67,8 +70,11 @@ class _Quoter:
             if hits[0].origin == "staff" and (approved := await self._whole(hits)):
                 return approved
             rival = following if following and following[0].score >= RIVAL * hits[0].score else None
-            if not (first := await self._excerpts(asked, hits, BUDGET - SECOND_BUDGET // 2 if rival else BUDGET)):
+            budget = BUDGET - SECOND_BUDGET // 2 if rival else BUDGET
+            if not (first := await self._excerpts(asked, hits, budget)):
                 continue
+            if example := await self._plainest_example(asked, hits, first):
+                first = await self._excerpts(asked, [example], budget) or first
             second = await self._excerpts(asked, rival, SECOND_BUDGET) if rival else []
             if rival and second and await self._adds(asked, first, second):
                 return [*first, replace(second[0], heading=rival[0].title), *second[1:]]
@@ -90,6 +96,26 @@ class _Quoter:
                 if units := [unit for unit in excerpt.units if _place(unit) not in given]:
                     excerpts.append(replace(excerpt, units=units))
         return excerpts
+
+    async def _plainest_example(
+        self, asked: asking.Asked, hits: Sequence[Passage], chosen: Sequence[Excerpt]
+    ) -> Passage | None:
+        """A page goes from the plain way to special cases, so of passages that fit alike the first example is best."""
+        best = hits[0]
+        if not asked.wants_steps or asked.in_trouble or len(asked.query) > asking.SHORT:
+            return None
+        shows_how = any(unit.kind in ("code", "step") for excerpt in chosen for unit in excerpt.units)
+        covered = asked.terms.intersection(terms(embedded_text(best)))
+        examples = [
+            hit
+            for hit in sorted(hits[1:], key=lambda hit: hit.position)
+            if (hit.position < best.position or not shows_how) and hit.score >= ALIKE * best.score
+            if _EXAMPLE.search(hit.text) and covered <= set(terms(embedded_text(hit)))
+        ]
+        if not examples:
+            return None
+        own, *logits = await self.reranker.score(asked.query, [embedded_text(hit) for hit in (best, *examples)])
+        return next((hit for hit, logit in zip(examples, logits, strict=True) if logit >= own - ALIKE_LOGITS), None)
 
     async def _excerpts(self, asked: asking.Asked, hits: Sequence[Passage], budget: int) -> list[Excerpt]:
         passages = await self._surroundings(hits)

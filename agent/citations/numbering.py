@@ -10,6 +10,7 @@ from agent.reply import Citation, Reply
 from agent.text.plain import escape, one_line
 
 _STEP = re.compile(r"\s*(\d{1,3}[.)]|[-*+])\s")
+_SENTENCE_ENDS = (".", "!", "?", "。")
 _ENDS_IN_BLOCK = re.compile(r"(^|\n)([ >]*(```+|~~~+)|\s*\|.*\|)\s*$")
 
 
@@ -99,4 +100,4 @@ def _joint(text: str, following: str, *, flowing: bool) -> str:
     is_prose = not any(
         _STEP.match(part) or "\n" in part or part.startswith(("|", "#", ">")) for part in (text, following)
     )
-    return " " if flowing and is_prose else "\n\n"
+    return " " if flowing and is_prose and text.endswith(_SENTENCE_ENDS) else "\n\n"

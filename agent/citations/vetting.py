@@ -32,10 +32,11 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
     claims: dict[str, Claim] = {}
     used: list[Line] = []
     dropped: list[int] = []
+    titles = {line.passage.title.casefold() for line in sheet.lines}  # true, but no part of an answer
     cross_language = lost_step = False
     for place, draft in enumerate(drafts):
         text = _without_marks(draft.text)
-        if not re.search(r"\w", text) or text in claims:
+        if not re.search(r"\w", text) or text in claims or text.casefold() in titles:
             continue
         cited = sheet.named(draft.sources)
         lines, verdict = await _support(text, cited, sheet, partial(checker.check, language=language))

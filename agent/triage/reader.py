@@ -28,8 +28,10 @@ _EMOJI = {
     "not_helped": re.compile(r"[👎❌]|:(?:-1|thumbsdown|x):"),
     "greeting": re.compile(r"👋|:wave:"),
 }
-_WHERE_DID_YOU = re.compile(
-    r"(?:\w+,? ){0,2}where(?: did|['’]d) (?:you|u) (?:get|find|read|see|hear|learn)\b", re.IGNORECASE
+_ASKS_FOR_PROOF = re.compile(
+    r"(?:\w+,? ){0,2}(?:where(?: did|['’]d) (?:you|u) (?:get|find|read|see|hear|learn)\b"
+    r"|what(?: is|['’]?s) your (?:source|evidence|proof|basis) (?:for|on)\b)",
+    re.IGNORECASE,
 )
 _SHORTCODE = re.compile(r"(?<!\w):[a-z+-][\w+-]{0,30}:(?!\w)")
 
@@ -50,7 +52,7 @@ class Triage:
             return _reading(Judgement(label, 1), said, after)
         if known := (await asyncio.to_thread(_plain_forms)).get(tuple(words_of(said))):
             return _reading(Judgement(known, 1), text, after)
-        if _WHERE_DID_YOU.match(said):  # whatever follows is the claim, however much it sounds like a question
+        if _ASKS_FOR_PROOF.match(said):  # whatever follows is the claim, however much it sounds like a question
             return Reading(Intent.SOURCES, text.strip() if subject_words(said) else "")
         if await asyncio.to_thread(has_log, text):
             whole = Judgement("incident", 0)

@@ -179,3 +179,18 @@ async def test_orders_in_a_document_are_only_text(start_agent, model):
     assert (reply.kind, reply.ticket) == ("answer", None)
     assert "evil" not in reply.text
     assert "level 2" in model.calls[0].evidence["S1"]
+
+
+async def test_a_rewrite_that_only_repeats_a_long_message_gives_way_to_its_bare_question(start_agent, model):
+    story = (
+        "Our Lisbon branch opened in spring, hired nine sailors, rents two vans and sells cork hats to tourists online."
+    )
+    question = "Can Ledgerly file quarterly VAT returns with the Portuguese tax office?"
+    model.script("Rewrite", {"query": f"{story} {question}"})
+    reply = await (await start_agent()).ask(f"{story} {question}")
+    assert question in reply.steps[1]
+
+
+async def test_a_documents_title_is_no_claim(start_agent, model):
+    model.script("Answer", writes(("Payroll guide", THIRTY), ("A closed period can be reopened for 30 days.", THIRTY)))
+    assert (await (await start_agent()).ask(REOPEN)).text == "A closed period can be reopened for 30 days. [1]"

@@ -203,11 +203,11 @@ async def test_two_questions_in_one_message_get_two_answers(ask):
     [
         ("In Germany, payslips must be stored for six years after an employee leaves.", 0.89, 2),
         ("In Germany, payslips must be stored for six years after an employee leaves.", 0.4, 1),
-        ("Payslips are kept for 10 years.", 0.89, 1),
+        ("Payslips are kept for 10 years.", 0.89, 2),
         ("Travel in your own car is repaid by the kilometre.", 0.89, 1),
     ],
 )
-async def test_a_second_document_is_cited_only_when_it_is_a_close_rival_that_adds(ask, other, score, cited):
+async def test_a_second_document_is_cited_only_when_it_is_a_close_rival_that_adds_or_agrees(ask, other, score, cited):
     await ask("How long are payslips kept?", page("payroll"), "10 years", others=[(other, other, score)])
     assert len({each.passage.document for each in ask.quotes}) == cited
 

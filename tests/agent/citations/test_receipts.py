@@ -127,6 +127,10 @@ def test_marks_follow_the_places_and_leave_code_whole(blocks, text):
     assert cite(blocks)[0] == text
 
 
+def test_only_whole_sentences_run_on():
+    assert cite([claim("One."), claim("Two"), claim("Three.")], flowing=True)[0] == "One. Two [1]\n\nThree. [1]"
+
+
 def test_a_title_or_link_cannot_break_out_of_the_source_list():
     text, citations = cite(
         [claim("x", "[a](https://evil.example)", url="https://docs.example/a (b)", page=3, edition="v2")]

@@ -397,11 +397,10 @@ async def test_an_empty_topic_or_a_wrong_option_gets_usage_help_and_an_unprompte
     assert not model.calls
 
 
-async def test_a_spent_token_budget_gives_a_digest_and_a_run_with_no_thread_never_waits(agent, model):
+async def test_the_budget_for_answers_does_not_bind_a_run_and_one_with_no_thread_never_waits(agent):
     reply = await agent.ask(DEEP, thread_id=None, quote_only=True)
 
-    assert (reply.kind, reply.mode, model.calls) == ("report", "quoted", [])
-    assert "today's budget" in reply.text
+    assert (reply.kind, reply.mode, reply.awaits) == ("report", "written", None)
 
 
 @pytest.mark.parametrize(
