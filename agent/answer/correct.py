@@ -20,8 +20,8 @@ from agent.text.sentences import split
 from agent.text.terms import terms
 
 REWRITE = """You turn a support question into a search query for a product's documentation.
-Write one query of at most twelve words, in {language}, that stands alone: name the subject that the conversation implies, keep error \
-codes and names as they are, and use the words that a manual would use. Do not answer the question."""
+Write one query of at most twelve words, in {language}, that stands alone: name the subject that the conversation \
+implies, keep error codes and names as they are, and use the words that a manual would use. Do not answer it."""
 
 LONGEST_REWRITE = 20
 """In words that carry meaning."""

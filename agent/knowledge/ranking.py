@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from agent.evidence import Passage
 from agent.knowledge.inquiry import Inquiry
@@ -77,7 +78,7 @@ def fuse(own: Mapping[str, Match], thread: Mapping[str, Match], *, kinship: floa
 
 def examine(candidate: Candidate, inquiry: Inquiry) -> Candidate:
     """Adds what the passage's own words show: how much of the question they cover, identifiers above all."""
-    held = frozenset(inquiry.importance).intersection(passage_terms(candidate.passage))
+    held = frozenset(inquiry.importance).intersection(_terms_of(candidate.passage))
     coverage = share(inquiry, held) if inquiry.importance else 1.0
     exact = share(inquiry, frozenset(term for term in held if term.startswith(EXACT)))
     # In "and on Windows?", the one new word is all that tells the answer from the one just given.
@@ -121,6 +122,11 @@ def ordered(candidates: Sequence[Candidate]) -> list[Candidate]:
             bonus = SECOND_PASSAGE * max(0, ranked[others[0]].score - floor)
             ranked[first] = replace(ranked[first], score=ranked[first].score + bonus)
     return sorted(ranked, key=lambda each: -each.score)
+
+
+@lru_cache(maxsize=512)  # the same passages come up for question after question
+def _terms_of(passage: Passage) -> frozenset[str]:
+    return frozenset(passage_terms(passage))
 
 
 def _blend(matches: Mapping[str, Match]) -> dict[str, float]:

@@ -1,5 +1,6 @@
 """The `footnote` command. Its modules import heavy packages inside their commands, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 
@@ -32,6 +33,7 @@ for module in (serve, converse, sources, evaluate, verify, codes, workflows, sup
 
 
 def main() -> None:
+    gc.set_threshold(20_000, 20, 20)  # by default it keeps rescanning all the objects that imports leave
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and starve the local models
     try:
         tracing.adopt_variables()

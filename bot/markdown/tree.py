@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from markdown_it import MarkdownIt
@@ -36,6 +37,7 @@ class Node:
         return replace(self, children=tuple(children))
 
 
+@lru_cache(maxsize=64)  # measuring, splitting and rendering one post all parse it
 def parse(markdown: str) -> Node:
     """HTML is text, an image is a link, and a bare URL is a link without children."""
     tokens = _PARSER.parse(markdown)
