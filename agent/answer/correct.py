@@ -1,5 +1,6 @@
 """Corrective retrieval: grade what was found; when it is weak, rewrite, then try the web, then give way."""
 
+import re
 from typing import Literal
 
 from langchain_core.messages import HumanMessage, SystemMessage
@@ -25,6 +26,12 @@ implies, keep error codes and names as they are, and use the words that a manual
 
 LONGEST_REWRITE = 20
 """In words that carry meaning."""
+
+_PREAMBLE = re.compile(
+    r"^.{0,80}?\b(?:(?:need|want|like) (?:some )?help(?: with| on)?|help me(?: with| to)?|(?:want|like|need) to know"
+    r"|wondering(?: if| whether)?|(?:can|could) you (?:please )?tell me|do(?:es)? (?:you|it) support) ",
+    re.IGNORECASE,
+)
 
 NOT_WORTH_A_SEARCH = ("vague", "off_topic")
 """Routes that get one look at the documents, in case triage was wrong, and no more."""
@@ -90,5 +97,9 @@ async def _rewrite(state: Turn, context: TurnContext) -> tuple[str, Turn]:
 
 def bare_question(message: str) -> str:
     """The rewrite that needs no model: a chatty message's one question, without the talk around it."""
+    if len(message) >= 400:
+        return message
     asked = [span.text for span in split(message) if span.text.endswith(("?", "？"))]
-    return asked[0] if len(asked) == 1 and len(terms(asked[0])) >= 3 and len(message) < 400 else message
+    question = asked[0] if len(asked) == 1 and len(terms(asked[0])) >= 3 else message
+    subject = _PREAMBLE.sub("", question)
+    return subject if terms(subject) else question

@@ -52,11 +52,11 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
 
 
 def by_sentence(drafts: Sequence[Draft]) -> list[Draft]:
-    """A small model writes a paragraph as one claim, which would fall whole with its weakest sentence."""
+    """A small model writes a paragraph or a whole list as one claim, and cites only its beginning."""
     pieces: dict[str, Draft] = {}
     for draft in drafts:
         spans = split(draft.text)
-        is_prose = all(span.kind == "sentence" for span in spans)
+        is_prose = all(span.kind in ("sentence", "step") for span in spans) and "\n " not in draft.text
         for text in [span.text for span in spans] if is_prose else [draft.text]:
             pieces.setdefault(text, Draft(sources=draft.sources, text=text))
     return list(pieces.values())

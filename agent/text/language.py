@@ -92,7 +92,14 @@ def detect(text: str, default: str = "en") -> str:
     prose = _NOT_PROSE.sub(" ", ends).replace("’", "'")
     # A message often quotes an error in another language, and a log's lines outnumber the person's own.
     own = "\n".join(line for line in _QUOTED.sub(" ", prose).splitlines() if not _is_output(line))
-    return _language_of(own) or _language_of(prose) or default
+    return _language_of(own) or _language_of(prose) or _unless_english(prose, default)
+
+
+def _unless_english(prose: str, default: str) -> str:
+    """One English word is little, but enough to leave a language of which the text shows nothing."""
+    words = {word.lower() for word in _WORD.findall(prose)}
+    is_english = prose.isascii() and len(words) > 2 and words & _WORDS["en"] and not words & _WORDS.get(default, set())
+    return "en" if is_english else default
 
 
 def _is_output(line: str) -> bool:

@@ -194,3 +194,11 @@ async def test_a_rewrite_that_only_repeats_a_long_message_gives_way_to_its_bare_
 async def test_a_documents_title_is_no_claim(start_agent, model):
     model.script("Answer", writes(("Payroll guide", THIRTY), ("A closed period can be reopened for 30 days.", THIRTY)))
     assert (await (await start_agent()).ask(REOPEN)).text == "A closed period can be reopened for 30 days. [1]"
+
+
+async def test_a_procedure_written_as_one_claim_is_checked_and_cited_step_by_step(start_agent, model):
+    steps = "1. Open **Payroll > Periods** and press **Reopen**.\n2. Correct the payslip, then press **Close**."
+    model.script("Answer", writes((steps, "press **Reopen**")))
+    reply = await (await start_agent()).ask("How do I reopen a closed period?")
+    assert (reply.mode, reply.text) == ("written", f"{steps} [1]")
+    assert [citation.quote for citation in reply.citations] == steps.splitlines()

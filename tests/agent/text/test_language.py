@@ -40,3 +40,8 @@ def test_terse_english_is_not_taken_for_another_language(text):
 @pytest.mark.parametrize("text", ["", "ok", "ERR-PAY-042", "👍", "https://example.com/de/la/le"])
 def test_too_little_to_tell_keeps_the_default(text):
     assert detect(text, default="ko") == "ko"
+
+
+def test_a_thread_in_another_language_turns_to_english_on_little_evidence_but_not_on_none():
+    assert detect("approval rules for expenses", default="fr") == "en"
+    assert detect("ERR-PAY-042", default="fr") == "fr"
