@@ -2,19 +2,17 @@
 
 from typing import Any, Literal
 
-import sqlalchemy as sa
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 from pydantic import BaseModel, Field, create_model
 
-from agent.answer.finish import answered, earlier_quotes, usable
+from agent.answer.finish import answered, best_quotes, earlier_quotes, usable
 from agent.answer.searches import Tool, calling, can_call, searches
+from agent.answer.sheet import sheet_for
 from agent.citations.handles import Draft, Sheet
 from agent.citations.vetting import Vetted, by_sentence, vet
 from agent.context import TurnContext
-from agent.evidence import Found, Passage
-from agent.knowledge import store
 from agent.memory import history, transcript
 from agent.providers.failures import Failure, ModelFailure
 from agent.state import Turn, case_of, with_step
@@ -54,8 +52,7 @@ async def compose(
     state: Turn, runtime: Runtime[TurnContext]
 ) -> Command[Literal["remember", "tools", "quote", "look_further"]]:
     context, found = runtime.context, searches(state)[-1].found
-    passages = await context.services.db.read(_with_sequel, found)
-    sheet = Sheet.of(passages, chars=context.services.settings.evidence_chars)
+    sheet = await sheet_for(context, found, await best_quotes(state, context))
     if not context.model or not sheet.lines:
         return Command(goto="quote")
     try:
@@ -130,13 +127,3 @@ def _prompt(state: Turn, context: TurnContext, sheet: Sheet) -> list[BaseMessage
 
 def _shortened(question: str, limit: int = 2500) -> str:
     return question if len(question) <= limit else f"{question[: limit // 2]}\n…\n{question[-limit // 2 :]}"
-
-
-def _with_sequel(connection: sa.Connection, found: Found) -> list[Passage]:
-    """The passages worth showing. The best often states a problem whose fix is the next one in its document."""
-    best, *rest = found.passages
-    rest = [passage for passage in rest if passage.score >= best.score / 3 or passage.origin == "attachment"]
-    if best.origin != "docs":
-        return [best, *rest]
-    document = store.document_passages(connection, best.collection, best.source, best.document)
-    return [best, *(passage for passage in document if passage.position == best.position + 1), *rest]

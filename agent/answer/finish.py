@@ -25,19 +25,9 @@ from agent.state import Turn, case_of, closing, with_step
 async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Command[Literal["remember", "look_further"]]:
     """Answer in the documents' own words, and say why."""
     context, search = runtime.context, searches(state)[-1]
-    services, given = context.services, await earlier_quotes(state, context)
-    first_try = len(searches(state)) == 1
-    claims = await pick_quotes(
-        telling_lines(state["question"]) or search.query if first_try else search.query,
-        history(state["messages"]) if first_try else (),
-        search.found,
-        db=services.db,
-        reranker=services.reranker,
-        avoid=given,
-    )
-    if not (claims := usable(state, claims, given)):
+    if not (claims := await best_quotes(state, context)):
         return Command(goto="look_further", update=with_step(state, "Found nothing in those passages worth quoting"))
-    cause = state["model_failure"] or ("no_budget" if services.model else "none")
+    cause = state["model_failure"] or ("no_budget" if context.services.model else "none")
     why = f"answer.model_{cause}"
     told = state | with_step(state, say("answer.quoted", why=say(why)).rstrip("."))
     told["notes"] = [say("answer.quoted", state["language"], why=say(why, state["language"])), *state["notes"]]
@@ -45,6 +35,21 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Command[Literal["
     return Command(
         goto="remember", update=await answered(told, context, claims, search.found, mode="quoted", doubt=doubt)
     )
+
+
+async def best_quotes(state: Turn, context: TurnContext) -> list[Claim]:
+    """The words of the last search's passages that answer best."""
+    done, given = searches(state), await earlier_quotes(state, context)
+    first_try = len(done) == 1
+    claims = await pick_quotes(
+        telling_lines(state["question"]) if first_try else done[-1].query,
+        history(state["messages"]) if first_try else (),
+        done[-1].found,
+        db=context.services.db,
+        reranker=context.services.reranker,
+        avoid=given,
+    )
+    return usable(state, claims, given)
 
 
 async def earlier_quotes(state: Turn, context: TurnContext) -> list[str]:

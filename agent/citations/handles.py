@@ -37,14 +37,18 @@ class Sheet:
     lines: tuple[Line, ...]
 
     @classmethod
-    def of(cls, passages: Iterable[Passage], *, chars: int) -> "Sheet":
-        """As many of the passages as fit, in order and whole; the first is cut if it alone is too long."""
+    def of(cls, passages: Iterable[Passage], *, chars: int, without: Collection[tuple[str, int]] = ()) -> "Sheet":
+        """As many of the passages as fit, in order and whole; the first is cut if it alone is too long.
+
+        `without` names spans to leave out, by passage id and start.
+        """
         lines: list[Line] = []
         for passage in {passage.id: passage for passage in passages}.values():
             if lines and len(passage.text) > chars:
                 continue
             for index, span in enumerate(split(passage.text)):
-                if span.kind != "heading" and len(lines) < MAX_HANDLES and (span.end <= chars or not lines):
+                wanted = span.kind != "heading" and (passage.id, span.start) not in without
+                if wanted and len(lines) < MAX_HANDLES and (span.end <= chars or not lines):
                     lines.append(Line(f"S{len(lines) + 1}", passage, span, index))
             chars -= len(passage.text)
         return cls(tuple(lines))

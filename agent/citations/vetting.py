@@ -36,7 +36,7 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
     cross_language = lost_step = False
     for place, draft in enumerate(drafts):
         text = _without_marks(draft.text)
-        if not re.search(r"\w", text) or text in claims or text.casefold() in titles:
+        if not re.search(r"\w", text) or text in claims or text.casefold() in titles or text.endswith("?"):
             continue
         cited = sheet.named(draft.sources)
         lines, verdict = await _support(text, cited, sheet, partial(checker.check, language=language))

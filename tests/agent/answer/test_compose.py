@@ -202,3 +202,11 @@ async def test_a_procedure_written_as_one_claim_is_checked_and_cited_step_by_ste
     reply = await (await start_agent()).ask("How do I reopen a closed period?")
     assert (reply.mode, reply.text) == ("written", f"{steps} [1]")
     assert [citation.quote for citation in reply.citations] == steps.splitlines()
+
+
+async def test_the_model_is_shown_the_fix_and_not_the_restated_problem(start_agent, model):
+    agent = await start_agent(docs=None)
+    symptom = "The label printer shows as offline and prints nothing."
+    await agent.write(note=f"# Label printer offline\n\n## Symptom\n\n{symptom}\n\n## Solution\n\nRestart the spooler.")
+    await agent.ask("My label printer shows as offline and prints nothing")
+    assert list(model.calls[0].evidence.values()) == ["Restart the spooler."]
