@@ -64,7 +64,8 @@ async def compose(
     except ModelFailure as failure:
         return Command(goto="quote", update=Turn(model_failure=failure.reason.value))
 
-    if not answer.claims or answer.coverage == "none":
+    # A small model may write a sound answer and then call it none. Where the search is sure, its claims decide.
+    if not answer.claims or (answer.coverage == "none" and found.confidence < context.sure_threshold):
         return _instead_of_answering(state, context, answer)
     vetted = await vet(
         by_sentence(answer.claims[:MAX_CLAIMS]),
@@ -77,7 +78,7 @@ async def compose(
     if not claims or not _still_answers(vetted):
         update = with_step(state, "Dropped the written answer: the documents did not support all of it")
         return Command(goto="quote", update=update | Turn(model_failure="unsupported"))
-    partial = bool(vetted.dropped) or vetted.cross_language or answer.coverage == "partial"
+    partial = bool(vetted.dropped) or vetted.cross_language or answer.coverage != "full"
     steps = [f"Checked the claims: {len(claims)} kept, {len(vetted.dropped)} dropped"]
     note = "answer.translated" if vetted.cross_language else "answer.partial" if partial else None
     update = await answered(state | with_step(state, *steps), context, claims, found, mode="written", doubt=note)

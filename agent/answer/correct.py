@@ -49,9 +49,16 @@ async def grade(state: Turn, runtime: Runtime[TurnContext]) -> Command[Literal["
         context.sure_threshold if must_be_sure else context.threshold
     )
     update = with_step(state, search.report)
-    if not enough:
+    if not enough or (state["rewritten"] and _was_turned_down(state, context)):
         return Command(goto="look_further", update=update)
     return Command(goto="compose" if context.model and not state["model_failure"] else "quote", update=update)
+
+
+def _was_turned_down(state: Turn, context: TurnContext) -> bool:
+    """An earlier search of this turn led with the same passage, was good enough, and still gave no answer."""
+    *earlier, last = (search.found for search in searches(state))
+    good = (found for found in earlier if found.passages and found.confidence >= context.sure_threshold)
+    return any(found.passages[0].id == last.passages[0].id for found in good)
 
 
 async def look_further(state: Turn, runtime: Runtime[TurnContext]) -> Command[Literal["tools", "give_way"]]:

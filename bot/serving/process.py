@@ -11,6 +11,7 @@ from typing import Literal
 
 from agent.errors import UsageError
 from agent.settings import Settings
+from bot.serving import heap
 from bot.serving.logs import start_logging
 from bot.serving.web import open_routes
 
@@ -44,6 +45,7 @@ def check_settings(settings: Settings, role: Role) -> None:
 async def serve(settings: Settings, role: Role, docs: Sequence[str] = ()) -> None:
     """Until SIGTERM or Ctrl-C."""
     start_logging(settings)
+    heap.share_arenas()
     serving = asyncio.create_task(_serve(settings, role, docs))
 
     def stop() -> None:

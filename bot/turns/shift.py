@@ -11,6 +11,7 @@ from agent.storage.database import DatabaseUnavailable
 from agent.storage.queue import Jobs, take_jobs
 from bot.desk import Desk
 from bot.forgetting.chores import clear_out, honour_requests, make_eraser
+from bot.serving import heap
 from bot.turns import backlog, bookmarks, holding, metrics
 from bot.turns.delivery import Delivery
 from bot.turns.platform import Platform
@@ -103,6 +104,7 @@ class Shift:
             await self._db.write(backlog.requeue, lost)
         await jobs.prune()
         await self._db.write(bookmarks.prune)
+        await asyncio.to_thread(heap.give_back)
 
 
 async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float, sooner: asyncio.Event | None = None) -> None:

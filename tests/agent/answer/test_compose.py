@@ -210,3 +210,16 @@ async def test_the_model_is_shown_the_fix_and_not_the_restated_problem(start_age
     await agent.write(note=f"# Label printer offline\n\n## Symptom\n\n{symptom}\n\n## Solution\n\nRestart the spooler.")
     await agent.ask("My label printer shows as offline and prints nothing")
     assert list(model.calls[0].evidence.values()) == ["Restart the spooler."]
+
+
+async def test_a_sound_answer_that_the_model_calls_none_is_given_as_partial(start_agent, model):
+    model.script("Answer", writes(("A closed period can be reopened for 30 days.", THIRTY), coverage="none"))
+    reply = await (await start_agent()).ask(REOPEN)
+    assert (reply.mode, reply.level, reply.model_calls) == ("written", 2, 1)
+
+
+async def test_passages_in_which_the_model_found_no_answer_are_not_shown_to_it_twice(start_agent, model):
+    model.script("Answer", requests_tool("none", ""))
+    model.script("Rewrite", {"query": "reopening a closed payroll period"})
+    assert (await (await start_agent()).ask(REOPEN)).kind == "escalation"
+    assert len(model.asked("Answer")) == 1
