@@ -5,11 +5,12 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from agent.storage import queue
+from agent.storage.database import serialise
 from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.support import ticket_events, tickets
 from agent.storage.tables.turns import inbox
 from agent.support.tickets import lock_desk
-from bot.turns.inbox import UNFINISHED, Incoming, State, from_row, to_json, update
+from bot.turns.inbox import UNFINISHED, Incoming, State, filled_lanes, from_row, to_json, update
 
 SUSPECT_STARTS = 2
 """A turn that began this often and never ended may be what kills its process."""
@@ -51,8 +52,23 @@ def move(connection: sa.Connection, incoming: Incoming) -> None:
     update(connection, incoming.number, thread_id=incoming.thread_id, envelope=to_json(incoming.envelope))
 
 
-def mark_long(connection: sa.Connection, number: int) -> None:
-    update(connection, number, long=True)
+def admit_workflow(connection: sa.Connection, incoming: Incoming, at_once: int) -> bool:
+    """False when enough workflows are under way: the message, with its thread, has then been queued behind one.
+
+    Only here is it known that a go-ahead, a revision or a request in plain words starts a workflow.
+    """
+    serialise(connection, incoming.envelope.place.key)
+    serialise(connection, "workflow lanes")
+    ours = (inbox.c.number == incoming.number) | (inbox.c.thread_id == (incoming.thread_id or ""))
+    line = connection.execute(inbox.select().where(UNFINISHED, ours).order_by(inbox.c.number)).all()
+    update(connection, incoming.number, long=True)
+    filled = filled_lanes(connection, inbox.c.long & inbox.c.number.not_in([row.number for row in line]))
+    if len(filled) < at_once or not line or line[0].lane in filled:
+        return True
+    for row in line:
+        _enqueue_anew(connection, row.number, filled[0])
+    update(connection, incoming.number, starts=incoming.starts)
+    return False
 
 
 def settle(connection: sa.Connection, incoming: Incoming) -> bool:
@@ -91,8 +107,7 @@ def requeue(connection: sa.Connection, lost_jobs: Collection[str]) -> int:
     strays = inbox.select().where(UNFINISHED, inbox.c.job.in_(lost_jobs)).order_by(inbox.c.number).with_for_update()
     rows = connection.execute(strays).all()
     for row in rows:
-        queue.enqueue(connection, job := queue.new_job(), row.lane, row.number)
-        update(connection, row.number, job=job)
+        _enqueue_anew(connection, row.number, row.lane)
     return len(rows)
 
 
@@ -102,6 +117,11 @@ def depth(connection: sa.Connection) -> tuple[int, float | None]:
         sa.select(sa.func.count(), sa.func.min(inbox.c.received_at)).where(UNFINISHED)
     ).one()
     return count, oldest
+
+
+def _enqueue_anew(connection: sa.Connection, number: int, lane: str) -> None:
+    queue.enqueue(connection, job := queue.new_job(), lane, number)
+    update(connection, number, job=job, lane=lane)
 
 
 def _heard_before(incoming: Incoming) -> sa.ColumnElement[bool]:

@@ -160,9 +160,14 @@ def _lane(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> str:
         return str(lane)
     long = incoming.long
     alike = inbox.c.long if long else ~inbox.c.long & (inbox.c.asker == incoming.envelope.author.key)
-    lines = sa.select(inbox.c.lane).where(UNFINISHED, alike).group_by(inbox.c.lane).order_by(sa.func.count())
-    filled = connection.scalars(lines).all()
+    filled = filled_lanes(connection, alike)
     return filled[0] if len(filled) >= (lanes.long if long else lanes.per_user) else incoming.key
+
+
+def filled_lanes(connection: sa.Connection, by: sa.ColumnElement[bool]) -> list[str]:
+    """The shortest first."""
+    lines = sa.select(inbox.c.lane).where(UNFINISHED, by).group_by(inbox.c.lane).order_by(sa.func.count())
+    return list(connection.scalars(lines))
 
 
 def update(connection: sa.Connection, number: int, **values: object) -> None:

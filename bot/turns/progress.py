@@ -18,11 +18,16 @@ EDIT_SECONDS = 1.5
 """Slack allows 50 edits a minute."""
 
 
+class InLine(Exception):
+    """The workflow must wait for another to end. It has a new job, which resumes it."""
+
+
 class Progress:
     """Reporting never waits for the platform, and a line that is overtaken is never shown."""
 
-    def __init__(self, db: Database, delivery: Delivery, incoming: Incoming, language: str) -> None:
+    def __init__(self, db: Database, delivery: Delivery, incoming: Incoming, language: str, at_once: int) -> None:
         self._db = db
+        self._at_once = at_once
         self._delivery = delivery
         self._incoming = incoming
         self._language = language
@@ -45,6 +50,9 @@ class Progress:
                 self._showing.cancel()
 
     async def report(self, line: str) -> None:
+        """A workflow reports before it spends anything, so its first report is also where it gets its place."""
+        if not self._showing and not await self._db.write(backlog.admit_workflow, self._incoming, self._at_once):
+            raise InLine
         self._line = line
         self._news.set()
         self._showing = self._showing or asyncio.create_task(self._show())
@@ -52,8 +60,6 @@ class Progress:
     async def _show(self) -> None:
         incoming = self._incoming
         stop = Button(STOP_ACTION, say("chat.stop", self._language), str(incoming.number), "danger")
-        with suppress(DatabaseUnavailable):
-            await self._db.write(backlog.mark_long, incoming.number)
         while await self._news.wait() and not self._over.is_set():
             self._news.clear()
             with suppress(DatabaseUnavailable, sa.exc.IntegrityError):  # the latter when the thread was forgotten

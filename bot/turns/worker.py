@@ -58,7 +58,7 @@ class Worker:
 
     async def handle(self, number: int) -> None:
         """Answer that message, after whatever was written before it in its thread."""
-        with metrics.RUNNING.track_inprogress():
+        with metrics.RUNNING.track_inprogress(), suppress(progress.InLine):
             while incoming := await outlast(lambda: self._db.write(backlog.begin, number)):
                 with about_thread(incoming.thread_id):
                     async with self._counted(incoming):
@@ -96,6 +96,8 @@ class Worker:
                     return
             except _Lapsed:
                 pass
+            except progress.InLine:
+                raise
             except Exception:
                 if await reachable(self._db):
                     failures += 1
@@ -148,7 +150,7 @@ class Worker:
             request = bare_request(self._settings, incoming)
         else:
             request = await brief(self._settings, self._db, platform, incoming, language)
-        reporter = progress.Progress(self._db, self._delivery, incoming, language)
+        reporter = progress.Progress(self._db, self._delivery, incoming, language, self._settings.workflows_at_once)
         report = None if request.unprompted or request.draft else reporter.report
         async with self._until_lapse(), reporter.shown():
             return request, await take_turn(self._services, request, progress=report)

@@ -1,5 +1,6 @@
 """Research and persona as people reach them: in Slack, in Discord and in the terminal."""
 
+import asyncio
 import json
 import os
 
@@ -57,6 +58,34 @@ async def test_a_persona_is_revised_in_its_thread_and_its_gaps_open_no_ticket(ch
     await bot.idle()
     assert not await bot.rows("tickets")
     assert not chat.posts(chat.staff_channel)
+
+
+async def test_a_go_ahead_and_a_request_in_plain_words_wait_in_line_too(slack, each_database, model, tavily, start_bot):
+    bot = await start_bot(turns_at_once=2, workflows_at_once=1)
+    deep = await slack.say(f"research: --effort deep {TOPIC}")
+    plan = await posted(slack, deep.thread, "Shall I go ahead?")
+    may_end = asyncio.Event()
+
+    async def when_allowed(call):
+        await may_end.wait()
+        return reports(call)
+
+    model.script("Report", when_allowed)
+    first = await slack.say(f"research: {TOPIC}", user=slack.other)
+    await model.until(lambda: model.asked("Report"))
+    paid, lane = len(model.calls), (await bot.took(first)).lane
+
+    go_ahead = await slack.say("yes", thread=plan.thread, mention=False)
+    plain = await slack.say(f"Please do some deep research on {TOPIC}", user=slack.staff)
+    for message in (go_ahead, plain):
+        await bot.took(message, lane=lane, starts=0)
+    await slack.replies((await slack.say("hello")).thread)
+    assert len(model.calls) == paid
+
+    may_end.set()
+    await bot.idle()
+    for message in (first, go_ahead, plain):
+        assert sum("within 45 days" in post.text for post in slack.posts(message.thread)) == 1
 
 
 async def test_workflows_reserved_for_staff_start_for_nobody_else(chat, model, tavily, start_bot):
