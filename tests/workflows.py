@@ -80,7 +80,7 @@ def approves(call):
 
 def play_novelist(model):
     model.script("Description", reads(job="nurse", location="Busan", interest="the latest games", hobby="knitting"))
-    model.script("Character", {"character": "Minji works nights on a ward.", "facts": ["S1"]})
+    model.script("Character", {"name": "Minji", "story": "Minji works nights on a ward.", "facts": ["S1"]})
     model.script("Profile", PROFILE)
     model.script("CustomerQueries", {"queries": [ANSWERED, GAP]})
     model.script("Check", approves)

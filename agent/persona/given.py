@@ -61,6 +61,13 @@ def settled(
     return traits | given, [name for name in TRAITS if name in names]
 
 
+def with_age(story: str, old: str | int, new: str | int) -> str:
+    """For a rewritten story in which the model left the age as it was."""
+    return (
+        story if re.search(rf"(?<!\d){new}(?!\d)", story) else re.sub(rf"(?<!\d){old}(?!\d)", str(new), story, count=1)
+    )
+
+
 def is_in(value: str, text: str) -> bool:
     wanted = set(terms(value))
     return bool(wanted) and wanted <= set(terms(text))

@@ -93,18 +93,19 @@ async def revise(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
 
 async def _written(state: Persona, context: TurnContext, count: int) -> list[str]:
     customer = state["customer"]
-    # A small model copies the examples for as long as it sees them, so a revision does without.
+    # A small model copies whatever queries it is shown, so a revision sees neither examples nor misfits.
     shown = () if customer["misfits"] else _examples(state, context)
     examples = "\n\n".join(listed(f"Example, for style only. {each.customer}", each.queries) for each in shown)
-    copied = [query for example in _examples(state, context) for query in example.queries]
+    turn = count * (state["revisions"] + 1) if customer["misfits"] else 0
+    subjects = [*state["subjects"][turn:], *state["subjects"][:turn]]
     written = await ask(
         context,
         "persona",
         create_model("CustomerQueries", __base__=CustomerQueries, queries=(list[str], between(count, count))),
         WRITE.format(count=count, kind=KINDS[state["mode"]], language=name_of(state["language"]), examples=examples),
-        listed("The product's documents cover subjects such as", state["subjects"]),
+        listed("The product's documents cover subjects such as", subjects),
         _portrait(customer),
-        listed("These did not suit the customer, so write others", distinct(customer["misfits"], besides=copied)),
+        "Earlier ones did not suit this customer, so keep closer to their life." if customer["misfits"] else "",
         listed("Asked already", (query for query in customer["queries"] if query not in customer["misfits"])),
         max_tokens=60 + 70 * count,
         usable=lambda written: distinct(written.queries),

@@ -61,9 +61,11 @@ def _read_documents(connection: sa.Connection, found: Sequence[Hits], read_befor
     for hits, matches in chosen.values():
         best, *others = sorted(matches, key=lambda passage: -passage.score)
         whole = store.document_passages(connection, best.collection, best.source, best.document)
-        # The passage that matches often states a problem whose fix comes next.
-        sequel = [p for p in whole if 0 < p.position - best.position <= 2 and p.id not in read_before]
-        sources.append(_source(hits, [best, *others[:1], *sequel[:1], *others[1:], *sequel[1:]]))
+        unread = [passage for passage in whole if passage.id not in read_before]
+        # The passage that matches often states a problem whose fix comes next, or details what came just before.
+        sequel = [p for p in unread if 0 < p.position - best.position <= 2]
+        prequel = [p for p in unread if p.position == best.position - 1 and p.section == best.section]
+        sources.append(_source(hits, [best, *others[:1], *prequel, *sequel[:1], *others[1:], *sequel[1:]]))
     return sources
 
 

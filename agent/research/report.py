@@ -1,6 +1,7 @@
 """The report: written by the model and checked claim by claim, or else a digest of quotes."""
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
@@ -21,6 +22,7 @@ from agent.reply import Reply
 from agent.research import layout
 from agent.research.effort import effort_of, left
 from agent.research.judging import key_of
+from agent.research.parts import best_words, made_whole, parts_of
 from agent.research.reading import SOURCE_CHARS
 from agent.research.roles import briefing
 from agent.research.state import Note, Research, document_of, passages_of, relevant_notes, remark
@@ -79,7 +81,8 @@ async def report(state: Research, runtime: Runtime[TurnContext]) -> Research:
 async def _written(state: Research, context: TurnContext, notes: Sequence[Note]) -> Reply | None:
     """None when no claim passes the check."""
     effort = effort_of(state["effort"], context.services.settings)
-    sheet = evidence_sheet(notes, effort.report_chars)
+    quoted = {part: await best_words(context, part, notes) for part in parts_of(state["question"])}
+    sheet = evidence_sheet(notes, list(chain(*quoted.values())), effort.report_chars)
     if not sheet.lines:
         return None
     drafted = await ask(
@@ -106,33 +109,45 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         return None
     parts = (answer, findings, *pairs)
     dropped = sum(len(part.dropped) for part in parts)
+    lost_its_point = not answer.claims or 0 in answer.dropped
+    direct, unanswered = made_whole([] if lost_its_point else answer.claims, findings.claims, quoted)
+    lead = direct or [*answer.claims, *findings.claims][:1]
     doubts = {
-        "research.no_direct_answer": not answer.claims,
-        "answer.partial": bool(answer.claims)
-        and (bool(answer.dropped) or answer.step_missing or findings.step_missing),
+        "research.no_direct_answer": not direct,
+        "answer.partial": bool(direct)
+        and (bool(answer.dropped or unanswered) or answer.step_missing or findings.step_missing),
         "answer.translated": any(part.cross_language for part in parts),
     }
+    known = f"{state['topic']}\n{state['question']}\n{today()}\n{sheet.text}"
     contents = layout.Contents(
-        answer=answer.claims or findings.claims[:1],
-        findings=_new(findings.claims, answer.claims or findings.claims[:1]),
+        answer=lead,
+        findings=_new([*answer.claims, *findings.claims], lead),
         disagreements=[pair.claims for pair in pairs if _is_dispute(pair.claims)],
-        unknown=_open_questions(drafted.open_questions, f"{state['topic']}\n{today()}\n{sheet.text}"),
+        unknown=_open_questions([*unanswered, *drafted.open_questions], known),
         doubts=[key for key, holds in doubts.items() if holds],
     )
     step = f"Checked the claims: {sum(len(part.claims) for part in parts)} kept, {dropped} dropped"
     return layout.written(state, context, contents).model_copy(update={"steps": (step,)})
 
 
-def evidence_sheet(notes: Sequence[Note], chars: int) -> Sheet:
-    """Every source's key lines in turn, then the lines around them, for as long as there is room."""
+def evidence_sheet(notes: Sequence[Note], best: Sequence[Claim], chars: int) -> Sheet:
+    """The `best` words, then every source's key lines in turn and the lines around them, while there is room."""
+    quotes = [quoted for claim in best for quoted in claim.quotes]
+    first = [
+        line
+        for line in Sheet.of((quoted.passage for quoted in quotes), chars=sys.maxsize).lines
+        if any(quoted.passage.id == line.passage.id and line.span.text in quoted.words for quoted in quotes)
+    ]
     offered = [Sheet.of(passages_of(note), chars=SOURCE_CHARS).lines for note in notes]
     ranked = [_by_importance(lines, note["key_lines"]) for lines, note in zip(offered, notes, strict=True)]
     kept: set[str] = set()
-    for line in chain(*zip_longest(*ranked)):
-        if line and len(line.span.text) <= chars and len(kept) < MOST_LINES:
+    for line in chain(first, *zip_longest(*ranked)):
+        if line and key_of(line) not in kept and len(line.span.text) <= chars and len(kept) < MOST_LINES:
             kept.add(key_of(line))
             chars -= len(line.span.text)
-    lines = {key_of(line): line for line in chain(*offered) if key_of(line) in kept}.values()
+    shown = {key_of(line): line for line in chain(first, *offered) if key_of(line) in kept}.values()
+    passages = list(dict.fromkeys(line.passage.id for line in shown))
+    lines = sorted(shown, key=lambda line: (passages.index(line.passage.id), line.index))
     return Sheet(tuple(replace(line, handle=f"S{number}") for number, line in enumerate(lines, 1)))
 
 

@@ -15,6 +15,7 @@ from agent.context import TurnContext
 from agent.errors import FootnoteError
 from agent.messages import say
 from agent.research.effort import left
+from agent.research.parts import parts_of
 from agent.research.state import Hits, Research, Search, passages_of, remark
 from agent.storage.database import DatabaseUnavailable
 from agent.text.plain import one_line
@@ -30,7 +31,8 @@ async def search(state: Research, runtime: Runtime[TurnContext]) -> Command[Lite
     context, queries, number = runtime.context, state["queries"], state["round"] + 1
     await context.progress(say("research.searching", state["language"], round=number, count=len(queries)))
     # The documents cost nothing to search, and the asker's words are often better than a model's.
-    own = distinct([state["question"]], besides=queries) if number == 1 else []
+    asked = [state["question"], *(part.query for part in parts_of(state["question"]))]
+    own = distinct(asked, besides=queries) if number == 1 else []
     branches = [_branch("search_documents", state, query, number) for query in (*own, *queries)]
     if context.web:
         branches += [_branch("search_web", state, query, number) for query in await _for_the_web(state, queries)]

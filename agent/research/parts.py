@@ -1,0 +1,60 @@
+"""The things that a question asks, and seeing to it that a report answers each or admits that it does not."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from agent.answer.quote import quote
+from agent.answer.quoting import asking
+from agent.context import TurnContext
+from agent.evidence import Claim
+from agent.knowledge.inquiry import leans
+from agent.research.state import Note, passages_of
+from agent.text.terms import terms
+
+SUBJECT_WORDS = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    text: str
+    query: str
+    """Understandable without the other part."""
+    own_terms: frozenset[str]
+    """Those that the other part lacks. Empty for a question that asks one thing."""
+
+
+def parts_of(question: str) -> list[Part]:
+    first, *others = asking.parts(question)
+    if not others:
+        return [Part(first, first, frozenset())]
+    first, second = (f"{text[0].upper()}{text[1:].rstrip('?')}?" for text in (first, others[0]))
+    # What "it" stands for mostly ends the first part: "How do I back up a Postgres database, and how do I restore it?"
+    subject = [word for word in first.rstrip("?").split() if terms(word)][-SUBJECT_WORDS:]
+    query = f"{second[:-1]} ({' '.join(subject)})?" if leans(second, ()) else second
+    ours, theirs = frozenset(terms(first)), frozenset(terms(second))
+    return [Part(first, first, ours - theirs), Part(second, query, theirs - ours)]
+
+
+async def best_words(context: TurnContext, part: Part, notes: Sequence[Note]) -> list[Claim]:
+    """What quote mode would answer from the sources that were read; nothing when it would not answer."""
+    services = context.services
+    passages = {passage.id: passage for note in notes for passage in passages_of(note)}
+    found = await services.library.rank(part.query, list(passages.values()))
+    if found.confidence < context.threshold:
+        return []
+    return await quote(part.query, (), found, db=services.db, reranker=services.reranker)
+
+
+def made_whole(
+    answer: Sequence[Claim], findings: Sequence[Claim], quoted: Mapping[Part, Sequence[Claim]]
+) -> tuple[list[Claim], list[str]]:
+    """The answer, with the sources' own words for each part that the model's claims miss; and the parts left open."""
+    said = set(terms(" ".join(claim.text for claim in (*answer, *findings))))
+    whole, unanswered = list(answer), []
+    for part, claims in quoted.items():
+        is_missed = bool(part.own_terms) and not part.own_terms & said
+        if is_missed or not answer:
+            whole += [claim for claim in claims if claim not in whole]
+        if is_missed and not claims:
+            unanswered.append(part.text)
+    return whole, unanswered
