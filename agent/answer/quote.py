@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from agent.answer.quoting import asking, markdown
 from agent.answer.quoting.choice import Chooser, Excerpt
 from agent.answer.quoting.extent import LONGEST, size
+from agent.answer.quoting.openings import Opening, Page, openings
 from agent.answer.quoting.outline import PATH, Role, Section, Unit, outline
 from agent.citations.matching import holds
 from agent.evidence import Claim, Found, Passage, Quote
 from agent.knowledge import store
-from agent.knowledge.chunking import embedded_text
 from agent.providers.reranker import Reranker
 from agent.request import Said
 from agent.storage.database import Database
@@ -24,14 +24,15 @@ BUDGET = 780
 SECOND_BUDGET = 250
 
 PASSAGES_BEFORE, PASSAGES_AFTER = 5, 16
-DOCUMENTS_TRIED = 3
+DOCUMENTS_TRIED = HITS_READ = 3
 RIVAL = 0.88
 """The share of the best document's score from which another may be the right one."""
 RIVAL_LOGITS = 4.5
 NEW_WORDS = 0.15
 LOGITS_PER_SCORE = 20
-ALIKE, ALIKE_LOGITS = 0.8, 1.0
-_EXAMPLE = re.compile(r"^\s*(```|1[.)] )", re.MULTILINE)
+CONTENDER = 0.8
+"""The share of the best document's score from which another is searched for the way to do a thing."""
+RIVAL_OPENING = 0.8
 
 _OPTION = re.compile(r"--?[A-Za-z][\w-]*|[A-Za-z]\w*(?:[_.][A-Za-z]\w+)+")
 
@@ -64,6 +65,9 @@ class _Quoter:
 
     async def answer(self, asked: asking.Asked, found: Found) -> list[Excerpt]:
         documents = _by_document(found.passages)[:DOCUMENTS_TRIED]
+        is_approved = any(hits[0].origin == "staff" for hits in documents[:1])
+        if documents and asked.is_how_to and not is_approved and (steps := await self._how_to(asked, documents)):
+            return steps
         for hits, following in zip(documents, [*documents[1:], None], strict=False):
             if hits[0].score < 0.6 * documents[0][0].score:
                 break
@@ -73,13 +77,8 @@ class _Quoter:
             budget = BUDGET - SECOND_BUDGET // 2 if rival else BUDGET
             if not (first := await self._excerpts(asked, hits, budget)):
                 continue
-            if example := await self._plainest_example(asked, hits, first):
-                first = await self._excerpts(asked, [example], budget) or first
             second = await self._excerpts(asked, rival, SECOND_BUDGET) if rival else []
-            if rival and second and await self._adds(asked, first, second):
-                return [*first, replace(second[0], heading=rival[0].title), *second[1:]]
-            same_edition = rival is not None and rival[0].edition == hits[0].edition
-            return [_with_twin(excerpt, second) for excerpt in first] if same_edition else first
+            return await self._with_rival(asked, first, second)
         return []
 
     async def answer_parts(self, parts: Sequence[asking.Asked], found: Found) -> list[Excerpt]:
@@ -97,45 +96,58 @@ class _Quoter:
                     excerpts.append(replace(excerpt, units=units))
         return excerpts
 
-    async def _plainest_example(
-        self, asked: asking.Asked, hits: Sequence[Passage], chosen: Sequence[Excerpt]
-    ) -> Passage | None:
-        """A page goes from the plain way to special cases, so of passages that fit alike the first example is best."""
-        best = hits[0]
-        if not asked.wants_steps or asked.in_trouble or len(asked.query) > asking.SHORT:
-            return None
-        shows_how = any(unit.kind in ("code", "step") for excerpt in chosen for unit in excerpt.units)
-        covered = asked.terms.intersection(terms(embedded_text(best)))
-        examples = [
-            hit
-            for hit in sorted(hits[1:], key=lambda hit: hit.position)
-            if (hit.position < best.position or not shows_how) and hit.score >= ALIKE * best.score
-            if _EXAMPLE.search(hit.text) and covered <= set(terms(embedded_text(hit)))
-        ]
-        if not examples:
-            return None
-        own, *logits = await self.reranker.score(asked.query, [embedded_text(hit) for hit in (best, *examples)])
-        return next((hit for hit, logit in zip(examples, logits, strict=True) if logit >= own - ALIKE_LOGITS), None)
+    async def _how_to(self, asked: asking.Asked, documents: Sequence[Sequence[Passage]]) -> list[Excerpt]:
+        """Nothing when the best page is about a problem and its fix, which is read as such."""
+        close = [hits for hits in documents if hits[0].score >= CONTENDER * documents[0][0].score]
+        pages = [Page(hits, await self._sections(hits, of=HITS_READ)) for hits in close]
+        if any(section.role is Role.FIX for section in pages[0].sections):
+            return []
+        if not (found := await openings(asked, pages, self.reranker)):
+            return []
+
+        async def read(opening: Opening, budget: int) -> list[Excerpt]:
+            chooser = await asyncio.to_thread(Chooser, asked, opening.page.sections, self.reranker)
+            return await chooser.read_from(opening.section, opening.at, budget)
+
+        best = found[0]
+        rival = next((o for o in found if o.page is not best.page and o.score >= best.score - RIVAL_OPENING), None)
+        first = await read(best, BUDGET - SECOND_BUDGET // 2 if rival else BUDGET)
+        second = await read(rival, SECOND_BUDGET) if rival else []
+        return await self._with_rival(asked, first, second)
+
+    async def _with_rival(
+        self, asked: asking.Asked, first: Sequence[Excerpt], second: Sequence[Excerpt]
+    ) -> list[Excerpt]:
+        if not first or not second:
+            return list(first)
+        ours, theirs = first[0].units[0].passage, second[0].units[0].passage
+        if await self._adds(asked, first, second):
+            return [*first, replace(second[0], heading=theirs.title), *second[1:]]
+        return [_with_twin(excerpt, second) for excerpt in first] if ours.edition == theirs.edition else list(first)
 
     async def _excerpts(self, asked: asking.Asked, hits: Sequence[Passage], budget: int) -> list[Excerpt]:
-        passages = await self._surroundings(hits)
-        chooser = await asyncio.to_thread(lambda: Chooser(asked, self._fresh(outline(passages)), self.reranker))
+        chooser = await asyncio.to_thread(Chooser, asked, await self._sections(hits), self.reranker)
         return await chooser.choose(hits, budget)
 
     async def _whole(self, hits: Sequence[Passage]) -> list[Excerpt]:
         """Staff approved exactly these words, so none are picked out and none added."""
-        sections = self._fresh(outline(await self._surroundings(hits)))
+        sections = await self._sections(hits)
         units = [unit for section in sections if section.role is not Role.PROBLEM for unit in section.units]
         return [Excerpt(units)] if units and size(units) <= LONGEST else []
 
-    async def _surroundings(self, hits: Sequence[Passage]) -> list[Passage]:
-        """The passages around the best hit: the one that matches is often the symptom, and the fix follows."""
+    async def _sections(self, hits: Sequence[Passage], *, of: int = 1) -> list[Section]:
+        """Around the best hit, or that many: the passage that matches is often the symptom, and the fix follows."""
         best, stored = hits[0], []
         if best.origin in ("docs", "staff"):
             stored = await self.db.read(store.document_passages, best.collection, best.source, best.document)
         if best.id not in {passage.id for passage in stored}:  # not ours, or changed since the search
             stored = sorted(hits, key=lambda hit: hit.position)
-        return [each for each in stored if -PASSAGES_BEFORE <= each.position - best.position <= PASSAGES_AFTER]
+        near = [
+            each
+            for each in stored
+            if any(-PASSAGES_BEFORE <= each.position - hit.position <= PASSAGES_AFTER for hit in hits[:of])
+        ]
+        return await asyncio.to_thread(lambda: self._fresh(outline(near)))
 
     def _fresh(self, sections: list[Section]) -> list[Section]:
         if not self.avoid:

@@ -1,6 +1,7 @@
 """The keyword index: BM25 in tantivy. Every method blocks."""
 
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from agent.evidence import Passage
 from agent.knowledge.terms import terms
 
 WRITER_BYTES = 24_000_000
+
+USUAL, FEWEST_USES, MOST_NAMES = 3, 10, 8
+_NAME_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])")
+_SHORT_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]{4,}(?![\w-]|\.\w)")
 
 
 class KeywordIndex:
@@ -64,6 +69,18 @@ class KeywordIndex:
         searcher = self._index.searcher()
         return {term: rarity(searcher.doc_freq("terms", term), searcher.num_docs) for term in wanted}
 
+    def spelled_out(self, text: str) -> str:
+        """With each short name as the documents mostly write it: "Postgres" becomes "Postgresql"."""
+
+        def full(name: re.Match[str]) -> str:
+            searcher, short = self._index.searcher(), name[0].lower()
+            own = sum(searcher.doc_freq("terms", term) for term in terms(short))
+            longer = searcher.terms_with_prefix("terms", short, limit=1)
+            is_usual = longer and longer[0][0] != short and longer[0][1] >= max(USUAL * own, FEWEST_USES)
+            return name[0] + longer[0][0][len(short) :] if is_usual else name[0]
+
+        return _SHORT_NAME.sub(full, text, count=MOST_NAMES)
+
     def _scored(
         self, weights: Mapping[str, float], field: str, allowed: Collection[str] | None, limit: int
     ) -> dict[str, float]:
@@ -84,7 +101,13 @@ class KeywordIndex:
 
 
 def passage_terms(passage: Passage) -> list[str]:
-    return terms(f"{passage.title}\n{passage.section}\n{passage.text}")
+    said = terms(f"{passage.title}\n{passage.section}\n{passage.text}")
+    return said + sorted(set(terms(name_of_file(passage))).difference(said))
+
+
+def name_of_file(passage: Passage) -> str:
+    """Its words count too: `backup-dump.html` may never say "backup"."""
+    return " ".join(_NAME_WORD.findall(passage.document.rpartition("/")[2].rsplit(".", 1)[0]))
 
 
 def rarity(holders: int, passages: int) -> float:

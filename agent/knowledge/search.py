@@ -99,7 +99,9 @@ class Library:
         editions = [edition for edition in shelves.editions if edition.collection in stocked]
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
         meant = preference(editions, storable(text), asked_before)
-        inquiry = await asyncio.to_thread(inquire, meant.question, history, keywords.rarity)
+        inquiry = await asyncio.to_thread(
+            lambda: inquire(keywords.spelled_out(meant.question), history, keywords.rarity)
+        )
         bearing = await self._senses.bearing(inquiry)
         gathered = await self._gather(inquiry, bearing, keywords, among, GATHERED + len(exclude))
         ids = [id_ for id_ in gathered if id_ not in exclude]

@@ -5,6 +5,7 @@ import unicodedata
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
+from agent.text.compounds import joined
 from agent.text.plain import storable
 
 _CJK = re.compile("[ぁ-ゟ]+|[ァ-ヺー]+|[\u3400-\u9fff々]+|[가-힣]+")
@@ -53,7 +54,7 @@ def terms(text: str) -> list[str]:
 
 def stems(text: str) -> list[str]:
     """Without case, accents and filler. Chinese, Japanese and Korean run words together, so they count by pairs."""
-    return _STEMS.analyze(_CJK.sub(_pairs, _CONTRACTION.sub(" ", _plain(text))))
+    return _STEMS.analyze(_CJK.sub(_pairs, _CONTRACTION.sub(" ", joined(_plain(text)))))
 
 
 def identifiers(text: str) -> list[str]:

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 import tantivy
 
+from agent.text.compounds import joined
+
 _COMMON = """
 a an the this that these those it its itself they them their he him his she her we us our you your yours i me my
 am is are was were be been being do does did done doing have has had having will would shall should can could may might
@@ -42,7 +44,7 @@ def words(text: str) -> list[str]:
 
 def terms(text: str) -> list[str]:
     """The stems of the words that carry its meaning."""
-    return [stem(word) for word in words(text) if word not in COMMON]
+    return [stem(word) for word in words(joined(text)) if word not in COMMON]
 
 
 @lru_cache(maxsize=20_000)

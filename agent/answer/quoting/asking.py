@@ -19,6 +19,7 @@ _METHOD = re.compile(
     r"|what (?:do|should|can) (?:i|we) do|comment)\b",
     re.IGNORECASE,
 )
+_HOW_TO = re.compile(r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one)) (?!fix|resolve|solve)", re.IGNORECASE)
 _TROUBLE = re.compile(
     r"\b(?:errors?|fail\w*|exception|crash\w*|broken|stuck|hangs?|problem|issue|fix|not work\w*|unable|can't|cannot"
     r"|won't|doesn't|why|erreur|pourquoi)\b|오류|안 ?[돼되]",
@@ -48,6 +49,8 @@ class Asked:
     wants_list: bool
     wants_steps: bool
     in_trouble: bool
+    is_how_to: bool = False
+    """One short question, clear without its thread, on how a thing is done."""
 
 
 def read(question: str, history: Sequence[Said]) -> Asked:
@@ -61,8 +64,9 @@ def read(question: str, history: Sequence[Said]) -> Asked:
     wants_list = bool(re.search(r"\b(?:what|which) (?:\w+ )?are\b", form, re.IGNORECASE))
     wants_steps = bool(_METHOD.search(form))
     wants_fact = len(text) <= SHORT and bool(_FACT.search(form)) and not wants_steps and not in_trouble
+    is_how_to = len(text) <= SHORT and not (leans and earlier) and bool(terms(text)) and bool(_HOW_TO.search(text))
     with_earlier, own = (frozenset(terms(each[:2000])) for each in (query, text))
-    return Asked(query[:QUERY_CHARS], with_earlier, own, wants_fact, wants_list, wants_steps, in_trouble)
+    return Asked(query[:QUERY_CHARS], with_earlier, own, wants_fact, wants_list, wants_steps, in_trouble, is_how_to)
 
 
 def parts(question: str) -> list[str]:

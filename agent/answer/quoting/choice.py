@@ -67,6 +67,10 @@ class Chooser:
             return facts
         return await self._read_on(section, hits, budget)
 
+    async def read_from(self, section: Section, at: int, budget: int) -> list[Excerpt]:
+        """For a place that was chosen already. A section that fits is quoted from its beginning."""
+        return await self._read_on(section, (), budget, start=at if size(section.units) > budget else None)
+
     def _sections_in(self, passage: Passage) -> list[Section]:
         return [section for section in self._sections if _within(section, passage)]
 
@@ -169,13 +173,17 @@ class Chooser:
     def _best_of(self, sections: Sequence[Section], budget: int) -> Section:
         return max(sections, key=lambda each: self._fit(reading(each.units, 0, budget), each.heading))
 
-    async def _read_on(self, section: Section, hits: Sequence[Passage], budget: int) -> list[Excerpt]:
+    async def _read_on(
+        self, section: Section, hits: Sequence[Passage], budget: int, *, start: int | None = None
+    ) -> list[Excerpt]:
         """The section from its best beginnings, and then the sections that continue it."""
         if variants := self._variants(section, budget):
             return [Excerpt(each.units, each.heading) for each in variants]
-        section = self._first_step(section)
-        units = reading(section.units, await self._start(section, hits, budget), budget)
-        if self._asked.in_trouble and section.role is Role.BODY and (rest := self._without_echo(units)):
+        if (first := self._first_step(section)) is not section or start is None:
+            section, start = first, await self._start(first, hits, budget)
+        units = reading(section.units, start, budget)
+        may_echo = self._asked.in_trouble and not self._asked.is_how_to
+        if may_echo and section.role is Role.BODY and (rest := self._without_echo(units)):
             units = rest
         excerpts = [Excerpt(units, section.heading if section.is_step else "", is_cut_short(section.units, units))]
         last = section

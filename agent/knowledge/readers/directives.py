@@ -199,7 +199,7 @@ def _from_attributes(attributes: dict[str, str], *, has_children: bool) -> list[
     return [
         f"```\n{value.strip()}\n```" if name in ("code", "command") else f"{name}:\n```\n{_dedented(value)}\n```"
         for name, value in attributes.items()
-        if name in ("code", "command") or value.split(" ")[0] == name
+        if name in ("code", "command") or any(line.split()[:1] == [name] for line in value.split("\n"))
     ]
 
 

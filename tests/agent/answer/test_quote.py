@@ -179,6 +179,42 @@ async def test_a_command_comes_with_its_code_block(ask):
     assert "```sh\nledgerly import employees staff.csv --dry-run\nledgerly import employees staff.csv\n```" in text
 
 
+SPECIAL_CASES = """# Archives
+
+## Creating an archive
+
+An archive holds closed months. It is kept apart from the live books, and only owners can open it.
+
+To create an archive, use the `archive new` command:
+
+```sh
+ledgerly archive new 2025
+```
+
+## Creating an archive on a network drive when the disk is full
+
+Note that an archive that you create on a network drive is slower to create and to open.
+"""
+
+
+async def test_a_how_to_question_gets_the_plain_way_though_a_special_case_matched(ask):
+    text = await ask("How do I create an archive?", SPECIAL_CASES, "slower to create")
+    assert "ledgerly archive new 2025" in text
+    assert "slower" not in text
+
+
+async def test_a_how_to_question_gets_the_page_that_shows_how_and_not_the_one_that_mentions_it(ask):
+    news = "# Release notes\n\nThis month it became twice as fast to create an archive."
+    text = await ask("How do I create an archive?", news, "twice", others=[(SPECIAL_CASES, "archive new", 0.85)])
+    assert "ledgerly archive new 2025" in text
+    assert {each.passage.document for each in ask.quotes} == {"doc1"}
+
+
+async def test_a_how_to_question_that_speaks_of_failure_keeps_the_sentence_that_answers(ask):
+    option = "# Options\n\n## --again\n\nRerun only the payments that failed. With none, it does nothing."
+    assert "Rerun only" in await ask("How do I rerun only the payments that failed?", option, "Rerun")
+
+
 async def test_every_variant_is_given_unless_the_question_names_one(ask):
     both = await ask("How do I install the desktop agent?", page("getting-started"), ".msi")
     assert "**On macOS**" in both and "**On Windows**" in both

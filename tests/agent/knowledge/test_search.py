@@ -188,3 +188,13 @@ async def test_passages_from_outside_are_ranked_and_graded():
         assert [passage.id for passage in found.passages][-1] == "web-0"
         assert (await library.rank("How do I renew a passport?", passages)).confidence < ANSWER
         assert (await library.search("anything")).passages == ()
+
+
+async def test_words_are_found_in_a_files_name_written_apart_or_by_their_short_name():
+    fillers = {f"note{number}": f"Tallybook lists entry {number}." for number in range(10)}
+    pages = {"backup-dump": "Run the dump tool each night.", "returns": "Send the parcel back."}
+    async with library_of(folder("docs", **pages, **fillers), embed=False) as library:
+        assert (await library.search("How do I back up?")).passages[0].document == "backup-dump.md"
+        named = await library.examine("Which entry is listed in Tally?")
+        assert (named.signals.missing_names, named.signals.unknown_subject) == (0, False)
+        assert (await library.examine("Which entry is listed in Xerox?")).signals.unknown_subject

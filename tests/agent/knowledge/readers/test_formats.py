@@ -79,7 +79,8 @@ export const meta = { draft: true };
         ```
     </TabItem>
 </Tabs>
-<Commands npm="npm add updater" theme="dark" />
+<Commands npm="cd app
+  npm add updater" theme="dark" />
 
 :::caution[Keys]
 Never share `<Key>`.
@@ -97,7 +98,7 @@ def test_mdx_keeps_its_words_and_code_and_loses_its_machinery():
                 "Setup",
                 "install",
                 "**Windows**\n\nRun this, as [the notes](https://notes.test/) say:\n"
-                "```js\nimport { Tabs } from 'x';\n<Tabs />\n```\n\nnpm:\n```\nnpm add updater\n```\n\n"
+                "```js\nimport { Tabs } from 'x';\n<Tabs />\n```\n\nnpm:\n```\ncd app\nnpm add updater\n```\n\n"
                 "**Caution: Keys**\n\nNever share `<Key>`.",
             )
         ],

@@ -1,0 +1,117 @@
+"""Where the answer to a short how-to question begins, among the best few documents.
+
+Search finds the passages that say most about a subject, and those are often its special cases. The plain way to do it
+is where a heading or a first sentence says what the question says, and a command or a step follows.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from agent.answer.quoting.asking import Asked
+from agent.answer.quoting.extent import beginnings, instructs, reading, size
+from agent.answer.quoting.outline import PATH, Role, Section, Unit
+from agent.evidence import Passage
+from agent.knowledge.keywords import name_of_file
+from agent.providers.reranker import Reranker
+from agent.text.terms import terms
+
+WEIGHTS = {
+    "document": 6.0,
+    "passage": 0.3,
+    "own_words": 2.2,
+    "words_with_headings": 2.0,
+    "heading": 2.6,
+    "depth": 0.8,
+    "first": 0.8,
+    "instructs": 0.9,
+    "names_code": 1.1,
+    "directs": 1.3,
+    "goes_on": -1.0,
+}
+LOGIT = 0.13
+SHORTLIST = 8
+REACH = 1.5
+"""How far behind the best an opening can be for the reranker still to lift it."""
+HEAD_CHARS, HEAD_MOST = 180, 400
+
+_DIRECTS = re.compile(r"(?:to|in order to|you can|use|pour)\b", re.IGNORECASE)
+_GOES_ON = re.compile(
+    r"(?:for example|also|alternatively|another|if you|it is also|note|this|these|the above|however|now|after|then"
+    r"|when|there (?:is|are) also)\b",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    hits: Sequence[Passage]
+    """What the search found in it, the best first."""
+    sections: Sequence[Section]
+
+
+@dataclass(frozen=True, slots=True)
+class Opening:
+    page: Page
+    section: Section
+    at: int
+    text: str
+    signs: dict[str, float]
+    score: float
+
+
+async def openings(asked: Asked, pages: Sequence[Page], reranker: Reranker) -> list[Opening]:
+    """The best first. `pages` are in the search's order."""
+    found = (each for page in pages for each in _openings_of(page, asked, pages[0].hits[0].score))
+    shortlist = sorted(sorted(found, key=lambda each: -_nearness(each))[:SHORTLIST], key=lambda each: -each.score)
+    close = [each for each in shortlist if each.score >= shortlist[0].score - REACH]
+    if len(close) < 2:
+        return close
+    logits = await reranker.score(asked.query, [each.text for each in close])
+    read = (replace(each, score=each.score + LOGIT * logit) for each, logit in zip(close, logits, strict=True))
+    return sorted(read, key=lambda each: -each.score)
+
+
+def _nearness(opening: Opening) -> float:
+    """To the question alone, so that a well-made opening on another subject does not reach the shortlist."""
+    signs = opening.signs
+    worded = signs["own_words"] + signs["words_with_headings"]
+    return worded + 2 * signs["document"] + 0.4 * signs["passage"] + (signs["first"] + signs["instructs"]) / 4
+
+
+def _openings_of(page: Page, asked: Asked, best_score: float) -> Iterator[Opening]:
+    scores = {hit.id: hit.score / best_score for hit in page.hits}
+    title, wanted = page.hits[0].title, asked.terms
+    for section in page.sections:
+        if section.role in (Role.PROBLEM, Role.ASIDE):
+            continue
+        units = section.units
+        heading = {term for term in terms(section.heading or title) if not term.isdigit()}
+        headed = wanted.intersection(terms(f"{title} {name_of_file(page.hits[0])} {section.path}"))
+        paragraphs = [at for at in range(1, len(units)) if not units[at].shares_block(units[at - 1])]
+        for at in sorted(beginnings(units, paragraphs) | {0}):
+            head = _head(units, at)
+            words = " ".join(unit.plain for unit in head)[:HEAD_MOST]
+            shared = wanted.intersection(terms(words))
+            signs = {
+                "document": page.hits[0].score / best_score,
+                "passage": scores.get(units[at].passage.id, 0),
+                "own_words": len(shared) / len(wanted),
+                "words_with_headings": len(shared | headed) / len(wanted),
+                "heading": len(heading & wanted) / max(1, len(heading)),
+                "depth": min(section.path.count(PATH) + bool(section.path), 2),
+                "first": at == 0,
+                "instructs": instructs(reading(units, at, HEAD_MOST)),
+                "names_code": any("`" in unit.span.text for unit in head),
+                "directs": bool(_DIRECTS.match(units[at].plain)),
+                "goes_on": bool(_GOES_ON.match(units[at].plain)),
+            }
+            score = sum(WEIGHTS[name] * value for name, value in signs.items())
+            yield Opening(page, section, at, f"{title}: {section.heading}: {words}", signs, score)
+
+
+def _head(units: Sequence[Unit], at: int) -> Sequence[Unit]:
+    end = at + 1
+    while end < len(units) and size(units[at:end]) < HEAD_CHARS:
+        end += 1
+    return units[at:end]
