@@ -1,14 +1,13 @@
 """What a thread's checkpoint holds: plain data and a bounded window of messages."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, TypedDict
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 
 from agent.persona.state import Panel
 from agent.reply import Reply
-
-Reason = Literal["no_answer", "asked", "not_helped", "code", "failure"]
+from agent.support.tickets import Reason
 
 CASE_STEPS = 20
 

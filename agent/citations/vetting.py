@@ -15,6 +15,7 @@ from agent.text.terms import terms
 
 _OWN_MARKS = re.compile(r"\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d{1,2}\])+(?=[\s.,]|$)|^S\d+:\s*")
 _NUMBERED = re.compile(r"\s*\d{1,3}\\?[.)]\s+")
+_REFERS_BACK = re.compile(r"(?:it|its|they|their|this|these|those|that)\b", re.IGNORECASE)
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 
 
@@ -40,6 +41,8 @@ async def vet(drafts: Sequence[Draft], sheet: Sheet, checker: ClaimChecker, mete
             continue
         cited = sheet.named(draft.sources)
         lines, verdict = await _support(text, cited, sheet, partial(checker.check, language=language))
+        if place - 1 in dropped and _REFERS_BACK.match(text):
+            verdict = Verdict(False, 0.0, "it refers to a claim that was dropped")
         if not verdict.supported:
             dropped.append(place)
             lost_step |= bool(_NUMBERED.match(text))

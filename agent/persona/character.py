@@ -139,7 +139,8 @@ async def write_character(state: Persona, runtime: Runtime[TurnContext]) -> Pers
         usable=lambda written: terms(written.story) and not is_in(written.story, state["description"]),
     )
     used = written.facts if isinstance(written, InformedCharacter) else []
-    story = unlinked(written.story, 900)
+    name, story = unlinked(written.name, 40), unlinked(written.story, 900)
+    story = story if name in story else f"{name}: {story}"
     if before and "age" in state["stated"]:
         story = with_age(story, before["traits"]["age"], state["stated"]["age"])
     return Persona(character=story, used=[*state["used"], *used], spent=reading(context.meter))

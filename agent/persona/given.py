@@ -23,6 +23,8 @@ _SOMEBODY_ELSE = re.compile(
     r"(?<!make )\b(?:her|his|their|son|sa|(?:for|of|with|to|has) an?) (?:(?!an? )\w+ |\d+[ -]years?[ -]old )?$", re.I
 )
 
+_ORDERING = frozenset(terms("make change set turn move age aged years old job location instead now actually ok"))
+
 WORDED = ("job", "location", "interest", "hobby")
 
 
@@ -52,7 +54,9 @@ def settled(
     echoed = {name for name in WORDED if is_in(str(proposed[name]), text) and proposed[name] not in given.values()}
     names |= echoed
     if before:
-        kept = set(TRAITS) - names - {*changed, "info"}
+        # A small model calls every field changed, so it is heard only when the change says more than was understood.
+        says_more = set(terms(text)) - set(terms(" ".join(map(str, given.values())))) - _ORDERING
+        kept = set(TRAITS) - names - ({*changed, "info"} if says_more else set())
         traits |= {name: before["traits"][name] for name in kept}
         names |= {name for name in before["given"] if traits[name] == before["traits"][name]}
     if "age" not in given and (decade := _DECADE.search(text)):

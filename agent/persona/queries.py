@@ -16,6 +16,7 @@ from agent.storage.tables.knowledge import passages
 from agent.text.language import detect
 from agent.text.language_names import name_of
 from agent.text.plain import one_line
+from agent.triage import Intent
 from agent.workflows.asking import ask, between, distinct, listed
 from agent.workflows.spending import reading
 
@@ -59,7 +60,7 @@ async def check(
         "persona",
         create_model("Check", __base__=Check, fits=(list[bool], between(len(queries), len(queries)))),
         CHECK.format(kind=KINDS[state["mode"]]),
-        _portrait(customer),
+        _portrait(customer, state["mode"]),
         "\n".join(f"{number}. {query}" for number, query in enumerate(queries, 1)),
         max_tokens=40 + 8 * len(queries),
         usable=lambda verdicts: len(verdicts.fits) >= len(queries),
@@ -69,7 +70,10 @@ async def check(
     customer["misfits"] = [
         query
         for query, fits in zip(queries, verdicts.fits, strict=False)
-        if not fits or not distinct([query], besides=taken) or _stayed_in_english(query, state["language"])
+        if not fits
+        or not distinct([query], besides=taken)
+        or _stayed_in_english(query, state["language"])
+        or await _is_off_the_product(query, state, context)
     ]
     step = f"Checked {len(queries)} queries against the customer: {len(customer['misfits'])} did not fit"
     update = Persona(customer=customer, steps=[step], spent=reading(context.meter))
@@ -103,10 +107,11 @@ async def _written(state: Persona, context: TurnContext, count: int) -> list[str
         "persona",
         create_model("CustomerQueries", __base__=CustomerQueries, queries=(list[str], between(count, count))),
         WRITE.format(count=count, kind=KINDS[state["mode"]], language=name_of(state["language"]), examples=examples),
-        listed("The product's documents cover subjects such as", subjects),
-        _portrait(customer),
-        "Earlier ones did not suit this customer, so keep closer to their life." if customer["misfits"] else "",
+        _portrait(customer, state["mode"]),
+        f"Described as: {state['description']}" if state["mode"] == "support" and not state["change"] else "",
+        "Earlier ones did not suit this customer, so keep closer to what they do." if customer["misfits"] else "",
         listed("Asked already", (query for query in customer["queries"] if query not in customer["misfits"])),
+        listed("Every question is about using the product, whose documents cover subjects such as", subjects),
         max_tokens=60 + 70 * count,
         usable=lambda written: distinct(written.queries),
     )
@@ -117,8 +122,22 @@ def _examples(state: Persona, context: TurnContext) -> Sequence[PersonaExample]:
     return context.services.settings.persona_examples.get(state["mode"], EXAMPLES[state["mode"]])
 
 
-def _portrait(customer: Customer) -> str:
-    return f"Customer: {customer['character']}\n{described(customer['traits'])}"
+def _portrait(customer: Customer, mode: Mode) -> str:
+    """Shown an invented hobby, a small model asks the support team about that."""
+    if mode == "shop":
+        return f"Customer: {customer['character']}\n{described(customer['traits'])}"
+    telling = {"age", "location", "job", *customer["given"]}
+    return f"Customer: {described({name: value for name, value in customer['traits'].items() if name in telling})}"
+
+
+async def _is_off_the_product(query: str, state: Persona, context: TurnContext) -> bool:
+    if state["mode"] != "support":
+        return False
+    read = await context.services.triage.read(query)
+    if not (read.sure and read.intent is Intent.OFF_TOPIC):
+        return False
+    found = await context.services.library.search(query, collections=context.request.collections)
+    return found.confidence < context.threshold
 
 
 def _stayed_in_english(query: str, language: str) -> bool:

@@ -8,7 +8,7 @@ from agent.answer.quoting import asking
 from agent.context import TurnContext
 from agent.evidence import Claim
 from agent.knowledge.inquiry import leans
-from agent.research.state import Note, passages_of
+from agent.research.state import Note, document_of, passages_of
 from agent.text.terms import terms
 
 SUBJECT_WORDS = 2
@@ -42,7 +42,10 @@ async def best_words(context: TurnContext, part: Part, notes: Sequence[Note]) ->
     found = await services.library.rank(part.query, list(passages.values()))
     if found.confidence < context.threshold:
         return []
-    return await quote(part.query, (), found, db=services.db, reranker=services.reranker)
+    claims = await quote(part.query, (), found, db=services.db, reranker=services.reranker)
+    return [
+        claim for claim in claims if document_of(claim.quotes[0].passage) == document_of(claims[0].quotes[0].passage)
+    ]
 
 
 def made_whole(

@@ -105,7 +105,7 @@ async def test_only_misfits_are_replaced_and_only_so_often(agent, model):
 async def test_a_follow_up_revises_the_persona_and_keeps_the_rest(agent, model):
     first = await agent.ask(SHOP)
     model.script("Description", reads())
-    model.script("RevisedProfile", PROFILE | {"age": 58, "hobby": "chess", "changed": ["age"]})
+    model.script("RevisedProfile", PROFILE | {"age": 58, "hobby": "chess", "changed": ["age", "hobby", "job"]})
     model.script("CustomerQueries", {"queries": ["reading glasses"]})
     second = await agent.ask("make her 60")
 
@@ -115,6 +115,27 @@ async def test_a_follow_up_revises_the_persona_and_keeps_the_rest(agent, model):
     assert "Minji" in model.asked("Character")[1].prompt
     assert (await agent.ask("How do I close a month?")).kind == "answer"
     assert (await agent.ask("make her 60", "elsewhere")).kind != "persona"
+
+
+async def test_a_story_that_echoes_the_description_is_asked_for_again_and_follows_a_new_age(agent, model):
+    story = {"name": "Minji", "story": "At 34, I work nights on a ward."}
+    model.script("Description", reads(look_up=["latest"]))
+    model.script("Character", {"name": "Nurse", "story": "A nurse in Busan"}, story)
+    first = await agent.ask(SHOP)
+    model.script("RevisedProfile", PROFILE | {"changed": []})
+    second = await agent.ask("make her 60")
+
+    assert first.persona["character"] == "Minji: At 34, I work nights on a ward."
+    assert second.persona["character"] == "Minji: At 60, I work nights on a ward."
+    assert not any(step.startswith("Searched") for step in first.steps)
+
+
+async def test_a_support_question_about_something_else_is_replaced(agent, model):
+    model.script("CustomerQueries", {"queries": [ANSWERED, "What is a good recipe for pancakes?"]}, {"queries": [GAP]})
+    reply = await agent.ask(f"persona: {NURSE}")
+
+    assert reply.persona["queries"] == [ANSWERED, GAP]
+    assert not any(PROFILE["hobby"] in call.prompt for call in model.asked("CustomerQueries"))
 
 
 async def test_a_panel_is_varied_and_written_in_the_language_asked_for(agent, model):

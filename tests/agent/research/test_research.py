@@ -251,6 +251,34 @@ async def test_a_paragraph_written_as_one_claim_keeps_its_supported_sentences(ag
     assert (reply.level, "euros" in reply.text, "## Findings" in reply.text) == (2, False, False)
 
 
+async def test_when_the_answer_itself_fails_the_check_the_sources_words_lead_and_nothing_dangles(agent, model):
+    def misses(call):
+        paragraph = "Reopening costs 9 euros. It creates a new bank file."
+        answer = [claim(call, "new bank file", paragraph)]
+        return reports(call) | {"answer": answer, "findings": [claim(call, "within 45 days")]}
+
+    model.script("Report", misses)
+    reply = await agent.ask(RESEARCH)
+
+    opening, findings = reply.text.split("## Findings")
+    assert re.search(r"can be reopened for \d0 days", opening)
+    assert "within 45 days" in findings
+    assert ("euros" in reply.text, "It creates" in reply.text) == (False, False)
+
+
+@pytest.mark.parametrize(
+    ("second", "section", "words"),
+    [("how long are payslips kept", 0, "10 years"), ("who audits the lighthouse", -1, "Who audits the lighthouse?")],
+)
+async def test_a_part_of_the_question_that_the_model_skips_is_quoted_or_listed_as_unknown(
+    agent, model, second, section, words
+):
+    model.script("Report", lambda call: reports(call) | {"answer": [claim(call, "reopened for 30 days")]})
+    reply = await agent.ask(f"research: When can a closed period be reopened, and {second}?")
+
+    assert words in re.split("## Findings|## What stays unknown", reply.text)[section]
+
+
 async def test_broken_output_is_retried_once_and_then_reported(agent, model):
     model.script("Queries", Raw("not JSON"), {"queries": QUERIES})
     model.script("Report", Raw("{"))
