@@ -4,10 +4,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.knowledge.terms import names, stems, terms, weight
 from agent.request import Said
+from agent.text.courtesies import without_courtesies
 
 MESSAGES = 6
 EARLIER_CHARS = 600
@@ -50,7 +51,9 @@ class Inquiry:
 
 
 def inquire(text: str, history: Sequence[Said], rarities: Rarities) -> Inquiry:
-    recent = [said for said in history if said.text.strip()][-MESSAGES:][::-1]
+    text = without_courtesies(text)
+    spoken = [said for said in history if said.text.strip()][-MESSAGES:][::-1]
+    recent = [replace(said, text=without_courtesies(said.text)) if said.role == "user" else said for said in spoken]
     # The bot's answers name the subject more surely than the questions before them, which lean on each other.
     earlier = tuple(
         (said.text[:EARLIER_CHARS], (0.5 if said.role == "user" else 1.0) * 0.5 ** (age // 2))

@@ -77,10 +77,11 @@ class Likeness:
     def __init__(self, texts: Sequence[str], features: Callable[[str], Iterable[str]]) -> None:
         self._features = features
         self._size = len(texts)
-        self._holders: dict[str, list[int]] = defaultdict(list)
+        holders: dict[str, list[int]] = defaultdict(list)
         for index, text in enumerate(texts):
             for feature in set(features(text)):
-                self._holders[feature].append(index)
+                holders[feature].append(index)
+        self._holders = {feature: np.array(indexes, np.intp) for feature, indexes in holders.items()}
         self._lengths = np.sqrt(self._shared(self._holders))
 
     def __call__(self, text: str) -> Scores:
@@ -89,11 +90,12 @@ class Likeness:
         return np.asarray(self._shared(features) / np.maximum(self._lengths * length, 1e-6), np.float32)
 
     def _shared(self, features: Iterable[str]) -> Scores:
-        total = np.zeros(self._size, np.float32)
-        for feature in features:
-            if holders := self._holders.get(feature):
-                total[holders] += self._weight(feature)
-        return total
+        known = [feature for feature in features if feature in self._holders]
+        if not known:
+            return np.zeros(self._size, np.float32)
+        holders = [self._holders[feature] for feature in known]
+        weights = np.repeat([self._weight(feature) for feature in known], [len(each) for each in holders])
+        return np.bincount(np.concatenate(holders), weights, self._size).astype(np.float32)
 
     def _weight(self, feature: str) -> float:
         return math.log(self._size / (len(self._holders.get(feature, ())) + 2)) ** 2

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.request import Said
+from agent.text.courtesies import without_courtesies
 from agent.text.plain import one_line
 from agent.text.terms import terms
 
@@ -54,8 +55,8 @@ class Asked:
 
 
 def read(question: str, history: Sequence[Said]) -> Asked:
-    text = one_line(question).replace("’", "'")
-    earlier = [said.text for said in history if said.role == "user"][-1:]
+    text = one_line(without_courtesies(question)).replace("’", "'")
+    earlier = [without_courtesies(said.text) for said in history if said.role == "user"][-1:]
     leans = len(terms(text)) < 2 or (len(terms(text)) < 5 and _REFERS_BACK.search(text))
     query = " ".join([*(one_line(each, SHORT) for each in earlier), text]) if leans else text
     # "And on Windows?" asks what the question before it asked.
@@ -71,7 +72,7 @@ def read(question: str, history: Sequence[Said]) -> Asked:
 
 def parts(question: str) -> list[str]:
     """The two questions of a short message that asks two things; else the message."""
-    text = one_line(question)
+    text = one_line(without_courtesies(question))
     found = [part for part in _NEXT_QUESTION.split(text) if part]
     are_questions = all(terms(part) and _FACT.search(part) for part in found)
     return found if len(found) == 2 and len(text) <= SHORT and are_questions else [question]

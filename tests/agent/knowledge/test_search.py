@@ -58,6 +58,7 @@ async def test_the_handbook_answers_what_it_covers_and_nothing_else():
         "How do I reset my password?": "Resetting your password",
         "Can I get my money back on a yearly plan?": "Refunds",
         "Is there a free trial?": "Plans",
+        "Good morning. Is there a free trial? Cheers.": "Plans",
         "What does --no-header do?": "Importing employees",
         "max_page_size": "Rate limits",
         "How do I install the desktop agent on Linux?": None,
