@@ -41,6 +41,7 @@ async def present(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
         text=text,
         citations=citations,
         language=language,
+        note=say("persona.no_documents", language) if results and not state["subjects"] else None,
         persona=panel[0] | {"mode": state["mode"], "panel": panel},
     )
     if len(customers) > 1 and needs_a_file(text, runtime.context):

@@ -1,6 +1,7 @@
 """The `footnote` command. Its modules import heavy packages inside their commands, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import sys
 
@@ -35,6 +36,9 @@ for module in (serve, converse, sources, evaluate, verify, codes, workflows, sup
 def main() -> None:
     gc.set_threshold(20_000, 20, 20)  # by default it keeps rescanning all the objects that imports leave
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle BLAS threads spin, and starve the local models
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a pipe gets UTF-8 whatever the locale; a terminal what it can show
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
     try:
         tracing.adopt_variables()
         sys.exit(app(sys.argv[1:] or ["--help"], prog_name="footnote", standalone_mode=False))

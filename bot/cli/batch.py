@@ -11,6 +11,8 @@ from agent.errors import UsageError
 from agent.request import Said
 from agent.text.plain import storable
 
+HISTORY_REMEDY = 'Write the history as [{"role": "user", "text": "…"}, {"role": "assistant", "text": "…"}].'
+
 
 class Row(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -63,7 +65,8 @@ def _parse(line: str, model: type[R], where: str) -> R:
         problem = error.errors()[0]
         needed = ", ".join(name for name, field in model.model_fields.items() if field.is_required())
         field = ".".join(map(str, problem["loc"])) or "the row"
-        raise UsageError(f"{where}: {field}: {problem['msg']}. A row needs {needed}.") from None
+        remedy = HISTORY_REMEDY if problem["loc"][:1] == ("history",) else f"A row needs {needed}."
+        raise UsageError(f"{where}: {field}: {problem['msg']}. {remedy}") from None
 
 
 def print_json(value: Any) -> None:
