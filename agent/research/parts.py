@@ -22,6 +22,9 @@ class Part:
     own_terms: frozenset[str]
     """Those that the other part lacks. Empty for a question that asks one thing."""
 
+    def is_met_by(self, text: str) -> bool:
+        return not self.own_terms or not self.own_terms.isdisjoint(terms(text))
+
 
 def parts_of(question: str) -> list[Part]:
     first, *others = asking.parts(question)
@@ -31,31 +34,33 @@ def parts_of(question: str) -> list[Part]:
     # What "it" stands for mostly ends the first part: "How do I back up a Postgres database, and how do I restore it?"
     subject = [word for word in first.rstrip("?").split() if terms(word)][-SUBJECT_WORDS:]
     query = f"{second[:-1]} ({' '.join(subject)})?" if leans(second, ()) else second
-    ours, theirs = frozenset(terms(first)), frozenset(terms(second))
-    return [Part(first, first, ours - theirs), Part(second, query, theirs - ours)]
+    ours, theirs = frozenset(terms(first)), frozenset(terms(query))
+    return [Part(first, first, ours - theirs or ours), Part(second, query, theirs - ours)]
 
 
 async def best_words(context: TurnContext, part: Part, notes: Sequence[Note]) -> list[Claim]:
     """What quote mode would answer from the sources that were read; nothing when it would not answer."""
     services = context.services
-    passages = {passage.id: passage for note in notes for passage in passages_of(note)}
-    found = await services.library.rank(part.query, list(passages.values()))
+    read = {passage.id: passage for note in notes for passage in passages_of(note)}.values()
+    found = await services.library.rank(
+        part.query, [each for each in read if part.is_met_by(f"{each.section} {each.text}")]
+    )
     if found.confidence < context.threshold:
         return []
     claims = await quote(part.query, (), found, db=services.db, reranker=services.reranker)
-    return [
-        claim for claim in claims if document_of(claim.quotes[0].passage) == document_of(claims[0].quotes[0].passage)
-    ]
+    documents = [document_of(claim.quotes[0].passage) for claim in claims]
+    best = [claim for claim, document in zip(claims, documents, strict=True) if document == documents[0]]
+    return best if part.is_met_by(" ".join(claim.text for claim in best)) else []
 
 
 def made_whole(
     answer: Sequence[Claim], findings: Sequence[Claim], quoted: Mapping[Part, Sequence[Claim]]
 ) -> tuple[list[Claim], list[str]]:
     """The answer, with the sources' own words for each part that the model's claims miss; and the parts left open."""
-    said = set(terms(" ".join(claim.text for claim in (*answer, *findings))))
+    said = " ".join(claim.text for claim in (*answer, *findings))
     whole, unanswered = list(answer), []
     for part, claims in quoted.items():
-        is_missed = bool(part.own_terms) and not part.own_terms & said
+        is_missed = not part.is_met_by(said)
         if is_missed or not answer:
             whole += [claim for claim in claims if claim not in whole]
         if is_missed and not claims:
