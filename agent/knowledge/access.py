@@ -33,3 +33,11 @@ def thread_collection(place: Place) -> str:
 def personal_collection(person: str) -> str:
     """Holds the staff answers given in private to `platform:workspace:id`. Direct messages may lack the workspace."""
     return f"person:{person.partition(':')[0]}:{person.rpartition(':')[2]}"
+
+
+def readers_of(collection: str) -> str:
+    """In words, for staff."""
+    kind, _, where = collection.partition(":")
+    if kind not in ("channel", "thread", "person") or not where:
+        return f"the collection {collection}"
+    return "the terminal" if where.startswith("terminal:") else f"the {kind} {where.rstrip(':').rpartition(':')[2]}"

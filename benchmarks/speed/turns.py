@@ -17,7 +17,7 @@ from agent.settings import load_settings
 from benchmarks.drill.stage import HANDBOOK, QUESTIONS
 from benchmarks.speed import baseline
 from benchmarks.speed.questions import questions
-from bot.terminal import ask
+from bot.terminal.conversation import ask
 from tests.postgres import Postgres
 from tests.standins.model import ModelStandIn
 

@@ -41,7 +41,7 @@ def trace(
     thread: Annotated[str, typer.Argument(help="A --thread name, a Slack thread's ts or a Discord thread's id.")],
     as_json: AsJson = False,
 ) -> None:
-    """Show how each turn of a thread went: route, queries, passages, dropped claims, tokens and time."""
+    """Show how each turn of a thread went. That is its route, queries, passages, dropped claims, tokens and time."""
     run(_trace(thread, as_json))
 
 
@@ -71,7 +71,7 @@ async def _ask_batch(path: Path) -> None:
 async def _chat(thread: str | None) -> None:
     from agent.services import open_services
     from agent.settings import load_settings
-    from bot.terminal import chat
+    from bot.terminal.conversation import chat
 
     async with open_services(load_settings()) as services:
         await chat(services, thread)

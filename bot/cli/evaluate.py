@@ -19,7 +19,7 @@ def search(
     collection: Annotated[list[str] | None, typer.Option(help="Search only this collection. Default: all.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in a terminal too.")] = False,
 ) -> None:
-    """Find the best documents for a question, as a turn would, without answering."""
+    """Find the best documents for a question. It searches as a turn would, without answering."""
     if batch and text:
         raise UsageError("--batch takes its questions from the file. Give a question or --batch, not both.")
     if not batch and not (text or "").strip():

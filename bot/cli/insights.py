@@ -28,7 +28,7 @@ def insights(
     html: Annotated[bool, typer.Option("--html", help="Make one self-contained page with charts.")] = False,
     replay: Annotated[bool, typer.Option("--replay", help="Ask the gaps again, opening no ticket.")] = False,
 ) -> None:
-    """Show how the bot is doing, and which questions the documents do not answer."""
+    """Show how the bot is doing, and what the documents lack."""
     if html and (as_json or replay):
         raise UsageError("--html cannot be combined with --json or --replay. Choose one.")
     if page and not html:

@@ -23,7 +23,7 @@ def manifest(
         str | None, typer.Option(metavar="ID", help="Discord's application id. Default: from DISCORD_BOT_TOKEN.")
     ] = None,
 ) -> None:
-    """Print the Slack app's manifest, and Discord's invite link on standard error."""
+    """Print Slack's app manifest and Discord's invite link. The link goes to standard error."""
     from bot.discord.invite import invite_link
     from bot.slack import manifest as slack
 

@@ -19,7 +19,7 @@ app = typer.Typer()
 
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Check the settings, database, indexes, platforms, model and web search. Exit 1 if any check fails."""
+    """Check the installation. It tries the settings, database, indexes, platforms, model and web search."""
     from bot.doctor import examine
 
     async def work() -> None:
@@ -52,7 +52,7 @@ def forget(
     user: Annotated[str | None, typer.Option(metavar="ID", help="A Slack or Discord user id.")] = None,
     expired: Annotated[bool, typer.Option("--expired", help="Whatever is past the retention period.")] = False,
 ) -> None:
-    """Erase a conversation, or all that a person said, from everywhere. It cannot be undone."""
+    """Erase a conversation, or all that a person said. It goes from everywhere, and for good."""
     if (thread is not None) + (user is not None) + expired != 1:
         raise UsageError("Say what to forget, with one of --thread ID, --user ID and --expired.")
     from agent.settings import load_settings

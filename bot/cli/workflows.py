@@ -26,7 +26,7 @@ def research(
     thread: Thread = None,
     as_json: AsJson = False,
 ) -> None:
-    """Research a topic in the documents and on the web, and write a cited report."""
+    """Research a topic and write a cited report. It reads the documents and the web."""
     if not is_usable(text, ()):
         raise UsageError('The topic is empty. Usage: footnote research "How do others close payroll?" [--effort quick]')
     run(_run("research", text, dict([NO_GO_AHEAD]) | ({"effort": effort} if effort else {}), thread, as_json))
@@ -44,7 +44,7 @@ def persona(
     thread: Thread = None,
     as_json: AsJson = False,
 ) -> None:
-    """Simulate a customer, and see which of their questions the documents answer."""
+    """Simulate a customer. It shows which of their questions the documents answer."""
     options = {"mode": mode, "count": str(count)} | ({"language": language.lower()} if language else {})
     if not is_usable(text, ()):
         raise UsageError('The description is empty. Usage: footnote persona "a nurse in Busan who likes games"')

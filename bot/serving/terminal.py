@@ -10,7 +10,7 @@ from agent.services import open_services
 from agent.settings import Settings
 from bot.cli.progress import progress
 from bot.serving.documents import take_in
-from bot.terminal import chat
+from bot.terminal.conversation import chat
 
 
 async def chat_here(settings: Settings, docs: Sequence[str]) -> None:

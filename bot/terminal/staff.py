@@ -10,6 +10,7 @@ from typing import Concatenate, Literal, ParamSpec
 import sqlalchemy as sa
 
 from agent.errors import FootnoteError, UsageError
+from agent.knowledge.access import readers_of
 from agent.settings import Settings, load_settings
 from agent.storage import open_database
 from agent.storage.tables.support import tickets as ticket_rows
@@ -109,7 +110,7 @@ def resolve_ticket(connection: sa.Connection, settings: Settings, number: int, b
     saved = draft and learning.save(connection, settings, draft.number)
     assert saved, "resolving took the desk's lock"
     return (
-        f"Resolved ticket {number} and saved answer {saved.number}, for {audience} only. "
+        f"Resolved ticket {number} and saved answer {saved.number}, for {readers_of(audience)} only. "
         f"`footnote answers widen {saved.number}` shares it."
     )
 
@@ -132,7 +133,7 @@ def list_answers(connection: sa.Connection, _: Settings, as_json: bool) -> str:
         )
     entries = [
         f"{one.number}. {one.question}\n{textwrap.indent(one.text, '   ')}\n"
-        f"   By {one.author_name}, {one.date}, for {' and '.join(one.collections)}"
+        f"   By {one.author_name}, {one.date}, for {' and '.join(map(readers_of, one.collections))}"
         + (". Due for review." if one.in_review else ".")
         for one in found
     ]

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -62,3 +63,16 @@ def test_help_imports_nothing_heavy():
         "slack_bolt",
         "rich",
     }
+
+
+async def test_help_is_not_cut_off_and_the_version_is_shown(footnote):
+    commands = (await footnote("--help")).out.partition("Commands:")[2]
+    assert "doctor" in commands
+    assert "..." not in commands
+    assert re.fullmatch(r"footnote \d+\.\d+\.\d+\n", (await footnote("--version")).out)
+
+
+async def test_a_pipe_gets_utf8_in_any_locale(start_agent, footnote):
+    await start_agent()
+    ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert "Payroll guide › Payslips" in (await footnote("ask", "How long are payslips kept?", **ascii_only)).out
