@@ -64,7 +64,10 @@ async def against_baseline() -> None:
 
 
 async def long_thread() -> None:
-    """The same questions stand around turn 10 and turn 300, so that only the thread's length differs."""
+    """The same questions stand around turn 10 and turn 300, so that only the thread's length differs.
+
+    A shared machine's speed drifts within a minute, so the last turns also alternate with those of a young thread.
+    """
     around = [one.text for one in QUESTIONS * 2][: 2 * WINDOW + 1]
     wordings = questions()
     script = ["Can I reopen a closed period?", *islice(wordings, 8 - WINDOW), *around]
@@ -73,14 +76,20 @@ async def long_thread() -> None:
         async with over_the_handbook(postgres) as services:
             for question in around:
                 await ask(services, question, "warm-up")
-            times, sizes = [], []
-            for question in script:
+            opening = script[: 9 - WINDOW]
+            for question in opening:
+                await ask(services, question, "young")
+            times, sizes, young = [], [], []
+            for number, question in enumerate(script):
+                if number >= len(script) - len(around):
+                    young.append(await seconds(ask(services, question, "young")))
                 times.append(await seconds(ask(services, question, "long")))
                 sizes.append(await services.db.read(_checkpoint_bytes))
             receipt = await ask(services, "Where did you get that a closed period can be reopened for 30 days?", "long")
             first = await ask(services, "Where did you get your first answer?", "long")
     early, late = (median(times[turn - 1 - WINDOW : turn + WINDOW]) for turn in (10, 300))
     print(f"turn 10: {early * 1000:.0f} ms, {sizes[9]:,} bytes; turn 300: {late * 1000:.0f} ms, {sizes[299]:,} bytes")
+    print(f"turn 10 of another thread, side by side with turn 300: {median(young) * 1000:.0f} ms")
     print(f"the first turn's receipt: {[citation.section for citation in (*receipt.citations, *first.citations)]}")
 
 

@@ -1,32 +1,42 @@
 """Acknowledgements before answers, in a process that gives both."""
 
 import asyncio
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-LONGEST_WAIT_SECONDS = 1.0
+LONGEST_WAIT_SECONDS = 0.25
+"""For each turn, so that some begin however long the rush lasts."""
+NAP_SECONDS = 0.005
+LATE_SECONDS = 0.005
+"""An event loop that wakes this much too late has more work than time."""
+QUIET_SECONDS = 0.1
 
 
 class Rush:
-    """A platform waits three seconds for an event to be stored, so in a burst new turns stand back for a moment."""
+    """A platform waits three seconds for an event to be stored, and every turn under way slows that down.
+
+    So in a burst, turns begin one at a time, each when no event is being stored and the process has time to spare.
+    """
 
     def __init__(self) -> None:
         self._arriving = 0
-        self._lull = asyncio.Event()
+        self._line = asyncio.Lock()
+        self._last_start = 0.0
 
     @contextmanager
     def arrival(self) -> Iterator[None]:
         self._arriving += 1
-        self._lull.clear()
         try:
             yield
         finally:
             self._arriving -= 1
-            if not self._arriving:
-                self._lull.set()
 
     async def over(self) -> None:
-        if self._arriving:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(LONGEST_WAIT_SECONDS):
-                    await self._lull.wait()
+        async with self._line:
+            deadline = time.monotonic() + LONGEST_WAIT_SECONDS
+            has_time = time.monotonic() - self._last_start > QUIET_SECONDS
+            while (self._arriving or not has_time) and (now := time.monotonic()) < deadline:
+                await asyncio.sleep(NAP_SECONDS)
+                has_time = time.monotonic() - now < NAP_SECONDS + LATE_SECONDS
+            self._last_start = time.monotonic()
