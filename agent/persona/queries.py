@@ -16,6 +16,7 @@ from agent.storage.tables.knowledge import passages
 from agent.text.language import detect
 from agent.text.language_names import name_of
 from agent.text.plain import one_line
+from agent.text.terms import terms
 from agent.triage import Intent
 from agent.workflows.asking import ask, between, distinct, listed
 from agent.workflows.spending import reading
@@ -88,7 +89,9 @@ async def revise(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
     """Only the misfits are replaced. One that the model has no better idea for stays, to be checked again."""
     context, customer = runtime.context, state["customer"].copy()
     written = await _written(state, context, len(customer["misfits"]))
-    better = dict(zip(customer["misfits"], distinct(written, besides=customer["queries"]), strict=False))
+    kept = [set(terms(query)) for query in customer["queries"] if query not in customer["misfits"]]
+    new = [query for query in written if not any(len(old) > 2 and old <= set(terms(query)) for old in kept)]
+    better = dict(zip(customer["misfits"], distinct(new, besides=customer["queries"]), strict=False))
     customer["queries"] = [better.get(query, query) for query in customer["queries"]]
     customer["misfits"] = [better.get(query, query) for query in customer["misfits"]]
     steps = [f"Replaced {len(better)} of the queries"]

@@ -18,7 +18,7 @@ from pydantic import BaseModel, SecretStr
 
 from agent.findings import Finding
 from agent.meter import Meter
-from agent.providers.failures import Breaker, Failure, ModelFailure
+from agent.providers.failures import Breaker, CutOff, Failure, ModelFailure
 from agent.providers.proxy import proxy_for
 from agent.settings import Settings
 from agent.settings.providers import Step
@@ -126,7 +126,7 @@ class ChatModel:
                 message = await self._send(name, messages, options)
         except openai.LengthFinishReasonError as error:
             meter.tokens += error.completion.usage.total_tokens if error.completion.usage else 0
-            raise ModelFailure(Failure.TRUNCATED) from error
+            raise CutOff(error.completion.choices[0].message.content or "") from error
         except Exception as error:  # a server that is nearly compatible can make the SDK raise anything
             raise _classify(error) from error
         meter.tokens += message.usage_metadata["total_tokens"] if message.usage_metadata else 0
@@ -180,7 +180,7 @@ def _parse(message: AIMessage, schema: type[T]) -> T:
     if message.additional_kwargs.get("refusal"):
         raise ModelFailure(Failure.REFUSAL)
     if message.response_metadata.get("finish_reason") == "length":
-        raise ModelFailure(Failure.TRUNCATED)
+        raise CutOff(message.text)
     try:
         text = message.text  # some servers wrap the object in a code fence
         value = (

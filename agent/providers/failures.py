@@ -1,8 +1,11 @@
 """Why a model call failed, and when to stop trying."""
 
 import time
+import zlib
 from collections.abc import Callable
 from enum import StrEnum
+
+LOOP_CHARS = 1500
 
 
 class Failure(StrEnum):
@@ -52,3 +55,15 @@ class Breaker:
             return
         self._failures = self._limit if failure is Failure.QUOTA else self._failures + 1
         self._retry_at = self._clock() + self._pause
+
+
+class CutOff(ModelFailure):
+    def __init__(self, written: str) -> None:
+        super().__init__(Failure.TRUNCATED)
+        self.written = written
+
+    @property
+    def looped(self) -> bool:
+        """It was saying the same thing over and over, and would again with more room."""
+        tail = self.written[-LOOP_CHARS:].encode()
+        return len(tail) >= LOOP_CHARS and len(zlib.compress(tail)) < len(tail) / 5

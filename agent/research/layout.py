@@ -39,14 +39,12 @@ def written(state: Research, context: TurnContext, contents: Contents) -> Reply:
     disputes: list[Block] = []
     for one, other in contents.disagreements:
         disputes += [_as_item(one), _as_item(other)]
+    unknown = [f"- {shown(text, 300)}" for text in contents.unknown]
+    got_that_far = "research.cut_off" not in contents.doubts
     body = [
         *_section("findings", language, [_as_item(claim) for claim in contents.findings]),
-        *_section("disagreements", language, disputes or [say("research.no_disagreement", language)]),
-        *_section(
-            "unknown",
-            language,
-            [f"- {shown(text, 300)}" for text in contents.unknown] or [say("research.nothing_unknown", language)],
-        ),
+        *_section("disagreements", language, disputes or [say("research.no_disagreement", language)] * got_that_far),
+        *_section("unknown", language, unknown or [say("research.nothing_unknown", language)] * got_that_far),
     ]
     return _report(state, context, opening, body, "written", doubtful=bool(contents.doubts or disputes))
 

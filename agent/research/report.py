@@ -9,6 +9,7 @@ from typing import get_args
 
 from langgraph.runtime import Runtime
 from pydantic import BaseModel, create_model
+from pydantic_core import from_json
 
 from agent.answer.quote import quote
 from agent.citations.handles import Draft, Line, Sheet
@@ -61,6 +62,10 @@ class Report(BaseModel):
     open_questions: list[str]
 
 
+class Unfinished(Report):
+    pass
+
+
 async def report(state: Research, runtime: Runtime[TurnContext]) -> Research:
     context, notes = runtime.context, relevant_notes(state)
     reply, cause = None, state["no_model"]
@@ -72,7 +77,7 @@ async def report(state: Research, runtime: Runtime[TurnContext]) -> Research:
         except ModelFailure as failure:
             cause = failure.reason.value
             state = state | Research(remarks=[*state["remarks"], remark("report_failed", cause=cause)])
-    if not reply and (quotes := await _quotes(context, notes)):
+    if not reply and (quotes := await _quotes(state, context, notes)):
         reply = layout.digest(state, context, quotes, cause or "none")
     reply = reply or layout.nothing_found(state, context)
     return Research(reply=reply.model_dump(mode="json"), spent=reading(context.meter))
@@ -95,6 +100,7 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         max_tokens=600 + 90 * effort.findings,
         seconds=left(state, context, share=1).seconds,
         usable=lambda drafted: drafted.answer or drafted.findings,
+        salvage=_finished_part,
     )
 
     async def checked(drafts: Sequence[Draft]) -> Vetted:
@@ -116,6 +122,7 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         "research.no_direct_answer": not direct,
         "answer.partial": bool(direct)
         and (bool(answer.dropped or unanswered) or answer.step_missing or findings.step_missing),
+        "research.cut_off": isinstance(drafted, Unfinished),
         "answer.translated": any(part.cross_language for part in parts),
     }
     known = f"{state['topic']}\n{state['question']}\n{today()}\n{sheet.text}"
@@ -128,6 +135,21 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
     )
     step = f"Checked the claims: {sum(len(part.claims) for part in parts)} kept, {dropped} dropped"
     return layout.written(state, context, contents).model_copy(update={"steps": (step,)})
+
+
+def _finished_part(written: str) -> Report | None:
+    """The claims that were complete when the model was cut off, and the whole sentences of the one that was not."""
+
+    def claims(part: str) -> list[Draft]:
+        drafts = by_sentence([Draft.model_validate(one) for one in parsed.get(part, ()) if "text" in one])
+        return [draft for draft in drafts if draft.text.rstrip().endswith((".", "!", "。", "```"))]
+
+    try:
+        parsed = from_json(written[written.index("{") :], allow_partial="trailing-strings")
+        saved = Unfinished(answer=claims("answer"), findings=claims("findings"), disagreements=[], open_questions=[])
+    except (ValueError, TypeError):
+        return None
+    return saved if saved.answer else None
 
 
 def evidence_sheet(notes: Sequence[Note], best: Sequence[Claim], chars: int) -> Sheet:
@@ -192,21 +214,16 @@ def _open_questions(proposed: Sequence[str], known: str) -> list[str]:
     return distinct(fair)[:MOST_OPEN]
 
 
-async def _quotes(context: TurnContext, notes: Sequence[Note]) -> list[tuple[Passage, list[Claim]]]:
+async def _quotes(state: Research, context: TurnContext, notes: Sequence[Note]) -> list[tuple[Passage, list[Claim]]]:
     """By source, as quote mode would choose them."""
     services = context.services
     by_source: dict[tuple[str, ...], tuple[Passage, list[Claim]]] = {}
     for note in notes[:DIGEST_SOURCES]:
         passages = passages_of(note)
-        found = await services.library.rank(note["query"], passages)
+        # A model's first queries are a few keywords, which find a source but do not say what is wanted of it.
+        query = state["question"] if note["key_lines"] and note["round"] == 1 else note["query"]
+        found = await services.library.rank(query, passages)
         claims = by_source.setdefault(document_of(passages[0]), (passages[0], []))[1]
         given = [quoted.words for claim in claims for quoted in claim.quotes]
-        claims += await quote(
-            note["query"],
-            (),
-            found,
-            db=services.db,
-            reranker=services.reranker,
-            avoid=given,
-        )
+        claims += await quote(query, (), found, db=services.db, reranker=services.reranker, avoid=given)
     return [(passage, claims) for passage, claims in by_source.values() if claims]

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from agent.citations.handles import Sheet
 from agent.context import TurnContext
-from agent.providers.failures import Failure, ModelFailure
+from agent.providers.failures import CutOff, Failure, ModelFailure
 from agent.settings.providers import Step
 from agent.text.plain import escape, one_line
 from agent.text.terms import terms
@@ -33,8 +33,12 @@ async def ask(
     max_tokens: int,
     seconds: float | None = None,
     usable: Callable[[T], object] = lambda _: True,
+    salvage: Callable[[str], T | None] = lambda _: None,
 ) -> T:
-    """Output that is broken, cut off or not `usable` is asked for once more. Raises `ModelFailure`."""
+    """Output that is broken, cut off or not `usable` is asked for once more. Raises `ModelFailure`.
+
+    `salvage` makes what it can of output that was cut off, when asking again is no use.
+    """
     model, started = context.services.model, time.monotonic()
 
     async def attempt(rules: str, max_tokens: int) -> T:
@@ -50,9 +54,16 @@ async def ask(
     try:
         return await attempt(rules, max_tokens)
     except ModelFailure as failure:
+        if isinstance(failure, CutOff) and failure.looped and (saved := salvage(failure.written)):
+            return saved
         if failure.reason not in (Failure.BROKEN, Failure.TRUNCATED):
             raise
-    return await attempt(f"{rules}\n{AGAIN}", max_tokens * 3 // 2)
+    try:
+        return await attempt(f"{rules}\n{AGAIN}", max_tokens * 3 // 2)
+    except CutOff as failure:
+        if saved := salvage(failure.written):
+            return saved
+        raise
 
 
 def between(least: int, most: int) -> Any:

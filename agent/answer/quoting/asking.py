@@ -20,7 +20,9 @@ _METHOD = re.compile(
     r"|what (?:do|should|can) (?:i|we) do|comment)\b",
     re.IGNORECASE,
 )
-_HOW_TO = re.compile(r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one)) (?!fix|resolve|solve)", re.IGNORECASE)
+_HOW_TO = re.compile(
+    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one|(?:\w+ ){1,3}be)) (?!fix|resolve|solve)", re.IGNORECASE
+)
 _TROUBLE = re.compile(
     r"\b(?:errors?|fail\w*|exception|crash\w*|broken|stuck|hangs?|problem|issue|fix|not work\w*|unable|can't|cannot"
     r"|won't|doesn't|why|erreur|pourquoi)\b|오류|안 ?[돼되]",

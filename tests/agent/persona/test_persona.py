@@ -130,8 +130,10 @@ async def test_a_story_that_echoes_the_description_is_asked_for_again_and_follow
     assert not any(step.startswith("Searched") for step in first.steps)
 
 
-async def test_a_support_question_about_something_else_is_replaced(agent, model):
-    model.script("CustomerQueries", {"queries": [ANSWERED, "What is a good recipe for pancakes?"]}, {"queries": [GAP]})
+async def test_a_support_question_about_something_else_is_replaced_and_not_by_a_rewording(agent, model):
+    reworded = "Where exactly do new employees find their payslips?"
+    rounds = ([ANSWERED, "What is a good recipe for pancakes?"], [reworded], [GAP])
+    model.script("CustomerQueries", *({"queries": queries} for queries in rounds))
     reply = await agent.ask(f"persona: {NURSE}")
 
     assert reply.persona["queries"] == [ANSWERED, GAP]

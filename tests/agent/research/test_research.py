@@ -1,4 +1,5 @@
 import asyncio
+import json
 import re
 from datetime import UTC, datetime
 from itertools import count
@@ -277,6 +278,23 @@ async def test_a_part_of_the_question_that_the_model_skips_is_quoted_or_listed_a
     reply = await agent.ask(f"research: When can a closed period be reopened, and {second}?")
 
     assert words in re.split("## Findings|## What stays unknown", reply.text)[section]
+
+
+@pytest.mark.parametrize(("rest", "calls"), [("Ask the owner. " * 200 + "Ask the", 1), ("Ask the", 2)])
+async def test_a_report_that_is_cut_off_keeps_its_finished_claims_and_a_loop_is_not_asked_for_again(
+    agent, model, rest, calls
+):
+    def runs_on(call):
+        whole = json.dumps({"answer": [claim(call, "reopened for 30 days")], "findings": [claim(call, "45 days")]})
+        return Raw(whole.removesuffix('"}]}') + " " + rest, finish_reason="length")
+
+    model.script("Report", runs_on)
+    reply = await agent.ask(RESEARCH)
+
+    assert (reply.mode, reply.level, len(model.asked("Report"))) == ("written", 2, calls)
+    assert reply.text.startswith("A closed period can be reopened for 30 days.")
+    assert all(words in reply.text for words in ("within 45 days", "was cut off"))
+    assert not any(words in reply.text for words in ("Ask the", "no disagreement"))
 
 
 async def test_broken_output_is_retried_once_and_then_reported(agent, model):
