@@ -17,6 +17,7 @@ from agent.memory import history
 from agent.messages import say
 from agent.request import Request
 from agent.state import Case, Turn, new_case, with_step
+from agent.text.courtesies import without_courtesies
 from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.triage import Intent, Reading
@@ -34,7 +35,10 @@ SMALL_TALK = {
 }
 CASE_CHARS = 6000
 VAGUE_TERMS = 2
-_ASKS_MEANING = re.compile(r"what does .{1,80} mean\W*", re.IGNORECASE)
+_ASKS_MEANING = re.compile(
+    r"what does .{1,80} mean(?: (?:in|on|for) [\w .-]{1,30})?\W*|what(?: is|['’]s) the (?:default|maximum) [^.?]+\W*",
+    re.IGNORECASE,
+)
 _STILL = re.compile(r"\b(still|toujours|encore)\b|여전히|계속|아직", re.IGNORECASE)
 
 
@@ -145,7 +149,7 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Rout
 
 def _kind_of_question(reading: Reading, request: Request, clarifies: bool) -> str:
     if reading.intent is Intent.INCIDENT:
-        return "question" if _ASKS_MEANING.fullmatch(request.text) else "incident"
+        return "question" if _ASKS_MEANING.fullmatch(without_courtesies(request.text)) else "incident"
     if clarifies or request.attachments:
         return "question"
     if reading.intent in (Intent.VAGUE, Intent.NOT_HELPED):

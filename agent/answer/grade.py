@@ -13,7 +13,7 @@ from agent.knowledge.ranking import Candidate, share
 from agent.knowledge.terms import EXACT, subjects
 
 WEIGHTS = {
-    "bias": -0.91,
+    "bias": -0.92,
     "reading": 1.09,
     "meaning": 0.3,
     "coverage": 0.25,

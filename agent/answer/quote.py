@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from agent.answer.quoting import asking, markdown
 from agent.answer.quoting.choice import Chooser, Excerpt
-from agent.answer.quoting.extent import LONGEST, size
+from agent.answer.quoting.extent import LONGEST, instructs, size
 from agent.answer.quoting.openings import Opening, Page, openings
 from agent.answer.quoting.outline import PATH, Role, Section, Unit, outline
 from agent.citations.matching import holds
@@ -112,6 +112,13 @@ class _Quoter:
         best = found[0]
         rival = next((o for o in found if o.page is not best.page and o.score >= best.score - RIVAL_OPENING), None)
         first = await read(best, BUDGET - SECOND_BUDGET // 2 if rival else BUDGET)
+        told = [unit for excerpt in first for unit in excerpt.units]
+        shows = (each for each in found if each.page is best.page and each.signs["instructs"])
+        if not instructs(told) and size(told) < BUDGET and (example := next(shows, None)):  # it only said what it is
+            more = await read(example, BUDGET // 2)
+            if set(told).isdisjoint(unit for excerpt in more for unit in excerpt.units):
+                heading = "" if example.section is best.section else example.section.heading
+                return [*first, replace(more[0], heading=heading), *more[1:]]
         second = await read(rival, SECOND_BUDGET) if rival else []
         return await self._with_rival(asked, first, second)
 

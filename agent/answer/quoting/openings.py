@@ -10,34 +10,35 @@ from dataclasses import dataclass, replace
 
 from agent.answer.quoting.asking import Asked
 from agent.answer.quoting.extent import beginnings, instructs, reading, size
-from agent.answer.quoting.outline import PATH, Role, Section, Unit
+from agent.answer.quoting.outline import Role, Section, Unit
 from agent.evidence import Passage
 from agent.knowledge.keywords import name_of_file
 from agent.providers.reranker import Reranker
 from agent.text.terms import terms
 
 WEIGHTS = {
-    "document": 6.0,
-    "passage": 0.3,
-    "own_words": 2.2,
-    "words_with_headings": 2.0,
-    "heading": 2.6,
-    "depth": 0.8,
-    "first": 0.8,
-    "instructs": 0.9,
-    "names_code": 1.1,
-    "directs": 1.3,
-    "goes_on": -1.0,
+    "document": 7.0,
+    "near_a_hit": 1.4,
+    "own_words": 0.4,
+    "words_with_headings": 1.2,
+    "heading": 0.3,
+    "first": 0.75,
+    "instructs": 1.0,
+    "names_code": 0.85,
+    "directs": 2.2,
+    "goes_on": -0.75,
 }
-LOGIT = 0.13
-SHORTLIST = 8
+LOGIT = 0.18
+FAINT_HIT, FADE = 0.7, 0.08
+"""As shares of the best score: the least that makes a hit count, and what each passage of distance takes off."""
+SHORTLIST = 10
 REACH = 1.5
 """How far behind the best an opening can be for the reranker still to lift it."""
 HEAD_CHARS, HEAD_MOST = 180, 400
 
 _DIRECTS = re.compile(r"(?:to|in order to|you can|use|pour)\b", re.IGNORECASE)
 _GOES_ON = re.compile(
-    r"(?:for example|also|alternatively|another|if you|it is also|note|this|these|the above|however|now|after|then"
+    r"(?:for example|also|additionally|alternatively|another|if you|it is also|note|this|these|the above|however|now|after|then"
     r"|when|there (?:is|are) also)\b",
     re.IGNORECASE,
 )
@@ -66,21 +67,23 @@ async def openings(asked: Asked, pages: Sequence[Page], reranker: Reranker) -> l
     shortlist = sorted(sorted(found, key=lambda each: -_nearness(each))[:SHORTLIST], key=lambda each: -each.score)
     close = [each for each in shortlist if each.score >= shortlist[0].score - REACH]
     if len(close) < 2:
-        return close
+        return shortlist
     logits = await reranker.score(asked.query, [each.text for each in close])
-    read = (replace(each, score=each.score + LOGIT * logit) for each, logit in zip(close, logits, strict=True))
-    return sorted(read, key=lambda each: -each.score)
+    read = (
+        replace(each, score=each.score + LOGIT * (logit - min(logits)))
+        for each, logit in zip(close, logits, strict=True)
+    )
+    return [*sorted(read, key=lambda each: -each.score), *shortlist[len(close) :]]
 
 
 def _nearness(opening: Opening) -> float:
     """To the question alone, so that a well-made opening on another subject does not reach the shortlist."""
     signs = opening.signs
     worded = signs["own_words"] + signs["words_with_headings"]
-    return worded + 2 * signs["document"] + 0.4 * signs["passage"] + (signs["first"] + signs["instructs"]) / 4
+    return worded + 2 * signs["document"] + 0.6 * signs["near_a_hit"] + (signs["first"] + signs["instructs"]) / 4
 
 
 def _openings_of(page: Page, asked: Asked, best_score: float) -> Iterator[Opening]:
-    scores = {hit.id: hit.score / best_score for hit in page.hits}
     title, wanted = page.hits[0].title, asked.terms
     for section in page.sections:
         if section.role in (Role.PROBLEM, Role.ASIDE):
@@ -90,24 +93,30 @@ def _openings_of(page: Page, asked: Asked, best_score: float) -> Iterator[Openin
         headed = wanted.intersection(terms(f"{title} {name_of_file(page.hits[0])} {section.path}"))
         paragraphs = [at for at in range(1, len(units)) if not units[at].shares_block(units[at - 1])]
         for at in sorted(beginnings(units, paragraphs) | {0}):
-            head = _head(units, at)
+            head, lead = _head(units, at), units[at].plain
             words = " ".join(unit.plain for unit in head)[:HEAD_MOST]
             shared = wanted.intersection(terms(words))
             signs = {
                 "document": page.hits[0].score / best_score,
-                "passage": scores.get(units[at].passage.id, 0),
+                "near_a_hit": _near_a_hit(units[at].passage, page.hits, best_score),
                 "own_words": len(shared) / len(wanted),
                 "words_with_headings": len(shared | headed) / len(wanted),
                 "heading": len(heading & wanted) / max(1, len(heading)),
-                "depth": min(section.path.count(PATH) + bool(section.path), 2),
                 "first": at == 0,
                 "instructs": instructs(reading(units, at, HEAD_MOST)),
                 "names_code": any("`" in unit.span.text for unit in head),
-                "directs": bool(_DIRECTS.match(units[at].plain)),
-                "goes_on": bool(_GOES_ON.match(units[at].plain)),
+                "directs": len(wanted.intersection(terms(lead))) / len(wanted) if _DIRECTS.match(lead) else 0,
+                "goes_on": bool(_GOES_ON.match(lead)),
             }
             score = sum(WEIGHTS[name] * value for name, value in signs.items())
             yield Opening(page, section, at, f"{title}: {section.heading}: {words}", signs, score)
+
+
+def _near_a_hit(passage: Passage, hits: Sequence[Passage], best_score: float) -> float:
+    """1 in the best passage, and less in a weaker one or further along its section."""
+    beside = (hit for hit in hits if hit.section == passage.section)
+    shares = [hit.score / best_score - FADE * abs(hit.position - passage.position) for hit in beside]
+    return (max([FAINT_HIT, *shares]) - FAINT_HIT) / (1 - FAINT_HIT)
 
 
 def _head(units: Sequence[Unit], at: int) -> Sequence[Unit]:

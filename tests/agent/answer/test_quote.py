@@ -215,6 +215,18 @@ async def test_a_how_to_question_that_speaks_of_failure_keeps_the_sentence_that_
     assert "Rerun only" in await ask("How do I rerun only the payments that failed?", option, "Rerun")
 
 
+async def test_a_how_to_answer_that_only_says_what_the_thing_is_goes_on_to_its_example(ask):
+    text = "Send a webhook to any address.\n\n## Prices\n\nIt is free.\n\n## Usage\n\n```js\nhook.post()\n```"
+    quoted = await ask("How do I send a webhook?", text, "any address")
+    assert ("any address" in quoted, "hook.post()" in quoted, "free" in quoted) == (True, True, False)
+
+
+async def test_a_pasted_error_gets_its_explanation_and_not_just_itself(ask):
+    error = "FATAL: no entry for host"
+    text = f"# Messages\n\nYou may see this message:\n\n```\n{error}\n```\n\nThe server does not know your address."
+    assert "does not know your address" in await ask(f'I get "{error}", what does it mean?', text, error)
+
+
 async def test_every_variant_is_given_unless_the_question_names_one(ask):
     both = await ask("How do I install the desktop agent?", page("getting-started"), ".msi")
     assert "**On macOS**" in both and "**On Windows**" in both

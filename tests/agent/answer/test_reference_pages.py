@@ -36,6 +36,7 @@ async def test_a_how_to_question_gets_the_example_and_not_only_the_introduction(
 
 async def test_asking_what_an_error_means_is_no_incident(agent):
     assert (await agent.ask("What does error ERR-AUTH-014 mean?")).level == 1
+    assert (await agent.ask("Hi, what does error ERR-AUTH-014 mean in Ledgerly?", "another")).level == 1
 
 
 async def test_a_question_is_tried_again_without_its_preamble(agent):
