@@ -106,6 +106,8 @@ class Database:
         @sa.event.listens_for(engine, "connect")
         def configure(connection: sqlite3.Connection, _: object) -> None:
             connection.executescript("PRAGMA foreign_keys=ON; PRAGMA synchronous=NORMAL; PRAGMA secure_delete=ON")
+            # Any other connection's write empties this cache, so a large one only fragments the heap.
+            connection.execute("PRAGMA cache_size=-128")
 
         return engine
 
