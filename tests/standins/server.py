@@ -47,5 +47,7 @@ class StandIn:
     async def _wake_waiters(self, request, handler):
         try:
             return await handler(request)
+        except ConnectionResetError:  # the client was killed in mid-request
+            return web.Response(status=499)
         finally:
             self.changed()

@@ -21,7 +21,7 @@ _METHOD = re.compile(
     re.IGNORECASE,
 )
 _HOW_TO = re.compile(
-    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one|(?:\w+ ){1,3}be)) (?!fix|resolve|solve)", re.IGNORECASE
+    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one|(?:\w+ ){1,3}be)) (?!fix|resolve|solve)", re.I
 )
 _TROUBLE = re.compile(
     r"\b(?:errors?|fatal|fail\w*|exception|crash\w*|broken|stuck|hangs?|problem|issue|fix|not work\w*|unable|can't|cannot"

@@ -38,8 +38,8 @@ HEAD_CHARS, HEAD_MOST = 180, 400
 
 _DIRECTS = re.compile(r"(?:to|in order to|you can|use|pour)\b", re.IGNORECASE)
 _GOES_ON = re.compile(
-    r"(?:for example|also|additionally|alternatively|another|if you|it is also|note|this|these|the above|however|now|after|then"
-    r"|when|there (?:is|are) also)\b",
+    r"(?:for example|also|additionally|alternatively|another|if you|it is also|note|this|these|the above"
+    r"|however|now|after|then|when|there (?:is|are) also)\b",
     re.IGNORECASE,
 )
 
