@@ -65,8 +65,7 @@ class _Quoter:
 
     async def answer(self, asked: asking.Asked, found: Found) -> list[Excerpt]:
         documents = _by_document(found.passages)[:DOCUMENTS_TRIED]
-        is_approved = any(hits[0].origin == "staff" for hits in documents[:1])
-        if documents and asked.is_how_to and not is_approved and (steps := await self._how_to(asked, documents)):
+        if documents and asked.is_how_to and (steps := await self._how_to(asked, documents)):
             return steps
         for hits, following in zip(documents, [*documents[1:], None], strict=False):
             if hits[0].score < 0.6 * documents[0][0].score:
@@ -97,8 +96,10 @@ class _Quoter:
         return excerpts
 
     async def _how_to(self, asked: asking.Asked, documents: Sequence[Sequence[Passage]]) -> list[Excerpt]:
-        """Nothing when the best page is about a problem and its fix, which is read as such."""
+        """Nothing when the best page is about a problem and its fix, or a saved answer contends."""
         close = [hits for hits in documents if hits[0].score >= CONTENDER * documents[0][0].score]
+        if not close[0][0].score or any(hits[0].origin == "staff" for hits in close):
+            return []
         pages = [Page(hits, await self._sections(hits, of=HITS_READ)) for hits in close]
         if any(section.role is Role.FIX for section in pages[0].sections):
             return []

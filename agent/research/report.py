@@ -63,7 +63,7 @@ class Report(BaseModel):
 
 
 class Unfinished(Report):
-    pass
+    """What is left of a report that was cut off."""
 
 
 async def report(state: Research, runtime: Runtime[TurnContext]) -> Research:

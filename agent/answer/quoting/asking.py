@@ -21,11 +21,12 @@ _METHOD = re.compile(
     re.IGNORECASE,
 )
 _HOW_TO = re.compile(
-    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one|(?:\w+ ){1,3}be)) (?!fix|resolve|solve)", re.I
+    r"\bhow (?:to|(?:do|can|should|would) (?:i|we|you|one|(?:\w+ ){1,3}be)) (?!fix|resolve|solve)",
+    re.IGNORECASE,
 )
 _TROUBLE = re.compile(
-    r"\b(?:errors?|fatal|fail\w*|exception|crash\w*|broken|stuck|hangs?|problem|issue|fix|not work\w*|unable|can't|cannot"
-    r"|won't|doesn't|why|erreur|pourquoi)\b|오류|안 ?[돼되]",
+    r"\b(?:errors?|fatal|fail\w*|exception|crash\w*|broken|stuck|hangs?|problem|issue|fix|not work\w*|unable"
+    r"|can't|cannot|won't|doesn't|why|erreur|pourquoi)\b|오류|안 ?[돼되]",
     re.IGNORECASE,
 )
 _FACT = re.compile(
