@@ -116,15 +116,20 @@ def _changes(run: Run, before: Run) -> list[str]:
     lines = []
     if not len(pairs) == len(run.outcomes) == len(before.outcomes):
         lines.append(f"The saved run has other questions; {len(pairs)} are in both.")
-    faults = [(_fault(then, now), _fault(now, then), now) for then, now in pairs]
-    broken = [f"  {now.id}  {fault}: {one_line(now.question, 90)}" for was, fault, now in faults if fault and not was]
-    mended = [f"  {now.id}  {one_line(now.question, 90)}" for was, fault, now in faults if was and not fault]
+    changes = [(_harm(now, then) - _harm(then, now), _fault(now, then), now) for then, now in pairs]
+    broken = [f"  {now.id}  {fault}: {one_line(now.question, 90)}" for change, fault, now in changes if change > 0]
+    mended = [f"  {now.id}  {one_line(now.question, 90)}" for change, _, now in changes if change < 0]
     return [*lines, f"Worse than the saved run: {len(broken)}", *broken, f"Better: {len(mended)}", *mended]
 
 
 def _fault(outcome: Outcome, other: Outcome) -> str | None:
     """Its fault in what both runs measured."""
     return (outcome if other.kind else outcome.model_copy(update={"kind": None})).fault
+
+
+def _harm(outcome: Outcome, other: Outcome) -> int:
+    """A wrong answer does more than no answer."""
+    return 1 + bool(outcome.answered and other.kind) if _fault(outcome, other) else 0
 
 
 def _describe(outcome: Outcome) -> list[str]:

@@ -5,6 +5,7 @@ import pytest
 
 from agent.errors import UsageError
 from agent.knowledge import store
+from agent.knowledge.evaluation import Outcome, Run, report
 from agent.knowledge.sync import embed_missing, ingest
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
@@ -66,6 +67,13 @@ async def test_eval_scores_shows_misses_and_compares_without_touching_the_real_d
     assert 'name no indexed document, such as "wifi"' in shown.err
     async with open_database(load_settings()) as db:
         assert await db.read(store.passage_counts) == {}
+
+
+def test_a_wrong_answer_in_place_of_none_counts_as_worse():
+    silent = Outcome(id="q", question="Wifi?", gold_ids=["wifi"], documents=["wifi"], confidence=0.4, kind="escalation")
+    wrong = silent.model_copy(update={"kind": "answer", "answered": True, "cited": ("parking",)})
+    assert "Worse than the saved run: 1\n  q  wrong document" in report(Run.of([wrong]), Run.of([silent]), 0)
+    assert "Worse than the saved run: 0\nBetter: 1" in report(Run.of([silent]), Run.of([wrong]), 0)
 
 
 async def test_the_handbook_questions_keep_their_figures(capsys):
