@@ -1,6 +1,7 @@
-"""Keeping a long-running process's memory level. glibc holds on to what many threads have freed."""
+"""Keeping a long-running process's memory level. Python and glibc both hold on to what is no longer used."""
 
 import ctypes
+import gc
 import platform
 from functools import cache
 
@@ -18,6 +19,14 @@ def share_arenas() -> None:
         libc.mallopt(M_ARENA_MAX, 2)
 
 
+def settle() -> None:
+    """After start-up: what is loaded by now stays, so no later collection need look at it."""
+    gc.collect()
+    gc.freeze()
+
+
 def give_back() -> None:
+    if gc.get_freeze_count():  # only then is it quick
+        gc.collect()  # unasked, Python leaves old cycles until they are a quarter of all objects
     if libc := _glibc():
         libc.malloc_trim(0)

@@ -73,7 +73,14 @@ async def _serve(settings: Settings, role: Role, docs: Sequence[str]) -> None:
         from bot.serving.roles import open_roles
 
         async with open_roles(settings, role, routes, docs) as running:
+            if running.shift:
+                running.tasks.append(asyncio.create_task(_settle_once(running.shift.started)))
             await running.wait()
+
+
+async def _settle_once(started: asyncio.Event) -> None:
+    await started.wait()
+    heap.settle()
 
 
 def _end_in(seconds: float, code: int) -> None:
