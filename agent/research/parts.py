@@ -1,12 +1,12 @@
 """The things that a question asks, and seeing to it that a report answers each or admits that it does not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from agent.answer.quote import quote
 from agent.answer.quoting import asking
 from agent.context import TurnContext
-from agent.evidence import Claim
+from agent.evidence import Claim, Found, Passage
 from agent.knowledge.inquiry import leans
 from agent.research.state import Note, document_of, passages_of
 from agent.text.terms import terms
@@ -42,9 +42,17 @@ async def best_words(context: TurnContext, part: Part, notes: Sequence[Note]) ->
     """What quote mode would answer from the sources that were read; nothing when it would not answer."""
     services = context.services
     read = {passage.id: passage for note in notes for passage in passages_of(note)}.values()
-    found = await services.library.rank(
-        part.query, [each for each in read if part.is_met_by(f"{each.section} {each.text}")]
-    )
+    relevant = {document_of(passage) for passage in read}
+
+    def bearing(passages: Iterable[Passage]) -> tuple[Passage, ...]:
+        return tuple(p for p in passages if document_of(p) in relevant and part.is_met_by(f"{p.section} {p.text}"))
+
+    # Of a long document only parts were read, and those that a model's keywords found may be its special cases.
+    searched = await services.library.search(part.query, collections=context.request.collections)
+    in_documents = Found(bearing(searched.passages), searched.confidence)
+    others = [passage for passage in bearing(read) if passage.origin == "web" or not in_documents.passages]
+    ranked = await services.library.rank(part.query, others)
+    found = in_documents if in_documents.passages and in_documents.confidence >= ranked.confidence else ranked
     if found.confidence < context.threshold:
         return []
     claims = await quote(part.query, (), found, db=services.db, reranker=services.reranker)

@@ -52,14 +52,15 @@ async def read(state: Research, runtime: Runtime[TurnContext]) -> Command[Litera
 
 
 def _read_documents(connection: sa.Connection, found: Sequence[Hits], read_before: set[str]) -> list[Source]:
-    chosen: dict[tuple[str, ...], tuple[Hits, list[Passage]]] = {}
+    chosen: dict[tuple[str, ...], tuple[Hits, list[list[Passage]]]] = {}
     for hits in found:
         unread = [Passage(**fields) for fields in hits["found"] if fields["id"] not in read_before]
         for document in list(dict.fromkeys(map(document_of, unread)))[:PER_QUERY]:
-            chosen.setdefault(document, (hits, []))[1].extend(p for p in unread if document_of(p) == document)
+            chosen.setdefault(document, (hits, []))[1].append([p for p in unread if document_of(p) == document])
     sources = []
     for hits, matches in chosen.values():
-        best, *others = sorted(matches, key=lambda passage: -passage.score)
+        # Each query's best in turn, since the scores of different queries do not compare.
+        best, *others = {p.id: p for p in chain(*zip_longest(*matches)) if p}.values()
         whole = store.document_passages(connection, best.collection, best.source, best.document)
         unread = [passage for passage in whole if passage.id not in read_before]
         # The passage that matches often states a problem whose fix comes next, or details what came just before.

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from agent.answer.quoting.asking import Asked
 from agent.answer.quoting.extent import beginnings, instructs, reading, size
-from agent.answer.quoting.outline import Role, Section, Unit
+from agent.answer.quoting.outline import PATH, Role, Section, Unit
 from agent.evidence import Passage
 from agent.knowledge.keywords import name_of_file
 from agent.providers.reranker import Reranker
@@ -27,6 +27,7 @@ WEIGHTS = {
     "names_code": 0.85,
     "directs": 2.2,
     "goes_on": -0.75,
+    "special_case": -1.0,
 }
 LOGIT = 0.18
 FAINT_HIT, FADE = 0.7, 0.08
@@ -91,6 +92,8 @@ def _openings_of(page: Page, asked: Asked, best_score: float) -> Iterator[Openin
         units = section.units
         heading = {term for term in terms(section.heading or title) if not term.isdigit()}
         headed = wanted.intersection(terms(f"{title} {name_of_file(page.hits[0])} {section.path}"))
+        above = wanted.intersection(terms(section.path.rpartition(PATH)[0]))
+        is_special_case = not section.inline and not heading & wanted and 2 * len(above) >= len(wanted)
         paragraphs = [at for at in range(1, len(units)) if not units[at].shares_block(units[at - 1])]
         for at in sorted(beginnings(units, paragraphs) | {0}):
             head, lead = _head(units, at), units[at].plain
@@ -107,6 +110,7 @@ def _openings_of(page: Page, asked: Asked, best_score: float) -> Iterator[Openin
                 "names_code": any("`" in unit.span.text for unit in head),
                 "directs": len(wanted.intersection(terms(lead))) / len(wanted) if _DIRECTS.match(lead) else 0,
                 "goes_on": bool(_GOES_ON.match(lead)),
+                "special_case": is_special_case,
             }
             score = sum(WEIGHTS[name] * value for name, value in signs.items())
             yield Opening(page, section, at, f"{title}: {section.heading}: {words}", signs, score)
