@@ -73,6 +73,7 @@ async def check(
         for query, fits in zip(queries, verdicts.fits, strict=False)
         if not fits
         or not distinct([query], besides=taken)
+        or _rewords(query, taken)
         or _stayed_in_english(query, state["language"])
         or await _is_off_the_product(query, state, context)
     ]
@@ -89,8 +90,8 @@ async def revise(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
     """Only the misfits are replaced. One that the model has no better idea for stays, to be checked again."""
     context, customer = runtime.context, state["customer"].copy()
     written = await _written(state, context, len(customer["misfits"]))
-    kept = [set(terms(query)) for query in customer["queries"] if query not in customer["misfits"]]
-    new = [query for query in written if not any(len(old) > 2 and old <= set(terms(query)) for old in kept)]
+    kept = [query for query in customer["queries"] if query not in customer["misfits"]]
+    new = [query for query in written if not _rewords(query, kept)]
     better = dict(zip(customer["misfits"], distinct(new, besides=customer["queries"]), strict=False))
     customer["queries"] = [better.get(query, query) for query in customer["queries"]]
     customer["misfits"] = [better.get(query, query) for query in customer["misfits"]]
@@ -141,6 +142,12 @@ async def _is_off_the_product(query: str, state: Persona, context: TurnContext) 
         return False
     found = await context.services.library.search(query, collections=context.request.collections)
     return found.confidence < context.threshold
+
+
+def _rewords(query: str, others: Sequence[str]) -> bool:
+    """It says all that one of them says, with words added."""
+    said = set(terms(query))
+    return any(len(other) > 2 and other <= said for other in (set(terms(text)) for text in others))
 
 
 def _stayed_in_english(query: str, language: str) -> bool:

@@ -140,6 +140,13 @@ async def test_a_support_question_about_something_else_is_replaced_and_not_by_a_
     assert not any(PROFILE["hobby"] in call.prompt for call in model.asked("CustomerQueries"))
 
 
+async def test_an_example_with_words_added_is_replaced(agent, model):
+    dressed_up = "I run payroll. What is the rate limit for geocoding there?"
+    model.script("CustomerQueries", {"queries": [ANSWERED, dressed_up]}, {"queries": [GAP]})
+
+    assert (await agent.ask(f"persona: {NURSE}")).persona["queries"] == [ANSWERED, GAP]
+
+
 async def test_a_panel_is_varied_and_written_in_the_language_asked_for(agent, model):
     ages = count(30, 10)
     model.script("Profile", lambda _: PROFILE | {"age": next(ages)})
