@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from agent.answer.quote import quote
 from agent.answer.quoting import asking
 from agent.context import TurnContext
+from agent.errors import FootnoteError
 from agent.evidence import Claim, Found, Passage
 from agent.knowledge.inquiry import leans
 from agent.research.state import Note, document_of, passages_of
+from agent.storage.database import DatabaseUnavailable
 from agent.text.terms import terms
 
 SUBJECT_WORDS = 2
@@ -48,7 +50,7 @@ async def best_words(context: TurnContext, part: Part, notes: Sequence[Note]) ->
         return tuple(p for p in passages if document_of(p) in relevant and part.is_met_by(f"{p.section} {p.text}"))
 
     # Of a long document only parts were read, and those that a model's keywords found may be its special cases.
-    searched = await services.library.search(part.query, collections=context.request.collections)
+    searched = await _searched(context, part.query)
     in_documents = Found(bearing(searched.passages), searched.confidence)
     others = [passage for passage in bearing(read) if passage.origin == "web" or not in_documents.passages]
     ranked = await services.library.rank(part.query, others)
@@ -59,6 +61,16 @@ async def best_words(context: TurnContext, part: Part, notes: Sequence[Note]) ->
     documents = [document_of(claim.quotes[0].passage) for claim in claims]
     best = [claim for claim, document in zip(claims, documents, strict=True) if document == documents[0]]
     return best if part.is_met_by(" ".join(claim.text for claim in best)) else []
+
+
+async def _searched(context: TurnContext, query: str) -> Found:
+    """Nothing when the documents cannot be searched: the report must still be written from the web."""
+    try:
+        return await context.services.library.search(query, collections=context.request.collections)
+    except DatabaseUnavailable:
+        raise
+    except FootnoteError:
+        return Found()
 
 
 def made_whole(

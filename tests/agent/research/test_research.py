@@ -6,6 +6,7 @@ from itertools import count
 
 import pytest
 
+from agent.errors import FootnoteError
 from agent.research.searching import broader
 from agent.storage.tables.conversations import turns
 from agent.threads import request_stop
@@ -172,6 +173,17 @@ async def test_with_nothing_from_the_web_the_report_rests_on_the_documents_and_s
     assert "fell back to the team's documents" in reply.text
     assert bool(reply.research["failed"]) == bool(status)
     assert len(QUERIES) < len(tavily.queries) <= 2 * len(QUERIES)
+
+
+async def test_when_the_documents_cannot_be_searched_the_report_rests_on_the_web(agent, monkeypatch):
+    async def fails(*_, **__):
+        raise FootnoteError("The keyword index is not open.")
+
+    monkeypatch.setattr(agent.services.library, "search", fails)
+    reply = await agent.ask(RESEARCH)
+
+    assert (reply.kind, {citation.origin for citation in reply.citations}) == ("report", {"web"})
+    assert reply.research["failed"]
 
 
 async def test_with_no_evidence_there_is_no_report(agent, model):
