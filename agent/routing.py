@@ -8,7 +8,7 @@ from langgraph.types import Command
 
 from agent.answer.attachments import attachment_query
 from agent.answer.searches import calling
-from agent.citations.tools import recalled
+from agent.citations.tools import asks_for_receipt
 from agent.context import TurnContext
 from agent.diagnosis.catalogue_answer import MAX_CODES
 from agent.diagnosis.codes import look_up
@@ -57,8 +57,8 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
         return Command(goto="small_talk", update=Turn(route="no_ticket"))
     if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
         return Command(goto="small_talk", update=Turn(route="noted"))
-    if intent is Intent.SOURCES and await _means_a_receipt(state, context, reading):
-        return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", reading.subject))
+    if await asks_for_receipt(context, reading):
+        return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", request.text))
     if intent is Intent.PERSON and (reading.sure or case):  # in doubt, a first message is searched
         return _to_a_person(state, request.text, reading, case)
     if intent is Intent.SUMMARY:
@@ -104,13 +104,6 @@ def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
     if second_time:
         return Command(goto="escalate", update=update | Turn(gap=True))
     return Command(goto="tools", update=update | calling("get_context", telling_lines(case["question"])))
-
-
-async def _means_a_receipt(state: Turn, context: TurnContext, reading: Reading) -> bool:
-    """Asking where a thing comes from may be about the product, unless the bot said it or it is a figure."""
-    if reading.sure or (state.get("case") and re.search(r"\d", reading.subject)):
-        return True
-    return bool(await recalled(context, reading.subject or context.request.text))
 
 
 async def _was_not_helped(state: Turn, context: TurnContext, reading: Reading, case: Case) -> bool:

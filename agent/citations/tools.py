@@ -15,6 +15,8 @@ from agent.memory import evidence_left
 from agent.messages import say
 from agent.reply import Reply
 from agent.state import Turn, replying, with_step
+from agent.triage import Intent, Reading
+from agent.triage.notions import subject_words
 
 
 @tool(response_format="content_and_artifact")
@@ -22,7 +24,7 @@ async def cite_sources(claim: str, state: Annotated[dict[str, Any], InjectedStat
     """Show the exact words behind an earlier claim in this thread; behind the last answer when `claim` is empty."""
     context = get_runtime(TurnContext).context
     db, collections, language = context.services.db, context.request.collections, state["language"]
-    if claim.strip():
+    if subject_words(claim) or any(map(str.isdigit, claim)):
         receipts = await recalled(context, claim)
         reply = await db.read(receipt_reply, receipts, collections, language)
         if not receipts:
@@ -35,6 +37,14 @@ async def cite_sources(claim: str, state: Annotated[dict[str, Any], InjectedStat
             reply = reply.model_copy(update={"text": f"{say('receipts.earlier', language)}\n\n{reply.text}"})
     context.meter.record("receipt", quotes=len(reply.citations))
     return reply.text, {"reply": reply.model_dump(mode="json")}
+
+
+async def asks_for_receipt(context: TurnContext, reading: Reading) -> bool:
+    """Asking where a thing comes from may be about the product, unless the bot said it or it is a figure."""
+    text = context.request.text
+    return reading.intent is Intent.SOURCES and (
+        reading.sure or any(map(str.isdigit, text)) or bool(await recalled(context, text))
+    )
 
 
 async def recalled(context: TurnContext, claim: str) -> list[Receipt]:
