@@ -36,6 +36,14 @@ _ASKS_FOR_PROOF = re.compile(
 _SHORTCODE = re.compile(r"(?<!\w):[a-z+-][\w+-]{0,30}:(?!\w)")
 
 
+def unmistakable(text: str) -> Intent | None:
+    """The intent of a message that is, word for word, one of the few that can mean nothing else."""
+    label = _plain_forms("unmistakable").get(tuple(words_of(text))) if len(text) < 100 else None
+    if label is None or (label in ("yes", "no") and "?" in text):  # "sure?" doubts, where "sure" agrees
+        return None
+    return Intent(label)
+
+
 class Triage:
     def __init__(self, embedder: "Embedder") -> None:
         self._classifier = Classifier(embedder)
@@ -86,8 +94,8 @@ def _both_ends(text: str, most: int = _READ_CHARACTERS) -> str:
 
 
 @cache
-def _plain_forms() -> dict[tuple[str, ...], str]:
-    return {tuple(words_of(text)): label for text, label in examples()}
+def _plain_forms(files: str = "*") -> dict[tuple[str, ...], str]:
+    return {tuple(words_of(text)): label for text, label in examples(files)}
 
 
 def _reading(judgement: Judgement, text: str, after: str | None) -> Reading:

@@ -28,10 +28,10 @@ _SHORTHAND = {
 
 
 @cache
-def examples() -> tuple[tuple[str, str], ...]:
+def examples(files: str = "*") -> tuple[tuple[str, str], ...]:
     """(text, label) pairs. A file has one example a line, under `[label]` lines."""
     found = []
-    for path in sorted(_FOLDER.glob("*.txt")):
+    for path in sorted(_FOLDER.glob(f"{files}.txt")):
         for label, lines in re.findall(r"^\[(\w+)\]\n([^\[]*)", path.read_text(encoding="utf-8"), re.MULTILINE):
             found += [(line, label) for line in lines.splitlines() if line]
     return tuple(found)

@@ -3,7 +3,7 @@ import pytest
 from agent.errors import FootnoteError
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
-from agent.triage import Intent, Reading, Triage, is_stop, workflow_prefix
+from agent.triage import Intent, Reading, Triage, is_stop, unmistakable, workflow_prefix
 from agent.triage.wording import examples, words_of
 from benchmarks.triage import is_searched, measure
 
@@ -97,3 +97,18 @@ def test_only_a_whole_message_stops_and_only_a_colon_starts_a_workflow():
     assert not any(map(is_stop, ["how do I stop the agent?", "cancel my plan", "stop emails"]))
     assert workflow_prefix("**Persona:** a new user") == ("persona", "a new user")
     assert workflow_prefix("research shows: nothing") is None
+
+
+@pytest.mark.parametrize(
+    ("intent", "texts"),
+    [
+        (Intent.SOURCES, ["Source?", "where did u get that??", "**sources**", "출처?"]),
+        (Intent.PERSON, ["Get me a person!", "je veux parler a un humain"]),
+        (Intent.YES, ["Yes, please."]),
+        (Intent.NO, ["no thanks"]),
+        (None, ["are you sure?", "really?", "sure?", "how do you know the limit is 45?", "source [2]", "source code?"]),
+        (None, ["", "?", "agent", "link?", "no, on Linux", "how do I open a ticket?", "source? " * 9999]),
+    ],
+)
+def test_only_a_whole_message_that_names_nothing_is_unmistakable(intent, texts):
+    assert {unmistakable(text) for text in texts} == {intent}
