@@ -87,6 +87,9 @@ async def main(folders: Sequence[Path]) -> None:
         readings = [await triage.read(row.question, after="answer" if row.history else None) for row in rows]
         others = Counter(reading.intent.value for reading in readings if not is_searched(reading))
         print(f"{folder.name}: {len(rows) - others.total()}/{len(rows)} searched; the rest: {dict(others)}")
+        for row, reading in zip(rows, readings, strict=True):
+            if not is_searched(reading):
+                print(f"  read as {reading.intent}: {row.question[-100:]!r}")
 
 
 if __name__ == "__main__":

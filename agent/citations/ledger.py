@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +25,22 @@ class Receipt:
     turn: str
     question: str
     created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """What a request for a source can point at."""
+
+    receipts: Sequence[Receipt]
+    answers: Sequence[str]
+    """The turns that an asker would count as answers, oldest first, whether or not they have receipts."""
+    last_receipt: str = ""
+    """The last reply, if it was itself about sources."""
+    in_view: str | None = None
+    """The turn whose receipt that reply showed."""
+
+    def cited_by(self, turn: str) -> list[Receipt]:
+        return [receipt for receipt in self.receipts if receipt.turn == turn]
 
 
 def store_turn(
@@ -71,6 +88,18 @@ def receipts_of_turns(connection: sa.Connection, *turn_ids: str) -> list[Receipt
 
 def receipts_of_thread(connection: sa.Connection, thread_id: str) -> list[Receipt]:
     return _receipts(connection, receipts.c.thread_id == thread_id)
+
+
+def read_thread(connection: sa.Connection, thread_id: str) -> Thread:
+    cited = receipts_of_thread(connection, thread_id)
+    citing = {receipt.turn for receipt in cited}
+    query = sa.select(turns.c.id, turns.c.kind, turns.c.gap).filter_by(thread_id=thread_id).order_by(turns.c.number)
+    rows = connection.execute(query).all()
+    answers = [row.id for row in rows if row.id in citing or row.gap or row.kind in ("answer", "known_error", "report")]
+    last = stored_reply(connection, rows[-1].id) if rows and rows[-1].kind == "sources" else None
+    shown = {(citation.passage, citation.n) for citation in last.citations} if last else set()
+    in_view = next((r.turn for r in reversed(cited) if (r.citation.passage, r.citation.n) in shown), None)
+    return Thread(cited, answers, last.text if last else "", in_view)
 
 
 def _receipts(connection: sa.Connection, match: sa.ColumnElement[bool]) -> list[Receipt]:

@@ -14,8 +14,14 @@ from agent.citations.standing import Standing, standing_of
 from agent.messages import say
 from agent.reply import Citation, Reply
 from agent.support.withdrawals import withdrawal_of
+from agent.text.plain import escape, one_line
+from agent.text.terms import unmarked
 
-__all__ = ["receipt_reply", "source_lines", "turn_receipt"]
+__all__ = ["claims_reply", "listed_claims", "receipt_reply", "source_lines", "turn_receipt"]
+
+LISTED_CLAIMS = 8
+LISTED_CHARACTERS = 110
+_ITEM, _ITEM_END = "- “", "” — "
 
 
 def turn_receipt(connection: sa.Connection, turn_id: str, collections: frozenset[str] | None, language: str) -> Reply:
@@ -50,6 +56,44 @@ def receipt_reply(
         citations=tuple(citations),
         language=language,
     )
+
+
+def claims_reply(
+    connection: sa.Connection, lead: str, receipts: Sequence[Receipt], collections: frozenset[str] | None, language: str
+) -> Reply:
+    """Claims to choose from, each with its source. It cites nothing, since it proves nothing yet."""
+    withdrawals = {turn: withdrawal_of(connection, turn) for turn in dict.fromkeys(r.turn for r in receipts)}
+    # A claim goes whole when one of its sources is out of reach: its words may come from that one.
+    hidden = {r.citation.claim for r in receipts if not _may_read(r.citation, collections)}
+    claims: dict[str, Receipt] = {}
+    for receipt in receipts:
+        if receipt.citation.claim not in hidden and not withdrawals[receipt.turn]:
+            claims.setdefault(receipt.citation.claim or receipt.citation.quote, receipt)
+    # Each answer's first claim before any answer's second, so that a report does not crowd out the rest.
+    ranks = {
+        claim: (rank, -receipt.created_at)
+        for _, own in groupby(claims.items(), lambda item: item[1].turn)
+        for rank, (claim, receipt) in enumerate(own)
+    }
+    chosen = sorted(ranks, key=ranks.__getitem__)[:LISTED_CLAIMS]
+    lines = [
+        f"{_ITEM}{escape(one_line(unmarked(claim), LISTED_CHARACTERS))}{_ITEM_END}{place_of(receipt.citation, language)}"
+        for claim, receipt in claims.items()
+        if claim in chosen
+    ]
+    if more := len(claims) - len(chosen):
+        lines.append(f"- {say('receipts.more', language, count=more)}")
+    blocks = [say(f"receipts.{lead}", language), "\n".join(lines), say("receipts.choose", language)] if lines else []
+    blocks += dict.fromkeys(say(f"receipts.{gone.cause}", language) for gone in withdrawals.values() if gone)
+    blocks += [say("receipts.withheld", language)] if hidden else []
+    return Reply(kind="sources", level=2, text="\n\n".join(blocks) or say("receipts.none", language), language=language)
+
+
+def listed_claims(text: str, receipts: Sequence[Receipt]) -> list[list[Receipt]]:
+    """For each item of a list that `claims_reply` wrote, the receipts that it can stand for."""
+    items = [line.removeprefix(_ITEM).split(_ITEM_END)[0] for line in text.splitlines() if line.startswith(_ITEM)]
+    openings = [item.rpartition(" ")[0] if item.endswith("…") else item for item in items]
+    return [[r for r in receipts if holds(unmarked(r.citation.claim), opening)] for opening in openings]
 
 
 def _may_read(citation: Citation, collections: frozenset[str] | None) -> bool:

@@ -1,6 +1,6 @@
 """Scores for each label, by kernel ridge regression over the examples.
 
-A message is compared with every example in four ways: the embedder's meaning, notions, letters and phrasing. Fitting
+A message is compared with every example in three ways: the embedder's meaning, letters and phrasing. Fitting
 takes a few seconds, so it is done once for each embedder and kept in the per-user cache.
 """
 
@@ -9,7 +9,6 @@ import hashlib
 import logging
 import tempfile
 import zipfile
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,7 +18,6 @@ from platformdirs import user_cache_path
 
 from agent.errors import FootnoteError
 from agent.providers.embeddings import Embedder, Vectors
-from agent.triage import notions
 from agent.triage.wording import Likeness, Scores, examples, letter_runs, phrasing
 
 logger = logging.getLogger(__name__)
@@ -48,20 +46,19 @@ class Classifier:
         self._fit: _Fit | None = None
         self._fitting = asyncio.Lock()
 
-    async def score(self, texts: Sequence[str]) -> list[dict[str, float]]:
-        """For each text, about 1 for a label that fits and 0 for one that does not."""
-        vectors: Sequence[Vectors | None]
+    async def score(self, text: str) -> dict[str, float]:
+        """About 1 for a label that fits and 0 for one that does not."""
         try:
-            fit, vectors = await self._fitted(), list(await self._embedder.embed_queries(texts))
+            fit, (vector,) = await self._fitted(), await self._embedder.embed_queries([text])
         except FootnoteError as error:
             logger.warning("Triage goes by wording alone: %s", error)
-            fit, vectors = await asyncio.to_thread(_fit_wording), [None] * len(texts)
-        return await asyncio.to_thread(lambda: list(map(fit.scores, texts, vectors)))
+            fit, vector = await asyncio.to_thread(_fit_wording), None
+        return await asyncio.to_thread(fit.scores, text, vector)
 
     async def _fitted(self) -> _Fit:
         async with self._fitting:
             if self._fit is None:
-                texts = [text for text, _ in examples()]
+                texts = [text.replace("{", "").replace("}", "") for text, _ in examples()]
                 path = await asyncio.to_thread(_cache_path, self._embedder.name)
                 (first,) = await self._embedder.embed_queries(texts[:1])
                 self._fit = await asyncio.to_thread(_load, path, first)
@@ -79,12 +76,12 @@ def _labels() -> tuple[str, ...]:
 @cache
 def _likenesses() -> tuple[Likeness, ...]:
     texts = [text for text, _ in examples()]
-    return tuple(Likeness(texts, features) for features in (notions.features, letter_runs, phrasing))
+    return tuple(Likeness(texts, features) for features in (letter_runs, phrasing))
 
 
 def _by_wording(text: str) -> Scores:
-    in_notions, in_letters, in_phrasing = (likeness(text) for likeness in _likenesses())
-    return np.asarray(_closeness(in_notions) + in_letters + in_phrasing / 3, np.float32)
+    in_letters, in_phrasing = _likenesses()
+    return in_letters(text) + in_phrasing(text)
 
 
 def _closeness(cosines: Scores) -> Scores:
@@ -140,11 +137,6 @@ def _load(path: Path, first: Vectors) -> _Fit | None:
 def _cache_path(embedder: str) -> Path:
     here = Path(__file__)
     digest = hashlib.sha256(embedder.encode())
-    for path in (
-        here,
-        here.with_name("notions.py"),
-        here.with_name("wording.py"),
-        *sorted(here.parent.glob("examples/*")),
-    ):
+    for path in (here, here.with_name("wording.py"), *sorted(here.parent.glob("examples/*"))):
         digest.update(path.read_bytes())
     return user_cache_path("footnote") / "triage" / f"{digest.hexdigest()[:24]}.npz"

@@ -28,6 +28,6 @@ class Intent(StrEnum):
 class Reading:
     intent: Intent
     subject: str = ""
-    """SOURCES: the claim asked about. RESEARCH, PERSONA: the topic. PERSON, NOT_HELPED: what else the message says."""
+    """RESEARCH, PERSONA: the topic. SOURCES, PERSON, NOT_HELPED: the message, if it names a claim or says more."""
     sure: bool = True
     """False when the message could as well be an ordinary question."""

@@ -18,32 +18,39 @@ from numpy.typing import NDArray
 Scores = NDArray[np.float32]
 
 _FOLDER = Path(__file__).parent / "examples"
-_SHORTHAND = {
-    "u": "you", "ur": "your", "r": "are", "pls": "please", "plz": "please", "im": "i am", "ive": "i have",
-    "dont": "do not", "doesnt": "does not", "didnt": "did not", "cant": "can not", "cannot": "can not",
-    "wont": "will not", "isnt": "is not", "whats": "what is", "thats": "that is", "wheres": "where is",
-    "whered": "where did", "wanna": "want to", "gimme": "give me", "lemme": "let me", "somebody": "someone",
-    "stp": "svp", "pb": "probleme", "qqn": "quelqu un", "tjrs": "toujours",
-}  # fmt: skip
+_ABOUT_THINGS = ("question", "incident", "off_topic", "research", "persona")
+_UNMARKED = dict.fromkeys([*range(0x300, 0x370), ord("'"), ord("’")])
+_WORD = re.compile(r"[^\W_]+")
+_SUBJECT = re.compile(r"\{.*?\}")
 
 
 @cache
 def examples(files: str = "*") -> tuple[tuple[str, str], ...]:
     """(text, label) pairs. A file has one example a line, under `[label]` lines."""
-    found = []
+    found, label = [], ""
     for path in sorted(_FOLDER.glob(f"{files}.txt")):
-        for label, lines in re.findall(r"^\[(\w+)\]\n([^\[]*)", path.read_text(encoding="utf-8"), re.MULTILINE):
-            found += [(line, label) for line in lines.splitlines() if line]
+        for line in filter(None, path.read_text(encoding="utf-8").splitlines()):
+            if line[0] + line[-1] == "[]":
+                label = line[1:-1]
+            else:
+                found.append((line, label))
     return tuple(found)
 
 
+def without_subject(example: str) -> str:
+    """A request for sources has braces around what it asks about. The rest is how people ask."""
+    return _SUBJECT.sub(" ", example)
+
+
 def words_of(text: str) -> list[str]:
-    """Lower case, without accents, punctuation or drawn-out letters."""
-    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.casefold()))
-    bare = re.sub(r"['’](?=(?:t|s|m|ve|d)\b)", "", unicodedata.normalize("NFC", bare))
-    bare = re.sub(r"\b(a|un) (?:support )?(?:case|dossier)\b", r"\1 ticket", bare)  # unlike "in this case"
-    words = re.findall(r"[^\W_]+", re.sub(r"([^\W\d])\1{2,}", r"\1", bare))
-    return [part for word in words for part in _SHORTHAND.get(word, word).split()]
+    """Lower case, without accents or punctuation."""
+    bare = unicodedata.normalize("NFD", text.casefold()).translate(_UNMARKED)
+    return _WORD.findall(unicodedata.normalize("NFC", bare))
+
+
+def subject_words(text: str) -> list[str]:
+    """The words that name something outside the conversation."""
+    return [word for word in words_of(text) if word not in _conversational_words()]
 
 
 def letter_runs(text: str) -> Iterable[str]:
@@ -56,17 +63,17 @@ def letter_runs(text: str) -> Iterable[str]:
 
 def phrasing(text: str) -> Iterable[str]:
     """Words and pairs of words. All that name a subject are one word, so "where is the X" matches whatever X is."""
-    talk = conversational_words()
-    words = [word if word in talk else f"·{word[-1]}" if word[-1] >= "가" else "·" for word in words_of(text)]
+    talk = _conversational_words()
+    words = ["0" if word[0].isdigit() else word if word in talk else "·" for word in words_of(text)]
     yield from words
     yield from map(" ".join, zip(["^", *words], [*words, "$"], strict=True))
 
 
 @cache
-def conversational_words() -> frozenset[str]:
+def _conversational_words() -> frozenset[str]:
     """Words of the examples that are about the conversation, and words that any question has."""
-    about_things = ("question", "incident", "off_topic", "research", "persona")
-    talk = Counter(word for text, label in examples() if label not in about_things for word in words_of(text))
+    about_talk = [without_subject(text) for text, label in examples() if label not in _ABOUT_THINGS]
+    talk = Counter(word for text in about_talk for word in words_of(text))
     counts = Counter(word for text, _ in examples() for word in words_of(text))
     return frozenset(word for word, count in counts.items() if count >= 9 or 2 * talk[word] > count)
 

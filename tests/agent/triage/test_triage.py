@@ -38,7 +38,6 @@ async def test_wordings_that_it_was_not_built_from_are_mostly_right_and_question
         ("same for apprentices?", "answer", Intent.QUESTION),
         ("hello, is there a Linux client", None, Intent.QUESTION),
         ("Does Ledgerly handle pensions in Portugal?", None, Intent.QUESTION),
-        ("¿Cómo puedo cerrar el mes?", None, Intent.QUESTION),
         ("2026-01-05 10:00:03 ERROR sync stopped", None, Intent.INCIDENT),
         ("The bank file was rejected twice and payday is Friday. Let me talk to a human.", None, Intent.PERSON),
         ("it doesn't work", None, Intent.VAGUE),
@@ -50,13 +49,25 @@ async def test_a_message_is_read_by_meaning_and_by_what_came_before(triage, text
     assert (await triage.read(text, after=after)).intent is intent
 
 
-async def test_a_request_for_sources_is_sure_only_when_it_cannot_be_about_the_product(triage):
+async def test_a_request_for_sources_keeps_its_claim_and_is_unsure_before_any_answer(triage):
     assert await triage.read("where did you get that?", after="answer") == Reading(Intent.SOURCES)
     told = "you said payslips lock after 30 days, where is that from?"
     assert await triage.read(told, after="answer") == Reading(Intent.SOURCES, told)
-    either = await triage.read("where does the 45-day limit come from?", after="answer")
-    assert (either.intent, either.sure) == (Intent.SOURCES, False)
-    assert is_searched(await triage.read("where does the export file come from?", after="answer"))
+    assert is_searched(await triage.read("where does the 45-day limit come from?"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "where does the export file come from?",
+        "what is the source code licence?",
+        "great, thank you. is there an API too?",
+        "The import fails on row 3. Who is the person to ask?",
+        "¿Cómo puedo cerrar el mes?",
+    ],
+)
+async def test_a_question_that_sounds_like_something_else_is_searched(triage, text):
+    assert is_searched(await triage.read(text, after="answer"))
 
 
 async def test_research_keeps_only_its_topic(triage):
