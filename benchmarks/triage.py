@@ -7,6 +7,7 @@ The held-out wordings are model-labelled, and must never be copied into the exam
 import argparse
 import asyncio
 import csv
+import logging
 import statistics
 import time
 from collections import Counter
@@ -14,7 +15,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.providers.embeddings import Embedder
+from agent.errors import FootnoteError
+from agent.providers.embeddings import Embedder, Vectors
 from agent.settings import load_settings
 from agent.triage import Intent, Reading, Triage
 from agent.triage.wording import examples, words_of
@@ -63,6 +65,16 @@ async def measure(triage: Triage) -> list[Outcome]:
     return outcomes
 
 
+class Unreachable:
+    """An embedding model that always fails."""
+
+    calls = 0
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        self.calls += 1
+        raise FootnoteError("The embedding server is down.")
+
+
 def is_searched(reading: Reading) -> bool:
     return reading.intent in SEARCHED or (reading.intent is Intent.SOURCES and not reading.sure)
 
@@ -82,6 +94,8 @@ async def main(folders: Sequence[Path]) -> None:
         print(f"{language}: {share([outcome for outcome in outcomes if outcome.language == language])}")
     real = [outcome for outcome in outcomes if outcome.expected in (Intent.QUESTION, Intent.INCIDENT)]
     print(f"questions and incidents searched: {sum(is_searched(outcome.got) for outcome in real)}/{len(real)}")
+    logging.getLogger("agent.triage").setLevel(logging.ERROR)
+    print(f"with a failing embedder: {share(await measure(Triage(Embedder('unreachable', Unreachable()))))}")
     for folder in folders:
         rows = read_rows(folder / "questions.jsonl", QuestionRow)
         readings = [await triage.read(row.question, after="answer" if row.history else None) for row in rows]

@@ -164,6 +164,32 @@ report|what's your source for the runners?|list
 report|where is the cache stored?|searched
 report|sources for the report?|list
 """
+# Never copy these into the triage examples.
+HELD_OUT = """
+two|forty-five days? says who|Refunds
+two|and the port number, where did you read that|Network
+two|not that, the one before. source?|Refunds
+two|who told you shipping is free|never
+two|can you back up what you said about getting my money back|Refunds
+two|where do refunds get paid from?|searched
+two|proof for the 45 day window pls|Refunds
+two|which doc did the earlier answer come from|Refunds
+passages|sorce for the milage rate|Mileage
+passages|show me where it says twenty days|Vacation
+passages|citation for your second answer please|Mileage
+passages|what are you basing the parking bit on|Mileage
+passages|where does the 500 error come from?|searched
+passages|source of the holiday numbers?|Vacation
+unsure|where is [1] from|On call
+unsure|where does it say a rotation is two weeks|On call
+unsure|where did you get all this?|On call,Working abroad,Overtime
+unsure|how do I add a data source for payslips?|searched
+report|how do you know it needs python 3.11|Python
+report|where is the 7 days number from|Artifacts
+report|where did you get 32 jobs|never
+report|where do the runner images come from?|searched
+report|says who??|Password
+"""
 
 
 async def wrong(agent, wordings):
@@ -184,6 +210,12 @@ async def agent(start_agent):
 
 async def test_a_request_gets_the_claim_that_it_points_at(agent):
     assert await wrong(agent, WORDINGS) == []
+
+
+async def test_wordings_that_it_was_not_built_from_never_get_another_claims_receipt(agent):
+    missed = await wrong(agent, HELD_OUT)
+    assert len(missed) <= 3, missed
+    assert {got for _, got in missed} <= {"searched", "list"}, missed
 
 
 async def test_a_long_passage_is_cut_to_the_sentence_with_the_figure_and_a_table_is_not(agent):

@@ -1,19 +1,10 @@
 import pytest
 
-from agent.errors import FootnoteError
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.triage import Intent, Reading, Triage, is_stop, unmistakable, workflow_prefix
 from agent.triage.wording import examples, words_of
-from benchmarks.triage import is_searched, measure
-
-
-class Unreachable:
-    calls = 0
-
-    async def embed(self, texts):
-        self.calls += 1
-        raise FootnoteError("The embedding server is down.")
+from benchmarks.triage import Unreachable, is_searched, measure
 
 
 @pytest.fixture
@@ -24,7 +15,7 @@ def triage():
 async def test_wordings_that_it_was_not_built_from_are_mostly_right_and_questions_are_searched(triage):
     outcomes = await measure(triage)
     questions = [outcome for outcome in outcomes if outcome.expected in (Intent.QUESTION, Intent.INCIDENT)]
-    assert sum(outcome.right for outcome in outcomes) / len(outcomes) >= 0.86
+    assert sum(outcome.right for outcome in outcomes) / len(outcomes) >= 0.95
     assert sum(is_searched(outcome.got) for outcome in questions) / len(questions) >= 0.95
 
 
