@@ -77,7 +77,7 @@ def claims_reply(
     }
     chosen = sorted(ranks, key=ranks.__getitem__)[:LISTED_CLAIMS]
     lines = [
-        f"{_ITEM}{escape(one_line(unmarked(claim), LISTED_CHARACTERS))}{_ITEM_END}{place_of(receipt.citation, language)}"
+        _ITEM + escape(one_line(unmarked(claim), LISTED_CHARACTERS)) + _ITEM_END + place_of(receipt.citation, language)
         for claim, receipt in claims.items()
         if claim in chosen
     ]
