@@ -4,7 +4,6 @@ Rules come first, and no model can overrule them. The entailment model reads onl
 """
 
 import asyncio
-import math
 import re
 from dataclasses import dataclass
 
@@ -15,13 +14,21 @@ from agent.providers.entailment import Entailment
 from agent.settings import Settings
 from agent.text.language import detect
 from agent.text.sentences import LIST_MARK, split
-from agent.text.terms import terms, unmarked, words
+from agent.text.terms import unmarked, words
+from agent.verification import arguments, conditions
+from agent.verification.weights import probability
 
 SURE = 6.5
 """The model's log odds stay within about this, either way."""
 
 LONGEST_SENTENCE = 1500
 """The model would not read a longer one to its end."""
+
+CITED_SENTENCES = 6
+"""Longer evidence is a document, not a citation: what one sentence limits, another may say in full."""
+
+MOST_CONDITIONS = 4
+"""For one sentence. Each may cost calls to the model."""
 
 CLOSE_WORDING = 0.75
 """The share of its terms that a claim must keep in a language that the model does not read."""
@@ -30,7 +37,6 @@ _OPENING = re.compile(
     r"^\W*(?:(?:yes|no|oui|non|네|예|아니요|아니오)\**\s*[,.!:;—–]|(?:step|étape) \d+\**\s*[:.)])\**", re.I
 )
 _MARK = re.compile(r"(?<![\w\]])\[\d{1,2}\](?![(\w])")
-_CONDITION = re.compile(r"\b(?:if|unless|only|except|when|while|until|whether|provided|false|myth|wrong)\b")
 _AMOUNT = re.compile(r"([€$£])(\d+(?:[.,]\d+)*)\b(?! [mb]illion)")
 _UNSAID = "the evidence does not say this"
 
@@ -41,9 +47,11 @@ class Verdict:
     score: float
     """0 to 1; supported from 0.5."""
     reason: str = ""
-    """Why it failed, in a few words, for the trace."""
+    """Why it failed, in a few words, for the trace and for the model that mends it."""
     cross_language: bool = False
     """The claim is not in the language of its evidence, so only numbers and identifiers were checked."""
+    incomplete: bool = False
+    """Its only fault is a dropped condition, role or date, which `reason` quotes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +60,8 @@ class _Open:
 
     text: str
     overlap: Overlap
+    is_copied: bool
+    unstated: list[conditions.Condition]
 
 
 class ClaimChecker:
@@ -63,23 +73,41 @@ class ClaimChecker:
         """Cheap: the model loads when a claim first needs it."""
         return cls(Entailment.from_settings(settings))
 
-    async def check(self, claim: str, evidence: str, *, context: str = "", language: str = "") -> Verdict:
+    async def check(
+        self, claim: str, evidence: str, *, context: str = "", language: str = "", asked: str = "", beside: str = ""
+    ) -> Verdict:
         """`context` is the title and section, which a claim may draw on.
 
-        `language` is taken for the claim's when it is too short to tell.
+        `language` is taken for the claim's when it is too short to tell. `asked` is what the asker wrote, and `beside`
+        the rest of the reply: either may state a condition, and `asked` a command's argument, but neither is evidence.
         """
-        screened = await asyncio.to_thread(_screen, claim, evidence, context, language)
+        screened = await asyncio.to_thread(_screen, claim, evidence, context, language, asked, beside)
         if isinstance(screened, Verdict):
             return screened
         score = 1.0
         for sentence in screened:
             score = min(score, await self._weigh(sentence))
             if score < 0.5:
-                break
+                return _verdict(score)
+        if dropped := [text for sentence in screened for text in await self._dropped(sentence, asked)]:
+            quoted = " and ".join(f'"{text}"' for text in dict.fromkeys(dropped))
+            return Verdict(False, 0.0, f"it leaves out a condition that the evidence sets: {quoted}", incomplete=True)
         return _verdict(score)
+
+    async def _dropped(self, sentence: _Open, asked: str) -> list[str]:
+        # A claim with no word of its own cannot have put a condition in other words.
+        rewordings = [text for text in (sentence.text if sentence.overlap.anywhere < 1 else "", asked) if text]
+        dropped: list[str] = []
+        for condition in sentence.unstated[:MOST_CONDITIONS]:
+            is_quoted = any(condition.text in text for text in dropped)
+            if not is_quoted and await conditions.is_dropped(condition, rewordings, self._entailment):
+                dropped.append(condition.text)
+        return dropped
 
     async def _weigh(self, sentence: _Open) -> float:
         overlap = sentence.overlap
+        if sentence.is_copied:
+            return 1.0
         if (at_best := support(overlap, SURE)) < 0.5:
             return at_best
         if (at_worst := support(overlap, -SURE)) >= 0.5:
@@ -91,21 +119,24 @@ class ClaimChecker:
 def support(overlap: Overlap, odds: float) -> float:
     """The chance that a claim is supported, from its wording and the model's log odds.
 
-    A model that has read all the evidence is believed. One that has read a selection is often wrong to doubt, so
-    the wording counts for more; those weights are a logistic regression (docs/claim-check.md).
+    A model that has read only a selection is often wrong to doubt, so there the wording counts for more.
     """
     if overlap.anywhere == 0:
         return 0.0
-    if overlap.whole:
-        total = odds + (1.5 if overlap.missing == 0 else 0) - 2 * min(overlap.missing_names, 2)
-    else:
-        total = 0.31 * odds + 3.1 * overlap.nearby + 0.8 * overlap.pairs - 0.4 * min(overlap.missing_names, 2) - 2
-    return 1 / (1 + math.exp(-total))
+    names = min(overlap.missing_names, 2)
+    features = {
+        "odds": odds,
+        "anywhere": overlap.anywhere,
+        "nearby": overlap.nearby,
+        "pairs": overlap.pairs,
+        "missing_names": names,
+    }
+    return probability("short" if overlap.whole else "long", features)
 
 
 def _spelled_out(text: str) -> str:
     """The model takes "€4" and "4 euros" for different amounts."""
-    return _AMOUNT.sub(lambda amount: f"{amount[2]} {UNITS[amount[1]]}s", text)
+    return _AMOUNT.sub(lambda amount: f"{amount[2].replace(',', '')} {UNITS[amount[1]]}s", text)
 
 
 def _by_wording_alone(overlap: Overlap) -> float:
@@ -113,8 +144,8 @@ def _by_wording_alone(overlap: Overlap) -> float:
     return 0.6 if overlap.together == 1 and overlap.pairs >= 0.5 else 0.45 * overlap.together
 
 
-def _screen(claim: str, evidence: str, context: str, language: str) -> Verdict | list[_Open]:
-    claim = _without_opening(claim)
+def _screen(claim: str, evidence: str, context: str, language: str, asked: str, beside: str) -> Verdict | list[_Open]:
+    claim = arguments.as_documented(_without_opening(claim), evidence, asked)
     if not words(claim) or not words(evidence):
         return _refusal("there is nothing to check")
     prose = [text for span in split(claim) if span.kind != "code" and (text := _bare(span.text))]
@@ -129,6 +160,7 @@ def _screen(claim: str, evidence: str, context: str, language: str) -> Verdict |
 
     if literal := literals.invented(claim, f"{context}\n{evidence}"):
         return _refusal(f"{literal} is not in the evidence", across)
+    prose = [quantities.in_units_of(text, " ".join(sentences)) for text in prose]
     for text in prose:
         if fault := quantities.misstated(text, [context, *sentences], foreign=foreign, same_language=not across):
             return _refusal(fault, across)
@@ -136,12 +168,15 @@ def _screen(claim: str, evidence: str, context: str, language: str) -> Verdict |
         return Verdict(True, 0.5, cross_language=True)
 
     unsettled = []
+    thread = conditions.Thread.of(asked, unmarked(beside), *prose)
     for text in prose:
-        if _is_copied(text, sentences):
-            continue
-        if fault := polarity.reversal(text, sentences) or literals.misplaced(text, sentences):
+        is_copied = _is_copied(text, sentences)
+        if not is_copied and (fault := polarity.reversal(text, sentences) or literals.misplaced(text, sentences)):
             return _refusal(fault)
-        unsettled.append(_Open(text, measure(text, sentences, context)))
+        overlap = measure(text, sentences, context)
+        is_cited = overlap.whole or len(sentences) <= CITED_SENTENCES
+        unstated = conditions.unstated(text, sentences, thread) if is_cited and not foreign else []
+        unsettled.append(_Open(text, overlap, is_copied, unstated))
     if foreign:
         return _verdict(min((each.overlap.nearby for each in unsettled), default=1) - CLOSE_WORDING + 0.5)
     return unsettled
@@ -161,19 +196,7 @@ def _bare(sentence: str) -> str:
 
 
 def _is_copied(claim: str, sentences: list[str]) -> bool:
-    """It is a sentence of the evidence, or most of one whose other words neither deny nor limit it."""
-    said = _spaced(claim)
-    for sentence in sentences:
-        before, found, after = _spaced(sentence).partition(said)
-        if found and not sentence.endswith("?"):
-            rest = f"{before} {after}"
-            if len(terms(rest)) <= len(terms(said)) and not polarity.is_negative(rest) and not _CONDITION.search(rest):
-                return True
-    return False
-
-
-def _spaced(text: str) -> str:
-    return f" {' '.join(word for word in words(text) if word not in ('a', 'an', 'the'))} "
+    return any(words(claim) == words(sentence) and not sentence.endswith("?") for sentence in sentences)
 
 
 def _verdict(score: float) -> Verdict:

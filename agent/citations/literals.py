@@ -38,7 +38,7 @@ def invented(claim: str, evidence: str) -> str | None:
     known = {_address(link) for link in _links(evidence)}
     known |= {re.split(r"[/?#]", address)[0] for address in known}
     for link in _links(claim):
-        if _address(link) not in known and not _is_slip(link, evidence):
+        if _address(link) not in known:
             return link
     lines = evidence.replace("\\\n", " ").replace("```", "¶").replace("`", "").replace("**", "")
     running = " ".join(lines.split())
@@ -51,7 +51,7 @@ def invented(claim: str, evidence: str) -> str | None:
 def misplaced(claim: str, sentences: Sequence[str]) -> str | None:
     """A real flag or identifier, put into the sentence that describes another."""
     said = set(terms(without_literals(claim)))
-    names = _IDENTIFIER.findall(claim)
+    names = [name.rstrip(".-") for name in _IDENTIFIER.findall(claim)]
     if not names or len(said) < 2:
         return None
     models = [each for each in sentences if said <= set(terms(without_literals(each)))]
@@ -80,11 +80,6 @@ def _links(text: str) -> list[str]:
 def _address(link: str) -> str:
     host, slash, path = re.sub(r"(?i)^(?:https?://|mailto:)?(?:www\.)?", "", link).partition("/")
     return (host.lower() + slash + path).rstrip("/")
-
-
-def _is_slip(link: str, evidence: str) -> bool:
-    """A dotted name that the evidence has in other capitals is not a new address."""
-    return "/" not in link and bool(re.search(rf"(?<![\w.@-]){re.escape(link)}(?![\w-]|\.\w)", evidence, _FLAGS))
 
 
 def _literals(claim: str) -> Iterator[tuple[str, bool]]:

@@ -20,11 +20,8 @@ _KOREAN = _numbered("한 두 세 네 다섯 여섯 일곱 여덟 아홉 열", 1)
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _FOREIGN_SCALES = {"cent": 100, "cents": 100, "mille": 10**3, "millions": 10**6, "milliard": 10**9}
 _KOREAN_SCALES = {"백": 100, "천": 10**3, "만": 10**4, "억": 10**8}
-_IMPLIED = _numbered(
-    "first/single/a/an/each/every/january second/both/double/pair/couple/february third/triple/march fourth/april "
-    "fifth/may sixth/june seventh/july eighth/august ninth/september tenth/october eleventh/november twelfth/december",
-    1,
-)
+_MONTHS = "January February March April May June July August September October November December"
+MONTHS = _MONTHS.split()
 _UNITS = """
 millisecond ms | second sec secs seconde 초 | minute min mins 분 | hour hr hrs h heure 시간 | day jour 일 daily
 week semaine 주 weekly | month mois 개월 달 monthly | year yr yrs an ans année 년 yearly
@@ -49,7 +46,7 @@ _TOKEN = re.compile(
 )
 _RANGE = frozenset(("-", "–", "—", "~", "to", "or", "and", "à", "ou", "et"))
 _BETWEEN = frozenset(
-    ("-", "working", "business", "calendar", "more", "full", "whole", "degree", "degrees", "°", "d", "'", "de")
+    ("-", ")", "working", "business", "calendar", "more", "full", "whole", "degree", "degrees", "°", "d", "'", "de")
 )
 
 
@@ -72,11 +69,6 @@ def numbers(text: str, *, foreign: bool = False) -> list[Number]:
     return list(_Reader(text, foreign).read())
 
 
-def implied(text: str) -> set[str]:
-    """Values that a text gives in other ways: "a week", "the second", "March"."""
-    return {str(_IMPLIED[word]) for word in re.findall(r"[a-z]+", text.lower()) if word in _IMPLIED}
-
-
 class _Reader:
     def __init__(self, text: str, foreign: bool) -> None:
         self._found = list(_TOKEN.finditer(text))
@@ -93,7 +85,7 @@ class _Reader:
                 start, end = self._found[at].start(), self._found[after - 1].end()
                 if re.search(r"(?:^|[\s(=])[-−]$", self._text[max(0, start - 2) : start]) and not self._in_range(at):
                     values = ["-" + value for value in values]
-                unit = self._unit_after(after) or self._currency_before(at)
+                unit = self._currency_before(at) or self._unit_after(after)
                 counted = self._word(after) if self._word(after).isalpha() else ""
                 yield Number(values[0], frozenset(values), unit, counted, start, end, self._word(at).isalpha())
             at = max(after, at + 1)

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from agent.citations.numerals import numbers
 from agent.text.sentences import LIST_MARK, sentence_bounds, split
 from agent.text.terms import terms, unmarked
 
@@ -15,7 +14,6 @@ PREMISE_CHARS = 800
 """What the entailment model reads. Its cost grows with this, and its accuracy does not."""
 
 LONGEST_SENTENCE = 500
-_EVERYDAY = frozenset(terms("need use support per cost go click select choose get v version"))
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][^\W\d_]+")
 
 
@@ -33,8 +31,6 @@ class Overlap:
     """The share that its best sentence has."""
     pairs: float
     """The share of its pairs of neighbouring terms that the evidence has."""
-    missing: int
-    """How many terms the evidence lacks, numbers and the everyday words of a paraphrase aside."""
     missing_names: int
 
 
@@ -74,7 +70,6 @@ def measure(claim: str, sentences: Sequence[str], context: str) -> Overlap:
         nearby=len(wanted & given.union(*(held[n] for n in chosen))) / max(1, len(wanted)),
         together=max((len(wanted & given.union(each)) for each in held), default=0) / max(1, len(wanted)),
         pairs=len(pairs & {pair for each in held for pair in pairwise(each)}) / max(1, len(pairs)),
-        missing=sum(not numbers(term) for term in wanted - known - _EVERYDAY),
         missing_names=len(set(terms(" ".join(_NAME.findall(claim)))) - known),
     )
 

@@ -3,16 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import pairwise
 
 from agent.citations.literals import without_literals
-from agent.citations.numerals import UNITS, Number, implied, numbers
+from agent.citations.numerals import MONTHS, UNITS, Number, numbers
 from agent.text.terms import COMMON, stem, terms
 
 _CLAUSE_BREAK = re.compile(r"[,;] | \| | (?:and|but|while|whereas) ")
-_DURATIONS = frozenset(("second", "minute", "hour", "day", "week", "month", "year"))
-_MONTH = re.compile(r"\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:r?uary|ch|il|e|y|ust|t|[a-z]*ber)?\b")
-_PERIOD = re.compile(r"\b(?:a|an|per|each|every|the next) (second|minute|hour|day|week|month|year|kilomet..|mile)\b")
+_PERIOD = re.compile(r"\b(?:(half)(?: an?)?|an?|per|each|every) (minute|hour|day|week|month|year)\b", re.IGNORECASE)
+_SCALES: dict[str, dict[str, float]] = {
+    "second": {"millisecond": 0.001, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800},
+    "month": {"month": 1, "year": 12},
+    "metre": {"millimetre": 0.001, "centimetre": 0.01, "metre": 1, "kilometre": 1000},
+    "gram": {"gram": 1, "kilogram": 1000},
+}
+"""A month is no fixed number of days, so the two are never equal."""
+_SIZES = {unit: (base, size) for base, sizes in _SCALES.items() for unit, size in sizes.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +32,27 @@ class _Mention:
     def kind(self) -> str:
         counted = self.number.counted
         return self.number.unit or (stem(counted) if counted and counted not in COMMON else "")
+
+
+def in_units_of(claim: str, evidence: str) -> str:
+    """The claim with each quantity as the evidence gives it: "14 days" for "two weeks"."""
+    known = {size: (text, unit) for text, unit, size in _quantities(evidence)}
+    for text, unit, size in _quantities(claim):
+        if size in known and known[size][1] != unit:
+            claim = re.sub(rf"(?<![\w.]){re.escape(text)}\b", known[size][0], claim)
+    return claim
+
+
+def _quantities(text: str) -> Iterator[tuple[str, str, tuple[str, Decimal]]]:
+    """The words, unit and size of each. "Business days" are left out, as they convert to nothing."""
+    found = [(each[0], each[2].lower(), "0.5" if each[1] else "1") for each in _PERIOD.finditer(text)]
+    for number in numbers(text):
+        unit = re.compile(r"[ -]?([a-z]+)").match(text, number.end)
+        if unit and unit[1] in UNITS and number.value.count(".") < 2 and "," not in number.value:
+            found.append((text[number.start : unit.end()], UNITS[unit[1]], number.value))
+    for words, name, value in found:
+        if name in _SIZES:
+            yield words, name, (_SIZES[name][0], Decimal(value) * Decimal(str(_SIZES[name][1])))
 
 
 def misstated(claim: str, sentences: Sequence[str], *, foreign: bool, same_language: bool) -> str | None:
@@ -46,11 +74,15 @@ def misstated(claim: str, sentences: Sequence[str], *, foreign: bool, same_langu
                 return f"{shown} is not in the evidence"
         elif not any(each.kind == mention.kind for each in same):
             other_unit = all(each.number.unit for each in same) and (number.unit or rivals)
-            if other_unit or (rivals and all(each.kind for each in same) and (same_language or number.unit)):
+            if other_unit or (
+                (rivals or (number.spelled and number.unit))
+                and all(each.kind for each in same)
+                and (same_language or number.unit)
+            ):
                 return f"{shown} counts something else in the evidence"
-        elif same_language and _belongs_to_a_rival(mention, same, rivals + _other_durations(mention, known)):
+        elif same_language and _belongs_to_a_rival(mention, same, rivals):
             return f"{shown} is said of something else in the evidence"
-    return _changed_period(text, evidence) or _changed_month(text, evidence) if same_language else None
+    return _changed_period(text, evidence) if same_language else None
 
 
 def _mentions(sentence: str, foreign: bool, *, inherit: bool) -> Iterator[_Mention]:
@@ -87,15 +119,12 @@ def _is_a_manner_of_speech(number: Number) -> bool:
 
 def _is_given_otherwise(number: Number, shown: str, evidence: str, has_rivals: bool) -> bool:
     if number.unit:
-        return number.value == "1" and number.unit in {UNITS.get(name) for name in _PERIOD.findall(evidence.lower())}
+        return number.value == "1" and number.unit in {name for _, name in _PERIOD.findall(evidence.lower())}
     if re.search(rf"(?<![\d.,])(?<![A-Z]-){re.escape(shown)}(?![.,]?\d)", evidence) and shown == number.value:
         return not has_rivals  # inside a name, as in "RHEL7"
-    return not has_rivals and (number.spelled or number.counted[:1] == "월") and number.value in implied(evidence)
-
-
-def _other_durations(mention: _Mention, known: Sequence[_Mention]) -> list[_Mention]:
-    others = _DURATIONS - {mention.kind} if mention.kind in _DURATIONS else frozenset()
-    return [each for each in known if each.kind in others]
+    if number.counted[:1] == "월":  # Korean numbers its months
+        return any(month in evidence for n, month in enumerate(MONTHS, 1) if str(n) == number.value)
+    return not has_rivals and number.spelled and len(number.value) == 1  # a count of what the evidence lists
 
 
 def _belongs_to_a_rival(mention: _Mention, same: Sequence[_Mention], rivals: Sequence[_Mention]) -> bool:
@@ -106,19 +135,11 @@ def _belongs_to_a_rival(mention: _Mention, same: Sequence[_Mention], rivals: Seq
 
 
 def _changed_period(claim: str, evidence: str) -> str | None:
-    """Such as 4 euros a year for 4 euros a month."""
-    periods = _PERIOD.findall(evidence.lower())
-    named = {UNITS.get(word) for word in re.findall(r"[a-z]+", evidence.lower().replace("annual", "year "))}
-    for period in _PERIOD.finditer(claim.lower()):
-        if periods and UNITS.get(period[1]) not in named:
+    """Such as 4 euros a year for 4 euros a month, or "an hour" for 90 minutes."""
+    singulars = re.findall(r"\b[a-z]*[a-rt-z]\b", evidence.lower().replace("annual", "year "))
+    named = {UNITS.get(word) for word in singulars}
+    for period in _PERIOD.finditer(claim):
+        is_missing = period[0].lower() not in evidence.lower() if period[1] else period[2].lower() not in named
+        if is_missing and any(_quantities(evidence)):
             return f'"{period[0]}" is not in the evidence'
-    return None
-
-
-def _changed_month(claim: str, evidence: str) -> str | None:
-    months = set(_MONTH.findall(evidence.title()))
-    is_in_digits = re.search(r"\d[-/]\d\d?[-/]\d", evidence)
-    for month in _MONTH.finditer(claim, 1):
-        if months and month[1] not in months and not is_in_digits:
-            return f"{month[0]} is not in the evidence"
     return None

@@ -29,19 +29,28 @@ def verify(
         claim: str
         evidence: str | list[str]
         context: str = ""
+        asked: str = ""
+        beside: str = ""
 
     rows = read_rows(batch, ClaimRow)
     checker = ClaimChecker.from_settings(load_settings())
 
     async def check(row: ClaimRow) -> dict[str, object]:
         evidence = row.evidence if isinstance(row.evidence, str) else "\n\n".join(row.evidence)
-        verdict = await checker.check(storable(row.claim), storable(evidence), context=storable(row.context))
+        verdict = await checker.check(
+            storable(row.claim),
+            storable(evidence),
+            context=storable(row.context),
+            asked=storable(row.asked),
+            beside=storable(row.beside),
+        )
         return {
             "id": row.id,
             "supported": verdict.supported,
             "score": round(verdict.score, 3),
             "reason": verdict.reason,
             "cross_language": verdict.cross_language,
+            "incomplete": verdict.incomplete,
         }
 
     async def check_all() -> None:
