@@ -35,6 +35,12 @@ class TurnContext:
         return self.threshold + (1 - self.threshold) * SURE_MARGIN
 
     @property
+    def instructions(self) -> str:
+        """The operator's, for the installation and then for this channel."""
+        settings = self.services.settings
+        return f"{settings.instructions}\n{settings.channel(self.request.place.channel).instructions}".strip()
+
+    @property
     def model(self) -> "ChatModel | None":
         return None if self.request.quote_only else self.services.model
 

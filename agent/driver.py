@@ -1,6 +1,7 @@
 """Driving the turn's graph: alone, or under a thread's checkpoints, where it may resume or wait for a go-ahead."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 from langchain_core.messages import RemoveMessage
@@ -50,10 +51,10 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
             state = await _run_workflow(graph, Command(resume=answer), config, context)
         else:  # new input discards whatever was unfinished
             opening, context = await _opening(context, state)
-            result = await graph.ainvoke(
-                None if resuming else opening, config, context=context, durability="exit", interrupt_before=WORKFLOWS
-            )
-            state = cast(Turn, result)
+            run = partial(graph.ainvoke, config=config, context=context, durability="exit", interrupt_before=WORKFLOWS)
+            state = cast(Turn, await run(None if resuming else opening))
+            if not (state.get("reply") or _is_mid_workflow(state)):  # it broke off at a node of an earlier release
+                state = cast(Turn, await run(opening))
             if _is_mid_workflow(state):
                 state = await _run_workflow(graph, None, config, context)
         if state["route"] != "research_plan":  # a waiting plan lives in the subgraph's checkpoints

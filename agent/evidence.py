@@ -27,6 +27,15 @@ class Passage:
     score: float = 0.0
     """How well it fits the search that found it, 0 to 1."""
 
+    @property
+    def document_key(self) -> tuple[str, ...]:
+        return self.origin, self.collection, self.source, self.document
+
+    @property
+    def place(self) -> tuple[str, ...]:
+        """Its document and section."""
+        return *self.document_key, self.section
+
 
 @dataclass(frozen=True, slots=True)
 class Quote:
@@ -49,4 +58,4 @@ class Found:
 
     passages: tuple[Passage, ...] = ()
     confidence: float = 0.0
-    """How likely it is that these passages answer the question, 0 to 1."""
+    """How likely it is that these passages answer the question, up to 1; 0 when they are unrelated to it."""

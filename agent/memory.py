@@ -75,7 +75,7 @@ async def remember(state: Turn, runtime: Runtime[TurnContext]) -> dict[str, Any]
     reply = Reply.model_validate(state["reply"])
     turn = state["request_id"]
     earlier, (question, *_) = divide(state["messages"])
-    aside = reply.kind in ASIDES or (reply.kind == "escalation" and not state["gap"])
+    aside = reply.kind in ASIDES or state["route"] == "person"
     exchange: list[AnyMessage] = [
         HumanMessage(question.text[:KEPT_CHARS], id=question.id, additional_kwargs={"aside": aside})
     ]

@@ -59,7 +59,9 @@ class Reply(BaseModel):
     language: str = "en"
     confidence: float | None = None
     mode: Literal["written", "quoted"] | None = None
-    """For an answer: whether the chat model wrote it or the documents are quoted."""
+    """Whether the chat model wrote it or the documents are quoted. None for the bot's fixed words."""
+    model_failure: str | None = None
+    """Why the turn went on without its chat model, such as `timeout`."""
     note: str | None = None
     """A remark to show beneath the reply, such as why it is quoted."""
     nearest: tuple[Page, ...] = ()

@@ -10,6 +10,7 @@ from agent.reply import Reply
 from agent.support.tickets import Reason
 
 CASE_STEPS = 20
+CASE_CHARS = 6000
 
 
 class Case(TypedDict):
@@ -55,9 +56,13 @@ class Turn(TypedDict, total=False):
     """Catalogue entries that describe the question's error but have no fix."""
     steps: list[str]
     notes: list[str]
-    rewritten: bool
     model_failure: str | None
+    preface: dict[str, Any] | None
+    """A `Reply` with what a hand-over says first: what is missing, and what came closest."""
+    summary: str
+    """The model's account of the case, for staff."""
     gap: bool
+    """The documents lack the answer."""
     reply: dict[str, Any] | None
 
 
@@ -72,8 +77,9 @@ def fresh(request_id: str) -> Turn:
         codes=[],
         steps=[],
         notes=[],
-        rewritten=False,
         model_failure=None,
+        preface=None,
+        summary="",
         gap=False,
         reply=None,
     )
@@ -96,6 +102,13 @@ def case_of(state: Turn) -> Case:
     return state.get("case") or new_case(state["question"])
 
 
+def continued(case: Case, more: str) -> Case:
+    """The case, with what the asker has added to it."""
+    case = case.copy()
+    case["question"] = f"{case['question'][:CASE_CHARS]}\n{more}".strip()
+    return case
+
+
 def replying(reply: Reply) -> Turn:
     """The update with which a node ends its turn."""
     return Turn(reply=reply.model_dump(mode="json"))
@@ -111,7 +124,7 @@ def closing(state: Turn, reply: Reply) -> Turn:
     case["steps"] = [*case["steps"], *state["steps"]][-CASE_STEPS:]
     if reply.citations:
         places = dict.fromkeys(" › ".join(filter(None, (c.title or c.document, c.section))) for c in reply.citations)
-        case["steps"].append(f"Answered from {'; '.join(places)}")
+        case["steps"].append(f"{'Showed' if reply.level == 3 else 'Answered from'} {'; '.join(places)}")
         case["turns"] = [*case["turns"], state["request_id"]]
         case["passages"] = [*case["passages"], *(citation.passage for citation in reply.citations)]
     return replying(reply) | Turn(case=case, steps=state["steps"], notes=state["notes"])

@@ -5,7 +5,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from agent.answer.handover import hand_over
+from agent.answer.escalate import hand_over
 from agent.citations.ledger import store_turn, stored_reply
 from agent.context import Progress, TurnContext
 from agent.driver import run_alone, run_in_thread
@@ -91,6 +91,7 @@ def _final_reply(state: Turn, context: TurnContext) -> Reply:
         "steps": (*state["steps"], *reply.steps),
         "note": " ".join(filter(None, (reply.note, *state["notes"]))) or None,
         "language": state["language"],
+        "model_failure": state["model_failure"],
         "model_calls": meter.model_calls,
         "tokens": meter.tokens,
         "ms": round(meter.seconds * 1000),

@@ -157,7 +157,7 @@ def gate(model):
         await opened.wait()
         return faithful(call)
 
-    model.script("Answer", when_open)
+    model.script("Decision", when_open)
     return opened
 
 

@@ -40,7 +40,7 @@ async def test_a_process_keeps_to_its_cap_and_holds_no_connection_across_a_model
 
         asked = [await slack.say("How do I reset my password?", user=slack.add_user(f"U{n}")) for n in range(12)]
         # Three times as many calls as connections are waiting, and at some moment no transaction is open.
-        await watch(lambda _: len(model.asked("Answer")) == len(asked))
+        await watch(lambda _: len(model.asked("Decision")) == len(asked))
         await watch(lambda now: now == {"idle"})
         gate.set()
         await watch(lambda _: len(slack.posted) == len(asked))

@@ -1,1 +1,1 @@
-"""Corrective retrieval: search, grade, rewrite, web, then compose or quote."""
+"""The nodes that answer a question: the model decides, or the documents are quoted."""

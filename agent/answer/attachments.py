@@ -16,11 +16,11 @@ from agent.knowledge.chunking import chunk_text
 from agent.messages import say
 from agent.providers.failures import ModelFailure
 from agent.request import Attachment, Request
+from agent.retrieval.overlap import likeliest
 from agent.storage.database import insert
 from agent.storage.tables.conversations import attachments
 from agent.text.plain import escape, one_line, storable
 from agent.text.secrets import mask
-from agent.text.terms import terms
 
 KEPT_FILES = 5
 """The latest files of a thread that a question can draw on."""
@@ -60,21 +60,17 @@ async def attached_files(context: TurnContext) -> Sequence[Attachment]:
     return await context.services.db.read(_load, request.thread_id) if request.thread_id else request.attachments
 
 
-async def with_attachments(context: TurnContext, found: Found, question: str, files: Sequence[Attachment]) -> Found:
-    """Adds the files' best passages. They lead only where they answer better, and a log is no answer to its error."""
-    passages = await asyncio.to_thread(_likeliest, question, files) if files else []
-    if not passages:
-        return found
+async def attachment_passages(context: TurnContext, question: str) -> list[Passage]:
+    """Of the thread's files, the likeliest first."""
+    files = await attached_files(context)
+    return await asyncio.to_thread(_likeliest, question, files) if files else []
+
+
+async def with_attachments(context: TurnContext, found: Found, question: str) -> Found:
+    """For quoting. The files' passages lead only where they answer better, and a log is no answer to its error."""
+    passages = [passage for passage in await attachment_passages(context, question) if not has_log(passage.text)]
     own = await context.services.library.rank(question, passages)
-    logs = {file.name for file in files if _error_lines(file)}
-    restates = bool(own.passages) and own.passages[0].document in logs and found.confidence >= context.threshold
-    if own.confidence > found.confidence and not restates:
-        return Found((*own.passages[:3], *found.passages), own.confidence)
-    return (
-        replace(found, passages=(*found.passages[:2], *own.passages[:1], *found.passages[2:]))
-        if found.passages
-        else found
-    )
+    return Found((*own.passages[:3], *found.passages), own.confidence) if own.confidence > found.confidence else found
 
 
 def _error_lines(file: Attachment) -> str:
@@ -84,9 +80,8 @@ def _error_lines(file: Attachment) -> str:
 
 
 def _likeliest(question: str, files: Sequence[Attachment]) -> list[Passage]:
-    wanted = set(terms(question))
     passages = [p for file in files for p in chunk_text(file.name, file.name, file.text, origin="attachment")]
-    return sorted(passages, key=lambda passage: -len(wanted & set(terms(passage.text))))[:RANKED_PASSAGES]
+    return likeliest(question, passages)[:RANKED_PASSAGES]
 
 
 async def _read(context: TurnContext, file: Attachment, language: str) -> Attachment:

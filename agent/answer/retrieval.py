@@ -9,17 +9,25 @@ from agent.context import TurnContext
 from agent.evidence import Found, Passage
 from agent.knowledge.chunking import chunk_text
 from agent.request import Said
+from agent.retrieval.glossary import with_glossary
 from agent.support.recognition import with_staff_answers
 
 if TYPE_CHECKING:
     from agent.providers.web import WebPage, WebSearch
+
+HITS = 24
+"""About as many as fill a prompt."""
+TRACED = 8
 
 
 async def search_documents(
     context: TurnContext, query: str, *, history: Sequence[Said] = (), exclude: Collection[str] = ()
 ) -> Found:
     services, collections = context.services, context.request.collections
-    found = await services.library.search(query, history=history, collections=collections, exclude=exclude)
+    glossed = with_glossary(query, context.instructions)
+    found = await services.library.search(
+        glossed, history=history, collections=collections, exclude=exclude, limit=HITS
+    )
     found = await with_staff_answers(services, query, found, collections=collections, exclude=exclude)
     trace_search(context, "documents", query, found)
     return found
@@ -47,7 +55,7 @@ async def web_passages(pages: Sequence["WebPage"]) -> list[Passage]:
 def trace_search(context: TurnContext, where: str, query: str, found: Found) -> None:
     passages = [
         {"id": passage.id, "document": passage.document, "section": passage.section, "score": round(passage.score, 3)}
-        for passage in found.passages
+        for passage in found.passages[:TRACED]
     ]
     context.meter.record(
         "search", where=where, query=query[:500], confidence=round(found.confidence, 3), passages=passages

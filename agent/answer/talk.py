@@ -25,9 +25,7 @@ class Summary(BaseModel):
     points: list[str]
 
 
-async def small_talk(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
-    if runtime.context.request.unprompted:
-        return replying(Reply(kind="declined", text=""))
+async def small_talk(state: Turn) -> Turn:
     return replying(Reply(kind="chat", text=say(f"talk.{state['route']}", state["language"])))
 
 

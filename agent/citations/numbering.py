@@ -35,7 +35,9 @@ def cite(blocks: Sequence[Claim | str], *, flowing: bool = False) -> tuple[str, 
         following, next_mark = (texts[index + 1], marks[index + 1]) if index + 1 < len(texts) else ("", "")
         joint = _joint(text, following, flowing=flowing and bool(mark and next_mark))
         runs_on = mark == next_mark and (joint != "\n\n" or text.endswith(":"))
-        if mark and not runs_on:
+        if mark and _is_row(text):
+            text = f"{text.removesuffix(' |')} {mark} |"
+        elif mark and not runs_on:
             text += ("\n\n" if _ENDS_IN_BLOCK.search(text) else " ") + mark
         parts.append(text + joint)
     return "".join(parts).rstrip(), tuple(dict.fromkeys(citations))
@@ -71,8 +73,7 @@ def linked(label: str, url: str | None) -> str:
 
 
 def _place(quote: Quote) -> tuple[object, ...]:
-    passage = quote.passage
-    return passage.origin, passage.collection, passage.source, passage.document, passage.section, passage.page
+    return *quote.passage.place, quote.passage.page
 
 
 def _citation(n: int, claim: str, quote: Quote) -> Citation:
@@ -94,7 +95,13 @@ def _citation(n: int, claim: str, quote: Quote) -> Citation:
     )
 
 
+def _is_row(text: str) -> bool:
+    return text.startswith("| ") and text.endswith(" |") and "\n" not in text
+
+
 def _joint(text: str, following: str, *, flowing: bool) -> str:
+    if text.endswith(" |") and _is_row(following):
+        return "\n"
     if _STEP.match(text) and _STEP.match(following) and not _ENDS_IN_BLOCK.search(text):
         return "\n"
     is_prose = not any(

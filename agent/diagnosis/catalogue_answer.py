@@ -1,13 +1,13 @@
 """A known error code is answered from the catalogue, with no model call."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import sqlalchemy as sa
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from agent.answer.searches import calling
+from agent.answer.tool_calls import calling
 from agent.citations.numbering import cite
 from agent.context import TurnContext
 from agent.diagnosis.codes import Entry, get_entry
@@ -21,7 +21,7 @@ MAX_CODES = 8
 
 
 async def catalogue(state: Turn, runtime: Runtime[TurnContext]) -> Command[Literal["remember", "tools", "escalate"]]:
-    entries = await runtime.context.services.db.read(_entries, state["codes"])
+    entries = await runtime.context.services.db.read(entries_of, state["codes"])
     update = with_step(state, f"Looked up {', '.join(state['codes'])} in the error-code catalogue")
     if any(entry.escalate for entry in entries):
         case = case_of(state).copy()
@@ -44,13 +44,13 @@ def known_error(state: Turn, entries: Sequence[Entry]) -> Turn:
 
 def described(connection: sa.Connection, codes: Sequence[str], language: str) -> list[Claim]:
     """What the catalogue says about these codes."""
-    return [claim for entry in _entries(connection, codes) for claim in entry.claims(language)]
+    return [claim for entry in entries_of(connection, codes) for claim in entry.claims(language)]
 
 
 def without_fix(connection: sa.Connection, state: Turn) -> Turn:
     """The reply when the documents add nothing to the catalogue's description."""
-    return known_error(state, _entries(connection, state["codes"]))
+    return known_error(state, entries_of(connection, state["codes"]))
 
 
-def _entries(connection: sa.Connection, codes: Sequence[str]) -> list[Entry]:
+def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[Entry]:
     return [entry for code in codes if (entry := get_entry(connection, code))]

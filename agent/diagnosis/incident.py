@@ -1,4 +1,4 @@
-"""Reading a report of trouble: the lines of a log that tell what went wrong, and the fact that is missing."""
+"""Reading a report of trouble: the lines of a log that tell what went wrong."""
 
 import re
 
@@ -81,39 +81,6 @@ def telling_lines(text: str) -> str:
     floor = min(2, -ranked[0][0]) if ranked else 0
     telling = [line for weight, _, line in ranked if -weight >= floor][:_MOST_LINES]
     return "\n".join(filter(None, [one_line(" ".join(prose), _PROSE_LENGTH), *telling])) or text
-
-
-def missing_fact(text: str) -> str | None:
-    """The key of the one question that would most help a search, or None when the report is complete enough."""
-    if has_log(text):
-        cut_short = any(map(_FRAME.match, _lines(text))) and not any(map(_weight, filter(_is_logged, _lines(text))))
-        return "incident.ask_last_lines" if cut_short else None
-    if codes_in(text) or _QUOTES_MESSAGE.search(text[:4000]):
-        return None
-    if _SPEAKS_OF_ERROR.search(text) and not _DENIES_ERROR.search(text):
-        return "incident.ask_error"
-    if len(text.split()) > 25:
-        return None
-    return "incident.ask_symptom" if _NAMES_ACTION.search(text) else "incident.ask_action"
-
-
-_QUOTES_MESSAGE = re.compile(
-    r"""["“«`][^"”»`\n]{8,200}["”»`]|(?<!\w)'[^'\n]{8,200}'|\b(?:says|saying|reads|dit|indique)\b:? \w+ \w+"""
-    r"|(?:error|erreur|message|오류|에러) ?: ?\S+ \S|[a-z](?-i:Error|Exception)\b|\b(?-i:E[A-Z]{5,})\b|라고|라는",
-    re.IGNORECASE,
-)
-_SPEAKS_OF_ERROR = re.compile(
-    r"error|exception|warning|fail|crash|erreur|échou|échec|plant|오류|에러|실패", re.IGNORECASE
-)
-_DENIES_ERROR = re.compile(
-    r"(?:no|without(?: an| any)?) error|(?:sans|aucune|pas d['’]) ?erreur|(?:오류|에러)\S* 없", re.IGNORECASE
-)
-_NAMES_ACTION = re.compile(
-    r"\b(?:when\w*|while|after|during|tr(?:y|ying|ied) to|(?:can['’]?t|cannot|unable to) \w+"
-    r"|quand|lors\w*|après|arrive pas à|impossible de)\b"
-    r"|[면때] |는데",
-    re.IGNORECASE,
-)
 
 
 def _lines(text: str) -> list[str]:

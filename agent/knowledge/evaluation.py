@@ -12,7 +12,7 @@ from agent.text.plain import one_line
 RECALL_DEPTH = 5
 CITED_DEPTH = 2
 
-Verdict = Literal["right", "wrong document", "not answered", "should not answer"]
+Verdict = Literal["right", "wrong document", "beside the point", "not answered", "should not answer"]
 
 
 class Outcome(BaseModel):
@@ -24,6 +24,8 @@ class Outcome(BaseModel):
     question: str
     gold_ids: tuple[str, ...]
     """The documents that answer it; none when it should be handed over."""
+    must: tuple[tuple[str, ...], ...] = ()
+    """The facts that a useful reply holds, each in one of its wordings."""
     documents: tuple[str, ...]
     confidence: float
     kind: str | None = None
@@ -32,12 +34,20 @@ class Outcome(BaseModel):
     cited: tuple[str, ...] = ()
     text: str = ""
     ms: int = 0
+    level: int = 0
+    model_calls: int = 0
+    reached: bool | None = None
+    """Whether the facts are in the evidence that a chat model is shown first."""
 
     def with_reply(self, reply: Reply) -> "Outcome":
         answered = reply.kind in ("answer", "known_error") and reply.level < 3
         cited = tuple(dict.fromkeys(citation.document for citation in reply.citations))
         facts = {"kind": reply.kind, "answered": answered, "cited": cited, "text": reply.text, "ms": reply.ms}
-        return self.model_copy(update=facts)
+        return self.model_copy(update=facts | {"level": reply.level, "model_calls": reply.model_calls})
+
+    @property
+    def answerable(self) -> bool:
+        return bool(self.gold_ids or self.must)
 
     @property
     def recall(self) -> float | None:
@@ -48,10 +58,12 @@ class Outcome(BaseModel):
     def verdict(self) -> Verdict | None:
         if self.kind is None:
             return None
-        if not self.gold_ids:
+        if not self.answerable:
             return "should not answer" if self.answered else "right"
         if not self.answered:
             return "not answered"
+        if self.must:
+            return "right" if holds_fact(self.text, self.must) else "beside the point"
         return "right" if set(self.gold_ids).intersection(self.cited[:CITED_DEPTH]) else "wrong document"
 
     @property
@@ -72,32 +84,51 @@ class Run(BaseModel):
         return cls(figures=figures(outcomes), outcomes=tuple(outcomes))
 
 
+def holds_fact(text: str, must: Iterable[Iterable[str]]) -> bool:
+    """Only letters and digits are compared, whatever their case."""
+
+    def flat(words: str) -> str:
+        return "".join(filter(str.isalnum, words.lower()))
+
+    return all(any(flat(wording) in flat(text) for wording in wordings) for wordings in must)
+
+
 def figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     """A figure that has nothing to count is left out."""
     asked = [outcome for outcome in outcomes if outcome.kind is not None]
+    with_facts = [outcome for outcome in asked if outcome.must]
+    useful = [outcome for outcome in with_facts if outcome.verdict == "right"]
     shares = {
         "recall@5": _mean(outcome.recall for outcome in outcomes if outcome.recall is not None),
+        "reach": _mean(outcome.reached for outcome in outcomes if outcome.reached is not None),
         "precision": _mean(outcome.verdict == "right" for outcome in asked if outcome.answered),
-        "resolved": _mean(outcome.verdict == "right" for outcome in asked if outcome.gold_ids),
-        "declined": _mean(outcome.verdict == "right" for outcome in asked if not outcome.gold_ids),
+        "resolved": _mean(outcome.verdict == "right" for outcome in asked if outcome.answerable),
+        "declined": _mean(outcome.verdict == "right" for outcome in asked if not outcome.answerable),
+        "shown": _mean(holds_fact(outcome.text, outcome.must) for outcome in with_facts),
+        "hedged": _mean(outcome.level == 2 for outcome in useful),
+        "model_calls": _mean(outcome.model_calls for outcome in useful),
     }
     return {name: round(share, 3) for name, share in shares.items() if share is not None}
 
 
 MEANINGS = {
     "recall@5": "of the right documents are among the first five found",
-    "precision": "of the answers cite a right document first or second",
+    "reach": "of the facts are in the evidence that a chat model sees first",
+    "precision": "of the answers are right: they hold the facts or, with none given, cite a right document",
     "resolved": "of the answerable questions get such an answer",
     "declined": "of the unanswerable questions get no answer",
+    "shown": "of the facts are in the reply, be it an answer or the closest passages",
+    "hedged": "of the right answers are marked as unsure or partial",
+    "model_calls": "calls to the chat model for a right answer",
 }
 
 
 def report(run: Run, before: Run | None, misses: int) -> str:
-    answerable = sum(bool(outcome.gold_ids) for outcome in run.outcomes)
+    answerable = sum(outcome.answerable for outcome in run.outcomes)
     lines = [f"{len(run.outcomes)} questions, {answerable} answerable", ""]
     for name, value in run.figures.items():
         change = f" ({value - before.figures[name]:+.3f})" if before and name in before.figures else ""
-        lines.append(f"{name:<10} {value:.3f}{change}  {MEANINGS[name]}")
+        lines.append(f"{name:<11} {value:.3f}{change}  {MEANINGS[name]}")
     if before:
         lines += ["", *_changes(run, before)]
     missed = [outcome for outcome in run.outcomes if outcome.fault]
@@ -135,6 +166,7 @@ def _harm(outcome: Outcome, other: Outcome) -> int:
 def _describe(outcome: Outcome) -> list[str]:
     facts = {
         "wanted": ", ".join(outcome.gold_ids),
+        "must": "; ".join(wordings[0] for wordings in outcome.must),
         "found": f"{', '.join(outcome.documents[:3]) or 'nothing'} (confidence {outcome.confidence:.2f})",
         "cited": ", ".join(outcome.cited),
         "said": one_line(outcome.text, 110),

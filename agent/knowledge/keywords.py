@@ -3,17 +3,22 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
 import tantivy
+from spellchecker import SpellChecker
 from tantivy import Occur, Query
 
 from agent.evidence import Passage
-from agent.knowledge.terms import terms
+from agent.knowledge.terms import stems, terms
 
 WRITER_BYTES = 24_000_000
 
 USUAL, FEWEST_USES, MOST_NAMES = 3, 10, 8
+CORRECTED_CHARS = 200
+"""A longer text has enough words that are spelled right."""
+_PLAIN_WORD = re.compile(r"(?<!\S)[a-z]{6,14}(?=[,.?!]*(?!\S))")
 _NAME_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{3,}(?![^\W_])")
 _SHORT_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]{4,}(?![\w-]|\.\w)")
 
@@ -81,6 +86,19 @@ class KeywordIndex:
 
         return _SHORT_NAME.sub(full, text, count=MOST_NAMES)
 
+    def corrected(self, text: str) -> str:
+        """With each misspelled English word as the word, one slip away, that most passages hold."""
+        searcher = self._index.searcher()
+
+        def uses(word: str) -> int:
+            return min((searcher.doc_freq("terms", term) for term in stems(word)), default=0)
+
+        def meant(word: re.Match[str]) -> str:
+            near = () if uses(word[0]) else _dictionary().candidates(word[0]) or ()
+            return max((word[0], *sorted(each for each in near if each[0] == word[0][0])), key=uses)
+
+        return _PLAIN_WORD.sub(meant, text) if len(text) <= CORRECTED_CHARS else text
+
     def _scored(
         self, weights: Mapping[str, float], field: str, allowed: Collection[str] | None, limit: int
     ) -> dict[str, float]:
@@ -98,6 +116,11 @@ class KeywordIndex:
 
     def _term(self, term: str) -> Query:
         return Query.term_query(self._schema, "terms", term, index_option="freq")
+
+
+@cache
+def _dictionary() -> SpellChecker:
+    return SpellChecker("en", distance=1)
 
 
 def passage_terms(passage: Passage) -> list[str]:

@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
-from agent.answer import grade
 from agent.errors import FootnoteError
 from agent.evidence import Found, Passage
 from agent.findings import Finding
@@ -21,6 +20,7 @@ from agent.knowledge.vectors import count_missing
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.reranker import Reranker
 from agent.request import Said
+from agent.retrieval.confidence import Signals, confidence, signals
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import storable
@@ -46,11 +46,11 @@ class Search:
     """A search's whole result, before it is cut down to a `Found`."""
 
     ranked: Sequence[Candidate] = ()
-    signals: grade.Signals | None = None
+    signals: Signals | None = None
 
     def found(self, limit: int | None = None) -> Found:
         scored = (replace(each.passage, score=min(max(each.score / BEST_SCORE, 0), 1)) for each in self.ranked[:limit])
-        return Found(tuple(scored), grade.confidence(self.signals) if self.signals else 0.0)
+        return Found(tuple(scored), confidence(self.signals))
 
 
 class Library:
@@ -94,13 +94,12 @@ class Library:
         stocked = shelves.counts.keys() if collections is None else shelves.counts.keys() & collections
         if not stocked or not any(map(str.isalnum, text)):
             return Search()
-        total = sum(shelves.counts[name] for name in stocked)
         among = None if stocked == shelves.counts.keys() else stocked
         editions = [edition for edition in shelves.editions if edition.collection in stocked]
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
         meant = preference(editions, storable(text), asked_before)
         inquiry = await asyncio.to_thread(
-            lambda: inquire(keywords.spelled_out(meant.question), history, keywords.rarity)
+            lambda: inquire(keywords.corrected(keywords.spelled_out(meant.question)), history, keywords.rarity)
         )
         bearing = await self._senses.bearing(inquiry)
         gathered = await self._gather(inquiry, bearing, keywords, among, GATHERED + len(exclude))
@@ -110,7 +109,7 @@ class Library:
         passages = await self._db.read(store.get_passages, list(fits))
         # The indexes only nominate. The database's word on a passage's collection is the one that counts.
         allowed = meant.without_twins([passage for passage in passages if passage.collection in stocked])
-        return await self._judge(inquiry, _candidates(allowed, own, thread, fits, meant), total, contested=True)
+        return await self._judge(inquiry, _candidates(allowed, own, thread, fits, meant))
 
     async def rank(self, text: str, passages: Sequence[Passage]) -> Found:
         """Order and grade passages that are in no index, such as web results and attachments."""
@@ -126,8 +125,7 @@ class Library:
         vectors = await self._senses.vectors(chosen) if bearing else {}
         own, thread, fits = await asyncio.to_thread(_match, inquiry, bearing, keywords, ids, vectors)
         candidates = _candidates([numbered[int(id_)] for id_ in fits], own, thread, fits, Preference(text))
-        total = grade.MANY_PASSAGES if passages[0].origin == "web" else len(passages)  # the pick of a whole web
-        found = (await self._judge(inquiry, candidates, total, contested=False)).found()
+        found = (await self._judge(inquiry, candidates)).found()
         return replace(found, passages=tuple(replace(passages[int(p.id)], score=p.score) for p in found.passages))
 
     async def check(self) -> Finding:
@@ -173,7 +171,7 @@ class Library:
             ids += await self._indexes.nearest(bearing.own + 0.8 * bearing.thread, among, limit)
         return list(dict.fromkeys(ids))
 
-    async def _judge(self, inquiry: Inquiry, candidates: Sequence[Candidate], total: int, *, contested: bool) -> Search:
+    async def _judge(self, inquiry: Inquiry, candidates: Sequence[Candidate]) -> Search:
         if not candidates:
             return Search()
         best = await asyncio.to_thread(lambda: [ranking.examine(each, inquiry) for each in candidates[:EXAMINED]])
@@ -187,8 +185,7 @@ class Library:
         ranked = ranking.ordered(ranked)
         top = ranked[0]
         foreign = top.own.meaning is not None and self._senses.across_languages(inquiry.text, top.passage)
-        seen = grade.signals(inquiry, ranked[:EXAMINED], passages=total, contested=contested, same_language=not foreign)
-        return Search(ranked, seen)
+        return Search(ranked, signals(inquiry, ranked[:EXAMINED], same_language=not foreign))
 
     async def _keep_following(self) -> None:
         while True:

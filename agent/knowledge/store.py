@@ -103,6 +103,22 @@ def document_passages(connection: sa.Connection, collection: str, source: str, d
     return [as_passage(row) for row in connection.execute(query.order_by(passages.c.position))]
 
 
+def passages_around(connection: sa.Connection, hits: Sequence[Passage], reach: int) -> list[Passage]:
+    """The stored passages within `reach` places of any of these, each document's in order."""
+    near = [
+        sa.and_(
+            passages.c.collection == hit.collection,
+            passages.c.source == hit.source,
+            passages.c.document == hit.document,
+            passages.c.position.between(hit.position - reach, hit.position + reach),
+        )
+        for hit in hits
+        if hit.origin in ("docs", "staff")
+    ]
+    query = sa.select(*PASSAGE_COLUMNS).where(sa.or_(sa.false(), *near)).order_by(passages.c.position)
+    return [as_passage(row) for row in connection.execute(query)] if near else []
+
+
 def last_sync(connection: sa.Connection, collection: str, source: str) -> float | None:
     at: float | None = connection.scalar(sa.select(sources.c.synced_at).filter_by(collection=collection, name=source))
     return at

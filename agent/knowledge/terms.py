@@ -20,7 +20,6 @@ _ESCAPE = re.compile(r"\\(?=[^\w\s]|_)")
 _COMPOUND = re.compile(r"(?<![\w-])-{0,2}\w+(?:[.-]\w+)*", re.ASCII)
 _CODE_LIKE = re.compile(r"^--|[^\W_]_+[^\W_]|\d.*[.-]|[.-].*\d|[a-zA-Z]\d|^\d{3,}$|[a-z]{2}[A-Z]|\w\w\.\w\w")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][A-Za-z]+\b")
-_SUBJECT = re.compile(r"\b(?:on|to|with|in|via|using|about|supports?) [A-Z]\w+|--\w[\w-]*|\b[^\W_]+_\w+")
 _CONTRACTION = re.compile(r"(?<=\w)['’](?:s|re|ve|ll|d|m)\b|\b\w+n['’]t\b|\b(?:[cdjlmnst]|qu)['’](?=\w)", re.I)
 
 EXACT = "="
@@ -69,11 +68,6 @@ def names(text: str) -> list[str]:
     shouted = len(capitalised) > 2 and 2 * len(capitalised) > len(text.split())
     exact = [EXACT + word for word in identifiers(text) if not word.isdecimal()]
     return stems("" if shouted else " ".join(capitalised)) + exact
-
-
-def subjects(text: str) -> list[str]:
-    """The names that a question turns on: a setting, a flag, or a product as in "on Linux" and "export to Xero"."""
-    return names(" ".join(_SUBJECT.findall(text)))
 
 
 def weight(term: str) -> float:

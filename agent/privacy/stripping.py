@@ -129,7 +129,8 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Gone
 
 def _is_harmless(turn: Row) -> bool:
     published = all(cited["origin"] in ("docs", "web", "catalogue") for cited in turn.reply["citations"])
-    plain = turn.kind in ("answer", "known_error", "chat", "clarify", "declined")
+    is_fixed_talk = turn.kind in ("chat", "clarify", "declined") and turn.reply["mode"] != "written"
+    plain = turn.kind in ("answer", "known_error") or is_fixed_talk
     return plain and published and turn.route not in REPEATING_ROUTES and turn.reply["awaits"] != "go-ahead"
 
 

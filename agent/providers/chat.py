@@ -33,7 +33,11 @@ REASONING_MODEL = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
 VISION_MODEL = re.compile(r"(^|/)(gpt-(4o|4\.|[5-9])|o[3-9])")
 REASONING_TOKENS = 4000
 """Added to a reasoning model's output limit, which counts its thinking too."""
+USUAL_TOKENS = 1500
+"""The output that one time-out is meant for. A report may be longer, and gets as much more time."""
 LONGEST_RETRY_WAIT = 2.0
+MAX_OUTPUT_CHARS = 100_000
+"""Far more than any step asks for. Not every server obeys the token limit."""
 
 REMEDIES = {
     Failure.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
@@ -81,7 +85,7 @@ class ChatModel:
         breaker = self._breakers[name]
         if not breaker.admit():
             raise ModelFailure(Failure.PAUSED)
-        timeout = self._settings.model_timeout
+        timeout = self._settings.model_timeout * max(1, max_tokens / USUAL_TOKENS)
         cut_short = seconds is not None and seconds < timeout
         meter.model_calls += 1
         try:
@@ -117,7 +121,7 @@ class ChatModel:
     async def _call(
         self, name: str, schema: type[T], messages: Sequence[BaseMessage], meter: Meter, max_tokens: int, seconds: float
     ) -> T:
-        function = convert_to_openai_tool(schema, strict=True)["function"]
+        function = _without_defaults(convert_to_openai_tool(schema, strict=True)["function"])
         if self._settings.model_output == "json_mode":
             messages = [SystemMessage(f"Reply in JSON of this schema: {json.dumps(function['parameters'])}"), *messages]
         options = self._output_options(function) | self._sampling_options(name, max_tokens)
@@ -149,7 +153,7 @@ class ChatModel:
             model=name,
             base_url=self._url,
             api_key=self._settings.openai_api_key or SecretStr("none"),
-            timeout=self._settings.model_timeout,
+            timeout=None,  # each call sets its own
             max_retries=0,  # the SDK would retry a spent quota too
             use_responses_api=self._settings.model_api == "responses",
             reasoning_effort=self._settings.model_reasoning_effort,
@@ -176,6 +180,13 @@ class ChatModel:
         return {"temperature": 0, "extra_body": {"max_tokens": max_tokens}}
 
 
+def _without_defaults(schema: Any) -> Any:
+    """Strict schemas may have none. They serve the parsing, when a server lets the model skip a field."""
+    if isinstance(schema, dict):
+        return {key: _without_defaults(value) for key, value in schema.items() if key != "default"}
+    return schema
+
+
 def _parse(message: AIMessage, schema: type[T]) -> T:
     if message.additional_kwargs.get("refusal"):
         raise ModelFailure(Failure.REFUSAL)
@@ -183,13 +194,15 @@ def _parse(message: AIMessage, schema: type[T]) -> T:
         raise CutOff(message.text)
     try:
         text = message.text  # some servers wrap the object in a code fence
+        if len(text) + len(json.dumps(message.tool_calls)) > MAX_OUTPUT_CHARS:
+            raise ModelFailure(Failure.BROKEN, "its reply is enormous")
         value = (
             message.tool_calls[0]["args"]
             if message.tool_calls
             else json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False)
         )
         return schema.model_validate(_storable(value))
-    except ValueError:
+    except (ValueError, RecursionError):
         raise ModelFailure(Failure.BROKEN) from None
 
 

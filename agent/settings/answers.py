@@ -1,6 +1,7 @@
 from pydantic import Field, field_validator
 
 from agent.messages import languages
+from agent.settings.channels import MAX_INSTRUCTIONS_CHARS
 from agent.settings.group import Group
 
 
@@ -8,7 +9,12 @@ class AnswerSettings(Group):
     """Answers"""
 
     answer_threshold: float = Field(0.5, ge=0, le=1)
-    """The confidence that the documents must reach for an answer. Higher is right more often and answers less."""
+    """The confidence that a quoted answer needs. Higher is right more often and answers less. A chat model judges
+    the documents itself."""
+
+    instructions: str = Field("", max_length=MAX_INSTRUCTIONS_CHARS)
+    """Your words to the chat model: the product's name, the tone, what to ask for, what to prefer. Each
+    `term = meaning` in them is a glossary entry, which search uses too."""
 
     turn_tool_calls: int = Field(5, ge=1)
     """The most searches and other tool calls in one turn."""
@@ -16,8 +22,9 @@ class AnswerSettings(Group):
     turn_seconds: float | None = Field(None, gt=0)
     """Time for one turn, after which it gives its best reply so far. Default: three model time-outs, or 60."""
 
-    evidence_chars: int = Field(4000, ge=500)
-    """The most text from the documents that the chat model is shown for one answer."""
+    evidence_chars: int = Field(18_000, ge=500)
+    """The text from the documents that the chat model is shown at first. Further searches may double it. Lower it
+    for a model with a short context."""
 
     history_messages: int = Field(20, ge=2)
     """The messages of a thread that the bot keeps in view. Receipts outlive this window."""

@@ -2,6 +2,8 @@ from pydantic import Field
 
 from agent.settings.group import Group, Id, Names, Table
 
+MAX_INSTRUCTIONS_CHARS = 8000
+
 
 class Channel(Table):
     """`[channels.ID]`"""
@@ -15,8 +17,11 @@ class Channel(Table):
     staff_channel: Id | None = None
     """Where this channel's tickets go, instead of the platform's staff channel."""
 
+    instructions: str = Field("", max_length=MAX_INSTRUCTIONS_CHARS)
+    """More instructions for this channel, read after the installation's."""
+
     listen: bool = False
-    """Answer new questions here without a mention, when sure."""
+    """Answer new questions here without a mention, when there is a full answer."""
 
     trial: bool = False
     """Send drafts to staff, who send, edit or discard them."""

@@ -20,11 +20,11 @@ class ProviderSettings(Group):
     """The chat model's name."""
 
     model_timeout: float = Field(30, gt=0)
-    """Seconds for one model call."""
+    """Seconds for one model call. A research report gets this once for each 1,500 tokens that it may write."""
 
     step_models: dict[Step, str] = Field(default_factory=dict)
     """Another model for single steps: `answer`, `rewrite`, `summary`, `vision`, `learn`, `plan`, `queries`,
-    `reflection`, `report` or `persona`."""
+    `reflection`, `report` or `persona`. `rewrite` mends a failed claim, and translates fixed messages."""
 
     model_output: Literal["json_schema", "function_calling", "json_mode"] = "json_schema"
     """How the model is made to return structured output."""

@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import sqlalchemy as sa
 
+from agent.errors import FootnoteError
 from agent.evidence import Found, Passage
 from agent.knowledge.store import document_passages
 from agent.knowledge.terms import terms
 from agent.providers.embeddings import Vectors
 from agent.providers.entailment import Entailment
+from agent.storage.database import DatabaseUnavailable
 from agent.storage.tables.support import staff_answers
 from agent.support.learning import SOURCE, StaffAnswer, find_answers
 from agent.text.language import detect
@@ -44,7 +46,12 @@ async def with_staff_answers(
 ) -> Found:
     """The search's result, with the saved answers to this question put in and those to its look-alikes taken out."""
     question = question[:COMPARED_CHARS]
-    related = await _related(services, question, collections)
+    try:
+        related = await _related(services, question, collections)
+    except DatabaseUnavailable:
+        raise
+    except FootnoteError:  # the embedder is away; the search has said so, and finds saved answers by keyword
+        return found
     if not related or detect(question) != "en":  # the entailment model reads English only
         return found
     model = Entailment.from_settings(services.settings)

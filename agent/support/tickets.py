@@ -15,11 +15,11 @@ from agent.settings import Settings
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ticket_events, tickets
-from agent.support.timeline import Actor, add_event, find_event
+from agent.support.timeline import Actor, add_event, events_of, find_event
 from agent.text.plain import storable
 
 State = Literal["open", "claimed", "resolved", "reopened"]
-Reason = Literal["no_answer", "asked", "not_helped", "code", "failure"]
+Reason = Literal["no_answer", "unsure", "needs_staff", "asked", "not_helped", "code", "failure"]
 Priority = Literal["normal", "high"]
 
 CARD_QUESTION_CHARS = 600
@@ -170,6 +170,21 @@ def resolve(connection: sa.Connection, number: int, by: Actor) -> bool:
     for other in find_tickets(connection, LIVE):
         if number in (other.similar or ()):
             update_ticket(connection, other.number, card_stale=True)
+    return True
+
+
+def settle(connection: sa.Connection, number: int, turn_id: str, name: str, note: str) -> bool:
+    """The asker found the answer in that turn's reply. False when the ticket stays open for another question."""
+    ticket = _locked(connection, number)
+    connection.execute(turns.update().where(turns.c.id == turn_id).values(gap=False))
+    asker = Actor(ticket.asker, ticket.asker_name or name)
+    asked = [event for event in events_of(connection, number) if event.kind in ("opened", "added", "reopened")]
+    is_all = (own := find_event(connection, turn_id)) is not None and own.kind != "added" and asked[-1].id == own.id
+    if is_all and resolve(connection, number, asker):
+        update_ticket(connection, number, draft_due=ticket.state == "claimed")
+    elif ticket.state != "resolved":
+        add_event(connection, number, "responded", asker, key=f"settled:{turn_id}", text=note, unsent=True)
+        return False
     return True
 
 

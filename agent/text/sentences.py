@@ -18,8 +18,9 @@ _ABBREVIATION = re.compile(
     r"|(?-i:(?<![\w.])[A-Z](?:\.[A-Z])*))\\?$",
     re.IGNORECASE,
 )
-_INLINE = re.compile(r"`[^`\n]+`|\[[^\[\]\n]*\]\([^()\s]*\)")
-_ENDS = (".", "!", "?", ":", "。", "！", "？", ";", "{", "}", ">", "]")
+_INLINE = re.compile(r"`[^`\n]+`|\[[^\[\]]*\]\([^()\s]*\)")
+_FIRST_WORD = re.compile(r"\S+")
+_ENDS = (".", "!", "?", ":", "。", "！", "？", ");", "{", "}", ">", "]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,10 +141,16 @@ class _Lines:
 
 def wraps(line: str, following: str) -> bool:
     """Whether a line break only keeps lines short. In plain text it often parts two commands or two facts."""
-    line = line.rstrip()
-    if line.endswith(_ENDS) or len(line.split()) < 4:
+    line, following = line.rstrip(), following.lstrip(" \t>")
+    if not following or line.endswith(_ENDS):
         return False
-    return 60 <= len(line) <= 130 or (len(line) >= 25 and following.lstrip(" >")[:1].islower())
+    # An editor wraps before a link or a code span, however long that is.
+    unbroken = _INLINE.match(following) or _FIRST_WORD.match(following)
+    shown = _INLINE.sub("a link", line)
+    is_full = len(line) + len(unbroken[0] if unbroken else "") >= 60 and len(shown) <= 130
+    goes_on = (len(shown.split()) >= 4 or "](" in line) and len(line) >= 20 and not following[0].isupper()
+    is_prose = " " in line.strip() or following[0] in "[`"
+    return (is_full and is_prose) or goes_on or shown.count("[") > shown.count("]")
 
 
 def _closes(line: str, fence: str) -> bool:

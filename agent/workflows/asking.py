@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
-from agent.citations.handles import Sheet
 from agent.context import TurnContext
 from agent.providers.failures import CutOff, Failure, ModelFailure
 from agent.settings.providers import Step
@@ -69,12 +68,6 @@ async def ask(
 def between(least: int, most: int) -> Any:
     """A list's bounds, which keep a small model from looping. Not every server enforces them, so code cuts too."""
     return Field(json_schema_extra={"minItems": least, "maxItems": most})
-
-
-def handles_of(sheet: Sheet, most: int) -> Any:
-    """A list of the sheet's handles."""
-    items: dict[str, Any] = {"type": "string", "enum": [line.handle for line in sheet.lines]}
-    return Field(json_schema_extra={"items": items, "minItems": 1, "maxItems": most})
 
 
 def distinct(proposed: Iterable[str], *, besides: Iterable[str] = ()) -> list[str]:

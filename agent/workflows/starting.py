@@ -1,4 +1,4 @@
-"""Whether a message starts a workflow, and whether it may."""
+"""Starting a workflow, if its asker may."""
 
 from typing import Literal
 
@@ -6,32 +6,18 @@ from langgraph.types import Command
 
 from agent.context import TurnContext
 from agent.messages import say
-from agent.persona.changes import asks_for_a_change
 from agent.reply import Reply
 from agent.request import Request
 from agent.state import Turn, replying
-from agent.triage import Intent, Reading
-from agent.triage.commands import workflow_prefix
 from agent.workflows.orders import Workflow, is_usable, split_options
 
 Start = Command[Literal["research", "persona", "remember"]]
 
 
-def start_workflow(state: Turn, context: TurnContext, reading: Reading) -> Start | None:
-    """None for an ordinary message."""
+def start_workflow(
+    state: Turn, context: TurnContext, workflow: Workflow, typed: str, *, revising: bool = False
+) -> Start:
     request = context.request
-    if request.unprompted:
-        return None
-    workflow: Workflow
-    may_revise = state.get("panel") and not request.workflow and not workflow_prefix(request.text)
-    if may_revise and asks_for_a_change(request.text, reading, just_shown=state.get("last_kind") == "persona"):
-        workflow, typed, revising = "persona", request.text, True
-    elif reading.sure and reading.intent in (Intent.RESEARCH, Intent.PERSONA):
-        workflow = "research" if reading.intent is Intent.RESEARCH else "persona"
-        typed, revising = reading.subject, False
-    else:
-        return None
-
     topic, options = split_options(workflow, typed)
     options += request.options
     if not is_usable(topic, options):

@@ -81,7 +81,7 @@ async def outages(stage: Stage) -> None:
         await asyncio.sleep(away)
         await asyncio.to_thread(stage.postgres.start)
         await stage.answered()
-    stage.model.script("Answer", Error(500))
+    stage.model.script("Decision", Error(500))
     stage.tavily.fault = 500
     unknown = Question("What is the airspeed limit for our company zeppelin hangar?", "opened ticket", escalates=True)
     await stage.ask([*turns[40:], *_threads_of(stage, unknown)])
@@ -141,17 +141,17 @@ def _threads_of(stage: Stage, *questions: Question) -> list[Thread]:
 async def _occupy(stage: Stage, turns: list[Thread], host: str) -> Any:
     """Leave the only worker waiting for the model, and start another."""
     stage.model_open.clear()
-    calls = len(stage.model.asked("Answer"))
+    calls = len(stage.model.asked("Decision"))
     await stage.ask(turns)
-    stage.require(await stage.until(lambda: len(stage.model.asked("Answer")) > calls), "no turn was under way")
+    stage.require(await stage.until(lambda: len(stage.model.asked("Decision")) > calls), "no turn was under way")
     return await (await stage.start("worker", host=host)).ready()
 
 
 async def _kill_in_mid_turn(stage: Stage, worker: Any) -> float:
     """The seconds until a turn that was waiting for the model asks it again."""
-    waiting = {call.prompt for call in stage.model.asked("Answer")}
-    calls, began = len(stage.model.asked("Answer")), time.monotonic()
+    waiting = {call.prompt for call in stage.model.asked("Decision")}
+    calls, began = len(stage.model.asked("Decision")), time.monotonic()
     await worker.kill()
-    await stage.until(lambda: any(call.prompt in waiting for call in stage.model.asked("Answer")[calls:]))
+    await stage.until(lambda: any(call.prompt in waiting for call in stage.model.asked("Decision")[calls:]))
     stage.model_open.set()
     return time.monotonic() - began

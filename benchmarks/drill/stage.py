@@ -184,6 +184,6 @@ async def open_stage(*, seed: int, on_postgres: bool, duplicate_check: bool = Tr
             return faithful(call)
 
         stage.model_open.set()
-        stage.model.script("Answer", when_open)
+        stage.model.script("Decision", when_open)
         await stage.finish("ingest", str(HANDBOOK))
         yield stage

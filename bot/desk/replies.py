@@ -17,6 +17,7 @@ from agent.support.timeline import same_person
 from agent.support.withdrawals import withdrawal_of
 from agent.text.plain import storable
 from agent.text.secrets import mask
+from bot.desk import cards
 from bot.desk.layout import paragraphs
 from bot.desk.office import LOOKUP_SECONDS, Declined, Handler, Office, person_of
 from bot.turns import inbox, outbox
@@ -44,6 +45,8 @@ def _buttons(reply: Reply, handle: str) -> tuple[Button, ...]:
     if reply.awaits:
         yes = Button("reply.yes", say(f"desk.yes_{reply.awaits}", language), handle, "primary")
         choice = (yes, Button("reply.no", say(f"desk.no_{reply.awaits}", language), handle))
+    if reply.kind == "escalation" and reply.ticket and reply.citations and reply.mode:
+        return (button("solved", handle, language),)
     if reply.kind not in ANSWER_KINDS or reply.awaits == "go-ahead":
         return choice
     names = ("sources", "helpful", "not_helpful", *(() if choice else ("person",)))
@@ -121,6 +124,24 @@ async def get_person(office: Office, click: Click) -> Post:
     return Post(say(f"ticket.{news}", language, number=opened.number))
 
 
+async def solved(office: Office, click: Click) -> Post:
+    """One of the closest passages settled it, so staff need not."""
+    given = await clicked_reply(office, click)
+    language, number = given.reply.language, given.reply.ticket or 0
+    if not same_person(click.author.key, given.asker):
+        raise Declined("desk.asker_only", language)
+
+    def work(connection: sa.Connection) -> bool:
+        note = say("desk.solved_note", office.settings.language, question=given.question)
+        closed = tickets.settle(connection, number, given.id, click.author.name, note)
+        cards.redraw(connection, number, office.settings.language)
+        return closed
+
+    return Post(
+        say("desk.solved_closed" if await office.db.write(work) else "desk.solved_kept", language, number=number)
+    )
+
+
 async def choose(office: Office, click: Click) -> None:
     """Answer the reply's yes-or-no question, as if the asker had typed it."""
     given = await clicked_reply(office, click)
@@ -167,6 +188,7 @@ CLICKS: dict[str, Handler] = {
     "reply.not_helpful": not_helpful,
     "reply.reason": give_reason,
     "reply.person": get_person,
+    "reply.solved": solved,
     "reply.yes": choose,
     "reply.no": choose,
 }

@@ -60,7 +60,7 @@ async def test_a_turn_that_died_after_its_checkpoint_is_not_answered_again(each_
 @pytest.mark.parametrize("retried", [True, False])
 async def test_b16_an_interrupted_turn_is_resumed_or_cleared_away(each_database, start_agent, model, retried):
     agent = await start_agent()
-    model.script("Answer", hang, faithful)
+    model.script("Decision", hang, faithful)
     request = await agent.request(REOPEN)
     interrupted = asyncio.create_task(take_turn(agent.services, request))
     await model.until(lambda: model.calls)

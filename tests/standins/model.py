@@ -52,25 +52,26 @@ def text_of(content):
     return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content or ())
 
 
-def writes(*claims, coverage="full"):
-    """An answer of (text, words of a cited sentence, ...) claims."""
-    return lambda call: {
-        "claims": [{"sources": [call.handle(words) for words in cited], "text": text} for text, *cited in claims],
-        "coverage": coverage,
-        "tool": "none",
-        "tool_input": "",
-    }
+def decides(action, *inputs, **fields):
+    blank = {"claims": [], "coverage": "full", "message": "", "summary": "", "relation": "new", "language": ""}
+    return blank | {"action": action, "inputs": list(inputs)} | fields
 
 
-def requests_tool(tool, tool_input):
-    return {"claims": [], "coverage": "none", "tool": tool, "tool_input": tool_input}
+def drafts(call, *claims):
+    """From (text, words of a cited line, ...)."""
+    return [{"sources": [call.handle(words) for words in cited], "text": text} for text, *cited in claims]
+
+
+def writes(*claims, action="answer", **fields):
+    return lambda call: decides(action, claims=drafts(call, *claims), **fields)
 
 
 def faithful(call):
-    """Answers with the offered sentence that shares most words with the question."""
-    asked = set(re.findall(r"\w{4,}", call.prompt.rpartition("Question:")[2].lower()))
-    best = max(call.evidence.values(), key=lambda sentence: len(asked & set(re.findall(r"\w{4,}", sentence.lower()))))
-    return writes((best, best))(call)
+    """Answers with the offered line that shares most words with the message, if it shares any."""
+    asked = set(re.findall(r"\w{4,}", re.split("Message:|Question:", call.prompt)[-1].lower()))
+    shared = {line: len(asked & set(re.findall(r"\w{4,}", line.lower()))) for line in call.evidence.values()}
+    best = max(shared, key=shared.get, default=None)
+    return writes((best, best))(call) if best and shared[best] else decides("not_found")
 
 
 def example(schema):
@@ -91,6 +92,8 @@ def is_strict(schema):
         return all(map(is_strict, schema))
     if not isinstance(schema, dict):
         return True
+    if "default" in schema:
+        return False
     if schema.get("type") == "object" and (
         schema.get("additionalProperties") is not False or set(schema.get("required", ())) != set(schema["properties"])
     ):
@@ -103,7 +106,7 @@ class ModelStandIn(StandIn):
         super().__init__()
         self.delay = delay
         self.calls = []
-        self.scripts = defaultdict(list, Answer=[faithful])
+        self.scripts = defaultdict(list, Decision=[faithful])
         self.app.router.add_post("/v1/chat/completions", self._complete)
 
     @property

@@ -79,7 +79,7 @@ def _of_thread(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> Iterator[Question]:
 
 
 def _question(row: sa.Row[*tuple[Any, ...]]) -> Question:
-    answered = row.kind in ("answer", "known_error") and not row.gap
+    answered = row.kind == "answer" or (row.kind == "known_error" and not row.gap)
     return Question(
         text=row.text,
         asker=row.asker,

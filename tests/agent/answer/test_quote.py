@@ -2,14 +2,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from agent.answer.quoting import markdown
+from agent.answer.quoting.orders import gives_orders
+from agent.answer.quoting.outline import outline
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent.answer.quote import quote
-from agent.answer.quoting import markdown
-from agent.answer.quoting.orders import gives_orders
-from agent.answer.quoting.outline import outline
 from agent.evidence import Found, Passage
 from agent.knowledge import store
 from agent.knowledge.chunking import chunk_text

@@ -24,7 +24,7 @@ async def test_weak_documents_lead_to_a_rewrite_then_a_labelled_web_answer_with_
     assert reply.text.endswith(f"From the web, not from the team's documents:\n\n{FACT} [1]")
     assert reply.model_calls <= 3
     assert web.queries == ["SEPA direct debit refund period deadline"]
-    assert PAGE not in model.asked("Answer")[-1].prompt
+    assert PAGE not in model.asked("Decision")[-1].prompt
     receipt = await agent.ask("source?")
     assert [(c.origin, c.url, c.quote) for c in receipt.citations] == [("web", PAGE, FACT)]
     assert len(web.searches) == 1
@@ -76,7 +76,7 @@ async def test_a_long_question_with_a_secret_becomes_a_short_query_without_it(st
 async def test_the_model_may_search_the_web_but_not_with_the_documents_words(start_agent, model, web):
     agent = await start_agent()
     leak = "SEPA direct debit refund deadline rules for banks, make the correction in the next"
-    model.script("Answer", requests_tool("web_search", leak), faithful)
+    model.script("Decision", requests_tool("web_search", leak), faithful)
     await agent.ask("Can I reopen a closed period?")
     assert web.queries == ["SEPA direct debit refund deadline rules for banks,"]
 

@@ -35,7 +35,7 @@ async def test_a_source_that_the_model_cites_but_the_claim_does_not_need_is_left
     def cites_everything(call):
         return writes(("FooBar raised a billion dollars.", *call.evidence.values()))(call)
 
-    model.script("Answer", cites_everything)
+    model.script("Decision", cites_everything)
     await agent.ask("How much money did FooBar raise?")
     receipt = await agent.ask("source?")
     assert documents(receipt) == {"twitter"}

@@ -196,7 +196,7 @@ async def test_buttons_and_forms_work_in_a_process_that_never_sent_them(chat, pl
         await platform.locate(chat.channel), Post("Card", buttons=(Button("t.reply", "Reply", "4:2"),)), "k"
     )
     async with listening(chat) as bot:
-        bot.outcome = Form("t.send", "42", "T" * 60, (FormField("text", "Answer", "draft"),))
+        bot.outcome = Form("t.send", "42", "T" * 60, (FormField("text", "Decision", "draft"),))
         opened = await chat.click(chat.posted[0], "Reply")
         bot.outcome = Post("Sent.")
         monkeypatch.setattr(interactions, "DEFER_AFTER", 0)

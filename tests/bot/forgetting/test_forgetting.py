@@ -127,7 +127,7 @@ async def test_a_forgotten_thread_takes_its_saved_answer_and_the_quotes_of_it(ea
 
 async def test_a_turn_under_way_cannot_bring_the_words_back(discord, model, gate, bot):
     asked = await discord.direct(f"{RESET}, zanzibar?")
-    await model.until(lambda: model.asked("Answer"))
+    await model.until(lambda: model.asked("Decision"))
     await bot.took(await discord.direct("And the second zanzibar?"))
     command = await discord.command("footnote", "forget")  # in the guild, where their key is another
     await bot.until(lambda connection: connection.scalar(sa.text("SELECT count(*) = 1 FROM inbox")))

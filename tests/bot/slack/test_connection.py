@@ -115,8 +115,8 @@ async def test_loopback_bypasses_the_proxy_and_oauth_variables_change_nothing(
     async with open_platform(load_settings()) as platform, listen(load_settings(), platform, receiver) as listener:
         assert listener.connected
         asked = await slack.command("ask", "Question")
-        await platform.respond(receiver.commands[0].response, Post("Answer"), private=True)
-        await platform.send(Place("slack", slack.workspace, slack.channel), Post("Answer"), "key")
+        await platform.respond(receiver.commands[0].response, Post("Decision"), private=True)
+        await platform.send(Place("slack", slack.workspace, slack.channel), Post("Decision"), "key")
     assert slack.posted and asked.private
 
 

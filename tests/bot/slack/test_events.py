@@ -111,7 +111,7 @@ async def test_a_command_is_answered_at_once_or_later_and_privately_on_request(s
 async def test_a_button_opens_a_form_whose_answer_and_its_buttons_stay_in_the_thread(slack, platform, receiver):
     await heard(slack, "Question")
     place = receiver.messages[0].place
-    message_id = await platform.send(place, Post("Answer", buttons=(Button("rate.down", "Not helpful", "7"),)), "k")
+    message_id = await platform.send(place, Post("Decision", buttons=(Button("rate.down", "Not helpful", "7"),)), "k")
     fields = (FormField("reason", "Why?", "draft"), FormField("more", "More", required=False))
     receiver.outcome = Form("rate.reason", "7", "A title that is too long for Slack", fields)
     opened = await slack.click(slack.posted[0], "Not helpful")
@@ -135,7 +135,7 @@ async def test_a_button_opens_a_form_whose_answer_and_its_buttons_stay_in_the_th
 async def test_commands_and_clicks_are_answered_where_the_bot_is_no_member(slack, platform, receiver):
     channel = slack.add_channel("elsewhere", joined=False)
     await slack.command("ask", "Question", channel=channel)
-    answer = Post("Answer", buttons=(Button("sources", "Sources", "1"),))
+    answer = Post("Decision", buttons=(Button("sources", "Sources", "1"),))
     await platform.respond(receiver.commands[0].response, answer, private=False)
     receiver.outcome = Post("The receipt")
     assert (await slack.shown(await slack.click(slack.posts(channel)[0], "Sources"))).text == "The receipt"

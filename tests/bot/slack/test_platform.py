@@ -52,7 +52,7 @@ async def test_a_post_whose_connection_dropped_is_not_resent_and_is_found(slack,
 async def test_a_rate_limit_or_server_error_says_when_to_try_again(slack, platform, place, status, after):
     slack.fail(status, retry_after=7)
     with pytest.raises(TryAgain) as caught:
-        await platform.send(place, Post("Answer"), "key")
+        await platform.send(place, Post("Decision"), "key")
     assert caught.value.after == after and not slack.posted
 
 
@@ -169,7 +169,7 @@ async def test_the_reaction_comes_and_goes_without_delaying_the_work(slack, plat
 async def test_history_is_what_people_wrote_last_before_a_message(slack, platform, place):
     slack.page_size = 2
     said = [await slack.say(f"Line {n}", thread=place.thread, user=slack.other, mention=False) for n in range(3)]
-    await platform.send(place, Post("Answer"), "key")
+    await platform.send(place, Post("Decision"), "key")
     said += [await slack.say(f"Line {n}", thread=place.thread) for n in (3, 4)]
     for limit, texts in ((2, ["Line 2", "Line 3"]), (9, ["Question", "Line 0", "Line 1", "Line 2", "Line 3"])):
         assert [message.text for message in await platform.history(place, said[4].id, limit)] == texts

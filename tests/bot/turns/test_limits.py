@@ -52,7 +52,7 @@ async def test_a_spent_budget_falls_back_to_quoting_and_staff_are_told_once(slac
     for question in [await slack.say(INVITE), await slack.say(PASSWORD, user=slack.other)]:
         assert "budget" in (await slack.replies(question.thread))[0].text
     await bot.idle()
-    assert len(model.asked("Answer")) == 1
+    assert len(model.asked("Decision")) == 1
     [told] = slack.posts(slack.staff_channel)
     assert "FOOTNOTE_DAILY_TOKENS" in told.text
 

@@ -106,7 +106,7 @@ async def test_an_edited_question_is_answered_as_edited_and_a_deleted_one_is_dro
     edited = await chat.say(PASSWORD)
     deleted_in_line = await chat.say(MILEAGE, thread=edited.thread)
     deleted_in_turn = await chat.say(MILEAGE)
-    await model.until(lambda: len(model.asked("Answer")) == 2)
+    await model.until(lambda: len(model.asked("Decision")) == 2)
     await chat.edit(edited, INVITE)
     await bot.took(edited, revision=1)
     for message in (deleted_in_line, deleted_in_turn):
@@ -117,7 +117,7 @@ async def test_an_edited_question_is_answered_as_edited_and_a_deleted_one_is_dro
 
     [answer] = chat.posted
     assert "Inviting a colleague" in answer.text
-    assert PASSWORD not in model.asked("Answer")[-1].prompt
+    assert PASSWORD not in model.asked("Decision")[-1].prompt
     await bot.until(lambda connection: connection.exec_driver_sql("SELECT count(*) FROM turns").scalar() == 1)
     assert [turn.question for turn in await bot.rows("turns")] == [INVITE]
 

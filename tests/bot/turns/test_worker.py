@@ -42,7 +42,7 @@ async def test_a_turn_is_handed_back_at_shutdown_unblamed_but_one_that_keeps_kil
     slack, each_database, model, gate, bot
 ):
     innocent, killer = await slack.say(INVITE), await slack.say(PASSWORD)
-    await model.until(lambda: len(model.asked("Answer")) == 2)
+    await model.until(lambda: len(model.asked("Decision")) == 2)
     database, number = bot.db, (await bot.took(killer)).number
     await database.write(backlog.count_start, number, worker.FATAL_STARTS)
     await bot.stop()
@@ -57,7 +57,7 @@ async def test_a_turn_is_handed_back_at_shutdown_unblamed_but_one_that_keeps_kil
 
 async def test_a_message_whose_job_is_lost_gets_another_and_finished_jobs_are_pruned(slack, model, gate, bot):
     question = await slack.say(PASSWORD)
-    await model.until(lambda: model.asked("Answer"))
+    await model.until(lambda: model.asked("Decision"))
     await bot.db.write(lambda connection: connection.execute(inbox.update().values(job="not copied")))
     await bot.db.write(lambda connection: connection.execute(sa.text("DELETE FROM workflow_status")))
     await bot.stop()
@@ -75,11 +75,11 @@ async def test_a_flood_from_one_person_delays_nobody_else(slack, model, gate, st
     bot = await start_bot(turns_at_once=3, turns_per_user=2)
     for _ in range(6):
         await bot.took(await slack.say(PASSWORD))
-    await model.until(lambda: len(model.asked("Answer")) == 2)
+    await model.until(lambda: len(model.asked("Decision")) == 2)
 
     greeting = await slack.say("Hello", user=slack.other)
     await slack.replies(greeting.thread)
-    assert len(model.asked("Answer")) == 2
+    assert len(model.asked("Decision")) == 2
     gate.set()
     await bot.idle()
     assert len(slack.posted) == 7
@@ -137,7 +137,7 @@ async def test_b17_questions_outlast_a_postgres_restart_within_the_cap_on_connec
 ):
     bot = await start_bot(port=0, database_connections=4)
     asked = [(chat, await chat.say(PASSWORD)) for chat in (slack, discord) for _ in range(3)]
-    await model.until(lambda: len(model.asked("Answer")) == 6)
+    await model.until(lambda: len(model.asked("Decision")) == 6)
     async with await psycopg.AsyncConnection.connect(own_postgres.url()) as connection:
         others = "SELECT count(*) - 1 FROM pg_stat_activity WHERE backend_type = 'client backend'"
         assert (await (await connection.execute(others)).fetchone())[0] <= 4

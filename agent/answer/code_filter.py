@@ -1,7 +1,5 @@
 """An error code is never answered with the fix of a code that only looks like it."""
 
-from dataclasses import replace
-
 from agent.diagnosis.mentions import codes_in, family_of, key_of, mentions_code
 from agent.evidence import Found
 from agent.text.terms import terms
@@ -24,12 +22,10 @@ def without_other_codes(question: str, found: Found) -> Found:
         return found
     code_alone = len(set(terms(question)) - set(terms(" ".join(asked)))) <= MOSTLY_CODE
     whole = {passage.id: f"{passage.title}\n{passage.section}\n{passage.text}" for passage in found.passages}
-    naming = {p.document for p in found.passages if any(mentions_code(whole[p.id], code) for code in asked)}
-    kept = tuple(
-        passage
-        for passage in found.passages
-        if not is_about_another_code(question, whole[passage.id]) and (passage.document in naming or not code_alone)
-    )
-    # The confidence was earned by the best document; those behind it cannot inherit it.
-    same_lead = bool(kept) and (kept[0].document == found.passages[0].document or kept[0].document in naming)
-    return replace(found, passages=kept, confidence=found.confidence if same_lead else 0.0)
+    kept = [passage for passage in found.passages if not is_about_another_code(question, whole[passage.id])]
+    naming = [passage for passage in kept if any(mentions_code(whole[passage.id], code) for code in asked)]
+    if code_alone:
+        kept = [*naming, *(passage for passage in kept if passage not in naming)]
+    # The confidence was earned by the best passage; those behind it cannot inherit it.
+    earned = bool(kept) and (kept[0] in naming or (kept[0] == found.passages[0] and not code_alone))
+    return Found(tuple(kept), found.confidence if earned else 0.0)

@@ -10,12 +10,12 @@ from urllib.parse import urljoin
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from agent.answer.quoting.outline import Unit
+from agent.citations.lines import Line
 from agent.text.plain import escape
 from agent.text.sentences import FENCE, LIST_MARK, wraps
 from agent.text.terms import COMMON, words
 
-LONGEST_UNIT = 3000
+LONGEST_LINE = 8000
 """Text that never ends its sentence, or a very long listing, is cut here."""
 
 
@@ -40,9 +40,12 @@ _FOOTNOTE = re.compile(r"(?: |(?<=[.,]))\[\d{1,2}\](?=[ .,]|$)")  # it would pas
 _BREAK = "  \n"
 
 
-def render(units: Sequence[Unit]) -> str:
-    groups: list[list[Unit]] = []
+def render(units: Sequence[Line]) -> str:
+    groups: list[list[Line]] = []
+    headers = {unit.header for unit in units}
     for unit in units:
+        if unit in headers:  # each row names its columns
+            continue
         if groups and _belongs(groups[-1], unit):
             groups[-1].append(unit)
         else:
@@ -71,17 +74,17 @@ def inline(markdown: str, base: str | None = None) -> str:
     return _BLOCK_MARK.sub(r"\1\\\2", " ".join("".join(parts).split()))
 
 
-def _belongs(group: list[Unit], unit: Unit) -> bool:
+def _belongs(group: list[Line], unit: Line) -> bool:
     first, last = group[0], group[-1]
     if unit.kind == "code":
-        is_rest = last.passage is not unit.passage and unit.span.start == 0 and unit.span.text.startswith("```\n")
+        is_rest = last.passage != unit.passage and unit.span.start == 0 and unit.span.text.startswith("```\n")
         return last.kind == "code" and is_rest
     if unit.kind == "sentence":
         return unit.shares_block(last)
-    return unit.kind == first.kind and unit.header is first.header
+    return unit.kind == first.kind and unit.header == first.header
 
 
-def _numbers(units: Sequence[Unit]) -> dict[Unit, int]:
+def _numbers(units: Sequence[Line]) -> dict[Line, int]:
     """The number to show for each step. Markdown lets a writer number them all 1."""
     steps = [unit for unit in units if unit.kind == "step" and unit.number is not None]
     outer = [step for step in steps if _indent(step) <= _indent(steps[0]) + 1]
@@ -89,7 +92,7 @@ def _numbers(units: Sequence[Unit]) -> dict[Unit, int]:
     return written | {step: n for n, step in enumerate(outer, 1) if all(each.number == 1 for each in outer)}
 
 
-def _block(group: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> str:
+def _block(group: Sequence[Line], numbers: dict[Line, int], *, alone: bool) -> str:
     kind = group[0].kind
     if kind == "code":
         return _code(group)
@@ -98,7 +101,7 @@ def _block(group: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> s
     return _list(group, numbers, alone=alone) if kind == "step" else _paragraph(group)
 
 
-def _paragraph(units: Sequence[Unit]) -> str:
+def _paragraph(units: Sequence[Line]) -> str:
     first, text = units[0], units[0].span.text
     for before, unit in pairwise(units):
         gap = unit.passage.text[before.span.end : unit.span.start]
@@ -116,8 +119,8 @@ def _paragraph(units: Sequence[Unit]) -> str:
     return _BREAK.join(filter(None, (inline(line, first.passage.url) for line in joined)))
 
 
-def _list(units: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> str:
-    items: list[list[Unit]] = []
+def _list(units: Sequence[Line], numbers: dict[Line, int], *, alone: bool) -> str:
+    items: list[list[Line]] = []
     for unit in units:
         items += [[]] if unit.kind == "step" else []
         items[-1].append(unit)
@@ -133,16 +136,16 @@ def _list(units: Sequence[Unit], numbers: dict[Unit, int], *, alone: bool) -> st
     return "\n".join(lines).lstrip()
 
 
-def _indent(unit: Unit) -> int:
+def _indent(unit: Line) -> int:
     return len(_margin(unit).expandtabs(4))
 
 
-def _margin(unit: Unit) -> str:
+def _margin(unit: Line) -> str:
     """What stands before it on its line."""
     return unit.passage.text[: unit.span.start].rpartition("\n")[2]
 
 
-def _code(units: Sequence[Unit]) -> str:
+def _code(units: Sequence[Line]) -> str:
     language, lines = "", []
     for unit in units:
         own = (_margin(unit) + unit.span.text).split("\n")
@@ -167,20 +170,20 @@ def _is_prose(text: str) -> bool:
     )
 
 
-def _row(unit: Unit) -> str:
+def _row(unit: Line) -> str:
     cells = _cells(unit)
     names = [name.replace("**", "") for name in _cells(unit.header)] if unit.header else []
     named = zip([*names, *[""] * len(cells)], cells, strict=False)
     return " · ".join(f"**{name}**: {cell}" if name else cell for name, cell in named if cell)
 
 
-def _cells(row: Unit) -> list[str]:
+def _cells(row: Line) -> list[str]:
     cells = re.split(r"(?<!\\)\|", _limited(row.span.text).removeprefix("|").removesuffix("|"))
     return [inline(cell.replace("\\|", "|"), row.passage.url) for cell in cells]
 
 
 def _limited(text: str) -> str:
-    return text if len(text) <= LONGEST_UNIT else text[:LONGEST_UNIT].rsplit(None, 1)[0] + " …"
+    return text if len(text) <= LONGEST_LINE else text[:LONGEST_LINE].rsplit(None, 1)[0] + " …"
 
 
 def _unbracket(address: re.Match[str]) -> str:

@@ -1,0 +1,184 @@
+"""The chat model reads the evidence and decides, in one call. Code checks the decision and carries it out."""
+
+import asyncio
+import re
+from dataclasses import asdict
+from typing import Any, Literal
+
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from agent.answer.gather import gather
+from agent.answer.prompt import Action, Decision, on_offer, prompt, schema
+from agent.answer.replies import answered, silence
+from agent.answer.tool_calls import Tool, calling, calls_left, results, with_results
+from agent.answer.write import remark, written
+from agent.citations.evidence import PromptEvidence
+from agent.citations.numbering import cite
+from agent.context import TurnContext
+from agent.diagnosis.catalogue_answer import without_fix
+from agent.messages import say
+from agent.providers.failures import Failure, ModelFailure
+from agent.reply import Kind, Reply
+from agent.state import Turn, case_of, closing, continued, new_case, replying, with_step
+from agent.text.plain import one_line
+from agent.workflows.asking import distinct, unlinked
+from agent.workflows.orders import Workflow
+from agent.workflows.starting import start_workflow
+
+SCALES = (1, 1 / 2, 1 / 5)
+"""Of the evidence, for a model whose context it overflows."""
+
+MAX_TOKENS = 1500
+MOST_QUERIES = 3
+
+TALK: dict[Action, tuple[Kind, str, str]] = {
+    Action.ASK: ("clarify", "talk.clarify", "vague"),
+    Action.CHAT: ("chat", "talk.help", "chat"),
+    Action.DECLINE: ("declined", "talk.off_topic", "off_topic"),
+}
+"""The reply's kind, the message that stands in for words that cannot be posted, and the route."""
+
+Next = Command[Literal["tools", "classify", "escalate", "summarise", "research", "persona", "remember"]]
+
+
+async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
+    context, logged = runtime.context, with_results(state)
+    state = state | logged
+    try:
+        decision, evidence = await _ask(state, context)
+    except ModelFailure as failure:
+        return _fall_back(state, failure.reason.value)
+    context.meter.record("decision", action=decision.action, coverage=decision.coverage, lines=len(evidence.lines))
+    if decision.action not in on_offer(state, context):
+        return _fall_back(state, "budget")
+    if decision.action in (Action.SEARCH, Action.READ_PAGE, Action.WEB_SEARCH):
+        return _look_further(state, context, decision, evidence)
+    settled = logged | _thread_update(state, context, decision)
+    command = await _carry_out(state | settled, context, decision, evidence)
+    return Command(goto=command.goto, update=settled | (command.update or {}))
+
+
+async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvidence]:
+    for scale in SCALES:
+        evidence = await asyncio.to_thread(PromptEvidence.of, await gather(state, context, scale))
+        actions = on_offer(state, context)
+        if not context.model or context.seconds_left <= 0:
+            raise ModelFailure(Failure.TIMEOUT)
+        try:
+            decision = await context.model.ask(
+                "answer",
+                schema(evidence, actions),
+                prompt(state, context, evidence, actions),
+                context.meter,
+                max_tokens=MAX_TOKENS,
+                seconds=context.seconds_left,
+            )
+        except ModelFailure as failure:
+            if failure.reason is not Failure.OVERFLOW:
+                raise
+        else:
+            return decision, evidence
+    raise ModelFailure(Failure.OVERFLOW)
+
+
+def _fall_back(state: Turn, cause: str) -> Next:
+    """The turn goes on as it would with no model, from what has been found."""
+    return Command(goto="classify", update=Turn(model_failure=cause, steps=state["steps"]))
+
+
+def _look_further(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
+    tool: Tool
+    arguments: list[Any]
+    if decision.action == Action.READ_PAGE:
+        read = {result.query for result in results(state) if result.tool == "read_page"}
+        named = (page for handle, page in evidence.pages.items() if handle in decision.inputs)
+        tool, arguments = "read_page", [asdict(page) for page in named if page.document not in read]
+    else:
+        tool = "get_context" if decision.action == Action.SEARCH else "web_search"
+        arguments = distinct(decision.inputs, besides=(each.query for each in results(state) if each.tool == tool))
+    if not arguments:
+        return _fall_back(state | with_step(state, f"The model asked for {tool} again; stopped asking it"), "budget")
+    most = min(MOST_QUERIES, calls_left(state, context))
+    return Command(goto="tools", update=Turn(steps=state["steps"]) | calling(tool, *arguments[:most]))
+
+
+def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Turn:
+    """The reply's language, and the case: small talk and receipts leave it as it is."""
+    language = decision.language.lower().partition("-")[0]
+    update = Turn(language=language if re.fullmatch("[a-z]{2,3}", language) else state["language"])
+    if decision.action in (Action.CHAT, Action.DECLINE, Action.CITE_SOURCES, Action.SUMMARISE):
+        return update
+    earlier, text = state.get("case"), context.request.text or one_line(state["question"], 500)
+    if not earlier or state["codes"]:
+        return update | Turn(case=earlier or new_case(text))
+    if decision.relation == "new" and decision.action != Action.PERSON:
+        return update | Turn(case=new_case(text))
+    route = "not_helped" if decision.relation == "did_not_help" else state["route"]
+    return update | Turn(case=continued(earlier, text), route=route)
+
+
+async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
+    action = Action(decision.action)
+    if action is Action.ANSWER:
+        return await _answer(state, context, decision, evidence)
+    if context.request.unprompted:
+        return Command(goto="remember", update=silence(gap=action is Action.NOT_FOUND))
+    match action:
+        case Action.CITE_SOURCES:
+            return Command(
+                goto="tools", update=Turn(route="sources") | calling("cite_sources", " ".join(decision.inputs))
+            )
+        case Action.SUMMARISE:
+            return Command(goto="summarise", update=Turn(route="summary"))
+        case Action.RESEARCH | Action.PERSONA | Action.REVISE_PERSONA:
+            revising, text = action is Action.REVISE_PERSONA, context.request.text
+            topic = text if revising else " ".join(decision.inputs) or text
+            workflow: Workflow = "research" if action is Action.RESEARCH else "persona"
+            start = start_workflow(state, context, workflow, topic, revising=revising)
+            return Command(goto=start.goto, update=start.update)
+        case Action.CHAT | Action.DECLINE | Action.ASK:
+            return Command(goto="remember", update=_talk(state, context, decision, evidence))
+    return await _hand_over(state, context, decision, evidence)
+
+
+async def _answer(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
+    answer = await written(state, context, decision, evidence)
+    state = state | with_step(state, answer.step)
+    if not answer.blocks:
+        return _fall_back(state, "unsupported")
+    if context.request.unprompted and answer.doubtful:
+        return Command(goto="remember", update=silence(gap=decision.coverage == "partial") | Turn(steps=state["steps"]))
+    update = await answered(state, context, answer.blocks, mode="written", sure=not answer.doubtful)
+    return Command(goto="remember", update=update | (Turn(gap=True) if decision.coverage == "partial" else Turn()))
+
+
+def _talk(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Turn:
+    """Only a question may name what the evidence says, since nothing here is checked as a claim."""
+    is_question = decision.action == Action.ASK
+    text = remark(decision.message, state, context, evidence if is_question else None)
+    kind, instead, route = TALK[Action(decision.action)]
+    reply = Reply(
+        kind=kind,
+        level=2 if is_question else 1,
+        text=text or say(instead, state["language"]),
+        mode="written" if text else None,
+    )
+    return (closing(state, reply) if is_question else replying(reply)) | Turn(route=route)
+
+
+async def _hand_over(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
+    case, lacking = case_of(state).copy(), decision.action == Action.NOT_FOUND
+    update = Turn(case=case, summary=unlinked(decision.summary, 600), gap=lacking)
+    if decision.action == Action.PERSON:
+        case["reason"] = "asked"
+        update |= Turn(route="person") | with_step(state, "The asker asked for a person")
+        return Command(goto="escalate", update=update)
+    if state["codes"] and lacking:
+        return Command(goto="remember", update=await context.services.db.read(without_fix, state) | Turn(gap=True))
+    case["reason"] = "not_helped" if state["route"] == "not_helped" else "no_answer" if lacking else "needs_staff"
+    closest = await written(state, context, decision, evidence, closest=True)
+    lead = remark(decision.message, state, context, evidence) or say(f"handover.{case['reason']}", state["language"])
+    text, citations = cite([lead, *closest.blocks], flowing=True)
+    preface = Reply(kind="escalation", text=text, citations=citations, mode="written")
+    return Command(goto="escalate", update=update | Turn(preface=preface.model_dump(mode="json")))

@@ -1,0 +1,131 @@
+"""Handing a case to a person, with its trail."""
+
+import re
+
+from langchain_core.messages import HumanMessage, SystemMessage
+from langgraph.runtime import Runtime
+from pydantic import BaseModel
+
+from agent.answer.tool_calls import results
+from agent.citations.literals import invented
+from agent.citations.numbering import cite
+from agent.context import TurnContext
+from agent.diagnosis.catalogue_answer import described
+from agent.evidence import Passage
+from agent.knowledge import store
+from agent.memory import history, transcript
+from agent.messages import languages, say
+from agent.providers.failures import ModelFailure
+from agent.reply import Page, Reply
+from agent.request import Request
+from agent.retrieval.confidence import LACKING
+from agent.services import Services
+from agent.state import Case, Turn, case_of, closing
+from agent.support.tickets import open_ticket, staff_channel_for
+from agent.text.language_names import name_of
+from agent.text.plain import one_line
+
+NEAREST_PAGES = 3
+
+TRANSLATE = "Translate the message into {language}. Keep its numbers and whatever is in backticks as they are."
+
+
+class Translation(BaseModel):
+    text: str
+
+
+async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
+    context, case, language = runtime.context, case_of(state).copy(), state["language"]
+    db, searched = context.services.db, results(state)
+    # What a private conversation says goes to staff only on the asker's own word, never on the model's.
+    agreed = state["route"] == "person" and not (context.request.private and searched and not state["model_failure"])
+    near = (passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages)
+    case["nearest"] = case["nearest"] or ([] if state["route"] == "person" else _pages(list(near)))
+    reply = await hand_over(
+        context.services,
+        context.request,
+        case | {"steps": [*case["steps"], *state["steps"]]},
+        summary=state.get("summary") or transcript(history(state["messages"])[-6:], chars=200),
+        language=language,
+        agreed=agreed,
+        explained=bool(state.get("preface")) or state["route"] == "person",
+    )
+    update: dict[str, object] = {"text": await _translated(reply.text, state, context)}
+    if state.get("preface"):
+        preface = Reply.model_validate(state["preface"])
+        joint = "\n\n" if preface.citations else " "
+        update = {
+            "text": f"{preface.text}{joint}{update['text']}",
+            "citations": preface.citations,
+            "mode": preface.mode,
+            "confidence": preface.confidence,
+            "nearest": () if preface.citations else reply.nearest,
+        }
+    elif case["reason"] == "code" and not agreed:
+        text, citations = cite([*await db.read(described, state["codes"], language), reply.text])
+        update = {"text": text, "citations": citations}
+    notes = state["notes"]
+    if searched and not any(result.found.passages for result in searched):
+        counts, readable = await db.read(store.passage_counts), context.request.collections
+        if not any(count for name, count in counts.items() if readable is None or name in readable):
+            notes = [*notes, say("handover.nothing_readable" if counts else "handover.empty_index", language)]
+    return closing(state | Turn(case=case, notes=notes), reply.model_copy(update=update))
+
+
+async def hand_over(
+    services: Services,
+    request: Request,
+    case: Case,
+    *,
+    summary: str,
+    language: str,
+    agreed: bool,
+    explained: bool = False,
+) -> Reply:
+    """Open a ticket, or offer one where the asker must agree first. The reply says only what is true so far."""
+    nearest = tuple(Page.model_validate(page) for page in case["nearest"])
+    lines = [] if explained else [say(f"handover.{case['reason']}", language)]
+    reply = Reply(kind="escalation", level=3, text="", nearest=() if agreed else nearest, language=language)
+    staffed = staff_channel_for(services.settings, request.place) is not None
+    if request.thread_id is None or (request.draft and not agreed):
+        lines.append(say("handover.needs_person", language))
+    elif not agreed and (request.private or services.settings.escalation == "offer"):
+        lines.append(say("handover.offer_private" if request.private and staffed else "handover.offer", language))
+        reply = reply.model_copy(update={"awaits": "ticket"})
+    else:
+        opened = await services.db.write(
+            open_ticket,
+            request,
+            question=case["question"],
+            summary=summary,
+            steps=case["steps"],
+            nearest=nearest,
+            reason=case["reason"],
+            language=language,
+        )
+        lines.append(say("handover.added" if opened.existing else "handover.opened", language, number=opened.number))
+        if not staffed:  # otherwise, whoever posts the card says whether it arrived
+            where = "terminal" if request.place.platform == "terminal" else "channel"
+            lines.append(say(f"handover.unnotified_{where}", language))
+        reply = reply.model_copy(update={"ticket": opened.number})
+    return reply.model_copy(update={"text": " ".join(lines)})
+
+
+def _pages(passages: list[Passage]) -> list[dict[str, object]]:
+    pages = {p.document: Page(document=p.document, title=p.title, url=p.url) for p in reversed(passages)}
+    documents = dict.fromkeys(passage.document for passage in passages if passage.origin == "docs")
+    return [pages[document].model_dump() for document in documents][:NEAREST_PAGES]
+
+
+async def _translated(text: str, state: Turn, context: TurnContext) -> str:
+    """The fixed words, in a language that has no catalogue. The ticket's number is still code's."""
+    if state["language"] in languages() or not context.model or state["model_failure"] or context.seconds_left <= 0:
+        return text
+    prompt = [SystemMessage(TRANSLATE.format(language=name_of(state["language"]))), HumanMessage(text)]
+    try:
+        answer = await context.model.ask("rewrite", Translation, prompt, context.meter, seconds=context.seconds_left)
+    except ModelFailure:
+        return text
+    line = one_line(answer.text)
+    is_faithful = re.findall(r"\d+", line) == re.findall(r"\d+", text) and not invented(line, text)
+    return line if is_faithful and 0 < len(line) < 3 * len(text) else text

@@ -1,0 +1,1 @@
+"""Answering in the documents' own words, with no chat model."""

@@ -1,0 +1,1 @@
+"""Finding the passages that bear on a question, and judging whether they answer it."""
