@@ -5,12 +5,12 @@ from typing import Any
 
 from langgraph.runtime import Runtime
 
-from agent.citations.handles import quotes_of
+from agent.citations.lines import quotes_of
 from agent.citations.numbering import cite, source_lines
 from agent.context import TurnContext
 from agent.evidence import Claim
 from agent.messages import say
-from agent.persona.character import fact_sheet
+from agent.persona.character import fact_evidence
 from agent.persona.state import TRAITS, Customer, Persona, Result
 from agent.reply import Reply
 from agent.text.terms import unmarked
@@ -22,14 +22,15 @@ async def present(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
     language, customers = state["language"], state["customers"]
     results = {result["question"]: result for result in state["results"]}
     answered = sum(result["answered"] for result in results.values())
-    tally = [say("persona.tally", language, answered=answered, count=len(results))] if results else []
+    tested = sum(not result.get("untested") for result in results.values())
+    tally = [say("persona.tally", language, answered=answered, count=tested)] if tested else []
     blocks: list[Claim | str] = []
     for number, customer in enumerate(customers, 1):
         title = say("persona.one" if len(customers) == 1 else "persona.numbered", language, number=number)
         blocks += [f"## {title}", *_customer(state, customer, results)]
     facts = [
         Claim(f"- {shown(unmarked(quote.words), 400)}", (quote,))
-        for quote in quotes_of(fact_sheet(state).named(state["used"]))
+        for quote in quotes_of(fact_evidence(state).named(state["used"]))
     ]
     heading = [f"## {say('persona.facts', language)}"] if facts else []
     text, citations = cite([*blocks, *tally, *heading, *facts])
@@ -68,6 +69,10 @@ def _customer(state: Persona, customer: Customer, results: Mapping[str, Result])
 
 
 def _outcome(result: Result, language: str) -> str:
+    if (cause := result.get("untested")) == "unclear":
+        return say("persona.unclear", language)
+    if cause:
+        return say("persona.untested", language, why=say(f"answer.model_{cause}", language))
     titles = ", ".join(shown(title, 80) for title in result["titles"][:2])
     return say("persona.answered" if result["answered"] else "persona.gap", language, titles=titles)
 
@@ -85,5 +90,6 @@ def _as_json(customer: Customer, results: Mapping[str, Result]) -> dict[str, Any
         "invented": [name for name in TRAITS if name not in customer["given"]],
         "misfits": customer["misfits"],
         "answered": {result["question"]: result["documents"] for result in tried if result["answered"]},
-        "gaps": [result["question"] for result in tried if not result["answered"]],
+        "gaps": [result["question"] for result in tried if not (result["answered"] or result.get("untested"))],
+        "untested": [result["question"] for result in tried if result.get("untested")],
     }

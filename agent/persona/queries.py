@@ -17,7 +17,6 @@ from agent.text.language import detect
 from agent.text.language_names import name_of
 from agent.text.plain import one_line
 from agent.text.terms import terms
-from agent.triage import Intent
 from agent.workflows.asking import ask, between, distinct, listed
 from agent.workflows.spending import reading
 
@@ -29,7 +28,7 @@ WRITE = """Write {count} different {kind}. Write in {language}.
 
 {examples}"""
 CHECK = """These are meant to be {kind}. For each one in order, give true if it suits the customer's age, work and \
-interests, and false if they would never write it."""
+interests, and false if they would never write it or it is about something else."""
 
 NEAR_SUBJECTS, OTHER_SUBJECTS = 4, 6
 
@@ -62,6 +61,7 @@ async def check(
         create_model("Check", __base__=Check, fits=(list[bool], between(len(queries), len(queries)))),
         CHECK.format(kind=KINDS[state["mode"]]),
         _portrait(customer, state["mode"]),
+        listed("The product's documents cover subjects such as", state["subjects"]),
         "\n".join(f"{number}. {query}" for number, query in enumerate(queries, 1)),
         max_tokens=40 + 8 * len(queries),
         usable=lambda verdicts: len(verdicts.fits) >= len(queries),
@@ -75,7 +75,6 @@ async def check(
         or not distinct([query], besides=taken)
         or _rewords(query, taken)
         or _stayed_in_english(query, state["language"])
-        or await _is_off_the_product(query, state, context)
     ]
     step = f"Checked {len(queries)} queries against the customer: {len(customer['misfits'])} did not fit"
     update = Persona(customer=customer, steps=[step], spent=reading(context.meter))
@@ -132,16 +131,6 @@ def _portrait(customer: Customer, mode: Mode) -> str:
         return f"Customer: {customer['character']}\n{described(customer['traits'])}"
     telling = {"age", "location", "job", *customer["given"]}
     return f"Customer: {described({name: value for name, value in customer['traits'].items() if name in telling})}"
-
-
-async def _is_off_the_product(query: str, state: Persona, context: TurnContext) -> bool:
-    if state["mode"] != "support":
-        return False
-    read = await context.services.triage.read(query)
-    if not (read.sure and read.intent is Intent.OFF_TOPIC):
-        return False
-    found = await context.services.library.search(query, collections=context.request.collections)
-    return found.confidence < context.threshold
 
 
 def _rewords(query: str, others: Sequence[str]) -> bool:

@@ -34,6 +34,7 @@ def save_questions(folder: Path, panel: Sequence[Mapping[str, Any]]) -> int:
         }
         for customer in panel
         for question in customer["queries"]
+        if question not in customer["untested"]
     }
     try:
         with (folder / FILE).open("a+b") as file:

@@ -32,6 +32,8 @@ class Question(TypedDict):
 
 class Result(Question):
     answered: bool
+    untested: str
+    """Why no answer says nothing about the documents: `unclear`, or the chat model's failure."""
     documents: list[str]
     titles: list[str]
 
@@ -45,8 +47,6 @@ class Persona(TypedDict, total=False):
     mode: Mode
     language: str
     count: int
-    stated: Traits
-    """What the description, or the change, says."""
     look_ups: list[str]
     tool_calls: int
     facts: list[dict[str, Any]]

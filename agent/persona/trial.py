@@ -42,7 +42,10 @@ async def put_question(state: Question, runtime: Runtime[TurnContext]) -> Person
     meter.record("asked", question=state["question"], kind=reply.kind, level=reply.level)
     cited = reply.citations if reply.kind in ("answer", "known_error") and reply.level < 3 else ()
     titles = {citation.document: citation.title or citation.document for citation in cited}
-    result = Result(**state, answered=bool(cited), documents=list(titles), titles=list(titles.values()))
+    untested = "" if cited else reply.model_failure or ("unclear" if reply.kind == "clarify" else "")
+    result = Result(
+        **state, answered=bool(cited), untested=untested, documents=list(titles), titles=list(titles.values())
+    )
     return Persona(results=[result], spent=reading(meter))
 
 

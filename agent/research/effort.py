@@ -20,7 +20,8 @@ class Effort:
     seconds: float
     report_chars: int
     """The evidence that the report's writer is shown."""
-    findings: int
+    words: int
+    """The most that the report should have."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,14 +33,25 @@ class Left:
 def effort_of(name: EffortName, settings: Settings) -> Effort:
     queries, rounds, tokens = settings.research_queries, settings.research_rounds, settings.research_tokens
     seconds = settings.research_seconds or max(300, 10 * settings.model_timeout)
-    chars = min(settings.evidence_chars, tokens // 4)
+    chars = min(settings.evidence_chars, tokens // 3)
+    words = min(1000, max(300, chars // 10))  # a model with room for little evidence has room for little else
     match name:
         case "quick":
-            return Effort(min(queries, 2), 1, tokens // 3, seconds / 3, chars, findings=4)
+            return Effort(min(queries, 2), 1, tokens // 3, seconds / 3, chars, words // 2)
         case "normal":
-            return Effort(queries, rounds, tokens, seconds, 2 * chars, findings=8)
+            return Effort(queries, rounds, tokens, seconds, 2 * chars, words)
         case "deep":
-            return Effort(2 * queries, rounds + 2, 3 * tokens, 3 * seconds, 4 * chars, findings=16)
+            return Effort(2 * queries, rounds + 2, 3 * tokens, 3 * seconds, 4 * chars, 2 * words)
+
+
+def source_chars(settings: Settings) -> int:
+    """Of one source, what is read."""
+    return max(min(settings.evidence_chars // 3, settings.research_tokens // 10), min(settings.evidence_chars, 2000))
+
+
+def source_tokens(settings: Settings) -> int:
+    """About what it costs to summarise one."""
+    return source_chars(settings) // 4 + 500
 
 
 def left(state: Budgeted, context: TurnContext, share: float = GATHERING_SHARE) -> Left:

@@ -1,7 +1,6 @@
 """A run's result as its reader sees it: what it found, then what it must admit."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -18,35 +17,61 @@ FALLBACKS = ("broadened", "fell_back", "fell_back_twice")
 MODEL_STEPS = ("plan_failed", "queries_failed", "summary_failed", "reflection_failed", "report_failed")
 SUMMARY_REMARKS = 4
 
-_LIST_ITEM = re.compile(r"(\d{1,3}[.)]|[-*+])\s")
+CELLS = " · "
 
 Block = Claim | str
 
 
 @dataclass(frozen=True, slots=True)
+class Section:
+    heading: str
+    columns: Sequence[str]
+    claims: Sequence[Claim]
+
+
+@dataclass(frozen=True, slots=True)
 class Contents:
-    answer: Sequence[Claim]
-    findings: Sequence[Claim]
-    disagreements: Sequence[Sequence[Claim]]
+    sections: Sequence[Section]
+    """The first is the answer in brief."""
     unknown: Sequence[str]
     doubts: Sequence[str]
     """The keys of messages that qualify the answer."""
 
 
 def written(state: Research, context: TurnContext, contents: Contents) -> Reply:
-    language = state["language"]
-    opening: list[Block] = [*contents.answer, *(say(key, language) for key in contents.doubts)]
-    disputes: list[Block] = []
-    for one, other in contents.disagreements:
-        disputes += [_as_item(one), _as_item(other)]
-    unknown = [f"- {shown(text, 300)}" for text in contents.unknown]
-    got_that_far = "research.cut_off" not in contents.doubts
-    body = [
-        *_section("findings", language, [_as_item(claim) for claim in contents.findings]),
-        *_section("disagreements", language, disputes or [say("research.no_disagreement", language)] * got_that_far),
-        *_section("unknown", language, unknown or [say("research.nothing_unknown", language)] * got_that_far),
-    ]
-    return _report(state, context, opening, body, "written", doubtful=bool(contents.doubts or disputes))
+    language, (first, *others) = state["language"], contents.sections
+    opening: list[Block] = [*_blocks(first), *(say(key, language) for key in contents.doubts)]
+    body: list[Block] = []
+    for section in others:
+        body += [f"## {section.heading.lstrip('# ') or say('research.findings', language)}", *_blocks(section)]
+    body += _section("unknown", language, [f"- {text}" for text in contents.unknown])
+    return _report(state, context, opening, body, "written", doubtful=bool(contents.doubts))
+
+
+def labelled(row: str, columns: Sequence[str]) -> str:
+    """A table's row as a claim that can be checked alone: each cell after its column's name."""
+    cells = [cell.strip() for cell in row.strip().strip("|").split(" | ")]
+    if len(columns) < 2 or len(cells) != len(columns):
+        return row
+    return CELLS.join(f"{name}: {cell}" for name, cell in zip(columns, cells, strict=True))
+
+
+def _blocks(section: Section) -> list[Block]:
+    """A row that was replaced by its quote stands beneath the table."""
+    rows, others = [], []
+    for claim in section.claims:
+        cells = claim.text.split(CELLS)
+        if len(cells) == len(section.columns) > 1 and "\n" not in claim.text:
+            bare = (cell.removeprefix(f"{name}: ") for name, cell in zip(section.columns, cells, strict=True))
+            rows.append(replace(claim, text=_row(bare)))
+        else:
+            others.append(claim)
+    header = f"{_row(section.columns)}\n{_row(['---'] * len(section.columns))}"
+    return [header, *rows, *others] if rows else list(others)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def digest(state: Research, context: TurnContext, quotes: Sequence[tuple[Passage, list[Claim]]], cause: str) -> Reply:
@@ -119,7 +144,3 @@ def _section(name: str, language: str, blocks: Sequence[Block]) -> list[Block]:
 
 def _heading(name: str, language: str) -> str:
     return f"## {say(f'research.{name}', language)}"
-
-
-def _as_item(claim: Claim) -> Claim:
-    return claim if "\n" in claim.text or _LIST_ITEM.match(claim.text) else replace(claim, text=f"- {claim.text}")

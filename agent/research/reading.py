@@ -12,33 +12,31 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, Send
 
 from agent.answer.retrieval import web_passages
+from agent.citations.evidence import fit
+from agent.citations.sections import outwards, section_of
 from agent.context import TurnContext
 from agent.evidence import Passage
 from agent.knowledge import store
 from agent.messages import say
-from agent.research.effort import left
-from agent.research.state import Assignment, Hits, Remark, Research, Source, document_of, passages_of, remark
-from agent.text.terms import terms
+from agent.research.effort import left, source_chars, source_tokens
+from agent.research.state import Assignment, Hits, Remark, Research, Source, passages_of, remark
+from agent.retrieval.overlap import likeliest
 from agent.workflows.spending import reading
 
 PER_QUERY = 2
 """Documents, and as many pages, that one query has read."""
-SOURCE_CHARS = 2400
-"""Of one source, what the model is shown."""
-SOURCE_TOKENS = 1100
-"""About what it costs to summarise one."""
 
 
 async def read(state: Research, runtime: Runtime[TurnContext]) -> Command[Literal["summarise", "assess"]]:
-    context = runtime.context
+    context, settings = runtime.context, runtime.context.services.settings
     found = [hits for hits in state["hits"] if hits["round"] == state["round"]]
     earlier = {passage.id for note in state["notes"] for passage in passages_of(note)}
     in_documents = [hits for hits in found if not hits["web"]]
-    documents = await context.services.db.read(_read_documents, in_documents, earlier)
+    documents = await context.services.db.read(_read_documents, in_documents, earlier, source_chars(settings))
     pages, remarks, opened = await _read_pages(state, context, [hits for hits in found if hits["web"]])
 
     sources = [source for source in chain(*zip_longest(documents, pages)) if source]
-    affordable = max(1, int(left(state, context).tokens // SOURCE_TOKENS))
+    affordable = max(1, int(left(state, context).tokens // source_tokens(settings)))
     if not state["no_model"] and len(sources) > affordable:
         sources, remarks = sources[:affordable], [*remarks, remark("budget")]
     update = Research(remarks=remarks, opened=opened, spent=reading(context.meter))
@@ -51,22 +49,20 @@ async def read(state: Research, runtime: Runtime[TurnContext]) -> Command[Litera
     return Command(goto=[Send("summarise", shared | Assignment(source=source)) for source in sources], update=update)
 
 
-def _read_documents(connection: sa.Connection, found: Sequence[Hits], read_before: set[str]) -> list[Source]:
+def _read_documents(
+    connection: sa.Connection, found: Sequence[Hits], read_before: set[str], chars: int
+) -> list[Source]:
     chosen: dict[tuple[str, ...], tuple[Hits, list[list[Passage]]]] = {}
     for hits in found:
         unread = [Passage(**fields) for fields in hits["found"] if fields["id"] not in read_before]
-        for document in list(dict.fromkeys(map(document_of, unread)))[:PER_QUERY]:
-            chosen.setdefault(document, (hits, []))[1].append([p for p in unread if document_of(p) == document])
+        for document in list(dict.fromkeys(passage.document_key for passage in unread))[:PER_QUERY]:
+            chosen.setdefault(document, (hits, []))[1].append([p for p in unread if p.document_key == document])
     sources = []
     for hits, matches in chosen.values():
         # Each query's best in turn, since the scores of different queries do not compare.
-        best, *others = {p.id: p for p in chain(*zip_longest(*matches)) if p}.values()
-        whole = store.document_passages(connection, best.collection, best.source, best.document)
-        unread = [passage for passage in whole if passage.id not in read_before]
-        # The passage that matches often states a problem whose fix comes next, or details what came just before.
-        sequel = [p for p in unread if 0 < p.position - best.position <= 2]
-        prequel = [p for p in unread if p.position == best.position - 1 and p.section == best.section]
-        sources.append(_source(hits, [best, *others[:1], *prequel, *sequel[:1], *others[1:], *sequel[1:]]))
+        best = list({p.id: p for p in chain(*zip_longest(*matches)) if p}.values())
+        whole = store.document_passages(connection, best[0].collection, best[0].source, best[0].document)
+        sources.append(_source(hits, best, [passage for passage in whole if passage.id not in read_before], chars))
     return sources
 
 
@@ -100,25 +96,15 @@ async def _read_pages(
         passages = await web_passages([replace(page, text=(text or page.text)[:limit])])
         if passages:
             ranked = await asyncio.to_thread(likeliest, f"{hits['query']} {state['question']}", passages)
-            sources.append(_source(hits, ranked))
+            sources.append(_source(hits, ranked, passages, source_chars(context.services.settings)))
     return sources, remarks, [page.url for _, page in chosen]
 
 
-def likeliest(question: str, passages: Sequence[Passage]) -> list[Passage]:
-    """By the words that they share with the question. A word counts for less the more of them hold it."""
-    wanted = set(terms(question))
-    shared = {passage.id: wanted & set(terms(f"{passage.section} {passage.text}")) for passage in passages}
-    weights = {term: 1 / (1 + sum(term in held for held in shared.values())) ** 0.5 for term in wanted}
-    return sorted(passages, key=lambda passage: -sum(weights[term] for term in sorted(shared[passage.id])))
-
-
-def _source(hits: Hits, best_first: Sequence[Passage]) -> Source:
-    kept: dict[str, Passage] = {}
-    for passage in best_first:
-        if not kept or sum(len(each.text) for each in (*kept.values(), passage)) <= SOURCE_CHARS:
-            kept.setdefault(passage.id, passage)
-    in_order = sorted(kept.values(), key=lambda passage: passage.position)
-    return Source(query=hits["query"], round=hits["round"], passages=[asdict(passage) for passage in in_order])
+def _source(hits: Hits, best: Sequence[Passage], document: Sequence[Passage], chars: int) -> Source:
+    """The sections of the best passages, and then what stands around the very best."""
+    sections = [passage for hit in best for passage in outwards(hit, section_of(hit, document), chars // 2)]
+    kept = fit([*sections, *outwards(best[0], document, chars)], chars)
+    return Source(query=hits["query"], round=hits["round"], passages=[asdict(passage) for passage in kept])
 
 
 def _address(url: str) -> str:

@@ -15,15 +15,13 @@ from agent.context import TurnContext
 from agent.errors import FootnoteError
 from agent.messages import say
 from agent.research.effort import left
-from agent.research.parts import parts_of
 from agent.research.state import Hits, Research, Search, passages_of, remark
 from agent.storage.database import DatabaseUnavailable
 from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.workflows.asking import distinct
 
-NEAR_ENOUGH = 0.1
-"""Below this confidence, what the documents offer is not worth a model call."""
+KEPT_HITS = 10
 BROAD_WORDS = 4
 
 
@@ -31,8 +29,7 @@ async def search(state: Research, runtime: Runtime[TurnContext]) -> Command[Lite
     context, queries, number = runtime.context, state["queries"], state["round"] + 1
     await context.progress(say("research.searching", state["language"], round=number, count=len(queries)))
     # The documents cost nothing to search, and the asker's words are often better than a model's.
-    asked = [state["question"], *(part.query for part in parts_of(state["question"]))]
-    own = distinct(asked, besides=queries) if number == 1 else []
+    own = distinct([state["question"]], besides=queries) if number == 1 else []
     branches = [_branch("search_documents", state, query, number) for query in (*own, *queries)]
     if context.web:
         branches += [_branch("search_web", state, query, number) for query in await _for_the_web(state, queries)]
@@ -48,7 +45,7 @@ async def search_documents(state: Search, runtime: Runtime[TurnContext]) -> Rese
     except FootnoteError as error:
         runtime.context.meter.record("search", where="documents", query=query, failed=str(error))
         return Research(remarks=[remark("documents_failed", query)])
-    near = found.passages if found.confidence >= NEAR_ENOUGH else ()
+    near = found.passages[:KEPT_HITS] if found.confidence else ()
     passages = [asdict(passage) for passage in near if passage.score >= near[0].score / 2]
     hits = Hits(query=query, round=state["round"], web=False, broader=False, found=passages)
     return Research(hits=[hits], steps=[f'Searched the documents for "{one_line(query, 80)}": {len(passages)} found'])

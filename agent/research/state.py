@@ -53,7 +53,7 @@ class Note(Source):
     summary: str
     """Unchecked, so it guides the reflection and is never shown."""
     key_lines: list[str]
-    """The sentences that matter most, as `passage id:place`."""
+    """The sentences that matter most, as `passage id:offset`."""
 
 
 class Remark(TypedDict):
@@ -93,10 +93,6 @@ class Research(Budgeted, total=False):
 
 def passages_of(source: Source) -> list[Passage]:
     return [Passage(**fields) for fields in source["passages"]]
-
-
-def document_of(passage: Passage) -> tuple[str, ...]:
-    return passage.origin, passage.collection, passage.source, passage.document
 
 
 def relevant_notes(state: Research) -> list[Note]:

@@ -3,9 +3,9 @@ import json
 from itertools import count
 
 import pytest
-
 from agent.persona.changes import asks_for_a_change
 from agent.persona.given import stated
+
 from agent.storage.tables import schema
 from agent.threads import request_stop
 from agent.triage import Intent, Reading
