@@ -8,9 +8,12 @@ from pathlib import Path
 import sqlalchemy as sa
 from pydantic import ValidationError
 
+from agent.answer.retrieval import HITS
+from agent.citations.evidence import PromptEvidence, fit
+from agent.citations.sections import in_context
 from agent.errors import FootnoteError, UsageError
 from agent.knowledge.document import digest
-from agent.knowledge.evaluation import Outcome, Run, report
+from agent.knowledge.evaluation import Outcome, Run, holds_fact, report
 from agent.knowledge.sync import embed_missing, ingest
 from agent.request import Request
 from agent.services import Services, open_services
@@ -19,17 +22,28 @@ from agent.storage.tables.knowledge import documents
 from agent.turn import take_turn
 from bot.cli.batch import QuestionRow, print_json, read_rows
 from bot.cli.progress import progress
-from bot.cli.searching import best_documents
+from bot.cli.searching import best_documents, search_row
 from bot.terminal.rendering import printable
 
 
 class LabelledRow(QuestionRow):
     gold_ids: list[str | int] | None = None
+    must: list[str | list[str]] | None = None
     answerable: bool | None = None
 
     @property
     def gold(self) -> tuple[str, ...]:
         return () if self.answerable is False else tuple(map(str, self.gold_ids or ()))
+
+    @property
+    def facts(self) -> tuple[tuple[str, ...], ...]:
+        """Each with its wordings."""
+        listed = () if self.answerable is False else self.must or ()
+        return tuple((fact,) if isinstance(fact, str) else tuple(fact) for fact in listed)
+
+    @property
+    def is_answerable(self) -> bool:
+        return bool(self.gold or self.facts)
 
 
 async def score_folder(
@@ -57,11 +71,13 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
     outcomes: list[Outcome] = []
     with progress("Asking") as update:
         for row in rows:
-            found = await best_documents(services.library, row)
+            found = await best_documents(services.library, row, services.settings.instructions)
             outcome = Outcome(
                 id=str(row.id),
                 question=row.question,
                 gold_ids=row.gold,
+                must=row.facts,
+                reached=holds_fact(await _first_evidence(services, row), row.facts) if row.facts else None,
                 documents=tuple(passage.document for passage in found.passages),
                 confidence=round(found.confidence, 3),
             )
@@ -73,17 +89,26 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
     return outcomes
 
 
+async def _first_evidence(services: Services, row: LabelledRow) -> str:
+    found = await search_row(services.library, row, services.settings.instructions, limit=HITS)
+    chars = services.settings.evidence_chars
+    return PromptEvidence.of(fit(await services.db.read(in_context, found.passages, chars), chars)).text
+
+
 def _questions(folder: Path) -> list[LabelledRow]:
     path = folder if folder.is_file() else folder / "questions.jsonl"
     rows = read_rows(path, LabelledRow)
     if not rows:
-        raise UsageError(f"{path} is empty. Write one {{id, question, gold_ids}} on each line.")
+        raise UsageError(f"{path} is empty. Write one {{id, question, must}} on each line.")
     seen: set[str] = set()
     for row in rows:
         if str(row.id) in seen:
             raise UsageError(f'{path}: the id "{row.id}" is used twice. Give each question its own.')
-        if not row.gold and (row.answerable or (row.answerable is None and row.gold_ids is None)):
-            raise UsageError(f'{path}: "{row.id}" has no gold_ids. List its documents, or set "answerable": false.')
+        if not row.is_answerable and (row.answerable or (row.answerable is None and row.gold_ids is row.must is None)):
+            remedy = 'List its facts or its documents, or set "answerable": false.'
+            raise UsageError(f'{path}: "{row.id}" has no gold_ids and no must. {remedy}')
+        if not all(fact and all(any(map(str.isalnum, wording)) for wording in fact) for fact in row.facts):
+            raise UsageError(f'{path}: "{row.id}" has a must with no letter or digit. Write the words of its fact.')
         seen.add(str(row.id))
     return rows
 

@@ -12,6 +12,7 @@ from agent.knowledge.cuts import readable
 from agent.knowledge.search import Library, open_library
 from agent.providers.embeddings import Embedder
 from agent.request import MAX_QUESTION_CHARS
+from agent.retrieval.glossary import with_glossary
 from agent.settings import load_settings
 from agent.storage import open_database
 from agent.text.plain import one_line, storable
@@ -31,7 +32,7 @@ async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] |
         elif unknown := sorted(set(collections or ()) - stocked.keys()):
             raise UsageError(f'No collection is named "{unknown[0]}". `footnote sources` lists them.')
         for row in rows:
-            found = await best_documents(library, row, collections)
+            found = await best_documents(library, row, settings.instructions, collections)
             if as_json or not sys.stdout.isatty():
                 documents = [passage.document for passage in found.passages]
                 print_json({"id": row.id, "documents": documents, "confidence": round(found.confidence, 3)})
@@ -39,11 +40,21 @@ async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] |
                 print(describe(found, settings.answer_threshold))
 
 
-async def best_documents(library: Library, row: QuestionRow, collections: frozenset[str] | None = None) -> Found:
-    """The best passage of each of the best documents."""
+async def search_row(
+    library: Library, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None, *, limit: int
+) -> Found:
     text = telling_lines(mask(storable(row.question[:MAX_QUESTION_CHARS])).strip())
     history = [replace(said, text=mask(said.text[:MAX_QUESTION_CHARS])) for said in row.said]
-    found = await library.search(text, history=history, collections=collections, limit=PASSAGES)
+    return await library.search(
+        with_glossary(text, instructions), history=history, collections=collections, limit=limit
+    )
+
+
+async def best_documents(
+    library: Library, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None
+) -> Found:
+    """The best passage of each of the best documents."""
+    found = await search_row(library, row, instructions, collections, limit=PASSAGES)
     best: dict[str, Passage] = {}
     for passage in found.passages:
         best.setdefault(passage.document, passage)
