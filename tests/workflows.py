@@ -38,10 +38,20 @@ def judges(relevant=True):
     return judge
 
 
+def section(heading, *claims, columns=()):
+    return {"heading": heading, "columns": list(columns), "claims": list(claims)}
+
+
+def report(*sections, unknown=()):
+    return {"sections": list(sections), "open_questions": list(unknown), "language": "en"}
+
+
 def reports(call):
-    """Answers as `faithful` does, and lists every line that gives a number of days."""
-    findings = [{"sources": [handle], "text": line} for handle, line in call.evidence.items() if " days" in line]
-    return {"answer": faithful(call)["claims"], "findings": findings, "disagreements": [], "open_questions": []}
+    """Answers as `faithful` does, and lists every other line that gives a number of days."""
+    answer = faithful(call)["claims"]
+    lines = {handle: line for handle, line in call.evidence.items() if " days" in line}
+    findings = [{"sources": [handle], "text": line} for handle, line in lines.items()]
+    return report(section("", *answer), section("Findings", *(each for each in findings if each not in answer)))
 
 
 def follow_up(*queries):
@@ -60,18 +70,22 @@ NURSE = "a nurse in Busan who likes the latest games"
 PROFILE = {
     "age": 34,
     "sex": "female",
-    "location": "Seoul",
-    "job": "doctor",
-    "interest": "puzzles",
+    "location": "Busan",
+    "job": "nurse",
+    "interest": "new video games",
     "hobby": "hiking",
     "info": "Works night shifts",
 }
 ANSWERED = "Where do employees find their payslips?"
-GAP = "Does the app integrate with our hospital's shift rota?"
+GAP = "Is our hospital's rota integrated?"
 
 
 def reads(**fields):
-    return {"job": "", "location": "", "interest": "", "hobby": "", "look_up": []} | fields
+    return {"look_up": []} | fields
+
+
+def profile(*given, **traits):
+    return PROFILE | traits | {"given": list(given)}
 
 
 def approves(call):
@@ -79,8 +93,8 @@ def approves(call):
 
 
 def play_novelist(model):
-    model.script("Description", reads(job="nurse", location="Busan", interest="the latest games", hobby="knitting"))
+    model.script("Description", reads())
     model.script("Character", {"name": "Minji", "story": "Minji works nights on a ward.", "facts": ["S1"]})
-    model.script("Profile", PROFILE)
+    model.script("Profile", profile("job", "location", "interest"))
     model.script("CustomerQueries", {"queries": [ANSWERED, GAP]})
     model.script("Check", approves)

@@ -41,6 +41,8 @@ comparison; the pitfalls; and, if sources contradict each other, what each says.
 WORDS_PER_CLAIM = 12
 TOKENS_PER_WORD = 5
 """With the JSON around it."""
+MOST_SECTIONS = 16
+"""Each may cost a call to mend it."""
 MOST_OPEN = 5
 DIGEST_SOURCES = 8
 
@@ -89,7 +91,7 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         drafted, evidence = await _draft(state, context, notes, effort.report_chars // 3)
 
     room, sections = 2 * effort.words // WORDS_PER_CLAIM, []
-    for section in drafted.sections:
+    for section in drafted.sections[:MOST_SECTIONS]:
         drafts = list({draft.text: draft for draft in section.claims if draft.text.strip()}.values())[:room]
         room -= len(drafts)
         sections += [section.model_copy(update={"claims": drafts})] if drafts else []
@@ -109,7 +111,7 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         return None
     doubts = {
         "research.unconfirmed": any(verified.doubtful for _, verified in checked),
-        "research.cut_off": isinstance(drafted, Unfinished),
+        "research.cut_off": isinstance(drafted, Unfinished) or not room or len(drafted.sections) > MOST_SECTIONS,
         "answer.translated": any(verified.cross_language for _, verified in checked),
     }
     contents = layout.Contents(

@@ -1,17 +1,16 @@
 import asyncio
 import json
+import re
 from itertools import count
 
 import pytest
-from agent.persona.changes import asks_for_a_change
-from agent.persona.given import stated
 
+from agent.persona.saving import save_questions
 from agent.storage.tables import schema
 from agent.threads import request_stop
-from agent.triage import Intent, Reading
 from agent.turn import take_turn
-from tests.standins.model import Raw, hang
-from tests.workflows import ANSWERED, GAP, NURSE, PROFILE, approves, play_novelist, reads
+from tests.standins.model import Error, Raw, decides, faithful, hang
+from tests.workflows import ANSWERED, GAP, NURSE, PROFILE, approves, play_novelist, profile, reads
 
 PERSONA = f"persona: {NURSE}"
 SHOP = f"persona: --mode shop {NURSE}"
@@ -33,11 +32,7 @@ async def test_what_was_given_is_kept_the_rest_is_marked_and_gaps_leave_no_trace
     reply = await agent.ask(PERSONA)
 
     assert reply.kind == "persona"
-    assert {name: reply.persona[name] for name in PROFILE} == PROFILE | {
-        "job": "nurse",
-        "location": "Busan",
-        "interest": "the latest games",
-    }
+    assert {name: reply.persona[name] for name in PROFILE} == PROFILE
     assert reply.persona["invented"] == ["age", "sex", "hobby", "info"]
     assert "- **Job:** nurse\n" in reply.text
     assert "- **Hobby:** hiking _(invented)_" in reply.text
@@ -56,7 +51,7 @@ async def test_what_was_given_is_kept_the_rest_is_marked_and_gaps_leave_no_trace
 
 
 async def test_current_facts_come_from_the_documents_then_the_web_and_are_cited(agent, model, tavily):
-    model.script("Description", reads(look_up=["nurse in Busan", "latest popular video game"]))
+    model.script("Description", reads(look_up=["latest popular video game"]))
     reply = await agent.ask(SHOP)
 
     assert tavily.queries == ["latest popular video game"]
@@ -88,7 +83,7 @@ async def test_shop_mode_uses_the_operators_examples_and_asks_the_bot_nothing(sc
     assert ("A diver" in prompt, "online shop" in prompt, "Oslo" in prompt) == (True, True, False)
     assert reply.persona["queries"] == ["handheld console", "compression socks"]  # a copied example is a misfit
     assert "wetsuit" not in model.asked("CustomerQueries")[1].prompt
-    assert not model.asked("Rewrite")
+    assert not model.asked("Decision")
 
 
 async def test_only_misfits_are_replaced_and_only_so_often(agent, model):
@@ -104,8 +99,8 @@ async def test_only_misfits_are_replaced_and_only_so_often(agent, model):
 
 async def test_a_follow_up_revises_the_persona_and_keeps_the_rest(agent, model):
     first = await agent.ask(SHOP)
-    model.script("Description", reads())
-    model.script("RevisedProfile", PROFILE | {"age": 58, "hobby": "chess", "changed": ["age", "hobby", "job"]})
+    model.script("Decision", decides("revise_persona"), faithful, decides("revise_persona"))
+    model.script("Profile", profile("age", age=60, hobby="chess", job="pilot"))
     model.script("CustomerQueries", {"queries": ["reading glasses"]})
     second = await agent.ask("make her 60")
 
@@ -117,26 +112,46 @@ async def test_a_follow_up_revises_the_persona_and_keeps_the_rest(agent, model):
     assert (await agent.ask("make her 60", "elsewhere")).kind != "persona"
 
 
-async def test_a_story_that_echoes_the_description_is_asked_for_again_and_follows_a_new_age(agent, model):
+async def test_a_story_that_echoes_the_description_is_asked_for_again(agent, model):
     story = {"name": "Minji", "story": "At 34, I work nights on a ward."}
-    model.script("Description", reads(look_up=["latest"]))
     model.script("Character", {"name": "Nurse", "story": "A nurse in Busan"}, story)
-    first = await agent.ask(SHOP)
-    model.script("RevisedProfile", PROFILE | {"changed": []})
-    second = await agent.ask("make her 60")
 
-    assert first.persona["character"] == "Minji: At 34, I work nights on a ward."
-    assert second.persona["character"] == "Minji: At 60, I work nights on a ward."
-    assert not any(step.startswith("Searched") for step in first.steps)
+    assert (await agent.ask(SHOP)).persona["character"] == "Minji: At 34, I work nights on a ward."
+
+
+async def test_the_models_values_stand_in_the_asked_language_and_what_was_given_is_not_called_invented(agent, model):
+    french = {"job": "infirmière", "location": "Pusan", "interest": "jeux récents", "hobby": "randonnée"}
+    model.script("Profile", profile("job", "location", "interest", **french))  # it forgets the age
+    reply = await agent.ask(f"{SHOP}, aged 34 --language fr")
+
+    assert "in French" in model.asked("Profile")[0].prompt
+    assert {name: reply.persona[name] for name in french} == french
+    assert (reply.persona["invented"], "nurse" in reply.text) == (["sex", "hobby", "info"], False)
+
+
+@pytest.mark.parametrize(
+    ("decision", "words"), [(Error(429, "insufficient_quota"), "not tried"), (decides("ask"), "would ask back")]
+)
+async def test_a_failed_model_call_or_a_question_back_is_no_gap(agent, model, tmp_path, decision, words):
+    model.script("Decision", lambda call: decision if GAP in call.prompt else faithful(call))
+    reply = await agent.ask(PERSONA)
+
+    assert (reply.persona["gaps"], reply.persona["untested"]) == ([], [GAP])
+    assert (words in reply.text, "**gap**" in reply.text, "answer 1 of 1" in reply.text) == (True, False, True)
+    assert save_questions(tmp_path, reply.persona["panel"]) == 1
 
 
 async def test_a_support_question_about_something_else_is_replaced_and_not_by_a_rewording(agent, model):
     reworded = "Where exactly do new employees find their payslips?"
     rounds = ([ANSWERED, "What is a good recipe for pancakes?"], [reworded], [GAP])
     model.script("CustomerQueries", *({"queries": queries} for queries in rounds))
+    model.script(
+        "Check", lambda call: {"fits": ["pancakes" not in q for q in re.findall(r"^\d\. .*", call.prompt, re.M)]}
+    )
     reply = await agent.ask(f"persona: {NURSE}")
 
     assert reply.persona["queries"] == [ANSWERED, GAP]
+    assert "Payroll guide" in model.asked("Check")[0].prompt
     assert not any(PROFILE["hobby"] in call.prompt for call in model.asked("CustomerQueries"))
 
 
@@ -149,7 +164,7 @@ async def test_an_example_with_words_added_is_replaced(agent, model):
 
 async def test_a_panel_is_varied_and_written_in_the_language_asked_for(agent, model):
     ages = count(30, 10)
-    model.script("Profile", lambda _: PROFILE | {"age": next(ages)})
+    model.script("Profile", lambda _: profile(age=next(ages)))
     searches = (["압박 양말", "shoes for the night shift"], ["간호화"], ["압박 양말", "게임기"], ["텀블러"])
     model.script("CustomerQueries", *({"queries": queries} for queries in searches))
     reply = await agent.ask(f"{SHOP} --count 2 --language ko")
@@ -165,7 +180,7 @@ async def test_a_panel_is_varied_and_written_in_the_language_asked_for(agent, mo
 
 
 async def test_broken_output_is_retried_once_and_then_reported(agent, model):
-    model.script("Profile", PROFILE | {"age": 0}, PROFILE)
+    model.script("Profile", profile(age=0), profile())
     model.script("Check", Raw("no"))
     reply = await agent.ask(PERSONA)
 
@@ -216,46 +231,3 @@ async def test_the_command_saves_questions_that_eval_reads(agent, footnote, tmp_
         ([], False, "model"),
     ]
     assert (await footnote("eval", "set", "--search-only")).code == 0
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ("a 34-year-old woman", {"age": 34, "sex": "female"}),
-        ("a nurse, 41, who spoils his cat", {"age": 41, "sex": "male"}),
-        ("buys toys for a 5 year old boy", {}),
-        ("an accountant with 20 years of practice who shops for her father", {"sex": "female"}),
-        ("부산에 사는 45세 여성 간호사", {"age": 45, "sex": "female"}),
-        ("une femme de 52 ans", {"age": 52, "sex": "female"}),
-        ("a manager who likes Windows 11", {}),
-    ],
-)
-def test_age_and_sex_are_given_only_when_they_are_the_customers(text, expected):
-    assert stated(text, {"job": "astronaut"}, is_change=False) == expected
-
-
-def test_in_a_change_the_pronoun_is_not_the_new_sex():
-    assert stated("make her a man", {}, is_change=True) == {"sex": "male"}
-    assert stated("make her 60", {}, is_change=True) == {"age": 60}
-    assert stated("make him 10 years older", {}, is_change=True) == {}
-
-
-@pytest.mark.parametrize(
-    ("text", "at_once", "later"),
-    [
-        ("make her 60", True, True),
-        ("Can you make him a teacher?", True, True),
-        ("change the job to pilot", True, True),
-        ("60살로 바꿔 줘", True, True),
-        ("rends-la plus âgée", True, True),
-        ("she should live in Seoul", True, False),
-        ("what if he were retired?", True, False),
-        ("I want her younger", True, False),
-        ("How do I change her bank account?", False, False),
-        ("My colleague says she cannot log in", False, False),
-        ("Where are payslips kept?", False, False),
-    ],
-)
-def test_a_change_is_told_from_an_ordinary_question(text, at_once, later):
-    reading = Reading(Intent.QUESTION)
-    assert [asks_for_a_change(text, reading, just_shown=shown) for shown in (True, False)] == [at_once, later]

@@ -7,16 +7,56 @@ from itertools import count
 import pytest
 
 from agent.errors import FootnoteError
+from agent.request import Place
 from agent.research.searching import broader
 from agent.storage.tables.conversations import turns
 from agent.threads import request_stop
 from agent.turn import take_turn
 from agent.workflows.orders import NO_GO_AHEAD
-from tests.standins.model import Error, Raw, hang
-from tests.workflows import BLOG, LAW, QUERIES, TOPIC, claim, follow_up, judges, play_researcher, publish, reports
+from tests.standins.model import Error, Raw, decides, hang
+from tests.workflows import (
+    BLOG,
+    LAW,
+    QUERIES,
+    TOPIC,
+    claim,
+    follow_up,
+    judges,
+    play_researcher,
+    publish,
+    report,
+    reports,
+    section,
+)
 
 RESEARCH = f"research: {TOPIC}"
 DEEP = f"research: --effort deep {TOPIC}"
+
+MOVE = "research: How do I move packages into a workspace?"
+MEMBERS = '```toml\n[workspace]\nmembers = ["packages/*"]\n```'
+ASIDES = " ".join(f"Teams of {size} people often keep their tools beside their libraries." for size in range(10, 30))
+GUIDE = f"""# Moving to a workspace
+
+A workspace keeps several packages in one repository.
+
+{ASIDES}
+
+## Steps
+
+1. Create the root project.
+2. List the members in the root file:
+
+{MEMBERS}
+
+3. Run `pkg lock` to write the lockfile.
+
+## Layouts
+
+| Layout | Lockfile |
+| --- | --- |
+| Workspace | Shared |
+| Path dependency | Separate |
+"""
 
 
 @pytest.fixture
@@ -33,6 +73,16 @@ async def agent(scene, start_agent):
 def wants_more():
     subjects = iter(["overtime rates", "payslip retention", "bank account change", "refund rules", "trial length"])
     return lambda _: follow_up(next(subjects))
+
+
+def plans(call):
+    steps = [claim(call, "root project"), claim(call, "List the members"), claim(call, "```toml", MEMBERS)]
+    rows = [claim(call, "Shared", "Workspace | Shared"), claim(call, "Separate", "Path dependency | Separate")]
+    return report(
+        section("", claim(call, "several packages")),
+        section("Plan", *steps, claim(call, "pkg lock")),
+        section("Layouts", *rows, columns=["Layout", "Lockfile"]),
+    )
 
 
 async def cut_off(agent, request, stand_in, condition):
@@ -61,7 +111,7 @@ async def test_one_round_is_enough_and_the_report_cites_documents_and_whole_page
         "failed": [],
         "effort": "normal",
     }
-    assert re.findall("^## (.*)", reply.text, re.M) == ["Findings", "Where sources disagree", "What stays unknown"]
+    assert re.findall("^## (.*)", reply.text, re.M) == ["Findings"]
     assert "can be reopened" in reply.text.splitlines()[0]
     assert "within 45 days" in reply.text
     assert {citation.origin for citation in reply.citations} == {"docs", "web"}
@@ -80,13 +130,13 @@ async def test_the_role_the_thread_and_the_date_shape_the_work_and_steps_have_th
     await agent.ask("How do I close a month?")
     await agent.ask("research: undoing that")
 
-    [plan], [queries], [reflection], [report] = map(model.asked, ("Plan", "Queries", "Reflection", "Report"))
+    [plan], [queries], [reflection], [writing] = map(model.asked, ("Plan", "Queries", "Reflection", "Report"))
     assert "How do I close a month?" in plan.prompt
     assert f"{datetime.now(UTC):%Y-%m}" in plan.prompt
-    for call in (queries, report):
+    for call in (queries, writing):
         assert "who may carry it out" in call.prompt
         assert call.prompt.endswith(TOPIC)
-    assert [call.body["model"] for call in (queries, reflection, report)] == ["q", "r", "w"]
+    assert [call.body["model"] for call in (queries, reflection, writing)] == ["q", "r", "w"]
 
 
 async def test_a_rounds_searches_are_all_under_way_at_once(agent, tavily):
@@ -203,44 +253,106 @@ async def test_huge_pages_are_cut_to_a_stated_size_and_an_unreadable_one_is_name
 
     assert f'"{title}" was cut to its first 40,000 characters' in reply.text
     assert "99 days" not in reply.text
-    assert max(len(call.prompt) for call in model.calls) < 12_000
+    assert max(len(call.prompt) for call in model.calls) < 30_000
     assert reply.research["failed"] == [
         'The page "Reopening a closed month" could not be opened, so I read only its search snippet.'
     ]
 
 
-async def test_only_supported_claims_real_disagreements_and_links_of_sources_are_kept(agent, model):
+async def test_the_writer_sees_whole_sections_with_their_code_and_tables(scene, start_agent, model):
+    agent = await start_agent(None)
+    await agent.write(moving=GUIDE)
+    model.script("Queries", {"queries": ["move packages into a workspace"]})
+    await agent.ask(MOVE)
+
+    [writing] = model.asked("Report")
+    prose = (line for line in re.split(r"\n|(?<=ies\.) ", GUIDE) if line and not line.startswith(("#", "|", "```")))
+    assert [line for line in prose if line not in writing.prompt] == []
+    assert all(words in writing.prompt for words in ("## Steps", "Lockfile", "Shared", "Separate"))
+
+
+async def test_a_report_has_the_sections_steps_code_and_table_that_it_needs(scene, start_agent, model):
+    agent = await start_agent(None)
+    await agent.write(moving=GUIDE)
+    model.script("Report", plans)
+    reply = await agent.ask(MOVE)
+
+    assert (reply.level, model.asked("Mended")) == (1, [])
+    assert reply.text == (
+        "A workspace keeps several packages in one repository. [1]\n\n"
+        "## Plan\n\n"
+        "1. Create the root project.\n"
+        "2. List the members in the root file:\n\n"
+        f"{MEMBERS}\n\n[2]\n\n"
+        "3. Run `pkg lock` to write the lockfile. [2]\n\n"
+        "## Layouts\n\n"
+        "| Layout | Lockfile |\n| --- | --- |\n| Workspace | Shared [3] |\n| Path dependency | Separate [3] |"
+    )
+
+
+async def test_a_false_step_command_or_cell_gives_way_to_its_sources_words(scene, start_agent, model):
+    agent = await start_agent(None)
+    await agent.write(moving=GUIDE)
+    lies = {"pkg lock": "pkg freeze --all", "packages/*": "libs/**", "| Separate": "| Kept for 9 days"}
+
     def embroiders(call):
-        ours, theirs = claim(call, "reopened for 30 days"), claim(call, "reopened for 90 days")
-        return {
-            "answer": [ours],
-            "findings": [
-                ours,
-                claim(call, "45 days", "Employers must report a payroll correction within 12 days."),
-                claim(call, "45 days", "Report a payroll correction at https://made-up.example/form."),
-            ],
-            "disagreements": [{"one": ours, "other": theirs}, {"one": ours, "other": claim(call, "new bank file")}],
-            "open_questions": ["Who may reopen a period?", "See [this](https://made-up.example)", "Is it 77 days?"],
-        }
+        written = json.dumps(plans(call))
+        for truth, lie in lies.items():
+            written = written.replace(truth, lie)
+        return Raw(written)
 
     model.script("Report", embroiders)
-    reply = await agent.ask(f"{RESEARCH} https://typed.example/page")
+    reply = await agent.ask(MOVE)
 
+    assert (reply.mode, reply.level) == ("written", 2)
+    assert [words for words in ("freeze", "libs/", "9 days") if words in reply.text] == []
+    assert all(words in reply.text for words in ("pkg lock", "packages/*", "Separate", "| Workspace | Shared"))
+    assert re.findall(r"^(\d)\. ", reply.text, re.M) == ["1", "2", "3"]
+
+
+async def test_the_effort_sets_the_length(agent, model):
+    for effort in ("quick", "normal", "deep"):
+        await agent.ask(TOPIC, effort, workflow="research", options=(("effort", effort), NO_GO_AHEAD))
+
+    assert [re.search(r"up to (\d+) words", call.prompt)[1] for call in model.asked("Report")] == [
+        "500",
+        "1000",
+        "2000",
+    ]
+
+
+async def test_a_failed_claim_is_mended_and_headings_and_open_questions_bring_in_nothing(agent, model):
+    def embroiders(call):
+        late = claim(call, "45 days", "Employers must report a payroll correction within 12 days.")
+        return report(
+            section("", claim(call, "reopened for 30 days")),
+            section("Forms at https://made-up.example", late),
+            unknown=["Who may reopen a period?", "See https://made-up.example", "Is it 77 days?"],
+        )
+
+    model.script("Report", embroiders)
+    model.script("Mended", lambda call: {"claims": [claim(call, "45 days")]})
+    reply = await agent.ask(RESEARCH)
+
+    assert reply.level == 1
     assert reply.text == (
         "A closed period can be reopened for 30 days. [1]\n\n"
-        "## Where sources disagree\n\n"
-        "- A closed period can be reopened for 30 days. [1]\n"
-        "- A closed payroll period can be reopened for 90 days. [2]\n\n"
+        "## Findings\n\n"
+        "Employers must report a payroll correction to the tax office within 45 days. [2]\n\n"
         "## What stays unknown\n\n"
         "- Who may reopen a period?"
     )
-    assert {citation.url for citation in reply.citations} == {None, BLOG}
+
+
+async def test_a_part_of_the_question_that_was_answered_in_other_words_is_not_called_unknown(agent, model):
+    model.script("Report", lambda call: report(section("", claim(call, "for 30 days"), claim(call, "new bank file"))))
+    reply = await agent.ask("research: How long can a closed period be reopened, and what are the pitfalls?")
+
+    assert (reply.level, "unknown" in reply.text, "pitfalls" in reply.text) == (1, False, False)
 
 
 async def test_a_report_with_no_supported_claim_becomes_a_digest(agent, model):
-    model.script(
-        "Report", lambda call: reports(call) | {"answer": [claim(call, "30", "It is 7 days.")], "findings": []}
-    )
+    model.script("Report", lambda call: report(section("", claim(call, "30 days", "It is 7 days."))))
     reply = await agent.ask(RESEARCH)
 
     assert reply.mode == "quoted"
@@ -248,57 +360,35 @@ async def test_a_report_with_no_supported_claim_becomes_a_digest(agent, model):
     assert "7 days" not in reply.text
 
 
-async def test_a_paragraph_written_as_one_claim_keeps_its_supported_sentences(agent, model):
-    paragraph = (
-        "A closed period can be reopened for 30 days. It costs 9 euros. Reopening a period creates a new bank file."
-    )
+async def test_a_report_that_runs_on_is_cut_with_a_sign_and_mended_in_few_calls(agent, model):
+    def loops(call):
+        parts = (section(f"Part {n}", claim(call, "45 days", f"It costs {n} euros.")) for n in range(100, 160))
+        return report(section("", claim(call, "reopened for 30 days")), *parts)
 
-    def rambles(call):
-        claims = [claim(call, "reopened for 30 days", paragraph)]
-        return reports(call) | {"answer": claims, "findings": claims}
-
-    model.script("Report", rambles)
+    model.script("Report", loops)
     reply = await agent.ask(RESEARCH)
 
-    assert reply.text.startswith(paragraph.replace("It costs 9 euros. ", "") + " [1]")
-    assert (reply.level, "euros" in reply.text, "## Findings" in reply.text) == (2, False, False)
+    assert (reply.mode, "was cut off" in reply.text) == ("written", True)
+    assert len(model.asked("Mended")) < 20
 
 
-async def test_when_the_answer_itself_fails_the_check_the_sources_words_lead_and_nothing_dangles(agent, model):
-    def misses(call):
-        paragraph = "Reopening costs 9 euros. It creates a new bank file."
-        answer = [claim(call, "new bank file", paragraph)]
-        return reports(call) | {"answer": answer, "findings": [claim(call, "within 45 days")]}
+async def test_a_writer_that_overflows_is_shown_less(scene, start_agent, model):
+    model.script("Report", Error(400, "context_length_exceeded", "The maximum context length is exceeded."), reports)
+    reply = await (await start_agent(evidence_chars=2000)).ask(RESEARCH)
 
-    model.script("Report", misses)
-    reply = await agent.ask(RESEARCH)
-
-    opening, findings = reply.text.split("## Findings")
-    assert re.search(r"can be reopened for \d0 days", opening)
-    assert "within 45 days" in findings
-    assert ("euros" in reply.text, "It creates" in reply.text) == (False, False)
+    first, second = model.asked("Report")
+    assert (reply.mode, len(second.evidence) < len(first.evidence)) == ("written", True)
 
 
 @pytest.mark.parametrize(
-    ("second", "section", "words"),
-    [("how long are payslips kept", 0, "10 years"), ("who audits the lighthouse", -1, "Who audits the lighthouse?")],
+    ("rest", "calls"), [("Ask the owner. " * 200 + "Ask the", 1), ("Ask the", 2)], ids=["loop", "long"]
 )
-async def test_a_part_of_the_question_that_the_model_skips_is_quoted_or_listed_as_unknown(
-    agent, model, second, section, words
-):
-    model.script("Report", lambda call: reports(call) | {"answer": [claim(call, "reopened for 30 days")]})
-    reply = await agent.ask(f"research: When can a closed period be reopened, and {second}?")
-
-    assert words in re.split("## Findings|## What stays unknown", reply.text)[section]
-
-
-@pytest.mark.parametrize(("rest", "calls"), [("Ask the owner. " * 200 + "Ask the", 1), ("Ask the", 2)])
 async def test_a_report_that_is_cut_off_keeps_its_finished_claims_and_a_loop_is_not_asked_for_again(
     agent, model, rest, calls
 ):
     def runs_on(call):
-        whole = json.dumps({"answer": [claim(call, "reopened for 30 days")], "findings": [claim(call, "45 days")]})
-        return Raw(whole.removesuffix('"}]}') + " " + rest, finish_reason="length")
+        claims = [claim(call, words) for words in ("reopened for 30 days", "45 days", "new bank file")]
+        return Raw(json.dumps({"sections": [section("", *claims)]}).removesuffix('"}]}]}') + " " + rest, "length")
 
     model.script("Report", runs_on)
     reply = await agent.ask(RESEARCH)
@@ -306,7 +396,7 @@ async def test_a_report_that_is_cut_off_keeps_its_finished_claims_and_a_loop_is_
     assert (reply.mode, reply.level, len(model.asked("Report"))) == ("written", 2, calls)
     assert reply.text.startswith("A closed period can be reopened for 30 days.")
     assert all(words in reply.text for words in ("within 45 days", "was cut off"))
-    assert not any(words in reply.text for words in ("Ask the", "no disagreement"))
+    assert "Ask the" not in reply.text
 
 
 async def test_broken_output_is_retried_once_and_then_reported(agent, model):
@@ -353,14 +443,35 @@ async def test_the_documents_stay_out_of_web_queries_and_of_channels_that_may_no
 
 
 async def test_receipts_and_follow_ups_work_on_the_report_without_another_web_search(agent, tavily):
-    report = await agent.ask(RESEARCH)
+    written = await agent.ask(RESEARCH)
     searches = len(tavily.searches)
 
     receipt = await agent.ask("Where did you get that?")
-    assert {c.quote for c in receipt.citations} == {c.quote for c in report.citations}
+    assert {c.quote for c in receipt.citations} == {c.quote for c in written.citations}
     answer = await agent.ask("When must employers report a correction to the tax office?")
     assert ("45 days" in answer.text, answer.citations[0].url) == (True, LAW)
     assert len(tavily.searches) == searches
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+async def test_the_receipt_for_one_claim_of_a_report_is_that_claims_even_from_its_file(
+    agent, model, monkeypatch, with_model
+):
+    monkeypatch.setattr("agent.workflows.running.LONG_CHARS", 100)
+    place = Place("slack", "T1", "C1", "1.1")
+    written = await agent.ask(RESEARCH, place=place)
+    assert ("45 days" in written.text, "45 days" in written.full_text) == (False, True)
+
+    model.script("Decision", decides("cite_sources", "the 45 days figure"))
+    receipt = await agent.ask("where does the 45 days figure come from?", place=place, quote_only=not with_model)
+    assert (receipt.kind, [citation.url for citation in receipt.citations]) == ("sources", [LAW])
+
+
+async def test_the_model_may_start_research_that_was_asked_for_in_passing(agent, model):
+    model.script("Decision", decides("research", TOPIC))
+    reply = await agent.ask("could you dig into reopening and write it all up for me")
+
+    assert (reply.kind, model.asked("Plan")[0].prompt.endswith(TOPIC)) == ("report", True)
 
 
 async def test_stop_ends_the_run_and_the_thread_goes_on(agent, model):
@@ -431,7 +542,7 @@ async def test_a_plan_is_dropped_by_a_no_or_by_another_message(agent, tavily, me
     await agent.ask(DEEP)
 
     assert (await agent.ask(message)).kind == kind
-    assert (await agent.ask("yes")).kind == "chat"
+    assert (await agent.ask("yes")).kind != "report"
     assert not tavily.searches
     assert len(await agent.saved()) == 1
 
@@ -451,8 +562,10 @@ async def test_an_empty_topic_or_a_wrong_option_gets_usage_help_and_an_unprompte
     for text in ("research:", "research: ?", "research: --effort deep", "research: --effort huge payroll"):
         assert (await agent.ask(text)).text.startswith("Give a topic")
     assert (await agent.ask("", workflow="research")).text.startswith("Give a topic")
-    assert (await agent.ask(RESEARCH, unprompted=True)).text == ""
     assert not model.calls
+    model.script("Decision", decides("research", TOPIC))
+    assert (await agent.ask(RESEARCH, unprompted=True)).text == ""
+    assert not model.asked("Plan")
 
 
 async def test_the_budget_for_answers_does_not_bind_a_run_and_one_with_no_thread_never_waits(agent):
