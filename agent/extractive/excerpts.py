@@ -25,7 +25,7 @@ MOST_PASSAGES = 3
 CONSIDERED = 6
 REACH = 12
 
-RIVAL = 0.8
+SAME_PAGE, OTHER_PAGE = 0.6, 0.9
 """The share of the best passage's score from which another may just as well be the answer."""
 
 CUT = "…"
@@ -34,17 +34,21 @@ _FIX = re.compile(r"\W*(?:answer|solutions?|r[eé]solution|fix|workarounds?|reso
 
 
 def answer_from(connection: sa.Connection, hits: Sequence[Passage]) -> list[Claim]:
-    """The best passage, and a close rival if there is room for it."""
+    """The best passage, and its close rivals if there is room for them."""
     best, stored = hits[0], _around(connection, hits)
     if best.origin == "staff":  # staff approved exactly these words
         return _claims(neighbours_of(best, stored), stored)
-    first, *rivals = (_fix_of(hit, stored) for hit in hits[:2] if hit is best or hit.score >= RIVAL * best.score)
+    first, *rivals = (_fix_of(hit, stored) for hit in hits[:CONSIDERED] if hit is best or _is_rival(hit, best))
     return _with_more(_finished(first, stored), rivals, stored)
 
 
 def closest(connection: sa.Connection, hits: Sequence[Passage]) -> list[Claim]:
     """The two or three best passages. A second that does not fit is cut short."""
     return _with_more(hits[:1], hits[1:CONSIDERED], _around(connection, hits), least=2)
+
+
+def _is_rival(hit: Passage, best: Passage) -> bool:
+    return hit.score >= best.score * (SAME_PAGE if hit.document_key == best.document_key else OTHER_PAGE)
 
 
 def _around(connection: sa.Connection, hits: Sequence[Passage]) -> list[Passage]:
