@@ -1,7 +1,11 @@
 """An error code is never answered with the fix of a code that only looks like it."""
 
+from collections.abc import Sequence
+
+from agent.citations.lines import lines_of, quotes_of
 from agent.diagnosis.mentions import codes_in, family_of, key_of, mentions_code
-from agent.evidence import Found
+from agent.evidence import Claim, Found
+from agent.extractive.markdown import render
 from agent.text.terms import terms
 
 MOSTLY_CODE = 4
@@ -14,6 +18,16 @@ def is_about_another_code(question: str, text: str) -> bool:
     if not asked or any(mentions_code(text, code) for code in asked):
         return False
     return bool({family_of(key_of(code)) for code in asked} & {family_of(key_of(code)) for code in codes_in(text)})
+
+
+def own_rows(question: str, claims: Sequence[Claim]) -> list[Claim]:
+    """When the best quote is a table of codes, only the rows of those that were asked about."""
+    asked = codes_in(question)
+    passages = dict.fromkeys(quote.passage for claim in claims[:1] for quote in claim.quotes)
+    rows = [line for line in lines_of(passages) if asked and line.kind == "row"]
+    own = [row for row in rows if any(mentions_code(row.plain, code) for code in asked)]
+    is_code_table = own and any(codes_in(row.plain) for row in rows if row not in own)
+    return [Claim(render(own), quotes_of(own))] if is_code_table else list(claims)
 
 
 def without_other_codes(question: str, found: Found) -> Found:

@@ -6,6 +6,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agent.answer.attachments import with_attachments
+from agent.answer.code_filter import own_rows
 from agent.answer.gather import cited_before
 from agent.answer.replies import answered, silence
 from agent.answer.tool_calls import calling, calls_left, results, with_results
@@ -34,6 +35,7 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     must_be_sure = context.request.unprompted or state["route"] in ("vague", "off_topic")
     is_enough = found.passages and found.confidence >= (context.sure_threshold if must_be_sure else context.threshold)
     if is_enough and (claims := await context.services.db.read(answer_from, found.passages)):
+        claims = own_rows(question, claims)
         return Command(goto="remember", update=await _quoted(state, context, claims, found.confidence))
     if context.web and not (on_the_web or must_be_sure) and calls_left(state, context):
         return Command(goto="tools", update=calling("web_search", question))

@@ -52,7 +52,11 @@ def render(units: Sequence[Line]) -> str:
             groups.append([unit])
     alone = sum(unit.kind == "step" for unit in units) == 1 and units[0].kind == "step"
     numbers = _numbers(units)
-    shown = (_block(group, numbers, alone=alone) for group in groups)
+    shown: list[str] = []
+    for group in groups:
+        # Markdown would join two lists that have the same bullet.
+        bullet = "* " if shown and shown[-1].startswith("- ") else "- "
+        shown.append(_block(group, numbers, bullet, alone=alone))
     return "\n\n".join(text for text in shown if re.search(r"[^\W_]", text))
 
 
@@ -81,6 +85,8 @@ def _belongs(group: list[Line], unit: Line) -> bool:
         return last.kind == "code" and is_rest
     if unit.kind == "sentence":
         return unit.shares_block(last)
+    if unit.kind == "step" and unit.number is None and unit.passage != last.passage and not _indent(unit):
+        return False  # each row of a sheet is a passage, and a list of its fields
     return unit.kind == first.kind and unit.header == first.header
 
 
@@ -92,13 +98,13 @@ def _numbers(units: Sequence[Line]) -> dict[Line, int]:
     return written | {step: n for n, step in enumerate(outer, 1) if all(each.number == 1 for each in outer)}
 
 
-def _block(group: Sequence[Line], numbers: dict[Line, int], *, alone: bool) -> str:
+def _block(group: Sequence[Line], numbers: dict[Line, int], bullet: str, *, alone: bool) -> str:
     kind = group[0].kind
     if kind == "code":
         return _code(group)
     if kind == "row":
-        return "\n".join(("- " if len(group) > 1 else "") + _row(unit) for unit in group)
-    return _list(group, numbers, alone=alone) if kind == "step" else _paragraph(group)
+        return "\n".join((bullet if len(group) > 1 else "") + _row(unit) for unit in group)
+    return _list(group, numbers, bullet, alone=alone) if kind == "step" else _paragraph(group)
 
 
 def _paragraph(units: Sequence[Line]) -> str:
@@ -119,7 +125,7 @@ def _paragraph(units: Sequence[Line]) -> str:
     return _BREAK.join(filter(None, (inline(line, first.passage.url) for line in joined)))
 
 
-def _list(units: Sequence[Line], numbers: dict[Line, int], *, alone: bool) -> str:
+def _list(units: Sequence[Line], numbers: dict[Line, int], bullet: str, *, alone: bool) -> str:
     items: list[list[Line]] = []
     for unit in units:
         items += [[]] if unit.kind == "step" else []
@@ -128,11 +134,11 @@ def _list(units: Sequence[Line], numbers: dict[Line, int], *, alone: bool) -> st
     for item in items:
         number = numbers.get(item[0])
         nested = _indent(item[0]) > outer + 1
-        bullet = ("    " if nested else "") + ("- " if number is None else f"{number}. ")
+        mark = ("    " if nested else "") + (bullet if number is None else f"{number}. ")
         if alone and number != 1:
-            bullet = ""  # a "3." with no 1 and 2 reads as a mistake
+            mark = ""  # a "3." with no 1 and 2 reads as a mistake
         if text := _paragraph(item):
-            lines.append(bullet + text.replace("\n", "\n" + " " * len(bullet)))
+            lines.append(mark + text.replace("\n", "\n" + " " * len(mark)))
     return "\n".join(lines).lstrip()
 
 
