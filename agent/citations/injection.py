@@ -26,4 +26,4 @@ _ORDER = re.compile(
 
 
 def gives_orders(text: str) -> bool:
-    return bool(_ORDER.search(text))
+    return bool(_ORDER.search(text.replace("_", "")))  # emphasis hides no word
