@@ -6,6 +6,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
 from pydantic import BaseModel
 
+from agent.answer.replies import silence
 from agent.answer.tool_calls import results
 from agent.citations.literals import invented
 from agent.citations.numbering import cite
@@ -36,9 +37,12 @@ class Translation(BaseModel):
 
 async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     context, case, language = runtime.context, case_of(state).copy(), state["language"]
+    if context.request.unprompted:
+        return silence(gap=state["gap"])
     db, searched = context.services.db, results(state)
-    # What a private conversation says goes to staff only on the asker's own word, never on the model's.
-    agreed = state["route"] == "person" and not (context.request.private and searched and not state["model_failure"])
+    # In private, the model may read an answer to the offer as agreement, but never go to staff without that offer.
+    unasked = context.request.private and searched and not state["model_failure"] and state.get("awaits") != "ticket"
+    agreed = state["route"] == "person" and not unasked
     near = (passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages)
     case["nearest"] = case["nearest"] or ([] if state["route"] == "person" else _pages(list(near)))
     reply = await hand_over(
@@ -50,12 +54,16 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
         agreed=agreed,
         explained=bool(state.get("preface")) or state["route"] == "person",
     )
-    update: dict[str, object] = {"text": await _translated(reply.text, state, context)}
+    update: dict[str, object]
     if state.get("preface"):
         preface = Reply.model_validate(state["preface"])
-        joint = "\n\n" if preface.citations else " "
+        if preface.text == say(f"handover.{case['reason']}", language):  # the model gave no words of its own
+            text = await _translated(f"{preface.text} {reply.text}", state, context)
+        else:
+            joint = "\n\n" if preface.citations else " "
+            text = f"{preface.text}{joint}{await _translated(reply.text, state, context)}"
         update = {
-            "text": f"{preface.text}{joint}{update['text']}",
+            "text": text,
             "citations": preface.citations,
             "mode": preface.mode,
             "confidence": preface.confidence,
@@ -64,6 +72,8 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     elif case["reason"] == "code" and not agreed:
         text, citations = cite([*await db.read(described, state["codes"], language), reply.text])
         update = {"text": text, "citations": citations}
+    else:
+        update = {"text": await _translated(reply.text, state, context)}
     notes = state["notes"]
     if searched and not any(result.found.passages for result in searched):
         counts, readable = await db.read(store.passage_counts), context.request.collections

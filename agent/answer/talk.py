@@ -33,7 +33,8 @@ async def summarise(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     said, language = history(state["messages"]), state["language"]
     if not said:
         return replying(Reply(kind="chat", text=say("talk.nothing_to_summarise", language)))
-    points = await _written_points(runtime.context, said, language) or _listed_points(said, language)
+    written = [] if state["model_failure"] else await _written_points(runtime.context, said, language)
+    points = written or _listed_points(said, language)
     bullets = "\n".join(f"- {escape(point)}" for point in points)
     return replying(Reply(kind="chat", text=f"{say('talk.summary', language)}\n\n{bullets}"))
 

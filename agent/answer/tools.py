@@ -35,7 +35,11 @@ async def get_context(query: str, state: State) -> tuple[str, dict[str, Any]]:
     first, retrying = not results(turn), turn["route"] == "not_helped"
     # The model's query, and one that restates its case, already hold what the thread would add.
     said = history(turn["messages"]) if first and not retrying else ()
-    found = await search_documents(context, query, history=said, exclude=case_of(turn)["passages"] if retrying else ())
+    tried = case_of(turn)["passages"] if retrying else []
+    found = await search_documents(context, query, history=said, exclude=tried)
+    given = {passage.text for passage in await context.services.db.read(store.get_passages, tried)} if tried else set()
+    if copies := [passage.id for passage in found.passages if passage.text in given]:
+        found = await search_documents(context, query, exclude=[*tried, *copies])
     found = without_other_codes(turn["question"], found)
     where = "the documents" if first else f'the documents for "{one_line(query, 80)}"'
     return ToolResult("get_context", query, found, _step(where, found)).returned()
