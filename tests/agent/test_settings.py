@@ -45,6 +45,7 @@ def test_a_wrong_variable_is_named(monkeypatch, name, value, said):
         ("modle = 'x'", 'Did you mean "model"'),
         ("model = ", "not valid TOML"),
         ("[channels.C1]\nwbe = false", "channels.C1.wbe"),
+        pytest.param(f"[channels.C1]\ninstructions = '{'x' * 50_000}'", "channels.C1.instructions", id="endless"),
     ],
 )
 def test_a_mistake_in_the_file_is_named(text, said):

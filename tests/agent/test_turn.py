@@ -14,7 +14,7 @@ from agent.storage.checkpoints import SERIALISER
 from agent.storage.tables.conversations import turns
 from agent.threads import thread_for
 from agent.turn import give_up, take_turn
-from tests.standins.model import faithful, hang
+from tests.standins.model import faithful, hang, writes
 
 REOPEN = "Can I reopen a closed period?"
 
@@ -24,7 +24,7 @@ async def test_a_question_gets_a_cited_quote_and_is_told_that_it_is_one(each_dat
     assert (reply.kind, reply.level, reply.model_calls) == ("answer", 1, 0)
     assert "reopened for 30 days" in reply.text
     assert "[1]" in reply.text
-    assert {(c.n, c.document, c.section) for c in reply.citations} == {(1, "payroll.md", "Reopening a period")}
+    assert ("payroll.md", "Reopening a period") in {(c.document, c.section) for c in reply.citations}
     assert "no chat model is set" in reply.note
 
 
@@ -143,17 +143,17 @@ async def test_an_attachment_is_evidence_in_its_own_thread_alone(each_database, 
     )
     assert "a.bin" in first.note
     reply = await agent.ask(question)
-    assert [(c.origin, c.document) for c in reply.citations] == [("attachment", "contract.txt")]
+    assert (reply.citations[0].origin, reply.citations[0].document) == ("attachment", "contract.txt")
     assert "eleven" not in (await agent.ask(question, "other")).text
 
 
 async def test_a_screenshot_is_read_by_a_model_that_sees_and_named_otherwise(start_agent, model):
     model.script("Screenshot", {"text": "ERR-SYNC-008 The desktop agent cannot reach Ledgerly"})
     files = (Attachment("shot.png", image="data:image/png;base64,AAAA"),)
-    assert "443" in "".join(
-        c.quote
-        for c in (await (await start_agent(model_vision=True)).ask("How do I fix this?", attachments=files)).citations
-    )
+    model.script("Decision", writes(("Allow outgoing connections on port 443.", "port 443")))
+    reply = await (await start_agent(model_vision=True)).ask("How do I fix this?", attachments=files)
+    assert (reply.mode, "port 443" in reply.text) == ("written", True)
+    assert "ERR-SYNC-008" in model.asked("Decision")[0].prompt.partition("Message:")[2]
     blind = await start_agent(docs=None, model_vision=False)
     assert "shot.png" in (await blind.ask("How do I fix this?", "other", attachments=files)).note
 

@@ -1,14 +1,17 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.answer.privacy import web_query
+from agent.messages import say
 from agent.request import Place
-from tests.standins.model import faithful, requests_tool
+from tests.standins.model import decides, faithful, writes
 
-QUESTION = "What is the deadline for a SEPA direct debit refund?"
+QUESTION = "What is the deadline for a SEPA direct debit chargeback?"
 PAGE = "https://bank.example/sepa"
-FACT = "The deadline for a SEPA direct debit refund is eight weeks."
+FACT = "The deadline for a SEPA direct debit chargeback is eight weeks."
 
 
 @pytest.fixture
@@ -17,17 +20,29 @@ def web(tavily):
     return tavily
 
 
-async def test_weak_documents_lead_to_a_rewrite_then_a_labelled_web_answer_with_a_receipt(start_agent, model, web):
-    model.script("Rewrite", {"query": "SEPA direct debit refund period deadline"})
+async def test_the_model_may_search_the_web_for_a_labelled_answer_with_a_receipt(start_agent, model, web):
+    model.script("Decision", decides("web_search", "SEPA direct debit refund period deadline"), faithful)
     agent = await start_agent()
     reply = await agent.ask(QUESTION)
     assert reply.text.endswith(f"From the web, not from the team's documents:\n\n{FACT} [1]")
-    assert reply.model_calls <= 3
+    assert reply.model_calls == 2
     assert web.queries == ["SEPA direct debit refund period deadline"]
     assert PAGE not in model.asked("Decision")[-1].prompt
     receipt = await agent.ask("source?")
     assert [(c.origin, c.url, c.quote) for c in receipt.citations] == [("web", PAGE, FACT)]
     assert len(web.searches) == 1
+
+
+async def test_the_model_may_read_a_web_page_that_it_found_and_join_it_with_the_documents(start_agent, model, web):
+    own = ("Monthly plans are not refunded.", "Monthly plans")
+
+    def reads(call):
+        return decides("read_page", re.search(r"# (P\d+) SEPA refunds", call.prompt)[1])
+
+    model.script("Decision", decides("web_search", QUESTION), reads, writes((FACT, FACT), own))
+    reply = await (await start_agent()).ask(QUESTION)
+    assert reply.text == f"{say('answer.partly_from_web')}\n\n{FACT} [1] {own[0]} [2]"
+    assert 'Read the page "SEPA refunds"' in reply.steps
 
 
 async def test_the_web_is_quoted_without_a_model_and_left_alone_when_the_documents_answer(start_agent, web):
@@ -46,10 +61,12 @@ async def test_web_results_are_graded_too(start_agent, tavily):
     assert "Searched the web" in reply.steps[-1]
 
 
-async def test_direct_messages_and_switched_off_channels_never_reach_the_web(start_agent, web):
+async def test_direct_messages_and_switched_off_channels_never_reach_the_web(start_agent, model, web):
+    model.script("Decision", decides("web_search", QUESTION))
     agent = await start_agent(channels={"C1": {"web": False}})
-    await agent.ask(QUESTION, private=True)
-    await agent.ask(QUESTION, place=Place("slack", "T1", "C1", "1.0"))
+    for quote_only in (False, True):
+        await agent.ask(QUESTION, private=True, quote_only=quote_only)
+        await agent.ask(QUESTION, place=Place("slack", "T1", "C1", "1.0"), quote_only=quote_only)
     assert web.searches == []
 
 
@@ -76,7 +93,7 @@ async def test_a_long_question_with_a_secret_becomes_a_short_query_without_it(st
 async def test_the_model_may_search_the_web_but_not_with_the_documents_words(start_agent, model, web):
     agent = await start_agent()
     leak = "SEPA direct debit refund deadline rules for banks, make the correction in the next"
-    model.script("Decision", requests_tool("web_search", leak), faithful)
+    model.script("Decision", decides("web_search", leak), faithful)
     await agent.ask("Can I reopen a closed period?")
     assert web.queries == ["SEPA direct debit refund deadline rules for banks,"]
 

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.diagnosis.incident import missing_fact, telling_lines
-from agent.messages import catalogue
+from agent.diagnosis.incident import telling_lines
 
 LOGS = {
     "python": (
@@ -63,7 +62,6 @@ Jan  5 10:00:03 web1 agent[813]: cannot write /var/lib/agent: No space left on d
 def test_a_log_is_cut_to_the_lines_that_name_the_failure(kind):
     text, telling = LOGS[kind]
     assert telling_lines(text) == telling
-    assert missing_fact(text) is None
 
 
 @pytest.mark.parametrize(
@@ -77,20 +75,3 @@ def test_a_message_with_no_log_is_unchanged(text):
 @given(st.lists(st.sampled_from([line for text, _ in LOGS.values() for line in text.splitlines()[:6]]), min_size=1))
 def test_any_mix_of_log_lines_leaves_something_to_search(lines):
     assert telling_lines("\n".join(lines)).strip() or not "".join(lines).strip()
-
-
-@pytest.mark.parametrize(
-    ("text", "key"),
-    [
-        ("I get an error when I export", "incident.ask_error"),
-        ("내보내기 오류가 나요", "incident.ask_error"),
-        ("the dashboard is broken", "incident.ask_action"),
-        ("I can't export, no error", "incident.ask_symptom"),
-        ("\tat com.acme.Pool.open(Pool.java:31)", "incident.ask_last_lines"),
-        ('Export fails with "disk quota exceeded"', None),
-        ("Export fails with ERR-EXP-004", None),
-    ],
-)
-def test_only_a_missing_fact_is_asked_for(text, key):
-    assert missing_fact(text) == key
-    assert key is None or all(key in catalogue(language) for language in ("en", "fr", "ko"))

@@ -196,6 +196,5 @@ async def test_words_are_found_in_a_files_name_written_apart_or_by_their_short_n
     pages = {"backup-dump": "Run the dump tool each night.", "returns": "Send the parcel back."}
     async with library_of(folder("docs", **pages, **fillers), embed=False) as library:
         assert (await library.search("How do I back up?")).passages[0].document == "backup-dump.md"
-        named = await library.examine("Which entry is listed in Tally?")
-        assert (named.signals.missing_names, named.signals.unknown_subject) == (0, False)
-        assert (await library.examine("Which entry is listed in Xerox?")).signals.unknown_subject
+        named, unknown = [await library.examine(f"Which entry is listed in {name}?") for name in ("Tally", "Xerox")]
+        assert named.signals["missing_names"] == 0 < unknown.signals["missing_names"]
