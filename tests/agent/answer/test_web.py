@@ -33,6 +33,13 @@ async def test_the_model_may_search_the_web_for_a_labelled_answer_with_a_receipt
     assert len(web.searches) == 1
 
 
+async def test_a_follow_up_sees_the_web_words_of_the_last_answer_with_no_new_search(start_agent, model, web):
+    model.script("Decision", decides("web_search", QUESTION), writes((FACT, FACT)))
+    agent = await start_agent()
+    first, again = [await agent.ask(text) for text in (QUESTION, "Are you sure?")]
+    assert (again.text, again.model_calls, len(web.searches)) == (first.text, 1, 1)
+
+
 async def test_the_model_may_read_a_web_page_that_it_found_and_join_it_with_the_documents(start_agent, model, web):
     own = ("Monthly plans are not refunded.", "Monthly plans")
 
