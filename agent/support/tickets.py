@@ -173,11 +173,10 @@ def resolve(connection: sa.Connection, number: int, by: Actor) -> bool:
     return True
 
 
-def settle(connection: sa.Connection, number: int, turn_id: str, name: str, note: str) -> bool:
+def settle(connection: sa.Connection, number: int, turn_id: str, asker: Actor, note: str) -> bool:
     """The asker found the answer in that turn's reply. False when the ticket stays open for another question."""
     ticket = _locked(connection, number)
     connection.execute(turns.update().where(turns.c.id == turn_id).values(gap=False))
-    asker = Actor(ticket.asker, ticket.asker_name or name)
     asked = [event for event in events_of(connection, number) if event.kind in ("opened", "added", "reopened")]
     is_all = (own := find_event(connection, turn_id)) is not None and own.kind != "added" and asked[-1].id == own.id
     if is_all and resolve(connection, number, asker):

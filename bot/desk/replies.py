@@ -1,6 +1,7 @@
 """A reply as its asker sees it, and the buttons beneath it."""
 
 import asyncio
+from contextlib import suppress
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from agent.reply import Reply
 from agent.request import Request
 from agent.support import feedback, tickets
 from agent.support.given import ANSWER_KINDS, Given, by_handle, is_latest, summary_up_to
-from agent.support.timeline import same_person
+from agent.support.timeline import Actor, same_person
 from agent.support.withdrawals import withdrawal_of
 from agent.text.plain import storable
 from agent.text.secrets import mask
@@ -131,9 +132,15 @@ async def solved(office: Office, click: Click) -> Post:
     if not same_person(click.author.key, given.asker):
         raise Declined("desk.asker_only", language)
 
+    name = click.author.name or click.author.id  # Slack's click carries no name
+    with suppress(TimeoutError):
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            name = await office.name_of(click.author)
+
     def work(connection: sa.Connection) -> bool:
         note = say("desk.solved_note", office.settings.language, question=given.question)
-        closed = tickets.settle(connection, number, given.id, click.author.name, note)
+        closed = tickets.settle(connection, number, given.id, Actor(click.author.key, name), note)
+        _take_buttons(connection, given, "reply.solved")
         cards.redraw(connection, number, office.settings.language)
         return closed
 
@@ -154,11 +161,15 @@ async def choose(office: Office, click: Click) -> None:
         word = click.action.removeprefix("reply.")
         if not (is_latest(connection, given) and inbox.queue_turn(connection, once, given.thread_id, word)):
             raise Declined("desk.moved_on", language)
-        if posted := outbox.get(connection, given.id):
-            kept = tuple(one for one in posted.post.buttons if one.action not in ("reply.yes", "reply.no"))
-            outbox.put(connection, given.id, posted.place, replace(posted.post, buttons=kept))
+        _take_buttons(connection, given, "reply.yes", "reply.no")
 
     await office.db.write(work)
+
+
+def _take_buttons(connection: sa.Connection, given: Given, *actions: str) -> None:
+    if posted := outbox.get(connection, given.id):
+        kept = tuple(one for one in posted.post.buttons if one.action not in actions)
+        outbox.put(connection, given.id, posted.place, replace(posted.post, buttons=kept))
 
 
 async def _standing_reply(office: Office, click: Click) -> Given:
