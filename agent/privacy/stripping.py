@@ -41,6 +41,8 @@ class Gone:
     """Inbox keys and turn ids."""
     harmless: set[str] = field(default_factory=set)
     """The turns among them whose replies show only what the documents say."""
+    replies: set[str] = field(default_factory=set)
+    """Other people's turns, which lose only their replies."""
     tickets: set[int] = field(default_factory=set)
     reworded_tickets: set[int] = field(default_factory=set)
     events: set[int] = field(default_factory=set)
@@ -71,7 +73,13 @@ def user_in_thread(connection: sa.Connection, thread_id: str, user: User, langua
         if turn.id in theirs or quotes_a_file or turn.route in REPEATING_ROUTES or not turn.question:
             gone.messages.add(turn.id)
             gone.harmless |= {turn.id} if _is_harmless(turn) else set()
+    firsts = (
+        sa.select(sa.func.min(turns.c.created_at)).where(theirs_here(turns)),
+        sa.select(sa.func.min(inbox.c.received_at)).where(theirs_here(inbox)),
+    )
+    since = min(filter(None, map(connection.scalar, firsts)), default=0.0)
     _drop_turns(connection, gone)
+    _blank_free_words(connection, gone, since, language)
 
     own_tickets = sa.select(tickets.c.number).where(theirs_here(tickets))
     events = theirs_here(ticket_events, "person") | ticket_events.c.ticket.in_(own_tickets)
@@ -129,9 +137,19 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Gone
 
 def _is_harmless(turn: Row) -> bool:
     published = all(cited["origin"] in ("docs", "web", "catalogue") for cited in turn.reply["citations"])
-    is_fixed_talk = turn.kind in ("chat", "clarify", "declined") and turn.reply["mode"] != "written"
-    plain = turn.kind in ("answer", "known_error") or is_fixed_talk
+    has_remarks = turn.reply["mode"] == "written" and (turn.kind != "answer" or turn.reply["level"] > 1)
+    plain = turn.kind in ("answer", "known_error", "chat", "clarify", "declined") and not has_remarks
     return plain and published and turn.route not in REPEATING_ROUTES and turn.reply["awaits"] != "go-ahead"
+
+
+def _blank_free_words(connection: sa.Connection, gone: Gone, since: float, language: str) -> None:
+    """The chat model reads the whole thread, so its own words to anybody may repeat what this person had said."""
+    talk = turns.c.kind.in_(("chat", "clarify", "declined", "escalation"))
+    for turn in _turns(connection, gone.thread_id, talk, turns.c.created_at >= since):
+        if turn.reply["mode"] == "written":
+            blank = turn.reply | {"text": say("privacy.blank", language)}
+            connection.execute(turns.update().filter_by(id=turn.id).values(reply=blank))
+            gone.replies.add(turn.id)
 
 
 def _drop_turns(connection: sa.Connection, gone: Gone) -> None:

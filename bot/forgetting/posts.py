@@ -66,6 +66,7 @@ def _shows(key: str, gone: Gone) -> bool:
     return (
         rest.partition(":")[0] in map(str, numbers.get(kind, ()))
         or bool({key, rest, re.split("[/~]", key)[0]} & gone.messages)
+        or bool({key, rest} & gone.replies)
         or key in (answer.post for answer in gone.answers)
     )
 

@@ -14,6 +14,7 @@ from agent.request import Place
 from agent.threads import thread_for
 from bot.forgetting.chores import clear_out, make_eraser
 from tests.bot.desk.conftest import Scene
+from tests.standins.model import decides, writes
 
 RESET = "How do I reset my password"
 DAY = 86_400
@@ -55,7 +56,7 @@ async def forget_in_chat(chat, bot, user=None):
 
 async def test_a_forgotten_user_is_nowhere_in_the_database(each_database, slack, bot):
     scene = Scene(slack)
-    _, answer = await scene.answer(f"{RESET}, zanzibar?", files={"zanzibar.txt": b"My zanzibar log is long."})
+    _, answer = await scene.answer(f"{RESET}?", files={"zanzibar.txt": b"My zanzibar log is long."})
     await scene.press(answer, "Helpful", slack.asker)
     await slack.replies((await slack.direct(f"{RESET} in zanzibar?")).thread)
     await slack.command("ask", f"{RESET} for zanzibar?")
@@ -105,6 +106,29 @@ async def test_a_users_words_leave_a_thread_that_another_began_and_it_goes_on(ea
     assert "Claim" in card.buttons
     await slack.say("Where did you get that?", user=slack.other, **here)
     assert "password" in (await slack.replies(asked.thread, 5))[-1].text.lower()
+
+
+async def test_what_the_model_repeated_goes_too_whoever_it_was_said_to(slack, model, bot):
+    scene, other = Scene(slack), {"user": slack.other}
+    model.script(
+        "Decision",
+        decides("chat", message="Hello to you."),
+        writes(("A closed period can be reopened for 30 days.", "30 days"), coverage="partial", message="No zanzibar."),
+        decides("not_found", message="The docs have no zanzibar discount.", summary="A zanzibar discount"),
+    )
+    asked, hello = await scene.answer("Hello there", **other)
+    await slack.say("Can I reopen a closed period in zanzibar?", thread=asked.thread)
+    await scene.post(asked.thread, "No zanzibar.")
+    await slack.say("Is there a discount in that place?", thread=asked.thread, **other)
+    await scene.post(asked.thread, "no zanzibar discount")
+    card = await scene.post(slack.staff_channel, "A zanzibar discount")
+    await bot.idle()
+
+    await forget_in_chat(slack, bot)
+
+    assert await holding(bot, "zanzibar") == set()
+    assert not [post.text for post in slack.posted if "zanzibar" in post.text]
+    assert (hello.text, "a discount in that place" in card.text) == ("Hello to you.", True)
 
 
 async def test_a_forgotten_thread_takes_its_saved_answer_and_the_quotes_of_it(each_database, slack, bot, footnote):
