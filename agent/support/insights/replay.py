@@ -26,6 +26,7 @@ async def replay(services: Services, scope: Scope) -> AsyncIterator[Replayed]:
         in_chat = gap.place.platform != "terminal"
         collections = readable(services.settings, gap.place, internal=True) if in_chat else None
         reply = await take_turn(documents_only, Request("replay", gap.text, place=gap.place, collections=collections))
-        answered = reply.kind == "answer" or (reply.kind == "known_error" and reply.level == 1)
+        is_whole = reply.level == 1 or (reply.kind, reply.mode) == ("answer", "quoted")  # a partial answer is a gap
+        answered = reply.kind in ("answer", "known_error") and is_whole
         cited = dict.fromkeys(citation.title or citation.document for citation in reply.citations)
         yield Replayed(question=gap.text, answered=answered, documents=list(cited) if answered else [])

@@ -85,9 +85,11 @@ def _report(connection: sa.Connection, scope: Scope, questions: Sequence[Questio
     opened = ours(sa.select(*tickets.c["state", "created_at", "claimed_at"]).where(scope.covers(tickets.c.created_at)))
     rated = ours(sa.select(*ratings.c["turn_id", "helpful"]).where(scope.covers(ratings.c.created_at)))
     spent = ours(sa.select(turns.c.tokens).where(scope.covers(turns.c.created_at), turns.c.tokens > 0))
+    only_came_close = sa.exists().where(turns.c.id == receipts.c.turn_id, turns.c.kind == "escalation")
     cited = ours(
         sa.select(*receipts.c["turn_id", "source", "document", "title", "url"]).where(
-            scope.covers(receipts.c.created_at), receipts.c.origin.in_(("docs", "catalogue"))
+            scope.covers(receipts.c.created_at),
+            (receipts.c.origin == "catalogue") | ((receipts.c.origin == "docs") & ~only_came_close),
         )
     )
     pages = _pages(cited, Counter((row.turn_id, row.helpful) for row in rated))

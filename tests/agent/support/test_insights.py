@@ -10,9 +10,10 @@ from agent.support.insights.questions import Scope
 from agent.support.insights.replay import replay
 from agent.support.insights.report import make_report
 from agent.support.tickets import find_tickets
+from tests.standins.model import Raw, decides, writes
 
 VAT = ["Can Ledgerly file my VAT return in Portugal?", "How do I file a Portuguese VAT return with Ledgerly?"]
-MARKUP = "Is there a Ledgerly <script>alert(1)</script> plugin for Shopify?"
+MARKUP = "Is there a <script>alert(1)</script> plugin for selling sourdough on Shopify?"
 
 
 def so_far():
@@ -67,6 +68,28 @@ async def test_replay_shows_which_gaps_have_closed_and_stores_nothing(start_agen
     assert [(result.answered, result.documents) for result in replayed] == [(True, ["VAT returns"]), (False, [])]
     assert len(await agent.services.db.read(find_tickets)) == 2
     assert json.loads((await footnote("insights", "--json")).out)["questions"] == 2
+
+
+async def test_only_what_the_documents_lack_is_a_gap_and_stays_one_while_it_is_half_answered(model, start_agent):
+    agent, kept = await start_agent(), ("Payslips are kept for 10 years.", "10 years")
+    decisions = {
+        "Do payslips come in braille?": decides("not_found"),
+        "How long are payslips kept, and in which country?": writes(kept, coverage="partial"),
+        "How long are payslips kept?": writes(kept),
+        "Please delete my payslips": decides("hand_over"),
+        "this is useless, fetch your boss": decides("person"),
+        "Who won the match?": decides("decline"),
+        "payslips?": decides("ask"),
+        MARKUP: Raw("not JSON"),
+    }
+    for text, decision in decisions.items():
+        model.script("Decision", decision)
+        await agent.ask(text, text)
+
+    report = await make_report(agent.services.db, agent.services.embedder, so_far())
+    assert {example for gap in report.gaps for example in gap.examples} == set(list(decisions)[:2])
+    model.script("Decision", *decisions.values())
+    assert [result.answered async for result in replay(agent.services, so_far())] == [False, False]
 
 
 async def test_an_empty_period_makes_a_page_that_says_so(footnote):
