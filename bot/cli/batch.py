@@ -11,7 +11,10 @@ from agent.errors import UsageError
 from agent.request import Said
 from agent.text.plain import storable
 
-HISTORY_REMEDY = 'Write the history as [{"role": "user", "text": "…"}, {"role": "assistant", "text": "…"}].'
+REMEDIES: dict[str | int, str] = {
+    "history": 'Write the history as [{"role": "user", "text": "…"}, {"role": "assistant", "text": "…"}].',
+    "must": 'Write must as a list of facts in quotes, each one wording or several: ["admin", ["14 days", "2 weeks"]].',
+}
 
 
 class Row(BaseModel):
@@ -65,7 +68,7 @@ def _parse(line: str, model: type[R], where: str) -> R:
         problem = error.errors()[0]
         needed = ", ".join(name for name, field in model.model_fields.items() if field.is_required())
         field = ".".join(map(str, problem["loc"])) or "the row"
-        remedy = HISTORY_REMEDY if problem["loc"][:1] == ("history",) else f"A row needs {needed}."
+        remedy = REMEDIES.get(next(iter(problem["loc"]), ""), f"A row needs {needed}.")
         raise UsageError(f"{where}: {field}: {problem['msg']}. {remedy}") from None
 
 

@@ -7,8 +7,8 @@ import os
 import pytest
 
 from tests.processes import Process
-from tests.standins.model import hang
-from tests.workflows import GAP, LAW, NURSE, QUERIES, TOPIC, play_novelist, play_researcher, publish, reports
+from tests.standins.model import decides, hang
+from tests.workflows import GAP, LAW, NURSE, QUERIES, TOPIC, play_novelist, play_researcher, profile, publish, reports
 
 
 @pytest.fixture(autouse=True)
@@ -52,7 +52,8 @@ async def test_a_persona_is_revised_in_its_thread_and_its_gaps_open_no_ticket(ch
     [root] = await chat.replies(chat.channel)
     assert GAP in (await posted(chat, root.id, "Simulated customer")).text
 
-    model.script("RevisedProfile", lambda call: model.scripts["Profile"][0] | {"changed": ["age"]})
+    model.script("Decision", decides("revise_persona"))
+    model.script("Profile", profile("age", age=60, location="Seoul"))
     await chat.say("make her 60", thread=root.id, mention=False)
     assert "Busan" in (await posted(chat, root.id, " 60\n")).text
     await bot.idle()
@@ -75,17 +76,19 @@ async def test_a_go_ahead_and_a_request_in_plain_words_wait_in_line_too(slack, e
     await model.until(lambda: model.asked("Report"))
     paid, lane = len(model.calls), (await bot.took(first)).lane
 
+    model.script("Decision", decides("research", TOPIC), decides("chat"))
     go_ahead = await slack.say("yes", thread=plan.thread, mention=False)
     plain = await slack.say(f"Please do some deep research on {TOPIC}", user=slack.staff)
     for message in (go_ahead, plain):
         await bot.took(message, lane=lane, starts=0)
     await slack.replies((await slack.say("hello")).thread)
-    assert len(model.calls) == paid
+    assert [call.name for call in model.calls[paid:]] == ["Decision"] * 2
 
     may_end.set()
     await bot.idle()
     for message in (first, go_ahead, plain):
         assert sum("within 45 days" in post.text for post in slack.posts(message.thread)) == 1
+    assert len(model.asked("Decision")) == 2
 
 
 async def test_workflows_reserved_for_staff_start_for_nobody_else(chat, model, tavily, start_bot):

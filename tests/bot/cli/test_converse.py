@@ -40,7 +40,7 @@ async def test_a_batch_keeps_its_threads_in_order_and_its_other_rows_apart(start
         ("2", "sources", False, None),
         ("3", "sources", True, None),
         ("4", "answer", True, None),
-        ("5", "escalation", False, None),
+        ("5", "escalation", True, None),
         ("6", "declined", False, None),
     ]
 

@@ -11,6 +11,7 @@ from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage import open_database
 from bot.cli.scoring import score_folder
+from tests.standins.model import decides, writes
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 CORPUS = [
@@ -62,11 +63,40 @@ async def test_eval_scores_shows_misses_and_compares_without_touching_the_real_d
     write("set/corpus.jsonl", CORPUS[1:])
     await evaluate(compare=Path("before.json"))
     shown = capsys.readouterr()
-    assert "resolved   0.000 (-0.500)" in shown.out
+    assert "resolved    0.000 (-0.500)" in shown.out
     assert "Worse than the saved run: 1\n  right  not found" in shown.out
     assert 'name no indexed document, such as "wifi"' in shown.err
     async with open_database(load_settings()) as db:
         assert await db.read(store.passage_counts) == {}
+
+
+async def test_questions_with_must_are_judged_by_the_facts_in_their_replies(model, capsys):
+    wifi, parking = ((row["text"], row["text"]) for row in CORPUS)
+    cases = [
+        ({"must": ["TULIP 42"]}, writes(wifi)),
+        ({"must": [["third floor", "level 3"], "park"]}, writes(parking, coverage="partial")),
+        ({"must": ["tulip42"]}, writes(parking)),
+        ({"must": ["tulip42"]}, writes(wifi, action="not_found")),
+        ({"must": ["in no document"]}, decides("not_found")),
+        ({"answerable": False}, decides("not_found")),
+        ({"must": []}, writes(wifi)),
+    ]
+    model.script("Decision", *(decision for _, decision in cases))
+    write("set/corpus.jsonl", CORPUS)
+    asked = {"question": "guest wifi and visitor parking?"}
+    write("set/questions.jsonl", [asked | {"id": number} | labels for number, (labels, _) in enumerate(cases)])
+    await evaluate(save=Path("run.json"))
+
+    assert json.loads(Path("run.json").read_text())["figures"] == {
+        "reach": 0.8,
+        "precision": 0.5,
+        "resolved": 0.4,
+        "declined": 0.5,
+        "shown": 0.6,
+        "hedged": 0.5,
+        "model_calls": 1,
+    }
+    assert "2  beside the point" in capsys.readouterr().out
 
 
 def test_a_wrong_answer_in_place_of_none_counts_as_worse():
@@ -91,6 +121,9 @@ async def test_the_handbook_questions_keep_their_figures(capsys):
         ([], {}, "is empty"),
         (QUESTIONS[:1] * 2, {}, "used twice"),
         ([{"id": "a", "question": "Why?"}], {}, "has no gold_ids"),
+        ([{"id": "a", "question": "Why?", "must": [], "answerable": True}], {}, "no must"),
+        *(([QUESTIONS[0] | {"must": must}], {}, "no letter or digit") for must in (["%"], [[]])),
+        *(([QUESTIONS[0] | {"must": must}], {}, "line 1: must.*list of facts") for must in ("x", [7], [[["x"]]])),
         (QUESTIONS, {"compare": Path("set/questions.jsonl")}, "is not a saved run"),
         (QUESTIONS, {"save": Path("set/questions.jsonl")}, "something other than a saved run"),
         (QUESTIONS, {}, "Nothing is indexed"),

@@ -2,6 +2,7 @@ import time
 from datetime import UTC, datetime
 
 from agent.support.learning import DAY
+from tests.standins.model import writes
 
 
 async def test_a_question_that_needed_a_person_once_needs_none_again(each_database, chat, bot, scene):
@@ -86,4 +87,5 @@ async def test_with_a_chat_model_the_draft_is_tidied_and_then_served(model, chat
     draft = await scene.draft(bot)
     assert "Is there a charity discount?" in draft.text
     await scene.press(draft, "Save")
+    model.script("Decision", writes(("Yes, 40%.", "40%")))
     assert "40%" in (await scene.answer(scene.reworded, user=chat.other))[1].text

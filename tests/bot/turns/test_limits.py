@@ -50,7 +50,8 @@ async def test_a_spent_budget_falls_back_to_quoting_and_staff_are_told_once(slac
     await slack.replies((await slack.say(PASSWORD)).thread)
     assert not slack.posts(slack.staff_channel)
     for question in [await slack.say(INVITE), await slack.say(PASSWORD, user=slack.other)]:
-        assert "budget" in (await slack.replies(question.thread))[0].text
+        [quoted] = await slack.replies(question.thread)
+        assert ("[1]" in quoted.text, "budget" in quoted.text) == (True, False)
     await bot.idle()
     assert len(model.asked("Decision")) == 1
     [told] = slack.posts(slack.staff_channel)
