@@ -13,6 +13,7 @@ from agent.evidence import Claim
 from agent.memory import history
 from agent.messages import say
 from agent.state import Turn
+from agent.text.terms import words
 
 MAX_CLAIMS = 30
 MAX_CLAIM_CHARS = 8000
@@ -31,7 +32,8 @@ async def written(
 ) -> Written:
     """With `closest`, the claims only accompany a hand-over, and those that fail are not worth mending."""
     language = state["language"]
-    drafts = [draft for draft in decision.claims if any(map(str.isalnum, without_marks(draft.text)))]
+    says_nothing = [[], *(words(page.title) for page in evidence.pages.values())]
+    drafts = [draft for draft in decision.claims if words(without_marks(draft.text)) not in says_nothing]
     if len(drafts) > MAX_CLAIMS or any(len(draft.text + draft.translation) > MAX_CLAIM_CHARS for draft in drafts):
         return Written([], True, "Dropped the written answer: it was too long to check")
     claim_filter = ClaimFilter(evidence, context.services.checker, language, _asked(state))

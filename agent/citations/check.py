@@ -141,7 +141,8 @@ def _spelled_out(text: str) -> str:
 
 def _by_wording_alone(overlap: Overlap) -> float:
     """With no model, one new word could be the false one."""
-    return 0.6 if overlap.together == 1 and overlap.pairs >= 0.5 else 0.45 * overlap.together
+    is_same = overlap.together == 1 and overlap.pairs >= 0.5 and not overlap.missing_names
+    return 0.6 if is_same else 0.45 * overlap.together
 
 
 def _screen(claim: str, evidence: str, context: str, language: str, asked: str, beside: str) -> Verdict | list[_Open]:

@@ -160,7 +160,8 @@ def _candidates(claim: str, cited: list[Line], lines: Sequence[Line]) -> Iterato
     passages = [list(own) for _, own in groupby(lines, lambda line: line.passage.id)]
 
     def options() -> Iterator[set[Line]]:
-        yield {line for line in cited if wanted & set(terms(line.span.text))}
+        needed = {line.passage.document_key for line in _covering(wanted, cited, len(cited))}
+        yield {line for line in cited if line.passage.document_key in needed and wanted & set(terms(line.span.text))}
         yield set(cited)
         nearby = [line for line in lines if any(line.passage.place == each.passage.place for each in cited)]
         yield {*cited, *_covering(wanted.difference(*(terms(line.span.text) for line in cited)), nearby, 2)}

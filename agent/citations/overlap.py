@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from agent.text.sentences import LIST_MARK, sentence_bounds, split
-from agent.text.terms import terms, unmarked
+from agent.text.terms import stem, terms, unmarked, words
 
 PREMISE_CHARS = 800
 """What the entailment model reads. Its cost grows with this, and its accuracy does not."""
 
 LONGEST_SENTENCE = 500
-_NAME = re.compile(r"(?<=[\w,;] )[A-Z][^\W\d_]+")
+_NAME = re.compile(r"(?<=[\w,;>] )[A-Z][^\W\d_]+(?![\w'’])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +70,13 @@ def measure(claim: str, sentences: Sequence[str], context: str) -> Overlap:
         nearby=len(wanted & given.union(*(held[n] for n in chosen))) / max(1, len(wanted)),
         together=max((len(wanted & given.union(each)) for each in held), default=0) / max(1, len(wanted)),
         pairs=len(pairs & {pair for each in held for pair in pairwise(each)}) / max(1, len(pairs)),
-        missing_names=len(set(terms(" ".join(_NAME.findall(claim)))) - known),
+        missing_names=len(_stems(*_NAME.findall(claim)) - _stems(context, *sentences)),
     )
+
+
+def _stems(*texts: str) -> set[str]:
+    """Common words too: "May" is a month."""
+    return {stem(word) for text in texts for word in words(text)}
 
 
 def _bearing(sentences: Sequence[str], shared: Sequence[set[str]]) -> list[int]:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from agent.citations.literals import without_literals
 from agent.text.terms import COMMON, stem, terms, words
 
 _NEGATION = re.compile(
     "^(?:not?|never|none?|nothing|nobody|neither|nor|without|unable|pas|jamais|aucune?|sans|안|마세요)$"
     "|없|않|못|아[니닙닌]|불가"
 )
-_CLAUSE_BREAK = re.compile(r"[,;:()] | [-–—|] | (?:but|and|because|so|if|when|while|until|as|which|or|mais|et) |[.!?]")
+_CLAUSE_BREAK = re.compile(r"[,;:()] | [-–—|] | (?:but|and|because|so|if|when|while|until|as|which|or|mais|et) |[.!?](?!\w)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ def affirmed(text: str) -> frozenset[str]:
 
 def _clauses(sentence: str) -> list[_Clause]:
     clauses = []
-    for part in _CLAUSE_BREAK.split(sentence.lower()):
+    for part in _CLAUSE_BREAK.split(without_literals(sentence).lower()):
         found = words(part)
         plain = [word for word in found if not _NEGATION.search(word)]
         clauses.append(_Clause(frozenset(stem(word) for word in plain if word not in COMMON), plain != found))

@@ -19,6 +19,9 @@ _SCALES: dict[str, dict[str, float]] = {
     "gram": {"gram": 1, "kilogram": 1000},
 }
 """A month is no fixed number of days, so the two are never equal."""
+_ORDINAL_NAMES = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
+fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth"""
+_ORDINALS = {str(number): name for number, name in enumerate(_ORDINAL_NAMES.split(), 1)}
 _SIZES = {unit: (base, size) for base, sizes in _SCALES.items() for unit, size in sizes.items()}
 
 
@@ -122,6 +125,8 @@ def _is_given_otherwise(number: Number, shown: str, evidence: str, has_rivals: b
         return number.value == "1" and number.unit in {name for _, name in _PERIOD.findall(evidence.lower())}
     if re.search(rf"(?<![\d.,])(?<![A-Z]-){re.escape(shown)}(?![.,]?\d)", evidence) and shown == number.value:
         return not has_rivals  # inside a name, as in "RHEL7"
+    if number.counted in ("st", "nd", "rd", "th") and number.value in _ORDINALS:
+        return _ORDINALS[number.value] in evidence.lower()
     if number.counted[:1] == "월":  # Korean numbers its months
         return any(month in evidence for n, month in enumerate(MONTHS, 1) if str(n) == number.value)
     return not has_rivals and number.spelled and len(number.value) == 1  # a count of what the evidence lists
