@@ -30,7 +30,7 @@ from bot.cli.batch import read_rows
 from bot.cli.scoring import LabelledRow
 
 SET_WEIGHT = 100
-LENIENCY = 0.25
+LENIENCY = 0.35
 """Added to the fitted bias. It sets the balance of precision and resolved, and was chosen on the same sets."""
 
 Floats = NDArray[np.float64]

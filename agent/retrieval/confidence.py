@@ -20,6 +20,9 @@ LACKING = 0.25
 NOTHING_IN_COMMON = 0.15
 """A cosine below which a passage that shares no word with the question is not worth showing."""
 
+TOO_UNKNOWN = 0.2
+"""From this share of a question in names that no passage holds, an answer is less likely than not."""
+
 WEAK_SCORE, WEAK_COSINE = 0.4, 0.3
 """What a rival is taken to reach at the least, so that nothing stands out merely for being alone."""
 
@@ -43,12 +46,13 @@ def signals(inquiry: Inquiry, ranked: Sequence[Candidate], *, same_language: boo
     rival_rerank = max([WEB_RERANK if from_web else UNRELATED, *(each.reading or UNRELATED for each in rivals)])
     rival_cosine = max([WEAK_COSINE, *(each.own.meaning or 0 for each in rivals)])
     has_words = same_language and bool(inquiry.importance)
+    unknown = frozenset(name for name in inquiry.names if inquiry.importance[name] == 1)  # no passage has it
     return {
         "score_lead": best.score - max([WEAK_SCORE, *(each.score for each in ranked[4:5])]),
         "rerank_lead": None if rerank is None else rerank - rival_rerank,
         "cosine_lead": None if cosine is None else cosine - rival_cosine,
         "coverage": best.coverage if has_words else None,
-        "missing_names": share(inquiry, inquiry.names.difference(*(each.held for each in own))) if has_words else None,
+        "unknown_names": share(inquiry, unknown) if has_words else None,
     }
 
 
@@ -58,7 +62,8 @@ def confidence(seen: Signals | None) -> float:
         return 0.0
     bias, weights, means = (_model()[part] for part in ("bias", "weights", "means"))
     logit = bias + sum(weights[name] * (value - means[name]) for name, value in seen.items() if value is not None)
-    return 1 / (1 + math.exp(-logit))
+    # "On Linux?" stands out clearly on the page about Windows, when Linux is named nowhere.
+    return min(1 / (1 + math.exp(-logit)), 0.5 ** ((seen["unknown_names"] or 0) / TOO_UNKNOWN))
 
 
 @cache

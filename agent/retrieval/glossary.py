@@ -4,7 +4,7 @@ import re
 
 from agent.text.terms import terms
 
-_ENTRY = re.compile(r"([^=.,;:\n]+)(?:=| means )([^=.;\n]+)(?=[.;,\n]|$)")
+_ENTRY = re.compile(r"([^=.,;:\n]+)(?:=| means )((?:(?! means )[^=.;\n])+)(?=[.;,\n]|$)")
 
 
 def with_glossary(query: str, instructions: str) -> str:

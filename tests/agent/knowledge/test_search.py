@@ -197,4 +197,4 @@ async def test_words_are_found_in_a_files_name_written_apart_or_by_their_short_n
     async with library_of(folder("docs", **pages, **fillers), embed=False) as library:
         assert (await library.search("How do I back up?")).passages[0].document == "backup-dump.md"
         named, unknown = [await library.examine(f"Which entry is listed in {name}?") for name in ("Tally", "Xerox")]
-        assert named.signals["missing_names"] == 0 < unknown.signals["missing_names"]
+        assert named.signals["unknown_names"] == 0 < unknown.signals["unknown_names"]
