@@ -82,10 +82,12 @@ def _fix_of(hit: Passage, stored: Sequence[Passage]) -> Passage:
     """What matches a report of trouble is the symptom, and what helps stands under a later heading. Else the hit."""
     case = hit.section.rpartition(" › ")[0]
     for passage in neighbours_of(hit, stored):
-        if passage.position >= hit.position and passage.section.startswith(case):
-            labels = (line.plain for line in lines_of([passage]) if line.kind == "heading")
-            if any(map(_FIX.fullmatch, (passage.section.rpartition(" › ")[2], *labels))):
-                return passage
+        parent, _, name = passage.section.rpartition(" › ")
+        labels = [name] if parent in (case, hit.section) else []
+        if passage.section == hit.section:
+            labels += [line.plain for line in lines_of([passage]) if line.kind == "heading"]
+        if passage.position >= hit.position and any(map(_FIX.fullmatch, labels)):
+            return passage
     return hit
 
 
