@@ -1,6 +1,7 @@
 """Scoring searches and replies against a team's labelled questions, and comparing two runs."""
 
 import statistics
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
@@ -88,7 +89,7 @@ def holds_fact(text: str, must: Iterable[Iterable[str]]) -> bool:
     """Only letters and digits are compared, whatever their case."""
 
     def flat(words: str) -> str:
-        return "".join(filter(str.isalnum, words.lower()))
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", words).lower()))
 
     return all(any(flat(wording) in flat(text) for wording in wordings) for wordings in must)
 

@@ -220,7 +220,7 @@ def _classify(error: Exception) -> ModelFailure:
             return ModelFailure(Failure.TIMEOUT)
         case ContextOverflowError():
             return ModelFailure(Failure.OVERFLOW)
-        case openai.BadRequestError() if re.search(r"context[_ ](length|size|window)", str(error)):
+        case openai.BadRequestError() if re.search(r"context[_ ](length|size|window)", f"{error.code} {error}"):
             return ModelFailure(Failure.OVERFLOW)  # each server words it differently
         case ModelRefusalError() | openai.ContentFilterFinishReasonError():
             return ModelFailure(Failure.REFUSAL)
