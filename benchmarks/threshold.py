@@ -3,8 +3,9 @@
     FOOTNOTE_ANSWER_THRESHOLD=0 footnote ask --batch DATA/questions.jsonl > replies.jsonl
     python -m benchmarks.threshold DATA replies.jsonl
 
-At a threshold of 0 every question is answered, so each has a confidence and is known to be right or wrong. Simulated
-people then ask these questions at random and rate what they get, and the product's own rule moves the threshold.
+Ask with no chat model, since the threshold governs only quoted answers. At 0 every question is answered, so each has a
+confidence and is known to be right or wrong. Simulated people then ask these questions at random and rate what they
+get, and the product's own rule moves the threshold.
 """
 
 import argparse
@@ -15,8 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
+from agent.knowledge.evaluation import holds_fact
 from agent.settings import Settings
 from agent.support.feedback import Rating, moved
+from bot.cli.batch import read_rows
+from bot.cli.scoring import LabelledRow
 
 PEOPLE = 200
 RATED = 0.3
@@ -59,13 +63,13 @@ SCENARIOS = (
 
 
 def read_outcomes(data: Path, replies: Path) -> list[Outcome]:
-    """An answer is right when a gold document is one of the first two that it cites."""
-    gold = {row["id"]: set(row["gold_ids"]) for row in map(json.loads, (data / "questions.jsonl").open("rb"))}
+    """An answer is right when it holds the question's `must` or, with none, cites a gold document first or second."""
+    rows = {row.id: row for row in read_rows(data / "questions.jsonl", LabelledRow)}
     outcomes = []
     for reply in map(json.loads, replies.open("rb")):
-        cited = list(dict.fromkeys(citation["document"] for citation in reply["citations"]))[:2]
-        confidence = reply["confidence"] if reply["kind"] == "answer" else None
-        outcomes.append(Outcome(confidence, bool(gold[reply["id"]].intersection(cited))))
+        row, cited = rows[reply["id"]], list(dict.fromkeys(citation["document"] for citation in reply["citations"]))
+        right = holds_fact(reply["text"], row.facts) if row.facts else not set(row.gold).isdisjoint(cited[:2])
+        outcomes.append(Outcome(reply["confidence"] if reply["kind"] == "answer" else None, right))
     return outcomes
 
 

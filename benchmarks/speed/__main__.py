@@ -5,6 +5,7 @@ from benchmarks.speed import serving, turns
 
 PARTS = {
     "baseline": turns.against_baseline,
+    "written": turns.against_one_call,
     "long-thread": turns.long_thread,
     "quoting": serving.quoting,
     "waiting": serving.waiting_on_the_model,

@@ -22,6 +22,7 @@ from tests.postgres import Postgres
 from tests.standins.model import ModelStandIn
 
 RECEIPT = "Where did you get that?"
+WRITTEN = 20
 WINDOW = 5
 """A turn's time is the median of this many turns on either side of it."""
 
@@ -61,6 +62,22 @@ async def against_baseline() -> None:
     answer, receipt, usual_answer, usual_receipt = map(median, zip(*rounds[1:], strict=True))  # the first warms up
     print(f"answer: {answer:.2f} s; baseline {usual_answer:.2f} s; {usual_answer / answer:.1f} times as fast")
     print(f"receipt: {receipt:.3f} s; baseline {usual_receipt:.2f} s; {usual_receipt / receipt:.0f} times as fast")
+
+
+async def against_one_call(delay: float = 1.0) -> None:
+    """A whole written turn, with its search and its claim check, against the model call within it."""
+    with Postgres(durable=True) as postgres:
+        async with ModelStandIn(delay=delay) as model:
+            url, key = model.environment["OPENAI_BASE_URL"], model.environment["OPENAI_API_KEY"]
+            async with over_the_handbook(postgres, openai_base_url=url, openai_api_key=key) as services:
+                took = []
+                for number, question in enumerate(islice(questions(), 1 + WRITTEN)):
+                    started = time.perf_counter()
+                    reply = await ask(services, question, str(number))
+                    if number and (reply.kind, reply.mode, reply.model_calls) == ("answer", "written", 1):
+                        took.append((time.perf_counter() - started) / delay)
+    print(f"{len(took)} written answers of {WRITTEN}, with a model that takes {delay:.0f} s")
+    print(f"median {median(took):.2f} times one call, slowest {max(took):.2f}; the target is 1.3 at most")
 
 
 async def long_thread() -> None:
