@@ -77,8 +77,8 @@ async def test_a_flood_from_one_person_delays_nobody_else(slack, model, gate, st
         await bot.took(await slack.say(PASSWORD))
     await model.until(lambda: len(model.asked("Decision")) == 2)
 
-    greeting = await slack.say("Hello", user=slack.other)
-    await slack.replies(greeting.thread)
+    needs_no_model = await slack.say("source?", user=slack.other)
+    await slack.replies(needs_no_model.thread)
     assert len(model.asked("Decision")) == 2
     gate.set()
     await bot.idle()
