@@ -132,11 +132,15 @@ def is_numbered(text: str) -> bool:
 def unfinished_procedure(checked: Sequence[Checked], evidence: PromptEvidence) -> list[Line]:
     """A procedure of the evidence that numbered claims begin to give and then leave a step out of."""
     used = {line for each in checked for line in each.lines}
-    given = {line for each in checked if is_numbered(each.text) for line in each.lines}
+    given = {line: mark["number"] for each in checked if (mark := LIST_MARK.match(each.text)) for line in each.lines}
     lines = list(evidence.lines.values())
     for steps in _procedures(lines):
-        begun = [step for step in steps if step in given]
-        if len(begun) >= 2 and not used.issuperset(steps[steps.index(begun[0]) :]):
+        begun = [step for step in steps if given.get(step)]
+        if len(begun) < 2:
+            continue
+        # Steps that keep their numbers show that they begin midway.
+        start = steps.index(begun[0]) if given[begun[0]] == str(begun[0].number) else 0
+        if not used.issuperset(steps[start:]):
             last = lines.index(steps[-1])
             has_code = last + 1 < len(lines) and lines[last + 1].kind == "code"
             return lines[lines.index(steps[0]) : last + 1 + has_code]

@@ -95,6 +95,7 @@ async def test_a_procedure_never_loses_a_step(agent, model):
         [
             ([first, renumbered], Error(400)),
             ([first, second], Error(400)),
+            ([(second[0].replace("2.", "1."), second[1]), renumbered], Error(400)),
             ([first, wrong, third], mends(wrong)),
             ([first, wrong, third], mends(("",))),
             ([first, (wrong[0],), third], Error(400)),
