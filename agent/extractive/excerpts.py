@@ -25,7 +25,7 @@ MOST_PASSAGES = 3
 CONSIDERED = 6
 REACH = 12
 
-SAME_PAGE, OTHER_PAGE = 0.6, 0.9
+SAME_PAGE, OTHER_PAGE = 0.75, 0.9
 """The share of the best passage's score from which another may just as well be the answer."""
 
 CUT = "…"
