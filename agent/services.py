@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from agent.citations.check import ClaimChecker
 from agent.knowledge.search import Library, open_library
 from agent.providers.embeddings import Embedder
+from agent.providers.entailment import Entailment
 from agent.providers.reranker import Reranker
 from agent.settings import Settings
 from agent.storage import open_database
@@ -30,6 +31,7 @@ class Services:
     checkpoints: Checkpoints
     embedder: Embedder
     reranker: Reranker
+    entailment: Entailment
     library: Library
     checker: ClaimChecker
     triage: Triage
@@ -49,7 +51,7 @@ async def open_services(
 ) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings, upgrade=upgrade))
-        embedder = Embedder.from_settings(settings)
+        embedder, entailment = Embedder.from_settings(settings), Entailment.from_settings(settings)
         model, web = await asyncio.to_thread(lambda: (chat_model(settings), web_search(settings)))
         for client in (model, web):
             if client:
@@ -62,7 +64,8 @@ async def open_services(
             embedder=embedder,
             reranker=Reranker.from_settings(settings),
             library=await stack.enter_async_context(open_library(settings, db, embedder)),
-            checker=ClaimChecker.from_settings(settings),
+            entailment=entailment,
+            checker=ClaimChecker(entailment),
             triage=Triage(embedder),
             model=model,
             web=web,

@@ -5,7 +5,6 @@ from typing import Annotated, Any, TypedDict
 from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 
-from agent.persona.state import Panel
 from agent.reply import Reply
 from agent.support.tickets import Reason
 
@@ -35,7 +34,7 @@ class Turn(TypedDict, total=False):
     case: Case | None
     last_kind: str | None
     awaits: str | None
-    panel: Panel | None
+    panel: dict[str, Any] | None
     """The simulated customers that a follow-up may revise."""
     report: str | None
     """The turn of the latest research report, which a follow-up may draw on."""

@@ -14,13 +14,13 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.request import Request
 from agent.services import Services, open_services
 from agent.settings import Settings, load_settings
 from agent.support import drafts, learning, tickets
-from agent.support.timeline import Actor
 from agent.threads import terminal_place, thread_for
 from agent.turn import take_turn
 

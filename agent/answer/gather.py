@@ -11,7 +11,7 @@ from agent.citations.evidence import fit
 from agent.citations.ledger import receipts_of_turns
 from agent.citations.sections import in_context
 from agent.context import TurnContext
-from agent.diagnosis.catalogue_answer import entries_of
+from agent.diagnosis.codes import entries_of
 from agent.evidence import Passage
 from agent.knowledge import store
 from agent.memory import evidence_left

@@ -28,7 +28,9 @@ async def search_documents(
     found = await services.library.search(
         glossed, history=history, collections=collections, exclude=exclude, limit=HITS
     )
-    found = await with_staff_answers(services, query, found, collections=collections, exclude=exclude)
+    found = await with_staff_answers(
+        services.db, services.embedder, services.entailment, query, found, collections=collections, exclude=exclude
+    )
     trace_search(context, "documents", query, found)
     return found
 

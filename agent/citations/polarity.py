@@ -11,7 +11,9 @@ _NEGATION = re.compile(
     "^(?:not?|never|none?|nothing|nobody|neither|nor|without|unable|pas|jamais|aucune?|sans|안|마세요)$"
     "|없|않|못|아[니닙닌]|불가"
 )
-_CLAUSE_BREAK = re.compile(r"[,;:()] | [-–—|] | (?:but|and|because|so|if|when|while|until|as|which|or|mais|et) |[.!?](?!\w)")
+_CLAUSE_BREAK = re.compile(
+    r"[,;:()] | [-–—|] | (?:but|and|because|so|if|when|while|until|as|which|or|mais|et) |[.!?](?!\w)"
+)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """A known error code is answered from the catalogue, with no model call."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from langgraph.types import Command
 from agent.answer.tool_calls import calling
 from agent.citations.numbering import cite
 from agent.context import TurnContext
-from agent.diagnosis.codes import Entry, get_entry
+from agent.diagnosis.codes import Entry, entries_of
 from agent.evidence import Claim
 from agent.messages import say
 from agent.reply import Reply
@@ -50,7 +50,3 @@ def described(connection: sa.Connection, codes: Sequence[str], language: str) ->
 def without_fix(connection: sa.Connection, state: Turn) -> Turn:
     """The reply when the documents add nothing to the catalogue's description."""
     return known_error(state, entries_of(connection, state["codes"]))
-
-
-def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[Entry]:
-    return [entry for code in codes if (entry := get_entry(connection, code))]

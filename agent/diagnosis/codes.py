@@ -1,7 +1,7 @@
 """The error-code catalogue: storing it, and finding its entries in a message."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from itertools import islice
 from typing import Any
@@ -145,3 +145,7 @@ def _shown(cell: str) -> str:
     parts[::2] = [escape(part).replace("\\. ", ". ").replace("\n\\- ", "\n- ") for part in parts[::2]]
     shown = "`".join(parts)
     return shown.removeprefix("\\") if shown.startswith("\\- ") else shown
+
+
+def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[Entry]:
+    return [entry for code in codes if (entry := get_entry(connection, code))]

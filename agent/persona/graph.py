@@ -1,6 +1,7 @@
 """The persona subgraph, and the node of the turn that runs it."""
 
 from functools import cache
+from typing import cast
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
@@ -49,7 +50,7 @@ def persona_graph() -> CompiledStateGraph[Persona, TurnContext, Persona, Persona
 
 async def persona(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     context, text = runtime.context, one_line(state["question"], DESCRIPTION_CHARS)
-    earlier = state.get("panel") if state["revising"] else None
+    earlier = cast(Panel | None, state.get("panel")) if state["revising"] else None
     options = {"language": state["language"]} | (earlier["options"] if earlier else {}) | state["options"]
     opening = Persona(
         description=earlier["description"] if earlier else text,
@@ -72,4 +73,4 @@ async def persona(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     if not last.get("reply"):
         return update
     panel = Panel(description=opening["description"], options=options, customers=last["customers"])
-    return update | Turn(panel=panel, case=None, language=options["language"])
+    return update | Turn(panel=dict(panel), case=None, language=options["language"])

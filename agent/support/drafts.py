@@ -8,10 +8,11 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.knowledge.access import own_collection, personal_collection, thread_collection
 from agent.storage.tables.support import answer_drafts, tickets
 from agent.support.tickets import Ticket, lock_desk
-from agent.support.timeline import Actor, Event, events_of, same_person
+from agent.support.timeline import Event, events_of, same_person
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 

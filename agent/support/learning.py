@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from agent.errors import FootnoteError
+from agent.identity import Actor
 from agent.knowledge.writing import put_document, remove_document
 from agent.messages import say
 from agent.reply import Reply
@@ -14,7 +15,6 @@ from agent.settings import Settings
 from agent.storage.tables.support import staff_answers
 from agent.support.drafts import Wording, change_draft
 from agent.support.tickets import get_ticket, lock_desk
-from agent.support.timeline import Actor
 
 SOURCE = "staff-answers"
 DAY = 86_400

@@ -7,7 +7,6 @@ charities, and takes "a discount for students?" for it. Comparing question with 
 import math
 from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import sqlalchemy as sa
@@ -16,15 +15,12 @@ from agent.errors import FootnoteError
 from agent.evidence import Found, Passage
 from agent.knowledge.store import document_passages
 from agent.knowledge.terms import terms
-from agent.providers.embeddings import Vectors
+from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.entailment import Entailment
-from agent.storage.database import DatabaseUnavailable
+from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.tables.support import staff_answers
 from agent.support.learning import SOURCE, StaffAnswer, find_answers
 from agent.text.language import detect
-
-if TYPE_CHECKING:
-    from agent.services import Services
 
 CANDIDATES = 3
 RELATED = 0.38
@@ -37,7 +33,9 @@ COMPARED_CHARS = 400
 
 
 async def with_staff_answers(
-    services: "Services",
+    db: Database,
+    embedder: Embedder,
+    model: Entailment,
     question: str,
     found: Found,
     *,
@@ -47,14 +45,13 @@ async def with_staff_answers(
     """The search's result, with the saved answers to this question put in and those to its look-alikes taken out."""
     question = question[:COMPARED_CHARS]
     try:
-        related = await _related(services, question, collections)
+        related = await _related(db, embedder, question, collections)
     except DatabaseUnavailable:
         raise
     except FootnoteError:  # the embedder is away; the search has said so, and finds saved answers by keyword
         return found
     if not related or detect(question) != "en":  # the entailment model reads English only
         return found
-    model = Entailment.from_settings(services.settings)
     for answer, cosine in reversed(related):
         both_ways = await model.odds(question, answer.question), await model.odds(answer.question, question)
         if both_ways[0] is None or both_ways[1] is None:
@@ -62,7 +59,7 @@ async def with_staff_answers(
         odds = max(both_ways[0], both_ways[1])
         if (chance := sameness(odds, cosine)) >= 0.5:
             collection = next(name for name in answer.collections if collections is None or name in collections)
-            passages = await services.db.read(document_passages, collection, SOURCE, answer.document)
+            passages = await db.read(document_passages, collection, SOURCE, answer.document)
             found = _promoted(found, answer, [one for one in passages if one.id not in exclude], chance)
         elif odds < DIFFERENT and _swaps_a_word(question, answer):
             found = _without(found, answer)
@@ -104,10 +101,9 @@ def _without(found: Found, answer: StaffAnswer) -> Found:
 
 
 async def _related(
-    services: "Services", question: str, collections: frozenset[str] | None
+    db: Database, embedder: Embedder, question: str, collections: frozenset[str] | None
 ) -> list[tuple[StaffAnswer, float]]:
     """The readable answers whose questions are nearest, with their cosines; nearest first."""
-    db, embedder = services.db, services.embedder
     vectors, missing = await db.read(_stored_vectors, embedder.name, collections)
     if missing:
         fresh = dict(zip(missing, await embedder.embed_queries(list(missing.values())), strict=True))

@@ -9,13 +9,14 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from agent.errors import FootnoteError
+from agent.identity import Actor
 from agent.reply import Page
 from agent.request import Place, Request
 from agent.settings import Settings
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ticket_events, tickets
-from agent.support.timeline import Actor, add_event, events_of, find_event
+from agent.support.timeline import add_event, events_of, find_event
 from agent.text.plain import storable
 
 State = Literal["open", "claimed", "resolved", "reopened"]

@@ -7,19 +7,13 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.storage.database import insert
 from agent.storage.tables.support import ticket_events, tickets
 from agent.text.plain import storable
 
 Kind = Literal["opened", "added", "claimed", "resolved", "reopened", "answered", "responded", "said"]
 """`answered` is staff's reply through the bot and `responded` the asker's; `said` was written in the thread itself."""
-
-
-@dataclass(frozen=True, slots=True)
-class Actor:
-    key: str
-    """`platform:workspace:id`, or `terminal`."""
-    name: str = ""
 
 
 @dataclass(frozen=True, slots=True)

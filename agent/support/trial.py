@@ -6,11 +6,11 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.request import Place
 from agent.storage.database import insert
 from agent.storage.tables.support import trial_drafts
 from agent.support.given import Given
-from agent.support.timeline import Actor
 
 Decision = Literal["sent", "edited", "discarded"]
 

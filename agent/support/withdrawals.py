@@ -6,9 +6,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.storage.database import insert
 from agent.storage.tables.support import withdrawals
-from agent.support.timeline import Actor
 
 Cause = Literal["retracted", "purged"]
 

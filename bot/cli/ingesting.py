@@ -1,7 +1,5 @@
 """The work of `footnote ingest`, and what it prints."""
 
-import sys
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,15 +7,13 @@ from pydantic import ValidationError
 
 from agent.errors import UsageError
 from agent.knowledge import locations, sources
-from agent.knowledge.sync import Report, embed_missing, ingest
+from agent.knowledge.sync import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.settings.ingest import Source
 from agent.storage import open_database
-from agent.storage.database import Database
 from bot.cli.progress import progress
-
-NAMED_SKIPS = 5
+from bot.serving.documents import ingest_shown
 
 
 async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[str, Any], *, embed: bool) -> bool:
@@ -37,18 +33,6 @@ async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[
                 count = await embed_missing(db, Embedder.from_settings(settings), update)
             print(f"Embedded {count:,} passage{'s' * (count != 1)}.")
     return not any(report.problems for report in reports)
-
-
-async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> Report:
-    """One source, with its progress, its problems and its result."""
-    place = locations.without_credentials(source if isinstance(source, str) else source.location)
-    with progress(f"Reading {place}") as update:
-        report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
-    for line in [*_skips(report), *report.problems]:
-        print(line, file=sys.stderr)
-    if report.documents:
-        print(report, flush=True)
-    return report
 
 
 def _source(
@@ -88,14 +72,3 @@ def _source(
 def _whole(entry: Source) -> Source:
     """An option that was deleted from footnote.toml is not remembered."""
     return Source.model_validate(entry.model_dump())
-
-
-def _skips(report: Report) -> list[str]:
-    files: defaultdict[str, list[str]] = defaultdict(list)
-    for skipped in report.skipped:
-        files[skipped.reason].append(skipped.file)
-    return [
-        f"Skipped ({reason}): {', '.join(names[:NAMED_SKIPS])}"
-        + (f" and {len(names) - NAMED_SKIPS:,} more" if len(names) > NAMED_SKIPS else "")
-        for reason, names in files.items()
-    ]

@@ -11,7 +11,7 @@ from agent.errors import UsageError
 from bot.cli.options import AsJson
 
 if TYPE_CHECKING:
-    from agent.support.timeline import Actor
+    from agent.identity import Actor
 
 app = typer.Typer()
 tickets = typer.Typer(rich_markup_mode=None)
@@ -151,7 +151,7 @@ def reset() -> None:
 
 
 def _operator(name: str | None) -> "Actor":
-    from agent.support.timeline import Actor
+    from agent.identity import Actor
     from agent.text.plain import one_line, storable
 
     try:

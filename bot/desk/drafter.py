@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.storage.tables.support import tickets as rows
 from agent.support import drafts, tickets
 from agent.support.drafts import Wording
 from agent.support.tickets import Ticket
-from agent.support.timeline import Actor, Event
+from agent.support.timeline import Event
 from bot.desk import cards, lessons
 from bot.desk.office import Office, person_of
 from bot.turns import outbox

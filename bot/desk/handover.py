@@ -4,12 +4,13 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.storage.tables.support import tickets as rows
 from agent.support import tickets
 from agent.support.tickets import Ticket
-from agent.support.timeline import Actor, same_person
+from agent.support.timeline import same_person
 from agent.text.plain import escape
 from bot.desk import cards
 from bot.desk.office import Declined, Handler, Office, number_in, typed

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.messages import say
 from agent.request import Place
 from agent.support import drafts, learning, tickets
 from agent.support.drafts import QUESTION_CHARS, Draft, Wording
 from agent.support.learning import StaffAnswer
-from agent.support.timeline import Actor
 from agent.text.plain import escape, one_line
 from bot.desk.layout import paragraphs
 from bot.desk.office import Declined, Handler, Office, number_in, typed

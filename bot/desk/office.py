@@ -6,12 +6,12 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 
 from agent.errors import FootnoteError
+from agent.identity import Actor
 from agent.messages import say
 from agent.request import Place
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.support.tickets import staff_channel_for
-from agent.support.timeline import Actor
 from agent.text.plain import storable
 from agent.text.secrets import mask
 from bot.turns.delivery import Delivery

@@ -2,11 +2,12 @@
 
 import sqlalchemy as sa
 
+from agent.identity import Actor
 from agent.messages import say
 from agent.storage.tables.support import tickets as rows
 from agent.support import tickets, timeline
 from agent.support.tickets import Ticket
-from agent.support.timeline import Actor, Event, same_person
+from agent.support.timeline import Event, same_person
 from agent.text.plain import escape
 from bot.desk import cards
 from bot.desk.layout import paragraphs, quoted

@@ -8,13 +8,14 @@ import sqlalchemy as sa
 
 from agent.citations.receipts import source_lines, turn_receipt
 from agent.errors import FootnoteError
+from agent.identity import Actor
 from agent.knowledge.access import readable
 from agent.messages import say
 from agent.reply import Reply
 from agent.request import Request
 from agent.support import feedback, tickets
 from agent.support.given import ANSWER_KINDS, Given, by_handle, is_latest, summary_up_to
-from agent.support.timeline import Actor, same_person
+from agent.support.timeline import same_person
 from agent.support.withdrawals import withdrawal_of
 from agent.text.plain import storable
 from agent.text.secrets import mask

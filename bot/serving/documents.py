@@ -1,17 +1,23 @@
-"""The documents that `run` starts with."""
+"""Ingesting with its progress shown, and the documents that `run` starts with."""
 
+import sys
+from collections import defaultdict
 from collections.abc import Sequence
 
 from agent.errors import FootnoteError
-from agent.knowledge import store
+from agent.knowledge import locations, store
 from agent.knowledge.schedule import sync_if_due
-from agent.services import Services
-from bot.cli.ingesting import ingest_shown
+from agent.knowledge.sync import Report, ingest
+from agent.settings import Settings
+from agent.settings.ingest import Source
+from agent.storage.database import Database
+from bot.cli.progress import progress
+
+NAMED_SKIPS = 5
 
 
-async def take_in(services: Services, docs: Sequence[str]) -> None:
+async def take_in(db: Database, settings: Settings, docs: Sequence[str]) -> None:
     """Make the sources searchable by keyword. Those of footnote.toml are waited for only when nothing is indexed."""
-    db, settings = services.db, services.settings
     reports = [await ingest_shown(db, settings, source) for source in docs]
     if await db.read(store.passage_counts):
         return
@@ -19,3 +25,26 @@ async def take_in(services: Services, docs: Sequence[str]) -> None:
         await sync_if_due(db, settings, listed)
     if reports and not await db.read(store.passage_counts):
         raise FootnoteError("No document could be read, so there is nothing to answer from. Check --docs.")
+
+
+async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> Report:
+    """One source, with its progress, its problems and its result."""
+    place = locations.without_credentials(source if isinstance(source, str) else source.location)
+    with progress(f"Reading {place}") as update:
+        report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
+    for line in [*_skips(report), *report.problems]:
+        print(line, file=sys.stderr)
+    if report.documents:
+        print(report, flush=True)
+    return report
+
+
+def _skips(report: Report) -> list[str]:
+    files: defaultdict[str, list[str]] = defaultdict(list)
+    for skipped in report.skipped:
+        files[skipped.reason].append(skipped.file)
+    return [
+        f"Skipped ({reason}): {', '.join(names[:NAMED_SKIPS])}"
+        + (f" and {len(names) - NAMED_SKIPS:,} more" if len(names) > NAMED_SKIPS else "")
+        for reason, names in files.items()
+    ]

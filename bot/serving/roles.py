@@ -131,7 +131,7 @@ async def _with_worker(
 async def _work(services: "Services", shift: "Shift", docs: Sequence[str]) -> None:
     from bot.serving.documents import take_in
 
-    await take_in(services, docs)
+    await take_in(services.db, services.settings, docs)
     await shift.work()
 
 

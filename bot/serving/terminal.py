@@ -15,7 +15,7 @@ from bot.terminal.conversation import chat
 
 async def chat_here(settings: Settings, docs: Sequence[str]) -> None:
     async with open_services(settings, upgrade=True) as services:
-        await take_in(services, docs)
+        await take_in(services.db, services.settings, docs)
         with progress("Embedding passages") as update:
             await embed_missing(services.db, services.embedder, update)
         print("Neither SLACK_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so the chat is here.", file=sys.stderr)

@@ -10,12 +10,13 @@ from typing import Concatenate, Literal, ParamSpec
 import sqlalchemy as sa
 
 from agent.errors import FootnoteError, UsageError
+from agent.identity import Actor
 from agent.knowledge.access import readers_of
 from agent.settings import Settings, load_settings
 from agent.storage import open_database
 from agent.storage.tables.support import tickets as ticket_rows
 from agent.support import drafts, export, feedback, learning, tickets
-from agent.support.timeline import Actor, events_of
+from agent.support.timeline import events_of
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 

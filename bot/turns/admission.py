@@ -13,12 +13,11 @@ from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import inbox as rows
 from agent.support.tickets import holds
 from agent.text.language import detect
-from agent.threads import find_thread, request_stop, thread_for
+from agent.threads import find_thread, request_stop
 from agent.triage.commands import is_stop, workflow_prefix
 from bot.turns import bookmarks, holding, inbox, outbox
-from bot.turns.aside import person_aside
 from bot.turns.events import Message, Person
-from bot.turns.inbox import UNFINISHED, Envelope, Incoming, State
+from bot.turns.inbox import UNFINISHED, Envelope, Incoming, State, conversation
 from bot.turns.manners import Company, Reaction, react
 from bot.turns.posts import Post
 
@@ -104,19 +103,6 @@ def admit_stop_click(connection: sa.Connection, number: int, place: Place) -> bo
         return False
     request_stop(connection, row.thread_id)
     return True
-
-
-def conversation(connection: sa.Connection, settings: Settings, envelope: Envelope, now: float | None = None) -> str:
-    """The stored thread of a message. Talk that has no thread on the platform starts afresh after a long silence."""
-    endless = not envelope.place.thread or person_aside(envelope.place) is not None
-    return thread_for(
-        connection,
-        envelope.place,
-        envelope.author.key,
-        private=envelope.private,
-        idle_seconds=settings.direct_idle_hours * 3600 if endless else None,
-        now=now,
-    )
 
 
 def _company(connection: sa.Connection, thread: sa.Row[*tuple[Any, ...]], message: Message) -> Company:

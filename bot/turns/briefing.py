@@ -15,11 +15,11 @@ from agent.text.plain import storable
 from bot.turns import backlog, inbox
 from bot.turns.attachments import read_files
 from bot.turns.budgeting import within_budget
+from bot.turns.cleaning import cleaned
 from bot.turns.commands import Order, read_order
 from bot.turns.events import Message
 from bot.turns.inbox import Envelope, Incoming, Lanes, State
 from bot.turns.platform import Platform, Refused, TryAgain
-from bot.turns.receiver import cleaned
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,12 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from agent.request import Place
+from agent.settings import Settings
 from agent.storage import queue
 from agent.storage.database import insert, serialise
 from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import inbox
+from agent.threads import thread_for
 from bot.turns.aside import person_aside
 from bot.turns.events import Click, File, Person
 from bot.turns.outbox import Response
@@ -192,3 +194,16 @@ def from_row(row: sa.Row[*tuple[Any, ...]]) -> Incoming:
 
 def to_json(envelope: Envelope) -> object:
     return _ENVELOPE.dump_python(envelope, mode="json", exclude_defaults=True)
+
+
+def conversation(connection: sa.Connection, settings: Settings, envelope: Envelope, now: float | None = None) -> str:
+    """The stored thread of a message. Talk that has no thread on the platform starts afresh after a long silence."""
+    endless = not envelope.place.thread or person_aside(envelope.place) is not None
+    return thread_for(
+        connection,
+        envelope.place,
+        envelope.author.key,
+        private=envelope.private,
+        idle_seconds=settings.direct_idle_hours * 3600 if endless else None,
+        now=now,
+    )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+STOP_ACTION = "stop"
+
 
 @dataclass(frozen=True, slots=True)
 class Button:

@@ -11,9 +11,8 @@ from agent.storage.database import Database, DatabaseUnavailable
 from bot.turns import backlog, outbox
 from bot.turns.delivery import Delivery
 from bot.turns.inbox import Incoming
-from bot.turns.posts import Button, Post
+from bot.turns.posts import STOP_ACTION, Button, Post
 
-STOP_ACTION = "stop"
 EDIT_SECONDS = 1.5
 """Slack allows 50 edits a minute."""
 

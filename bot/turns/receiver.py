@@ -1,6 +1,5 @@
 """The gateway's side of every adapter: clean an event, store it, and only then let it be acknowledged."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -13,15 +12,13 @@ from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import Turnstiles
 from agent.text.language import detect
-from agent.text.plain import storable
-from agent.text.secrets import mask
 from bot.forgetting import requests as forgetting
 from bot.turns import admission, bookmarks, inbox, metrics
+from bot.turns.cleaning import cleaned, cleaned_person, cleaned_text
 from bot.turns.commands import read_command
-from bot.turns.events import Click, Command, Message, Person
+from bot.turns.events import Click, Command, Message
 from bot.turns.outages import outlast
-from bot.turns.posts import Form, Post
-from bot.turns.progress import STOP_ACTION
+from bot.turns.posts import STOP_ACTION, Form, Post
 from bot.turns.rush import Rush
 
 if TYPE_CHECKING:
@@ -29,9 +26,6 @@ if TYPE_CHECKING:
 
 REMEMBERED_KEYS = 1000
 """Slack sends each mention twice. The second copy need not ask the database, which has the last word."""
-
-QUICK_CHARS = 1000
-"""Masking this much takes less time than handing it to a thread."""
 
 
 class Reception:
@@ -71,7 +65,7 @@ class Reception:
     async def edited(self, place: Place, message_id: str, text: str) -> None:
         metrics.EVENTS.labels(place.platform, "edit").inc()
         async with self._in_order(place.key):
-            text = await _clean(text)
+            text = await cleaned_text(text)
             await outlast(lambda: self._db.write(admission.admit_edit, place, message_id, text))
             await outlast(lambda: self._desk.edited(place, message_id, text))
 
@@ -83,7 +77,7 @@ class Reception:
 
     async def command(self, command: Command) -> Post | None:
         metrics.EVENTS.labels(command.place.platform, "command").inc()
-        command = replace(command, text=await _clean(command.text), author=_named(command.author))
+        command = replace(command, text=await cleaned_text(command.text), author=cleaned_person(command.author))
         language = self._settings.language
         if len(command.text) > MAX_QUESTION_CHARS:
             limit = f"{MAX_QUESTION_CHARS:,}"
@@ -105,7 +99,7 @@ class Reception:
         try:
             if click.action == STOP_ACTION:
                 return await self._stop(click)
-            outcome = await self._desk.click(replace(click, author=_named(click.author)))
+            outcome = await self._desk.click(replace(click, author=cleaned_person(click.author)))
         except DatabaseUnavailable:
             return Post(say("chat.unavailable", self._settings.language))
         self._on_desk_work()
@@ -133,18 +127,3 @@ class Reception:
         if is_number and await self._db.write(admission.admit_stop_click, int(click.value), click.place):
             return None
         return Post(say("chat.already_over", self._settings.language))
-
-
-async def cleaned(message: Message) -> Message:
-    """Without secrets or NUL, as everything is before it is stored."""
-    files = tuple(replace(file, name=mask(storable(file.name)), url=storable(file.url)) for file in message.files)
-    return replace(message, text=await _clean(message.text), author=_named(message.author), files=files)
-
-
-async def _clean(text: str) -> str:
-    text = storable(text[: 2 * MAX_QUESTION_CHARS])  # still long enough to be refused as too long
-    return mask(text) if len(text) < QUICK_CHARS else await asyncio.to_thread(mask, text)
-
-
-def _named(person: Person) -> Person:
-    return replace(person, name=storable(person.name))

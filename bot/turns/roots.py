@@ -10,10 +10,9 @@ from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import escape, storable
 from bot.turns import backlog, outbox
-from bot.turns.admission import conversation
 from bot.turns.aside import aside
 from bot.turns.delivery import PATIENCE, Delivery
-from bot.turns.inbox import Incoming
+from bot.turns.inbox import Incoming, conversation
 from bot.turns.platform import Platform
 from bot.turns.posts import Post
 

@@ -1,9 +1,9 @@
 import pytest
 
+from agent.identity import Actor
 from agent.knowledge.access import own_collection
 from agent.support import learning
 from agent.support.drafts import Wording
-from agent.support.timeline import Actor
 from agent.threads import terminal_place
 from benchmarks.rewordings import teach
 

@@ -7,13 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.identity import Actor
 from agent.providers.embeddings import Embedder
 from agent.request import Place
 from agent.settings import load_settings
 from agent.storage.tables.conversations import threads
 from agent.support import export, similar, tickets
 from agent.support.tickets import Opened
-from agent.support.timeline import Actor, events_of
+from agent.support.timeline import events_of
 
 ANA, BO = Actor("slack:T1:S1", "Ana"), Actor("slack:T1:S2", "Bo")
 
