@@ -17,14 +17,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from agent.diagnosis.incident import telling_lines
+from agent.evaluation.scoring import holds_fact
 from agent.extractive.excerpts import answer_from
-from agent.knowledge.evaluation import holds_fact
-from agent.knowledge.search import open_library
 from agent.providers.embeddings import Embedder
 from agent.retrieval import confidence
+from agent.retrieval.retriever import open_library
 from agent.settings import load_settings
 from agent.storage import open_database
+from agent.text.logs import telling_lines
 from agent.text.secrets import mask
 from bot.cli.batch import read_rows
 from bot.cli.scoring import LabelledRow

@@ -16,7 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 from agent.knowledge import store
-from agent.knowledge.chunking import embedded_text
+from agent.knowledge.chunking.chunker import embedded_text
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage import open_database

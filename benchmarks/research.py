@@ -17,14 +17,14 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
+from agent.conversations.threads import request_stop, terminal_place, thread_for
+from agent.core.request import Request
+from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.messages import say
-from agent.request import Request
-from agent.services import Services, open_services
+from agent.runtime.services import Services, open_services
 from agent.settings import load_settings
-from agent.threads import request_stop, terminal_place, thread_for
-from agent.turn import take_turn
 from tests.standins.model import ModelStandIn
 from tests.standins.tavily import TavilyStandIn
 from tests.workflows import play_researcher

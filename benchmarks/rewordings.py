@@ -14,15 +14,17 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from agent.identity import Actor
+from agent.conversations.threads import terminal_place, thread_for
+from agent.core.identity import Actor
+from agent.core.request import Request
+from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
-from agent.request import Request
-from agent.services import Services, open_services
+from agent.runtime.services import Services, open_services
 from agent.settings import Settings, load_settings
-from agent.support import drafts, learning, tickets
-from agent.threads import terminal_place, thread_for
-from agent.turn import take_turn
+from agent.support.saved_answers import drafts
+from agent.support.saved_answers import store as learning
+from agent.support.tickets import store as tickets
 
 STAFF = Actor("terminal", "Staff")
 

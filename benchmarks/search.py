@@ -21,12 +21,12 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from agent.evidence import Passage
-from agent.knowledge import store, writing
-from agent.knowledge.chunking import chunk_text, embedded_text
-from agent.knowledge.search import Library
+from agent.core.evidence import Passage
+from agent.knowledge import document_writer, store
+from agent.knowledge.chunking.chunker import chunk_text, embedded_text
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.reranker import Reranker
+from agent.retrieval.retriever import Library
 from agent.settings import Settings, load_settings
 from agent.storage import open_database
 from agent.storage.tables.knowledge import vectors
@@ -64,7 +64,7 @@ def add_copy(connection: sa.Connection, number: int, passages: Sequence[Passage]
     for index, passage in enumerate(passages):
         id_ = f"{number}-{index}"
         copy = replace(passage, document=id_, text=f"{passage.text}\ncopy{number}x{index}")
-        documents.append(writing.prepare(id_, id_, id_, [copy], collection="default", source="benchmark"))
+        documents.append(document_writer.prepare(id_, id_, id_, [copy], collection="default", source="benchmark"))
     connection.execute(
         vectors.insert(),
         [
@@ -72,7 +72,7 @@ def add_copy(connection: sa.Connection, number: int, passages: Sequence[Passage]
             for one, row in zip(documents, moved, strict=True)
         ],
     )
-    writing.store_documents(connection, "default", "benchmark", documents)
+    document_writer.store_documents(connection, "default", "benchmark", documents)
 
 
 async def stock(settings: Settings, size: int, passages: Sequence[Passage], embedded: dict[str, Vectors]) -> None:

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
-from agent.knowledge.evaluation import holds_fact
+from agent.evaluation.scoring import holds_fact
 from agent.settings import Settings
 from agent.support.feedback import Rating, moved
 from bot.cli.batch import read_rows

@@ -15,11 +15,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
+from agent.intent import Intent, Reading, Triage
+from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Embedder, Vectors
 from agent.settings import load_settings
-from agent.triage import Intent, Reading, Triage
-from agent.triage.wording import examples, words_of
 from bot.cli.batch import QuestionRow, read_rows
 
 HELD_OUT = Path(__file__).parent / "data" / "triage_held_out.tsv"
@@ -94,7 +94,7 @@ async def main(folders: Sequence[Path]) -> None:
         print(f"{language}: {share([outcome for outcome in outcomes if outcome.language == language])}")
     real = [outcome for outcome in outcomes if outcome.expected in (Intent.QUESTION, Intent.INCIDENT)]
     print(f"questions and incidents searched: {sum(is_searched(outcome.got) for outcome in real)}/{len(real)}")
-    logging.getLogger("agent.triage").setLevel(logging.ERROR)
+    logging.getLogger("agent.intent").setLevel(logging.ERROR)
     print(f"with a failing embedder: {share(await measure(Triage(Embedder('unreachable', Unreachable()))))}")
     for folder in folders:
         rows = read_rows(folder / "questions.jsonl", QuestionRow)

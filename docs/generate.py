@@ -9,13 +9,13 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from agent.graph import turn_graph
-from agent.persona.graph import persona_graph
-from agent.research.graph import research_graph
+from agent.graph.builder import turn_graph
 from agent.settings import Settings, variable
 from agent.settings.channels import Channel, Collection
 from agent.settings.group import Group
 from agent.settings.ingest import Source
+from agent.workflows.persona.graph import persona_graph
+from agent.workflows.research.graph import research_graph
 from bot.cli import app
 
 FOLDER = Path(__file__).parent

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from agent.conversations.threads import thread_for
+from agent.core.request import Place, Request
+from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
-from agent.request import Place, Request
-from agent.services import Services, open_services
+from agent.runtime.services import Services, open_services
 from agent.settings import load_settings
-from agent.threads import thread_for
-from agent.turn import take_turn
 from tests.standins.model import ModelStandIn
 from tests.standins.tavily import TavilyStandIn
 

@@ -23,9 +23,10 @@ from agent.settings import load_settings
 from agent.storage import open_database
 from agent.storage.tables import schema
 from agent.storage.tables.turns import inbox, outbox
-from bot.serving.roles import open_roles
-from bot.serving.web import open_routes
-from bot.turns import backlog, shift
+from bot.inbox import backlog
+from bot.server.roles import open_roles
+from bot.server.web import open_routes
+from bot.worker import loop
 from tests.processes import Process
 from tests.standins.chat import Chat
 from tests.standins.discord import Discord
@@ -164,7 +165,7 @@ def gate(model):
 @pytest.fixture
 async def start_bot(_surroundings, monkeypatch):
     """Starts the bot over the handbook, or over `docs`. Other arguments override settings."""
-    monkeypatch.setattr(shift, "GRACE_SECONDS", 0)
+    monkeypatch.setattr(loop, "GRACE_SECONDS", 0)
     bots = []
 
     async def start(docs=HANDBOOK, role="run", **overrides):

@@ -8,23 +8,23 @@ from typing import Any, Literal
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from agent.answer.gather import gather
+from agent.answer.known_error import without_fix
 from agent.answer.prompt import Action, Decision, on_offer, prompt, schema
 from agent.answer.replies import answered, silence
-from agent.answer.tool_calls import Tool, calling, calls_left, results, with_results
+from agent.answer.start_workflow import start_workflow
 from agent.answer.write import remark, written
 from agent.citations.evidence import PromptEvidence
 from agent.citations.numbering import cite
-from agent.context import TurnContext
-from agent.diagnosis.catalogue_answer import without_fix
+from agent.core.reply import Kind, Reply
+from agent.intent.workflow_arguments import Workflow
 from agent.messages import say
 from agent.providers.failures import Failure, ModelFailure
-from agent.reply import Kind, Reply
-from agent.state import Turn, case_of, closing, continued, new_case, replying, with_step
+from agent.runtime.context import TurnContext
+from agent.runtime.model_calls import distinct, unlinked
+from agent.runtime.state import Turn, case_of, closing, continued, new_case, replying, with_step
 from agent.text.plain import one_line
-from agent.workflows.asking import distinct, unlinked
-from agent.workflows.orders import Workflow
-from agent.workflows.starting import start_workflow
+from agent.tools.calls import Tool, calling, calls_left, results, with_results
+from agent.tools.gather import gather
 
 SCALES = (1, 1 / 2, 1 / 5)
 """Of the evidence, for a model whose context it overflows."""

@@ -6,25 +6,25 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
 from pydantic import BaseModel
 
+from agent.answer.known_error import described
 from agent.answer.replies import silence
-from agent.answer.tool_calls import results
-from agent.citations.literals import invented
 from agent.citations.numbering import cite
-from agent.context import TurnContext
-from agent.diagnosis.catalogue_answer import described
-from agent.evidence import Passage
+from agent.core.evidence import Passage
+from agent.core.reply import Page, Reply
+from agent.core.request import Request
 from agent.knowledge import store
-from agent.memory import history, transcript
 from agent.messages import languages, say
 from agent.providers.failures import ModelFailure
-from agent.reply import Page, Reply
-from agent.request import Request
 from agent.retrieval.confidence import LACKING
-from agent.services import Services
-from agent.state import Case, Turn, case_of, closing
-from agent.support.tickets import open_ticket, staff_channel_for
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import history, transcript
+from agent.runtime.services import Services
+from agent.runtime.state import Case, Turn, case_of, closing
+from agent.support.tickets.store import open_ticket, staff_channel_for
 from agent.text.language_names import name_of
 from agent.text.plain import one_line
+from agent.tools.calls import results
+from agent.verification.identifiers import invented
 
 NEAREST_PAGES = 3
 

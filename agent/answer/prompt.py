@@ -7,14 +7,14 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, create_model
 
-from agent.answer.tool_calls import calls_left, results
 from agent.citations.claim_filter import CLAIM_RULES, Draft, drafts_type
 from agent.citations.evidence import PromptEvidence
-from agent.context import TurnContext
-from agent.diagnosis.incident import telling_lines
-from agent.memory import history, transcript
-from agent.state import Turn
-from agent.workflows.asking import listed, today
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import history, transcript
+from agent.runtime.model_calls import listed, today
+from agent.runtime.state import Turn
+from agent.text.logs import telling_lines
+from agent.tools.calls import calls_left, results
 
 MESSAGES = 10
 MESSAGE_CHARS = 1200

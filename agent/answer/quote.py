@@ -5,22 +5,22 @@ from typing import Literal
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from agent.answer.attachments import with_attachments
-from agent.answer.code_filter import own_rows
-from agent.answer.gather import cited_before
+from agent.answer.known_error import without_fix
 from agent.answer.replies import answered, silence
-from agent.answer.tool_calls import calling, calls_left, results, with_results
 from agent.citations.numbering import cite
-from agent.context import TurnContext
-from agent.diagnosis.catalogue_answer import without_fix
-from agent.diagnosis.incident import telling_lines
-from agent.evidence import Claim, Found
+from agent.core.evidence import Claim, Found
+from agent.core.reply import Reply
 from agent.extractive.excerpts import answer_from, closest
-from agent.memory import history
 from agent.messages import say
-from agent.reply import Reply
 from agent.retrieval.confidence import LACKING
-from agent.state import Turn, case_of, closing, replying, with_step
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import history
+from agent.runtime.state import Turn, case_of, closing, replying, with_step
+from agent.text.logs import telling_lines
+from agent.tools.attachments import with_attachments
+from agent.tools.calls import calling, calls_left, results, with_results
+from agent.tools.code_filter import own_rows
+from agent.tools.gather import cited_before
 
 Next = Command[Literal["remember", "tools", "escalate"]]
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from agent.answer.known_error import described
 from agent.citations.numbering import cite
-from agent.context import TurnContext
-from agent.diagnosis.catalogue_answer import described
-from agent.evidence import Claim
+from agent.core.evidence import Claim
+from agent.core.reply import Reply
 from agent.messages import say
-from agent.reply import Reply
-from agent.state import Turn, closing, replying
+from agent.runtime.context import TurnContext
+from agent.runtime.state import Turn, closing, replying
 
 
 async def answered(

@@ -4,13 +4,13 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
 from pydantic import BaseModel
 
-from agent.context import TurnContext
-from agent.memory import history, transcript
+from agent.core.reply import Reply
+from agent.core.request import Said
 from agent.messages import say
 from agent.providers.failures import ModelFailure
-from agent.reply import Reply
-from agent.request import Said
-from agent.state import Turn, replying
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import history, transcript
+from agent.runtime.state import Turn, replying
 from agent.text.language_names import name_of
 from agent.text.plain import escape, one_line
 from agent.text.terms import unmarked

@@ -16,10 +16,10 @@ from agent.citations.claim_filter import (
     unfinished_procedure,
 )
 from agent.citations.lines import Line, quotes_of
-from agent.context import TurnContext
-from agent.evidence import Claim
+from agent.core.evidence import Claim
 from agent.extractive.markdown import render
 from agent.providers.failures import ModelFailure
+from agent.runtime.context import TurnContext
 from agent.text.plain import one_line
 from agent.text.sentences import LIST_MARK
 

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from agent.answer.code_filter import is_about_another_code
 from agent.answer.prompt import Decision
 from agent.answer.verify import own_quote, verify
 from agent.citations.claim_filter import ClaimFilter, unclaimed, without_marks
 from agent.citations.evidence import PromptEvidence
 from agent.citations.lines import lines_of
-from agent.context import TurnContext
-from agent.evidence import Claim
-from agent.memory import history
+from agent.core.evidence import Claim
 from agent.messages import say
-from agent.state import Turn
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import history
+from agent.runtime.state import Turn
 from agent.text.terms import words
+from agent.tools.code_filter import is_about_another_code
 
 MAX_CLAIMS = 30
 MAX_CLAIM_CHARS = 8000

@@ -1,1 +1,1 @@
-"""Evidence handles, the claim check and receipts."""
+"""Evidence as lines that can be cited, the numbering of sources, and receipts."""

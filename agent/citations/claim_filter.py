@@ -10,15 +10,15 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
-from agent.citations.check import ClaimChecker, Verdict
 from agent.citations.evidence import PromptEvidence, without_addresses
 from agent.citations.lines import Line, quotes_of
-from agent.citations.literals import invented
-from agent.citations.numerals import numbers
-from agent.evidence import Claim
+from agent.core.evidence import Claim
+from agent.text.numerals import numbers
 from agent.text.plain import one_line
 from agent.text.sentences import LIST_MARK
 from agent.text.terms import terms
+from agent.verification.check import ClaimChecker, Verdict
+from agent.verification.identifiers import invented
 
 CLAIM_RULES = """A claim is one sentence, one list item with its number or dash, or one code block, in Markdown. Its \
 "sources" are all the evidence lines that it rests on. A checker compares each claim with its sources alone, so keep \

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from agent.citations.injection import gives_orders
 from agent.citations.lines import Line, lines_of
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 from agent.text.plain import one_line
 
 MAX_HANDLES = 900

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from agent.citations.injection import gives_orders
-from agent.evidence import Passage, Quote
+from agent.core.evidence import Passage, Quote
 from agent.text.sentences import LIST_MARK, Span, sentence_bounds, split
 from agent.text.terms import unmarked
 

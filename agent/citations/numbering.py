@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from urllib.parse import quote as percent_encode
 
-from agent.evidence import Claim, Quote
+from agent.core.evidence import Claim, Quote
+from agent.core.reply import Citation, Reply
 from agent.messages import say
-from agent.reply import Citation, Reply
 from agent.text.plain import escape, one_line
 
 _STEP = re.compile(r"\s*(\d{1,3}[.)]|[-*+])\s")

@@ -7,13 +7,13 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
-from agent.citations.ledger import Receipt, receipts_of_turns
+from agent.citations.freshness import Standing, standing_of
 from agent.citations.matching import holds
 from agent.citations.numbering import place_of, source_lines
-from agent.citations.standing import Standing, standing_of
+from agent.conversations.turn_store import Receipt, receipts_of_turns
+from agent.conversations.withdrawals import withdrawal_of
+from agent.core.reply import Citation, Reply
 from agent.messages import say
-from agent.reply import Citation, Reply
-from agent.support.withdrawals import withdrawal_of
 from agent.text.plain import escape, one_line
 from agent.text.terms import unmarked
 

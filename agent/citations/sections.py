@@ -6,7 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.citations.lines import lines_of
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 from agent.knowledge import store
 
 REACH = 8

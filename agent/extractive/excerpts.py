@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from agent.citations.evidence import heading_of
 from agent.citations.lines import Line, lines_of, quotes_of
 from agent.citations.sections import lead_in, neighbours_of, section_of
-from agent.evidence import Claim, Passage
+from agent.core.evidence import Claim, Passage
 from agent.extractive.markdown import render
 from agent.knowledge import store
 from agent.text.plain import escape

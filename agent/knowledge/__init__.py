@@ -1,1 +1,1 @@
-"""Readers, chunking, sync, indexes and search."""
+"""From a source's files to stored passages: connectors, readers, chunking and sync."""

@@ -1,6 +1,6 @@
 """Which collections a conversation may read."""
 
-from agent.request import Place
+from agent.core.request import Place
 from agent.settings import Settings
 
 DEFAULT_COLLECTION = "default"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 Kind = Literal["path", "git", "site"]
 

@@ -9,8 +9,8 @@ from typing import NoReturn
 
 import sqlalchemy as sa
 
-from agent.errors import FootnoteError
-from agent.knowledge import locations, sources, store, writing
+from agent.core.errors import FootnoteError
+from agent.knowledge import document_writer, locations, sources, store
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import PassageEmbedder, embed_missing
 from agent.settings import Settings
@@ -97,7 +97,7 @@ def _is_due(connection: sa.Connection, source: Source, interval: float, started:
 
 
 def _claim(connection: sa.Connection, source: Source, interval: float, started: float) -> bool:
-    writing.lock(connection)
+    document_writer.lock(connection)
     if not _is_due(connection, source, interval, started):
         return False
     sources.register(connection, source, source.name or "")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from agent.knowledge import locations, store, writing
+from agent.knowledge import document_writer, locations, store
 from agent.settings.ingest import Source
 from agent.storage.database import insert
 from agent.storage.tables.knowledge import documents, passages, sources
@@ -64,7 +64,7 @@ def options(source: Source) -> dict[str, object]:
 
 
 def register(connection: sa.Connection, source: Source, name: str) -> None:
-    writing.lock(connection)
+    document_writer.lock(connection)
     before = store.editions(connection)
     values = {
         "location": locations.canonical(source.location),
@@ -78,7 +78,7 @@ def register(connection: sa.Connection, source: Source, name: str) -> None:
         .on_conflict_do_update(index_elements=["collection", "name"], set_=values)
     )
     if store.editions(connection) != before:
-        writing.record(connection)
+        document_writer.record(connection)
 
 
 def end_sync(connection: sa.Connection, collection: str, name: str, error: str | None, failures: Sequence[str]) -> None:
@@ -126,8 +126,8 @@ def matching(listed: Sequence[Summary], wanted: str, collection: str | None) -> 
 
 
 def remove_source(connection: sa.Connection, collection: str, name: str) -> None:
-    writing.lock(connection)
-    writing.remove_documents(connection, collection, name, known_documents(connection, collection, name))
-    writing.drop_unused_vectors(connection)
+    document_writer.lock(connection)
+    document_writer.remove_documents(connection, collection, name, known_documents(connection, collection, name))
+    document_writer.drop_unused_vectors(connection)
     connection.execute(sources.delete().filter_by(collection=collection, name=name))
-    writing.record(connection)
+    document_writer.record(connection)

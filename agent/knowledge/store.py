@@ -9,7 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 from agent.storage.tables.knowledge import feed, passage_changes, passages, sources, vectors
 
 T = TypeVar("T")

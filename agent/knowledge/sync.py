@@ -11,13 +11,13 @@ from contextlib import aclosing
 
 import sqlalchemy as sa
 
-from agent.knowledge import locations, sources, writing
-from agent.knowledge.fetching import folder
-from agent.knowledge.fetching.files import Fetched, Selection, Unreachable
-from agent.knowledge.intake import Intake, Report
+from agent.knowledge import document_writer, locations, sources
+from agent.knowledge.change_detection import Intake, Report
+from agent.knowledge.connectors import folder
+from agent.knowledge.connectors.files import Fetched, Selection, Unreachable
+from agent.knowledge.document_writer import Prepared, put_document, remove_document
 from agent.knowledge.readers import NAMES
 from agent.knowledge.vectors import embed_missing
-from agent.knowledge.writing import Prepared, put_document, remove_document
 from agent.settings import Settings
 from agent.settings.ingest import Source
 from agent.storage.database import Database
@@ -65,10 +65,10 @@ async def ingest(
     if not report.error:
         await db.write(sources.register, source, report.name)
         if gone := intake.gone():
-            await db.write(writing.remove_documents, *key, gone)
+            await db.write(document_writer.remove_documents, *key, gone)
             report.removed = len(gone)
     if report.changed or report.removed:
-        await db.write(writing.drop_unused_vectors)
+        await db.write(document_writer.drop_unused_vectors)
     await db.write(sources.end_sync, *key, report.error, [str(failure) for failure in report.failures])
     return report
 
@@ -80,12 +80,12 @@ async def _fetch(source: Source, settings: Settings, known: Collection[str]) -> 
         case "path":
             yield folder.walk(locations.path(source.location), selection, source.base_url)
         case "git":
-            from agent.knowledge.fetching.git import checkout
+            from agent.knowledge.connectors.git import checkout
 
             async with checkout(source.location, settings) as copy:
                 yield folder.walk(copy.folder, selection, source.base_url or copy.base_url)
         case "site":
-            from agent.knowledge.fetching.crawl import crawl
+            from agent.knowledge.connectors.crawl import crawl
 
             async with aclosing(crawl(source, selection, known, settings)) as pages:
                 async for page in pages:
@@ -127,7 +127,7 @@ class _Batch:
     def _store(self, connection: sa.Connection, documents: Sequence[Prepared]) -> None:
         # Only now, since a mistyped path must neither add a source nor move one.
         sources.register(connection, self._source, self._report.name)
-        writing.store_documents(connection, self._report.collection, self._report.name, documents)
+        document_writer.store_documents(connection, self._report.collection, self._report.name, documents)
 
     def _fill(self, documents: Iterator[Prepared]) -> bool:
         count = sum(len(document.passages) for document in self._waiting)

@@ -12,8 +12,8 @@ import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from agent.knowledge import writing
-from agent.knowledge.chunking import embedded_text
+from agent.knowledge import document_writer
+from agent.knowledge.chunking.chunker import embedded_text
 from agent.knowledge.store import PASSAGE_COLUMNS, STORED_VECTOR, as_passage
 from agent.storage.database import Database, insert
 from agent.storage.tables.knowledge import passages, vectors
@@ -64,7 +64,7 @@ def _some_missing(connection: sa.Connection, embedder: str) -> dict[str, str]:
 
 
 def _store(connection: sa.Connection, embedder: str, embedded: dict[str, NDArray[np.float32]]) -> None:
-    writing.lock(connection)
+    document_writer.lock(connection)
     owners = connection.execute(
         sa.select(passages.c.id, passages.c.text_hash).where(passages.c.text_hash.in_(list(embedded)))
     ).all()
@@ -74,4 +74,4 @@ def _store(connection: sa.Connection, embedder: str, embedded: dict[str, NDArray
     ]
     if rows:
         connection.execute(insert(connection, vectors).on_conflict_do_nothing(), rows)
-        writing.record(connection, [owner.id for owner in owners])
+        document_writer.record(connection, [owner.id for owner in owners])

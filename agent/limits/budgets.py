@@ -5,10 +5,10 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.core.reply import Reply
+from agent.core.request import Request
 from agent.limits import allowances
 from agent.limits.allowances import pseudonym
-from agent.reply import Reply
-from agent.request import Request
 from agent.settings import Settings
 from agent.storage.tables.conversations import turns
 

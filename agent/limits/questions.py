@@ -4,9 +4,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.core.request import Place
 from agent.limits import allowances
 from agent.limits.allowances import pseudonym
-from agent.request import Place
 from agent.settings import Settings
 
 Limit = Literal["user", "workspace"]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 FUSED = "com.microsoft"
 WEIGHT_RANGE = 63

@@ -16,8 +16,8 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, SecretStr
 
-from agent.findings import Finding
-from agent.meter import Meter
+from agent.core.findings import Finding
+from agent.core.meter import Meter
 from agent.providers.failures import Breaker, CutOff, Failure, ModelFailure
 from agent.providers.proxy import proxy_for
 from agent.settings import Settings

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.providers import hub
 from agent.text.plain import storable
 

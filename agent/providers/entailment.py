@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from functools import cache
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.providers import encoder, hub
 from agent.providers.deberta import Deberta, softmax
 from agent.providers.unigram import Unigram

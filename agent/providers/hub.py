@@ -4,7 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 
 logger = logging.getLogger(__name__)
 

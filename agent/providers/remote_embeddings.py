@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import SecretStr
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from agent.providers.proxy import proxy_for
 from agent.settings import Settings
 from agent.settings.search import DEFAULT_EMBEDDING_MODEL

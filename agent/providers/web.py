@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import httpx
 from tavily import AsyncTavilyClient, errors
 
-from agent.findings import Finding
+from agent.core.findings import Finding
 from agent.providers.proxy import proxy_for
 from agent.settings import Settings
 from agent.text.plain import one_line, storable

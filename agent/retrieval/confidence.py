@@ -11,8 +11,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agent.knowledge.inquiry import Inquiry
-from agent.knowledge.ranking import UNRELATED, Candidate, share
+from agent.retrieval.query import Inquiry
+from agent.retrieval.ranking import UNRELATED, Candidate, share
 
 LACKING = 0.25
 """Below this confidence, the documents most often lack the answer."""

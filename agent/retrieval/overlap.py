@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 from agent.text.terms import terms
 
 

@@ -16,7 +16,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.settings.answers import AnswerSettings
 from agent.settings.channels import ChannelSettings
 from agent.settings.claims import ClaimSettings

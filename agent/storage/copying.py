@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database, serialise
 from agent.storage.locks import living, open_presence

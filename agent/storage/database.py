@@ -17,7 +17,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from agent.settings import Settings
 
 P = ParamSpec("P")

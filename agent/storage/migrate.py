@@ -12,7 +12,7 @@ from alembic.script import ScriptDirectory
 from filelock import FileLock
 
 import migrations
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.storage.database import Database, serialise
 
 FOLDER = Path(migrations.__file__).parent

@@ -1,1 +1,1 @@
-"""Tickets, feedback, learned answers and insights."""
+"""Tickets, saved answers, feedback and insights."""

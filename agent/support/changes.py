@@ -9,14 +9,14 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from agent.citations.standing import Standing, standing_of
-from agent.reply import Citation
-from agent.request import Place
+from agent.citations.freshness import Standing, standing_of
+from agent.core.reply import Citation
+from agent.core.request import Place
 from agent.storage.tables.conversations import receipts
 from agent.storage.tables.knowledge import passages, sources
 from agent.storage.tables.support import evidence_changes, staff_answers, withdrawals
-from agent.support.given import Given, find_given
-from agent.support.trial import was_posted
+from agent.support.reviews import was_posted
+from agent.support.stored_turns import Given, find_given
 
 CATALOGUE_SECONDS = 300
 """The catalogue keeps no date of its last import, so it is looked at this often."""

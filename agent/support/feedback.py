@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from agent.settings import Settings
 from agent.storage.database import insert, serialise
 from agent.storage.tables.support import ratings, thresholds
-from agent.support.given import Given
+from agent.support.stored_turns import Given
 from agent.text.plain import storable
 
 STEP = 0.05

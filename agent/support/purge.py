@@ -2,14 +2,14 @@
 
 import sqlalchemy as sa
 
+from agent.conversations.withdrawals import withdraw
+from agent.core.reply import Reply
 from agent.messages import say
-from agent.reply import Reply
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database
 from agent.storage.tables.conversations import receipts, turns
 from agent.storage.tables.support import evidence_changes, tickets
-from agent.support.tickets import lock_desk
-from agent.support.withdrawals import withdraw
+from agent.support.tickets.store import lock_desk
 
 
 async def purge_source(db: Database, collection: str, source: str) -> int:

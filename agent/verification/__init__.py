@@ -1,1 +1,1 @@
-"""Parts of the claim check."""
+"""The claim check."""

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from agent.citations.numerals import MONTHS, numbers
-from agent.citations.polarity import affirmed
 from agent.providers.entailment import Entailment
+from agent.text.numerals import MONTHS, numbers
 from agent.text.terms import terms
+from agent.verification.negation import affirmed
 from agent.verification.weights import PROBES
 
 Test = Literal["always", "people", "region", "website"]

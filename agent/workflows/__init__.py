@@ -1,1 +1,1 @@
-"""What research and persona share: their orders, their model calls, their spending and being stopped."""
+"""Research and persona: subgraphs that a turn runs."""

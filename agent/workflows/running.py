@@ -9,12 +9,12 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
 
-from agent.context import TurnContext
+from agent.conversations.threads import stop_requested
+from agent.core.reply import Reply
 from agent.messages import say
-from agent.reply import Reply
-from agent.state import Turn, replying
+from agent.runtime.context import TurnContext
+from agent.runtime.state import Turn, replying
 from agent.storage.database import DatabaseUnavailable
-from agent.threads import stop_requested
 from agent.workflows.spending import settle
 
 STOP_POLL_SECONDS = 0.25

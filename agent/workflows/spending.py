@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypedDict
 
-from agent.meter import Meter
+from agent.core.meter import Meter
 
 
 class Spent(TypedDict):

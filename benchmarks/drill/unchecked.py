@@ -2,9 +2,9 @@
 
 import uuid
 
-from agent.request import Place
+from agent.core.request import Place
 from bot.cli import main
-from bot.turns import inbox
+from bot.inbox import store as inbox
 
 
 def never_the_same(place: Place, message_id: str) -> str:

@@ -12,12 +12,12 @@ import sqlalchemy as sa
 
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
-from agent.services import Services, open_services
+from agent.runtime.services import Services, open_services
 from agent.settings import load_settings
 from benchmarks.drill.stage import HANDBOOK, QUESTIONS
 from benchmarks.speed import baseline
 from benchmarks.speed.questions import questions
-from bot.terminal.conversation import ask
+from bot.cli.terminal.conversation import ask
 from tests.postgres import Postgres
 from tests.standins.model import ModelStandIn
 

@@ -8,21 +8,9 @@ from typing import Annotated
 
 import typer
 
-from agent.errors import FootnoteError
-from bot.cli import (
-    codes,
-    converse,
-    evaluate,
-    insights,
-    manifest,
-    operate,
-    serve,
-    sources,
-    support,
-    tracing,
-    verify,
-    workflows,
-)
+from agent.core.errors import FootnoteError
+from bot.cli import codes, converse, evaluate, insights, manifest, operate, serve, sources, support, verify, workflows
+from bot.observability import tracing
 
 app = typer.Typer(
     help="A support bot for Slack and Discord that answers from your documents and proves what it says.",

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
-from agent.errors import UsageError
-from agent.request import Said
+from agent.core.errors import UsageError
+from agent.core.request import Said
 from agent.text.plain import storable
 
 REMEDIES: dict[str | int, str] = {

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -25,7 +25,7 @@ def import_file(
     replace: Annotated[bool, typer.Option("--replace", help="Also remove the codes that the file lacks.")] = False,
 ) -> None:
     """Add or update codes. Columns: code, description; optionally solution, url, aliases, escalate."""
-    from agent.diagnosis.importing import import_catalogue, read_catalogue
+    from agent.error_codes.importing import import_catalogue, read_catalogue
     from agent.settings import load_settings
 
     rows = read_catalogue(file, load_settings())
@@ -37,7 +37,7 @@ def import_file(
 @codes_app.command("list")
 def list_codes(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list of rows.")] = False) -> None:
     """List the catalogue."""
-    from agent.diagnosis.codes import list_entries
+    from agent.error_codes.catalogue import list_entries
     from agent.text.plain import one_line
     from bot.cli.batch import print_json
 
@@ -59,7 +59,7 @@ def remove_codes(
     everything: Annotated[bool, typer.Option("--all", help="Empty the catalogue.")] = False,
 ) -> None:
     """Remove codes from the catalogue."""
-    from agent.diagnosis.codes import get_entry, list_entries, remove
+    from agent.error_codes.catalogue import get_entry, list_entries, remove
 
     if bool(codes) == everything:
         raise UsageError("Name the codes to remove, or give --all.")

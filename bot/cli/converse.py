@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from bot.cli.options import AsJson, Thread
 from bot.cli.running import run
 
@@ -46,10 +46,10 @@ def trace(
 
 
 async def _ask(text: str, thread: str | None, as_json: bool) -> None:
-    from agent.services import open_services
+    from agent.runtime.services import open_services
     from agent.settings import load_settings
-    from bot.terminal.conversation import ask, new_thread
-    from bot.terminal.rendering import print_reply
+    from bot.cli.terminal.conversation import ask, new_thread
+    from bot.cli.terminal.rendering import print_reply
 
     thread = thread or new_thread()
     async with open_services(load_settings()) as services:
@@ -57,10 +57,10 @@ async def _ask(text: str, thread: str | None, as_json: bool) -> None:
 
 
 async def _ask_batch(path: Path) -> None:
-    from agent.services import open_services
+    from agent.runtime.services import open_services
     from agent.settings import load_settings
     from bot.cli.batch import QuestionRow, print_json, read_rows
-    from bot.terminal.batch import answer_rows
+    from bot.cli.terminal.batch import answer_rows
 
     rows = read_rows(path, QuestionRow)
     async with open_services(load_settings()) as services:
@@ -69,9 +69,9 @@ async def _ask_batch(path: Path) -> None:
 
 
 async def _chat(thread: str | None) -> None:
-    from agent.services import open_services
+    from agent.runtime.services import open_services
     from agent.settings import load_settings
-    from bot.terminal.conversation import chat
+    from bot.cli.terminal.conversation import chat
 
     async with open_services(load_settings()) as services:
         await chat(services, thread)
@@ -81,8 +81,8 @@ async def _trace(thread: str, as_json: bool) -> None:
     from agent.settings import load_settings
     from agent.storage import open_database
     from bot.cli.batch import print_json
-    from bot.terminal.rendering import printable
-    from bot.terminal.trace import trace_lines, traced_turns
+    from bot.cli.terminal.rendering import printable
+    from bot.cli.terminal.trace import trace_lines, traced_turns
 
     async with open_database(load_settings()) as db:
         traced = await db.read(traced_turns, thread)

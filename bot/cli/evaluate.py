@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from bot.cli.options import AsJson
 from bot.cli.running import run
 

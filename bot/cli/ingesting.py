@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.knowledge import locations, sources
 from agent.knowledge.sync import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.settings.ingest import Source
 from agent.storage import open_database
-from bot.cli.progress import progress
-from bot.serving.documents import ingest_shown
+from bot.observability.progress import progress
+from bot.server.documents import ingest_shown
 
 
 async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[str, Any], *, embed: bool) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from bot.cli.options import AsJson
 from bot.cli.running import run
 
@@ -57,7 +57,7 @@ async def _report(scope: "Scope") -> "Report":
 def _print_report(report: "Report", as_json: bool) -> None:
     from agent.support.insights.summary import summary
     from bot.cli.batch import print_json
-    from bot.terminal.rendering import print_markdown
+    from bot.cli.terminal.rendering import print_markdown
 
     if as_json:
         print_json(report.model_dump(mode="json"))
@@ -80,12 +80,12 @@ def _write_page(report: "Report", path: Path | None) -> None:
 
 
 async def _replay(scope: "Scope", as_json: bool) -> None:
-    from agent.services import open_services
+    from agent.evaluation.replay import replay
+    from agent.runtime.services import open_services
     from agent.settings import load_settings
-    from agent.support.insights.replay import replay
     from agent.text.plain import one_line
     from bot.cli.batch import print_json
-    from bot.terminal.rendering import printable
+    from bot.cli.terminal.rendering import printable
 
     results = []
     async with open_services(load_settings()) as services:

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import typer
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 
 app = typer.Typer()
 
@@ -24,8 +24,8 @@ def manifest(
     ] = None,
 ) -> None:
     """Print Slack's app manifest and Discord's invite link. The link goes to standard error."""
-    from bot.discord.invite import invite_link
-    from bot.slack import manifest as slack
+    from bot.platforms.discord.invite import invite_link
+    from bot.platforms.slack import manifest as slack
 
     application_id = _application_id(application_id)
     if discord:
@@ -45,7 +45,7 @@ def manifest(
 
 def _application_id(given: str | None) -> str | None:
     from agent.settings import load_settings
-    from bot.discord.invite import find_application_id
+    from bot.platforms.discord.invite import find_application_id
 
     if given is None:
         token = load_settings().discord_bot_token

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from bot.cli import running
 from bot.cli.options import AsJson
 
 if TYPE_CHECKING:
-    from agent.privacy.eraser import Eraser, Tally
+    from agent.erasure.eraser import Eraser, Tally
 
 app = typer.Typer()
 
@@ -20,7 +20,7 @@ app = typer.Typer()
 @app.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the installation. It tries the settings, database, indexes, platforms, model and web search."""
-    from bot.doctor import examine
+    from bot.server.doctor import examine
 
     async def work() -> None:
         findings = []
@@ -59,7 +59,7 @@ def forget(
     from agent.storage import open_database
     from agent.storage.checkpoints import open_checkpoints
     from agent.storage.locks import open_presence
-    from bot.forgetting.chores import make_eraser
+    from bot.worker.erasure import make_eraser
 
     async def work() -> "Tally":
         settings = load_settings()
@@ -84,7 +84,7 @@ def forget(
 
 
 async def _forget_thread(eraser: "Eraser", name: str) -> "Tally":
-    from agent.privacy.finding import threads_named
+    from agent.erasure.finding import threads_named
 
     if thread_ids := await eraser.db.read(threads_named, name):
         return await eraser.forget_threads(thread_ids)
@@ -92,8 +92,8 @@ async def _forget_thread(eraser: "Eraser", name: str) -> "Tally":
 
 
 async def _forget_user(eraser: "Eraser", name: str) -> "Tally":
-    from agent.privacy.eraser import Tally
-    from agent.privacy.finding import User
+    from agent.erasure.eraser import Tally
+    from agent.erasure.finding import User
 
     if (tally := await eraser.forget_user(User.named(name))) == Tally():
         raise FootnoteError(f'Nothing is stored about "{name}". Give their id, such as U024BE7LH, not their name.')
@@ -101,7 +101,7 @@ async def _forget_user(eraser: "Eraser", name: str) -> "Tally":
 
 
 async def _expire(eraser: "Eraser") -> "Tally":
-    from agent.privacy.eraser import Tally
+    from agent.erasure.eraser import Tally
 
     if not eraser.settings.retention_days:
         raise UsageError("No retention period is set, so nothing expires. Set FOOTNOTE_RETENTION_DAYS.")
@@ -127,7 +127,7 @@ async def _copy(url: str) -> None:
     from agent.storage import open_database
     from agent.storage.copying import copy_installation
     from agent.storage.database import Database
-    from bot.cli.progress import progress
+    from bot.observability.progress import progress
 
     if not url.startswith(("postgres://", "postgresql://")):
         raise UsageError("--to is not a Postgres URL. Write it as postgresql://user:password@host:5432/db.")

@@ -8,22 +8,22 @@ from pathlib import Path
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from agent.answer.retrieval import HITS
 from agent.citations.evidence import PromptEvidence, fit
 from agent.citations.sections import in_context
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
+from agent.core.request import Request
+from agent.evaluation.scoring import Outcome, Run, holds_fact, report
+from agent.graph.turn import take_turn
 from agent.knowledge.document import digest
-from agent.knowledge.evaluation import Outcome, Run, holds_fact, report
 from agent.knowledge.sync import embed_missing, ingest
-from agent.request import Request
-from agent.services import Services, open_services
+from agent.runtime.services import Services, open_services
 from agent.settings import Settings, load_settings
 from agent.storage.tables.knowledge import documents
-from agent.turn import take_turn
+from agent.tools.searches import HITS
 from bot.cli.batch import QuestionRow, print_json, read_rows
-from bot.cli.progress import progress
 from bot.cli.searching import best_documents, search_row
-from bot.terminal.rendering import printable
+from bot.cli.terminal.rendering import printable
+from bot.observability.progress import progress
 
 
 class LabelledRow(QuestionRow):

@@ -4,17 +4,17 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 
-from agent.diagnosis.incident import telling_lines
-from agent.errors import UsageError
-from agent.evidence import Found, Passage
+from agent.core.errors import UsageError
+from agent.core.evidence import Found, Passage
+from agent.core.request import MAX_QUESTION_CHARS
 from agent.knowledge import store
-from agent.knowledge.cuts import readable
-from agent.knowledge.search import Library, open_library
+from agent.knowledge.chunking.boundaries import readable
 from agent.providers.embeddings import Embedder
-from agent.request import MAX_QUESTION_CHARS
 from agent.retrieval.glossary import with_glossary
+from agent.retrieval.retriever import Library, open_library
 from agent.settings import load_settings
 from agent.storage import open_database
+from agent.text.logs import telling_lines
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 from bot.cli.batch import QuestionRow, print_json
@@ -62,7 +62,7 @@ async def best_documents(
 
 
 def describe(found: Found, threshold: float) -> str:
-    from bot.terminal.rendering import printable
+    from bot.cli.terminal.rendering import printable
 
     lines = []
     for passage in found.passages:

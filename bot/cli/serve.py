@@ -33,9 +33,9 @@ def worker() -> None:
 
 
 def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) -> None:
-    from agent.errors import UsageError
+    from agent.core.errors import UsageError
     from agent.settings import load_settings
-    from bot.serving.process import check_settings, platform_names, serve
+    from bot.server.process import check_settings, platform_names, serve
 
     if not all(source.strip() for source in docs):
         raise UsageError("--docs is empty. Name a file, a folder or a URL.")
@@ -44,6 +44,6 @@ def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) 
     if platform_names(settings):
         running.run(serve(settings, role, docs))
     else:
-        from bot.serving.terminal import chat_here
+        from bot.cli.terminal.local_chat import chat_here
 
         running.run(chat_here(settings, docs))

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge import locations, sources
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.knowledge.sources import Summary

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from bot.cli.options import AsJson
 
 if TYPE_CHECKING:
-    from agent.identity import Actor
+    from agent.core.identity import Actor
 
 app = typer.Typer()
 tickets = typer.Typer(rich_markup_mode=None)
@@ -46,7 +46,7 @@ def list_tickets(
         return
     if as_json and as_csv:
         raise UsageError("--json and --csv cannot be combined. Choose one.")
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     form: staff.Format = "json" if as_json else "csv" if as_csv else "text"
     _print(staff.read(staff.list_tickets, [one.value for one in state or State], form))
@@ -55,7 +55,7 @@ def list_tickets(
 @tickets.command("show")
 def show_ticket(number: TicketNumber, as_json: AsJson = False) -> None:
     """Show a ticket and all that happened on it."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.read(staff.show_ticket, number, as_json))
 
@@ -65,7 +65,7 @@ def answer_ticket(
     number: TicketNumber, text: Annotated[str, typer.Argument(help="Your reply, as Markdown.")], name: Name = None
 ) -> None:
     """Reply to the asker under your name."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.answer_ticket, number, text, _operator(name)))
 
@@ -77,7 +77,7 @@ def resolve_ticket(
     save: Annotated[bool, typer.Option("--save", help="Also save what `tickets answer` said as an answer.")] = False,
 ) -> None:
     """Mark a ticket as resolved."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.resolve_ticket, number, _operator(name), save))
 
@@ -85,7 +85,7 @@ def resolve_ticket(
 @tickets.command("reopen")
 def reopen_ticket(number: TicketNumber, name: Name = None) -> None:
     """Reopen a resolved ticket."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.reopen_ticket, number, _operator(name)))
 
@@ -94,7 +94,7 @@ def reopen_ticket(number: TicketNumber, name: Name = None) -> None:
 def list_answers(context: typer.Context, as_json: AsJson = False) -> None:
     """List, widen and remove the answers that staff saved."""
     if not context.invoked_subcommand:
-        from bot.terminal import staff
+        from bot.cli.terminal import staff
 
         _print(staff.read(staff.list_answers, as_json))
 
@@ -104,7 +104,7 @@ def widen_answer(
     number: AnswerNumber, collection: Annotated[str, typer.Option(help="The collection to add it to.")] = "default"
 ) -> None:
     """Let everyone who reads a collection get this answer."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.widen_answer, number, collection))
 
@@ -112,7 +112,7 @@ def widen_answer(
 @answers.command("remove")
 def remove_answer(number: AnswerNumber) -> None:
     """Remove a saved answer."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.remove_answer, number))
 
@@ -121,7 +121,7 @@ def remove_answer(number: AnswerNumber) -> None:
 def show_threshold(context: typer.Context, as_json: AsJson = False) -> None:
     """See, freeze and reset the answer threshold that ratings move."""
     if not context.invoked_subcommand:
-        from bot.terminal import staff
+        from bot.cli.terminal import staff
 
         _print(staff.read(staff.show_threshold, as_json))
 
@@ -129,7 +129,7 @@ def show_threshold(context: typer.Context, as_json: AsJson = False) -> None:
 @threshold.command()
 def freeze() -> None:
     """Keep the threshold where it is, whatever the ratings say."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.freeze_threshold, True))
 
@@ -137,7 +137,7 @@ def freeze() -> None:
 @threshold.command()
 def unfreeze() -> None:
     """Let new ratings move the threshold again."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.freeze_threshold, False))
 
@@ -145,13 +145,13 @@ def unfreeze() -> None:
 @threshold.command()
 def reset() -> None:
     """Go back to FOOTNOTE_ANSWER_THRESHOLD."""
-    from bot.terminal import staff
+    from bot.cli.terminal import staff
 
     _print(staff.write(staff.reset_threshold))
 
 
 def _operator(name: str | None) -> "Actor":
-    from agent.identity import Actor
+    from agent.core.identity import Actor
     from agent.text.plain import one_line, storable
 
     try:

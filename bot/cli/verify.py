@@ -19,10 +19,11 @@ def verify(
     """Check whether each claim is supported by its evidence. Prints {id, supported, score, reason} for each."""
     import asyncio
 
-    # Claims run side by side, so NumPy's own threads would only compete with each other.
-    from agent.citations.check import ClaimChecker
     from agent.settings import load_settings
     from agent.text.plain import storable
+
+    # Claims run side by side, so NumPy's own threads would only compete with each other.
+    from agent.verification.check import ClaimChecker
     from bot.cli.batch import Row, print_json, read_rows
 
     class ClaimRow(Row):

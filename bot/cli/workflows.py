@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from agent.errors import FootnoteError, UsageError
-from agent.workflows.orders import MAX_PANEL, NO_GO_AHEAD, Workflow, is_usable
+from agent.core.errors import FootnoteError, UsageError
+from agent.intent.workflow_arguments import MAX_PANEL, NO_GO_AHEAD, Workflow, is_usable
 from bot.cli.options import AsJson, Thread
 from bot.cli.running import run
 
 if TYPE_CHECKING:
-    from agent.reply import Reply
+    from agent.core.reply import Reply
 
 app = typer.Typer()
 
@@ -54,8 +54,8 @@ def persona(
         raise UsageError("--out saves support questions, and --mode shop writes none. Leave one of them out.")
 
     from agent.messages import say
-    from agent.persona.saving import prepare, save_questions
     from agent.settings import load_settings
+    from agent.workflows.persona.saving import prepare, save_questions
 
     settings = load_settings()
     if not (settings.openai_api_key or settings.openai_base_url):
@@ -69,10 +69,10 @@ def persona(
 
 
 async def _run(workflow: Workflow, text: str, options: dict[str, str], thread: str | None, as_json: bool) -> "Reply":
-    from agent.services import open_services
+    from agent.runtime.services import open_services
     from agent.settings import load_settings
-    from bot.terminal.conversation import ask, new_thread
-    from bot.terminal.rendering import print_reply
+    from bot.cli.terminal.conversation import ask, new_thread
+    from bot.cli.terminal.rendering import print_reply
 
     async with open_services(load_settings()) as services:
         if not thread:

@@ -9,32 +9,51 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
+from agent.core.reply import Reply
+from agent.core.request import Place, Request
 from agent.messages import say
 from agent.providers.embeddings import Embedder
-from agent.reply import Reply
-from agent.request import Place, Request
 from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
-from agent.support import timeline
-from agent.support.given import find_given
-from agent.support.learning import NoSuchAnswer
-from agent.support.tickets import NoSuchTicket, holds
-from bot.desk import cards, corrections, digest, drafter, erasures, handover, lessons, relay, replies, retraction, trial
-from bot.desk.office import Declined, Office
-from bot.turns.delivery import Delivery
-from bot.turns.events import Click, Message
-from bot.turns.inbox import message_key
-from bot.turns.platform import Platform
-from bot.turns.posts import Form, Post
+from agent.support.saved_answers.store import NoSuchAnswer
+from agent.support.stored_turns import find_given
+from agent.support.tickets import timeline
+from agent.support.tickets.store import NoSuchTicket, holds
+from bot.chat.events import Click, Message
+from bot.chat.platform import Platform
+from bot.chat.posts import Form, Post
+from bot.desk import (
+    cards,
+    corrections,
+    digest,
+    drafter,
+    erasures,
+    handover,
+    relay,
+    replies,
+    retraction,
+    review_mode,
+    saved_answers,
+)
+from bot.desk.context import Declined, Office
+from bot.inbox.store import message_key
+from bot.outbox.delivery import Delivery
 
 if TYPE_CHECKING:
-    from agent.services import Services
+    from agent.runtime.services import Services
 
 __all__ = ["Desk", "holds"]
 
 log = logging.getLogger(__name__)
 
-CLICKS = replies.CLICKS | handover.CLICKS | lessons.CLICKS | trial.CLICKS | corrections.CLICKS | retraction.CLICKS
+CLICKS = (
+    replies.CLICKS
+    | handover.CLICKS
+    | saved_answers.CLICKS
+    | review_mode.CLICKS
+    | corrections.CLICKS
+    | retraction.CLICKS
+)
 RELAY_SECONDS = 1.0
 
 
@@ -76,7 +95,7 @@ class Desk:
         given = await office.db.read(find_given, request.id)
         if request.draft:
             if given:
-                await trial.hold_for_staff(office, given)
+                await review_mode.hold_for_staff(office, given)
             return None
         return replies.reply_post(reply, given.handle if given else None, word)
 
@@ -97,7 +116,7 @@ class Desk:
             lambda: cards.refresh_cards(office, self._embedder),
             lambda: handover.keep_word(office),
             lambda: relay.pass_on(office),
-            lambda: trial.show_waiting(office),
+            lambda: review_mode.show_waiting(office),
             lambda: retraction.blank_purged(office),
         )
 
@@ -106,7 +125,7 @@ class Desk:
         await _each(
             lambda: drafter.offer_drafts(office, services),
             lambda: cards.remind(office, now),
-            lambda: lessons.ask_for_reviews(office, now),
+            lambda: saved_answers.ask_for_reviews(office, now),
             lambda: self._watch.look(now),
             self._erasures.look,
             lambda: self._digest.send_due(now),

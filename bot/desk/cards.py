@@ -6,19 +6,20 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from agent.core.request import Place
 from agent.messages import say
 from agent.providers.embeddings import Embedder
-from agent.request import Place
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.tables.support import tickets as rows
 from agent.storage.tables.turns import outbox as outbox_rows
-from agent.support import similar, tickets
-from agent.support.tickets import CARD_QUESTION_CHARS, LIVE, UNCLAIMED, Ticket
+from agent.support.tickets import similar
+from agent.support.tickets import store as tickets
+from agent.support.tickets.store import CARD_QUESTION_CHARS, LIVE, UNCLAIMED, Ticket
 from agent.text.plain import escape, one_line
+from bot.chat.posts import Button, Post
+from bot.desk.context import Office, person_of
 from bot.desk.layout import brief, linked, paragraphs, quoted, section
-from bot.desk.office import Office, person_of
-from bot.turns import outbox
-from bot.turns.posts import Button, Post
+from bot.outbox import store as outbox
 
 log = logging.getLogger(__name__)
 

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from agent.citations.receipts import turn_receipt
+from agent.core.request import Place
 from agent.messages import say
-from agent.request import Place
 from agent.storage.tables.turns import outbox as outbox_rows
 from agent.support import changes
 from agent.support.changes import Change, Outdated, Shelf
-from agent.support.given import Given, find_given
-from agent.support.learning import DAY
-from agent.support.tickets import lock_desk, staff_channel_for
+from agent.support.saved_answers.store import DAY
+from agent.support.stored_turns import Given, find_given
+from agent.support.tickets.store import lock_desk, staff_channel_for
+from bot.chat.events import Click
+from bot.chat.posts import Button, Post
+from bot.desk.context import Declined, Handler, Office, number_in
 from bot.desk.layout import brief, linked, paragraphs
-from bot.desk.office import Declined, Handler, Office, number_in
 from bot.desk.replies import button, readable_there
-from bot.turns import outbox
-from bot.turns.events import Click
-from bot.turns.posts import Button, Post
+from bot.outbox import store as outbox
 
 PAGE = 10
 LIST_KEY = "changes:"

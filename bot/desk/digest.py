@@ -2,17 +2,17 @@
 
 import sqlalchemy as sa
 
+from agent.core.request import Place
 from agent.providers.embeddings import Embedder
-from agent.request import Place
 from agent.storage.database import insert, serialise
 from agent.storage.tables.digests import digests
 from agent.support.insights.questions import Scope
 from agent.support.insights.report import make_report
 from agent.support.insights.summary import summary
-from agent.support.tickets import staff_channel_for, staff_channels
-from bot.desk.office import Office
-from bot.turns import outbox
-from bot.turns.posts import Post
+from agent.support.tickets.store import staff_channel_for, staff_channels
+from bot.chat.posts import Post
+from bot.desk.context import Office
+from bot.outbox import store as outbox
 
 WEEK = 7 * 86400
 FIRST_MONDAY = 4 * 86400

@@ -5,19 +5,20 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from agent.identity import Actor
+from agent.core.identity import Actor
 from agent.storage.tables.support import tickets as rows
-from agent.support import drafts, tickets
-from agent.support.drafts import Wording
-from agent.support.tickets import Ticket
-from agent.support.timeline import Event
-from bot.desk import cards, lessons
-from bot.desk.office import Office, person_of
-from bot.turns import outbox
-from bot.turns.platform import Refused, TryAgain
+from agent.support.saved_answers import drafts
+from agent.support.saved_answers.drafts import Wording
+from agent.support.tickets import store as tickets
+from agent.support.tickets.store import Ticket
+from agent.support.tickets.timeline import Event
+from bot.chat.platform import Refused, TryAgain
+from bot.desk import cards, saved_answers
+from bot.desk.context import Office, person_of
+from bot.outbox import store as outbox
 
 if TYPE_CHECKING:
-    from agent.services import Services
+    from agent.runtime.services import Services
 
 
 async def offer_drafts(office: Office, services: "Services") -> None:
@@ -29,7 +30,7 @@ async def offer_drafts(office: Office, services: "Services") -> None:
 
 
 async def _offer(office: Office, services: "Services", ticket: Ticket) -> None:
-    from agent.support.drafting import word_draft  # the gateway has no use for the model's packages
+    from agent.support.saved_answers.drafting import word_draft
 
     said = await office.db.read(drafts.replies_to, ticket)
     replies = [reply for reply in said if await _is_staffs(office, ticket, reply)]
@@ -62,5 +63,5 @@ async def _is_secluded(office: Office, ticket: Ticket) -> bool:
 def _post(connection: sa.Connection, ticket: Ticket, wording: Wording, by: Actor, audience: str, language: str) -> None:
     draft = drafts.add_draft(connection, ticket, wording, by, audience)
     if draft and (beneath := cards.beneath_card(connection, ticket)):
-        post = lessons.draft_post(draft, language)
-        outbox.put(connection, lessons.draft_key(draft.number), beneath, post, thread_id=ticket.thread_id)
+        post = saved_answers.draft_post(draft, language)
+        outbox.put(connection, saved_answers.draft_key(draft.number), beneath, post, thread_id=ticket.thread_id)

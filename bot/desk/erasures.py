@@ -3,9 +3,9 @@
 import sqlalchemy as sa
 
 from agent.storage.tables.support import evidence_changes, tickets
-from agent.support import similar
+from agent.support.tickets import similar
 from bot.desk import corrections
-from bot.desk.office import Office
+from bot.desk.context import Office
 
 
 class Erasures:

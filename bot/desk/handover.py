@@ -4,19 +4,19 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from agent.identity import Actor
+from agent.core.identity import Actor
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.storage.tables.support import tickets as rows
-from agent.support import tickets
-from agent.support.tickets import Ticket
-from agent.support.timeline import same_person
+from agent.support.tickets import store as tickets
+from agent.support.tickets.store import Ticket
+from agent.support.tickets.timeline import same_person
 from agent.text.plain import escape
+from bot.chat.events import Click
+from bot.chat.posts import Form, FormField, Post
 from bot.desk import cards
-from bot.desk.office import Declined, Handler, Office, number_in, typed
-from bot.turns import outbox
-from bot.turns.events import Click
-from bot.turns.posts import Form, FormField, Post
+from bot.desk.context import Declined, Handler, Office, number_in, typed
+from bot.outbox import store as outbox
 
 
 async def notify_staff(office: Office, embedder: Embedder, number: int, language: str) -> str:

@@ -2,21 +2,22 @@
 
 import sqlalchemy as sa
 
-from agent.identity import Actor
+from agent.core.identity import Actor
 from agent.messages import say
 from agent.storage.tables.support import tickets as rows
-from agent.support import tickets, timeline
-from agent.support.tickets import Ticket
-from agent.support.timeline import Event, same_person
+from agent.support.tickets import store as tickets
+from agent.support.tickets import timeline
+from agent.support.tickets.store import Ticket
+from agent.support.tickets.timeline import Event, same_person
 from agent.text.plain import escape
+from bot.chat.ephemeral import person_aside
+from bot.chat.events import Message
+from bot.chat.posts import Post
 from bot.desk import cards
+from bot.desk.context import Office
 from bot.desk.layout import paragraphs, quoted
-from bot.desk.office import Office
-from bot.turns import outbox
-from bot.turns.aside import person_aside
-from bot.turns.events import Message
-from bot.turns.inbox import message_key
-from bot.turns.posts import Post
+from bot.inbox.store import message_key
+from bot.outbox import store as outbox
 
 
 async def overhear(office: Office, message: Message) -> bool:

@@ -7,24 +7,26 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.citations.receipts import source_lines, turn_receipt
-from agent.errors import FootnoteError
-from agent.identity import Actor
+from agent.conversations.withdrawals import withdrawal_of
+from agent.core.errors import FootnoteError
+from agent.core.identity import Actor
+from agent.core.reply import Reply
+from agent.core.request import Request
 from agent.knowledge.access import readable
 from agent.messages import say
-from agent.reply import Reply
-from agent.request import Request
-from agent.support import feedback, tickets
-from agent.support.given import ANSWER_KINDS, Given, by_handle, is_latest, summary_up_to
-from agent.support.timeline import same_person
-from agent.support.withdrawals import withdrawal_of
+from agent.support import feedback
+from agent.support.stored_turns import ANSWER_KINDS, Given, by_handle, is_latest, summary_up_to
+from agent.support.tickets import store as tickets
+from agent.support.tickets.timeline import same_person
 from agent.text.plain import storable
 from agent.text.secrets import mask
+from bot.chat.events import Click
+from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.desk import cards
+from bot.desk.context import LOOKUP_SECONDS, Declined, Handler, Office, person_of
 from bot.desk.layout import paragraphs
-from bot.desk.office import LOOKUP_SECONDS, Declined, Handler, Office, person_of
-from bot.turns import inbox, outbox
-from bot.turns.events import Click
-from bot.turns.posts import Button, Form, FormField, Post, Upload
+from bot.inbox import store as inbox
+from bot.outbox import store as outbox
 
 
 def reply_post(reply: Reply, handle: str | None, remark: str = "") -> Post:

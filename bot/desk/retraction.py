@@ -4,21 +4,23 @@ import re
 
 import sqlalchemy as sa
 
+from agent.conversations import withdrawals
+from agent.conversations.threads import find_thread
+from agent.conversations.withdrawals import Withdrawal
 from agent.messages import say
-from agent.support import changes, learning, withdrawals
-from agent.support.given import Given, find_given, last_answer
-from agent.support.tickets import lock_desk
-from agent.support.trial import was_posted
-from agent.support.withdrawals import Withdrawal
+from agent.support import changes
+from agent.support.reviews import was_posted
+from agent.support.saved_answers import store as learning
+from agent.support.stored_turns import Given, find_given, last_answer
+from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
-from agent.threads import find_thread
-from bot.desk import corrections, lessons, trial
+from bot.chat.events import Click, Message
+from bot.chat.posts import Button, Post
+from bot.desk import corrections, review_mode, saved_answers
+from bot.desk.context import Declined, Handler, Office
 from bot.desk.layout import brief
-from bot.desk.office import Declined, Handler, Office
 from bot.desk.replies import button, clicked_reply
-from bot.turns import outbox
-from bot.turns.events import Click, Message
-from bot.turns.posts import Button, Post
+from bot.outbox import store as outbox
 
 _MENDING = ("saved.edit", "saved.remove")
 _RETRACT = re.compile(
@@ -61,7 +63,7 @@ async def retract(office: Office, click: Click) -> Post | None:
     await office.db.write(work)
     if saved := await office.db.read(learning.cited_in, given.reply):
         buttons = tuple(
-            one for one in lessons.answer_post(saved, office.settings.language).buttons if one.action in _MENDING
+            one for one in saved_answers.answer_post(saved, office.settings.language).buttons if one.action in _MENDING
         )
         return Post(office.say("correction.still_saved", number=saved.number), buttons=buttons)
     return None
@@ -88,7 +90,7 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
     else:
         for key in (given.id, *map(corrections.correction_key, changes.find_changes(connection, turn_id=given.id))):
             _overwrite(connection, key, Post(say("desk.purged", language)))
-    trial.redraw(connection, given, staff_language)
+    review_mode.redraw(connection, given, staff_language)
     corrections.settle_withdrawn(connection, given.id, staff_language)
 
 

@@ -13,7 +13,7 @@ from html import escape
 
 from aiohttp import web
 
-from bot.slack.manifest import SCOPES
+from bot.platforms.slack.manifest import SCOPES
 from tests.standins import slack_rules as rules
 from tests.standins.chat import Chat, Event, Interaction, Posted, Written
 from tests.standins.slack_api import APP_TOKEN, BOT_TOKEN, WebApi, dialog

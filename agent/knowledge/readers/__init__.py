@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.knowledge.document import BREAK
 from agent.knowledge.readers.base import Content, Unreadable, check_size, decode
 from agent.settings.ingest import IngestSettings

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import charset_normalizer
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.knowledge.document import Form
 from agent.settings.ingest import IngestSettings
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 
 from markdown_it.common.utils import normalizeReference
 
-from agent.knowledge.chunking import BLOCKS
+from agent.knowledge.chunking.chunker import BLOCKS
 
 _CODE = re.compile(
     r"^(?P<indent>[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}|~{3,})(?P<info>[^`\n]*)\n"

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from agent.knowledge.chunking import BLOCKS, FRONT_MATTER
+from agent.knowledge.chunking.chunker import BLOCKS, FRONT_MATTER
 from agent.knowledge.outline import heading_words
 from agent.knowledge.readers.base import Content, decode
 from agent.knowledge.readers.directives import plain_markdown

@@ -19,7 +19,7 @@ from pdfminer.utils import decode_text
 
 from agent.knowledge.document import BREAK
 from agent.knowledge.readers.base import Content, Unreadable
-from agent.knowledge.readers.typeset import Cell, Line, to_markdown
+from agent.knowledge.readers.pdf_layout import Cell, Line, to_markdown
 from agent.settings.ingest import IngestSettings
 
 # Characters join a line across any gap, so that a table's row stays one line. Columns of prose stay apart all the

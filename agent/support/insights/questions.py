@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from agent.request import Place
+from agent.core.request import Place
 from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.support import ratings
 from agent.storage.tables.turns import inbox

@@ -9,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from agent.core.request import Place
 from agent.providers.embeddings import Embedder
-from agent.request import Place
 from agent.storage.database import Database
 from agent.storage.tables.conversations import receipts, threads, turns
 from agent.storage.tables.support import ratings, tickets

@@ -4,9 +4,9 @@ from itertools import count
 
 import pytest
 
+from agent.core.request import Place
 from agent.messages import say
-from agent.request import Place
-from agent.support.tickets import find_tickets
+from agent.support.tickets.store import find_tickets
 from tests.standins.model import Error, Raw, decides, faithful, hang, writes
 
 REOPEN = "Can I reopen a closed period?"

@@ -1,9 +1,9 @@
 import pytest
 
-from agent.diagnosis import codes
-from agent.diagnosis.codes import Entry
-from agent.request import Place, Said
-from agent.support.tickets import find_tickets
+from agent.core.request import Place, Said
+from agent.error_codes import catalogue as codes
+from agent.error_codes.catalogue import Entry
+from agent.support.tickets.store import find_tickets
 from tests.standins.model import Error, decides, writes
 
 UNKNOWN = "Can Ledgerly file my VAT return in Portugal?"

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from agent.core.request import Place
 from agent.messages import say
-from agent.request import Place
 
 REOPEN = "Can I reopen a closed period?"
 GUIDE = f"""# Skipping tests

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.answer.privacy import web_query
+from agent.core.request import Place
 from agent.messages import say
-from agent.request import Place
+from agent.tools.web_query import web_query
 from tests.standins.model import decides, faithful, writes
 
 QUESTION = "What is the deadline for a SEPA direct debit chargeback?"

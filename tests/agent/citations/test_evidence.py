@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.citations.evidence import GAP, MAX_HANDLES, PromptEvidence, fit
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 
 
 def passage(text, document="a", position=0, section="", **fields):

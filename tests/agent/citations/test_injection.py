@@ -1,7 +1,7 @@
 import pytest
 
 from agent.citations.injection import gives_orders
-from agent.request import Attachment
+from agent.core.request import Attachment
 from tests.standins.model import decides
 
 FACT = "Visitors park on level 2 of the garage."

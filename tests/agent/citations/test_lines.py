@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.citations.lines import lines_of, quotes_of
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 
 PIECES = [*"\n\n\n |`*>:", "```", "1. ", "- ", "Word. ", "word ", "    ", "[a](b)", "# ", "|---|", "| a | b |\n"]
 MARKDOWN = st.lists(st.sampled_from(PIECES), max_size=30).map("".join)

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from agent.citations.numbering import cite, source_lines
-from agent.citations.tools import cite_sources
-from agent.evidence import Claim, Passage, Quote
-from agent.reply import Reply
+from agent.core.evidence import Claim, Passage, Quote
+from agent.core.reply import Reply
+from agent.tools.sources import cite_sources
 from tests.standins.model import writes
 
 FOOBAR = {

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 from agent.extractive.excerpts import BUDGET, CUT, answer_from, closest
 from agent.knowledge import store
-from agent.knowledge.chunking import chunk_text
-from agent.knowledge.writing import put_document
+from agent.knowledge.chunking.chunker import chunk_text
+from agent.knowledge.document_writer import put_document
 from agent.settings import load_settings
 from agent.storage import open_database
 

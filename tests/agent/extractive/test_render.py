@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from agent.citations.lines import lines_of
-from agent.evidence import Passage
+from agent.core.evidence import Passage
 from agent.extractive.markdown import LONGEST_LINE, render
 
 

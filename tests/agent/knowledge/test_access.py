@@ -1,7 +1,7 @@
 import pytest
 
+from agent.core.request import Place
 from agent.knowledge.access import own_collection, personal_collection, readable, readers_of, thread_collection
-from agent.request import Place
 from agent.settings import load_settings
 
 CONFIG = {

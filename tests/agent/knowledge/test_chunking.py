@@ -3,8 +3,8 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.knowledge.chunking import chunk, chunk_text, embedded_text
-from agent.knowledge.cuts import LIMIT, TARGET, TINY
+from agent.knowledge.chunking.boundaries import LIMIT, TARGET, TINY
+from agent.knowledge.chunking.chunker import chunk, chunk_text, embedded_text
 from agent.knowledge.document import Document
 
 PROSE = "The period closes at the end of the month. Nothing can be posted to it after that. "

@@ -1,10 +1,10 @@
 import asyncio
 
+from agent.core.reply import Reply
+from agent.core.request import Place, Request
 from agent.limits import budgets
 from agent.limits.allowances import DAY
 from agent.limits.questions import count_question
-from agent.reply import Reply
-from agent.request import Place, Request
 from agent.settings import load_settings
 
 HERE = Place("slack", "T", "C")

@@ -1,7 +1,7 @@
 import pytest
 from langchain_core.messages import HumanMessage
 
-from agent.meter import Meter
+from agent.core.meter import Meter
 from agent.providers.chat import ChatModel, Ready
 from agent.providers.failures import Breaker, Failure, ModelFailure
 from agent.settings import load_settings

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from agent.providers import hub
 from agent.providers.embeddings import Embedder
 from agent.providers.reranker import Reranker

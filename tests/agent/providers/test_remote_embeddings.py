@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from tests.standins.embeddings import EmbeddingServer

@@ -13,16 +13,16 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from agent.errors import FootnoteError
-from agent.request import Place, Request
-from agent.services import open_services
+from agent.core.errors import FootnoteError
+from agent.core.request import Place, Request
+from agent.graph.turn import take_turn
+from agent.runtime.services import open_services
 from agent.settings import load_settings
 from agent.storage import copying, open_database
 from agent.storage.database import Database
 from agent.storage.locks import open_presence
 from agent.storage.tables import schema
 from agent.storage.tables.support import tickets
-from agent.turn import take_turn
 from tests.asking import Agent
 from tests.fixtures.make_release import releases, unpack
 from tests.postgres import programs

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.settings import load_settings
 from agent.storage import open_database
 from agent.storage.database import DatabaseUnavailable

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.services import open_services
+from agent.runtime.services import open_services
 from agent.settings import load_settings
 from tests.asking import Agent
 from tests.fixtures.make_release import FOLDER, unpack

@@ -2,12 +2,12 @@ import uuid
 
 import pytest
 
-from agent.citations.ledger import store_turn
-from agent.reply import Reply
-from agent.request import Place, Request
-from agent.support.given import find_given
-from agent.support.tickets import open_ticket
-from agent.threads import thread_for
+from agent.conversations.threads import thread_for
+from agent.conversations.turn_store import store_turn
+from agent.core.reply import Reply
+from agent.core.request import Place, Request
+from agent.support.stored_turns import find_given
+from agent.support.tickets.store import open_ticket
 
 
 async def new_request(db, text, thread, channel="C1"):

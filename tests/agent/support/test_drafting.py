@@ -1,10 +1,10 @@
 import pytest
 
-from agent.citations.check import ClaimChecker
 from agent.providers.chat import ChatModel
 from agent.settings import load_settings
-from agent.support.drafting import word_draft
-from agent.support.drafts import Wording
+from agent.support.saved_answers.drafting import word_draft
+from agent.support.saved_answers.drafts import Wording
+from agent.verification.check import ClaimChecker
 from tests.standins.model import Error, ModelStandIn
 
 QUESTION = "Hi, it's Dana from Acme. Why was I debited twice?"

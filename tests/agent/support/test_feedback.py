@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
 from agent.settings import Settings, load_settings
 from agent.storage.tables.support import ratings
 from agent.support import feedback

@@ -3,13 +3,13 @@ import time
 from html.parser import HTMLParser
 from pathlib import Path
 
+from agent.evaluation.replay import replay
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ratings
 from agent.support.insights.page import html_page
 from agent.support.insights.questions import Scope
-from agent.support.insights.replay import replay
 from agent.support.insights.report import make_report
-from agent.support.tickets import find_tickets
+from agent.support.tickets.store import find_tickets
 from tests.standins.model import Raw, decides, writes
 
 VAT = ["Can Ledgerly file my VAT return in Portugal?", "How do I file a Portuguese VAT return with Ledgerly?"]

@@ -7,14 +7,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.identity import Actor
+from agent.core.identity import Actor
+from agent.core.request import Place
 from agent.providers.embeddings import Embedder
-from agent.request import Place
 from agent.settings import load_settings
 from agent.storage.tables.conversations import threads
-from agent.support import export, similar, tickets
-from agent.support.tickets import Opened
-from agent.support.timeline import events_of
+from agent.support.tickets import export, similar
+from agent.support.tickets import store as tickets
+from agent.support.tickets.store import Opened
+from agent.support.tickets.timeline import events_of
 
 ANA, BO = Actor("slack:T1:S1", "Ana"), Actor("slack:T1:S2", "Bo")
 

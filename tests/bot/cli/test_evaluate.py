@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from agent.errors import UsageError
+from agent.core.errors import UsageError
+from agent.evaluation.scoring import Outcome, Run, report
 from agent.knowledge import store
-from agent.knowledge.evaluation import Outcome, Run, report
 from agent.knowledge.sync import embed_missing, ingest
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings

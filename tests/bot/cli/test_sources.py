@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from agent.errors import FootnoteError, UsageError
+from agent.core.errors import FootnoteError, UsageError
 from bot.cli import app
 
 

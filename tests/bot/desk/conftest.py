@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from bot.turns import shift
+from bot.worker import loop
 
 PAYROLL = "# Payroll\n\n## Reopening a period\n\nA closed period can be reopened for 30 days.\n"
 
@@ -82,4 +82,4 @@ async def bot(start_bot, docs):
 
 @pytest.fixture(autouse=True)
 def brisk_rounds(monkeypatch):
-    monkeypatch.setattr(shift, "DESK_SECONDS", 0.3)
+    monkeypatch.setattr(loop, "DESK_SECONDS", 0.3)

@@ -1,8 +1,8 @@
 import asyncio
 import time
 
-from agent.identity import Actor
-from agent.support import tickets
+from agent.core.identity import Actor
+from agent.support.tickets import store as tickets
 
 
 async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, bot, scene):

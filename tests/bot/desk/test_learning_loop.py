@@ -1,7 +1,7 @@
 import time
 from datetime import UTC, datetime
 
-from agent.support.learning import DAY
+from agent.support.saved_answers.store import DAY
 from tests.standins.model import writes
 
 

@@ -10,9 +10,9 @@ from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Image, PageBreak, Paragraph, Preformatted, SimpleDocTemplate, Table
 
-from agent.errors import FootnoteError
+from agent.core.errors import FootnoteError
 from agent.knowledge import readers
-from agent.knowledge.chunking import chunk
+from agent.knowledge.chunking.chunker import chunk
 from agent.knowledge.document import Document
 from agent.knowledge.readers.base import Unreadable
 from agent.settings.ingest import IngestSettings

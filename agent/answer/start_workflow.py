@@ -1,0 +1,44 @@
+"""Starting a workflow, if its asker may."""
+
+from typing import Literal
+
+from langgraph.types import Command
+
+from agent.core.reply import Reply
+from agent.core.request import Request
+from agent.intent.workflow_arguments import Workflow, is_usable, split_options
+from agent.messages import say
+from agent.runtime.context import TurnContext
+from agent.runtime.state import Turn, replying
+
+Start = Command[Literal["research", "persona", "remember"]]
+
+
+def start_workflow(
+    state: Turn, context: TurnContext, workflow: Workflow, typed: str, *, revising: bool = False
+) -> Start:
+    request = context.request
+    topic, options = split_options(workflow, typed)
+    options += request.options
+    if not is_usable(topic, options):
+        return _declined(say(f"chat.usage_{workflow}", state["language"]))
+    if refusal := dict(request.refusals).get(workflow):
+        return _declined(refusal)
+    if workflow == "persona" and not context.services.model:
+        return _declined(say("persona.no_model", state["language"]))
+    update = Turn(route=workflow, question=topic, options=dict(options), revising=revising, order=order_of(request))
+    return Command(goto=workflow, update=update)
+
+
+def order_of(request: Request) -> str:
+    """Equal for two requests that ask for the same run, with the same rights."""
+    collections = None if request.collections is None else sorted(request.collections)
+    return repr((request.workflow, request.text, request.options, request.user, collections, request.refusals))
+
+
+def declining(text: str) -> Turn:
+    return replying(Reply(kind="declined", level=2, text=text)) | Turn(route="refused")
+
+
+def _declined(text: str) -> Start:
+    return Command(goto="remember", update=declining(text))

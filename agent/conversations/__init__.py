@@ -1,0 +1,1 @@
+"""Stored threads and turns, with their receipts."""

@@ -1,0 +1,71 @@
+"""Which stored conversation a place belongs to."""
+
+import time
+import uuid
+from typing import Any
+
+import sqlalchemy as sa
+
+from agent.core.request import Place
+from agent.storage.database import serialise
+from agent.storage.tables.conversations import threads
+
+
+def terminal_place(name: str) -> Place:
+    return Place("terminal", "", "", name)
+
+
+def find_thread(connection: sa.Connection, place: Place) -> sa.Row[*tuple[Any, ...]] | None:
+    """The place's latest conversation."""
+    latest = threads.select().where(threads.c.place == place.key).order_by(threads.c.created_at.desc()).limit(1)
+    return connection.execute(latest).first()
+
+
+def thread_for(
+    connection: sa.Connection,
+    place: Place,
+    asker: str,
+    *,
+    private: bool,
+    idle_seconds: float | None = None,
+    now: float | None = None,
+) -> str:
+    """The place's `thread_id`. A new conversation begins when the last has been idle for `idle_seconds`."""
+    now = time.time() if now is None else now
+    serialise(connection, place.key)
+    thread = find_thread(connection, place)
+    if thread and (idle_seconds is None or now - thread.active_at < idle_seconds):
+        connection.execute(
+            threads.update().where(threads.c.id == thread.id).values(active_at=max(now, thread.active_at))
+        )
+        return str(thread.id)
+    thread_id = f"{place.key}#{uuid.uuid4().hex[:8]}" if thread else place.key
+    connection.execute(
+        threads.insert().values(
+            id=thread_id, place=place.key, asker=asker, private=private, created_at=now, active_at=now
+        )
+    )
+    return thread_id
+
+
+def resolve_thread(connection: sa.Connection, name: str) -> str | None:
+    """The conversation that an operator means: by its `--thread` name, its whole id, or the platform's thread id."""
+    for match in (
+        threads.c.place == terminal_place(name).key,
+        threads.c.id == name,
+        threads.c.place.endswith(f":{name}", autoescape=True),
+    ):
+        if name and (
+            found := connection.scalar(sa.select(threads.c.id).where(match).order_by(threads.c.created_at.desc()))
+        ):
+            return str(found)
+    return None
+
+
+def request_stop(connection: sa.Connection, thread_id: str) -> None:
+    connection.execute(threads.update().where(threads.c.id == thread_id).values(stop_at=time.time()))
+
+
+def stop_requested(connection: sa.Connection, thread_id: str, since: float) -> bool:
+    stop_at = connection.scalar(sa.select(threads.c.stop_at).where(threads.c.id == thread_id))
+    return stop_at is not None and stop_at >= since

@@ -1,0 +1,58 @@
+"""Answers that were taken back: retracted by staff, or erased with their source."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from agent.core.identity import Actor
+from agent.storage.database import insert
+from agent.storage.tables.support import withdrawals
+
+Cause = Literal["retracted", "purged"]
+
+
+@dataclass(frozen=True, slots=True)
+class Withdrawal:
+    turn_id: str
+    cause: Cause
+    name: str
+    """Who retracted it."""
+
+
+def withdraw(connection: sa.Connection, turn_id: str, thread_id: str, cause: Cause, by: Actor | None = None) -> bool:
+    """False when it was retracted already. A purge goes further than a retraction, so it overrides one."""
+    row = insert(connection, withdrawals).values(
+        turn_id=turn_id,
+        thread_id=thread_id,
+        cause=cause,
+        person=by.key if by else None,
+        name=by.name if by else "",
+        unsent=True,
+        created_at=time.time(),
+    )
+    if cause == "purged":
+        row = row.on_conflict_do_update(index_elements=["turn_id"], set_={"cause": cause, "unsent": True})
+    else:
+        row = row.on_conflict_do_nothing()
+    return connection.execute(row.returning(withdrawals.c.turn_id)).first() is not None
+
+
+def withdrawal_of(connection: sa.Connection, turn_id: str) -> Withdrawal | None:
+    return next(iter(_find(connection, withdrawals.c.turn_id == turn_id)), None)
+
+
+def unsent_withdrawals(connection: sa.Connection) -> list[Withdrawal]:
+    """Those whose posts are yet to be blanked."""
+    return _find(connection, withdrawals.c.unsent)
+
+
+def mark_blanked(connection: sa.Connection, withdrawal: Withdrawal) -> None:
+    done = withdrawals.update().filter_by(turn_id=withdrawal.turn_id, cause=withdrawal.cause)
+    connection.execute(done.values(unsent=False))
+
+
+def _find(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[Withdrawal]:
+    rows = connection.execute(sa.select(withdrawals.c.turn_id, withdrawals.c.cause, withdrawals.c.name).where(where))
+    return [Withdrawal(*row) for row in rows]

@@ -1,1 +1,0 @@
-"""The error-code catalogue and incident diagnosis."""

@@ -1,0 +1,105 @@
+"""Where a person's words are, and which conversations have expired."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from agent.conversations.threads import terminal_place
+from agent.core.errors import UsageError
+from agent.storage.tables import schema
+from agent.storage.tables.conversations import receipts, threads, turns
+from agent.storage.tables.support import answer_drafts, staff_answers, ticket_events, tickets
+from agent.storage.tables.turns import inbox
+from agent.support.saved_answers import store as learning
+
+UNANSWERED = inbox.c.state.not_in(("done", "heard"))
+
+
+@dataclass(frozen=True, slots=True)
+class User:
+    """In any workspace, since a Discord user's key has a guild in a channel and none in a direct message."""
+
+    id: str
+    platform: str = ""
+
+    @classmethod
+    def named(cls, name: str) -> "User":
+        """From the platform's id, a pasted mention, or `platform:workspace:id`."""
+        parts = name.strip().removeprefix("<@").removesuffix(">").lstrip("@!").partition("|")[0].split(":")
+        if not parts[-1]:
+            raise UsageError("The user's id is empty. Give the platform's id, such as U024BE7LH.")
+        return cls(parts[-1], parts[0] if len(parts) > 1 else "")
+
+    def is_(self, column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        keyed = _ends_with(column, f":{self.id}")
+        if self.platform:
+            return keyed & column.startswith(f"{self.platform}:", autoescape=True)
+        return keyed | (column == self.id)
+
+
+def tables_of_askers() -> list[sa.Table]:
+    """Whatever holds one person's words in a conversation has these two columns. Saved answers go their own way."""
+    tables = (table for table in schema().sorted_tables if "asker" in table.c and "thread_id" in table.c)
+    return [table for table in tables if table is not staff_answers]
+
+
+def threads_named(connection: sa.Connection, name: str) -> list[str]:
+    """A whole id names one conversation. A place names all that it has held, as a direct message's channel does."""
+    if "#" in name and connection.scalar(sa.select(threads.c.id).filter_by(id=name)):
+        return [name]
+    for match in (
+        threads.c.place.in_((terminal_place(name).key, name)),
+        ~threads.c.place.startswith("terminal:") & _ends_with(threads.c.place, f":{name}"),
+        threads.c.private & _ends_with(threads.c.place, f":{name}:"),
+    ):
+        found = connection.execute(sa.select(threads.c.id, threads.c.place).where(match)).all() if name else []
+        if len(places := sorted({row.place for row in found})) > 1:
+            raise UsageError(f'"{name}" names several conversations. Give one of: {", ".join(places[:5])}.')
+        if found:
+            return [row.id for row in found]
+    return []
+
+
+def threads_with(connection: sa.Connection, user: User) -> list[str]:
+    """The conversations that they began or wrote in."""
+    found = sa.union(
+        sa.select(threads.c.id).where(user.is_(threads.c.asker)),
+        sa.select(ticket_events.c.thread_id).where(user.is_(ticket_events.c.person), ticket_events.c.text != ""),
+        sa.select(answer_drafts.c.thread_id).where(user.is_(answer_drafts.c.author)),
+        *(sa.select(table.c.thread_id).where(user.is_(table.c.asker)) for table in tables_of_askers()),
+    )
+    return sorted(filter(None, connection.scalars(found)))
+
+
+def is_theirs_alone(connection: sa.Connection, thread_id: str, user: User) -> bool:
+    """They began it, and nobody else has asked the bot anything there."""
+    began = sa.exists().where(threads.c.id == thread_id, user.is_(threads.c.asker))
+    others = (
+        sa.exists().where(table.c.thread_id == thread_id, ~user.is_(table.c.asker), counts)
+        for table, counts in ((turns, sa.true()), (tickets, sa.true()), (inbox, UNANSWERED))
+    )
+    return bool(connection.scalar(sa.select(began & ~sa.or_(*others))))
+
+
+def answers_from(connection: sa.Connection, user: User) -> list[learning.StaffAnswer]:
+    """What was saved from their question or their reply, or from any conversation in which they wrote."""
+    saved = staff_answers.c
+    theirs = user.is_(saved.asker) | user.is_(saved.author) | saved.thread_id.in_(threads_with(connection, user))
+    return learning.find_answers(connection, theirs)
+
+
+def threads_citing(connection: sa.Connection, documents: frozenset[str]) -> list[str]:
+    citing = (receipts.c.source == learning.SOURCE) & receipts.c.document.in_(documents)
+    return list(connection.scalars(sa.select(receipts.c.thread_id).where(citing).distinct()))
+
+
+def idle_since(cutoff: float) -> sa.ColumnElement[bool]:
+    """Work on its ticket keeps a conversation alive, and so does a question that has yet to be answered."""
+    worked_on = sa.exists().where(ticket_events.c.thread_id == threads.c.id, ticket_events.c.created_at >= cutoff)
+    waiting = sa.exists().where(inbox.c.thread_id == threads.c.id, UNANSWERED)
+    return (threads.c.active_at < cutoff) & ~worked_on & ~waiting
+
+
+def _ends_with(column: sa.ColumnElement[str], ending: str) -> sa.ColumnElement[bool]:
+    """SQLite's LIKE would ignore letter case."""
+    return sa.func.substr(column, sa.func.length(column) - (len(ending) - 1), type_=sa.Text) == ending

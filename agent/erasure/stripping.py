@@ -1,0 +1,199 @@
+"""Taking words out of the tables. Each function reports what went, so that the posts which showed it can follow."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from agent.core.reply import Reply
+from agent.erasure.finding import User, tables_of_askers
+from agent.messages import say
+from agent.storage.tables.conversations import attachments, threads, turns
+from agent.storage.tables.knowledge import sources
+from agent.storage.tables.support import (
+    answer_drafts,
+    evidence_changes,
+    ratings,
+    staff_answers,
+    ticket_events,
+    tickets,
+    trial_drafts,
+    withdrawals,
+)
+from agent.storage.tables.turns import inbox
+from agent.support.saved_answers import store as learning
+from agent.support.tickets.store import update_ticket
+
+REPEATING_ROUTES = ("summary", "sources")
+"""Their replies repeat what was said earlier in the thread."""
+
+Row = sa.Row[*tuple[Any, ...]]
+
+
+@dataclass
+class Gone:
+    """Ids and numbers of what was erased."""
+
+    thread_id: str | None = None
+    whole: bool = False
+    messages: set[str] = field(default_factory=set)
+    """Inbox keys and turn ids."""
+    harmless: set[str] = field(default_factory=set)
+    """The turns among them whose replies show only what the documents say."""
+    replies: set[str] = field(default_factory=set)
+    """Other people's turns, which lose only their replies."""
+    tickets: set[int] = field(default_factory=set)
+    reworded_tickets: set[int] = field(default_factory=set)
+    events: set[int] = field(default_factory=set)
+    drafts: set[int] = field(default_factory=set)
+    changes: set[int] = field(default_factory=set)
+    answers: Sequence[learning.StaffAnswer] = ()
+    marks: int = 0
+    """Ratings, and the names on what somebody did as staff."""
+
+
+def whole_thread(connection: sa.Connection, thread_id: str) -> Gone:
+    """Its rows follow the thread's own, which the caller deletes once the posts are dealt with."""
+    harmless = {turn.id for turn in _turns(connection, thread_id) if _is_harmless(turn)}
+    return Gone(thread_id, whole=True, harmless=harmless)
+
+
+def user_in_thread(connection: sa.Connection, thread_id: str, user: User, language: str) -> Gone:
+    """The conversation goes on for the others, without whatever repeats this person."""
+
+    def theirs_here(table: sa.Table, person: str = "asker") -> sa.ColumnElement[bool]:
+        return (table.c.thread_id == thread_id) & user.is_(table.c[person])
+
+    gone = Gone(thread_id)
+    theirs = {turn.id for turn in _turns(connection, thread_id, user.is_(turns.c.asker))}
+    had_files = connection.scalar(sa.select(sa.exists().where(theirs_here(attachments))))
+    for turn in _turns(connection, thread_id):
+        quotes_a_file = had_files and any(cited["origin"] == "attachment" for cited in turn.reply["citations"])
+        if turn.id in theirs or quotes_a_file or turn.route in REPEATING_ROUTES or not turn.question:
+            gone.messages.add(turn.id)
+            gone.harmless |= {turn.id} if _is_harmless(turn) else set()
+    firsts = (
+        sa.select(sa.func.min(turns.c.created_at)).where(theirs_here(turns)),
+        sa.select(sa.func.min(inbox.c.received_at)).where(theirs_here(inbox)),
+    )
+    since = min(filter(None, map(connection.scalar, firsts)), default=0.0)
+    _drop_turns(connection, gone)
+    _blank_free_words(connection, gone, since, language)
+
+    own_tickets = sa.select(tickets.c.number).where(theirs_here(tickets))
+    events = theirs_here(ticket_events, "person") | ticket_events.c.ticket.in_(own_tickets)
+    gone.drafts = _delete(connection, answer_drafts.c.number, answer_drafts.c.thread_id == thread_id)
+    gone.events = _delete(connection, ticket_events.c.id, events)
+    gone.tickets = _delete(connection, tickets.c.number, theirs_here(tickets))
+    gone.messages |= _delete(connection, inbox.c.key, theirs_here(inbox))
+    for table in tables_of_askers():
+        connection.execute(table.delete().where(theirs_here(table)))
+    connection.execute(threads.update().where(threads.c.id == thread_id, user.is_(threads.c.asker)).values(asker=""))
+    _clear_trails(connection, gone)
+    _reword_tickets(connection, gone, language)
+    return gone
+
+
+def quotes_in_thread(connection: sa.Connection, thread_id: str, documents: Collection[str]) -> Gone:
+    """The replies that quoted these saved answers, whose titles are somebody's questions."""
+    gone = Gone(thread_id)
+    for turn in _turns(connection, thread_id):
+        cites = any(cited["origin"] == "staff" and cited["document"] in documents for cited in turn.reply["citations"])
+        if cites or (gone.messages and turn.route in REPEATING_ROUTES):
+            gone.messages.add(turn.id)
+    _drop_turns(connection, gone)
+    _clear_trails(connection, gone)
+    return gone
+
+
+def saved_answers(connection: sa.Connection, answers: Sequence[learning.StaffAnswer]) -> Gone:
+    numbers = staff_answers.c.number.in_([answer.number for answer in answers])
+    removed = [learning.remove(connection, answer.number) for answer in learning.find_answers(connection, numbers)]
+    for answer in removed:  # the trace of a search that came near it names its author
+        came_near = sa.cast(turns.c.trace, sa.Text).contains(f'"{answer.document}"')
+        connection.execute(turns.update().where(came_near).values(trace=[]))
+    return Gone(answers=removed)
+
+
+def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Gone:
+    """What is left once their conversations are dealt with: commands that have no thread yet, ratings and names."""
+    gone, somebody = Gone(), say("privacy.somebody", language)
+    gone.messages = _delete(connection, inbox.c.key, inbox.c.thread_id.is_(None) & user.is_(inbox.c.asker))
+    gone.events = _delete(connection, ticket_events.c.id, user.is_(ticket_events.c.person))
+    personal = sources.c.collection.startswith("person:") & user.is_(
+        sa.func.replace(sources.c.collection, "person:", "")
+    )
+    statements = (
+        ratings.delete().where(user.is_(ratings.c.rater)),
+        tickets.update().where(user.is_(tickets.c.owner)).values(owner=None, owner_name=somebody, card_stale=True),
+        trial_drafts.update().where(user.is_(trial_drafts.c.decided_by)).values(decided_by=None, decided_name=somebody),
+        withdrawals.update().where(user.is_(withdrawals.c.person)).values(person=None, name=somebody),
+        sources.delete().where(sources.c.name == learning.SOURCE, personal),
+    )
+    gone.marks = sum(connection.execute(statement).rowcount for statement in statements)
+    return gone
+
+
+def _is_harmless(turn: Row) -> bool:
+    published = all(cited["origin"] in ("docs", "web", "catalogue") for cited in turn.reply["citations"])
+    has_remarks = turn.reply["mode"] == "written" and (turn.kind != "answer" or turn.reply["level"] > 1)
+    plain = turn.kind in ("answer", "known_error", "chat", "clarify", "declined") and not has_remarks
+    return plain and published and turn.route not in REPEATING_ROUTES and turn.reply["awaits"] != "go-ahead"
+
+
+def _blank_free_words(connection: sa.Connection, gone: Gone, since: float, language: str) -> None:
+    """The chat model reads the whole thread, so its own words to anybody may repeat what this person had said."""
+    talk = turns.c.kind.in_(("chat", "clarify", "declined", "escalation"))
+    for turn in _turns(connection, gone.thread_id, talk, turns.c.created_at >= since):
+        if turn.reply["mode"] == "written":
+            blank = turn.reply | {"text": say("privacy.blank", language)}
+            connection.execute(turns.update().filter_by(id=turn.id).values(reply=blank))
+            gone.replies.add(turn.id)
+
+
+def _drop_turns(connection: sa.Connection, gone: Gone) -> None:
+    gone.changes = _delete(connection, evidence_changes.c.number, evidence_changes.c.turn_id.in_(gone.messages))
+    connection.execute(turns.delete().where(turns.c.id.in_(gone.messages)))
+
+
+def _clear_trails(connection: sa.Connection, gone: Gone) -> None:
+    """Searches draw on the whole conversation, so the record of any of them may hold anybody's words."""
+    for turn in _turns(connection, gone.thread_id):
+        reply = Reply.model_validate(turn.reply).model_copy(update={"steps": ()}).model_dump(mode="json")
+        connection.execute(turns.update().filter_by(id=turn.id).values(reply=reply, trace=[]))
+    connection.execute(
+        tickets.update().filter_by(thread_id=gone.thread_id).values(summary="", steps=[], card_stale=True)
+    )
+
+
+def _reword_tickets(connection: sa.Connection, gone: Gone, language: str) -> None:
+    """One person can hand over another's question. A ticket keeps only the lines that those who remain wrote."""
+    written = "\n".join(turn.question for turn in _turns(connection, gone.thread_id))
+
+    def kept(text: str) -> str:
+        lines = "\n".join(line for line in text.split("\n") if line in written)
+        return lines if lines.strip() or not text else say("privacy.blank", language)
+
+    for ticket in connection.execute(tickets.select().filter_by(thread_id=gone.thread_id)).all():
+        if (question := kept(ticket.question)) != ticket.question:
+            update_ticket(connection, ticket.number, question=question, embedder=None, vector=None)
+            gone.reworded_tickets.add(ticket.number)
+    carried_over = ticket_events.c.kind.in_(("opened", "added", "reopened"))
+    for event in connection.execute(
+        ticket_events.select().filter_by(thread_id=gone.thread_id).where(carried_over)
+    ).all():
+        if kept(event.text) != event.text or (event.kind == "opened" and event.ticket in gone.reworded_tickets):
+            connection.execute(ticket_events.update().filter_by(id=event.id).values(text=kept(event.text)))
+            gone.events.add(event.id)
+
+
+def _turns(connection: sa.Connection, thread_id: str | None, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
+    found = sa.select(*turns.c["id", "question", "route", "kind", "reply"]).where(
+        turns.c.thread_id == thread_id, *where
+    )
+    return connection.execute(found.order_by(turns.c.number)).all()
+
+
+def _delete(connection: sa.Connection, key: sa.Column[Any], where: sa.ColumnElement[bool]) -> set[Any]:
+    return set(connection.scalars(key.table.delete().where(where).returning(key)))

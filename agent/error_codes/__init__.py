@@ -1,0 +1,1 @@
+"""The error-code catalogue."""

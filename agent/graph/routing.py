@@ -1,0 +1,179 @@
+"""Where a message goes. With a chat model, only what is unmistakable is settled before the model reads it."""
+
+from typing import Literal
+
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+
+from agent.answer.known_error import MAX_CODES
+from agent.answer.replies import silence
+from agent.answer.start_workflow import start_workflow
+from agent.error_codes.catalogue import Lookup, look_up
+from agent.intent import Intent, Reading, is_stop, unmistakable, workflow_prefix
+from agent.messages import say
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import history
+from agent.runtime.state import Case, Turn, continued, new_case, with_step
+from agent.text.logs import telling_lines
+from agent.text.plain import one_line
+from agent.text.terms import terms
+from agent.tools.attachments import attachment_query
+from agent.tools.calls import calling, results
+from agent.tools.sources import asks_for_receipt
+
+Route = Command[
+    Literal[
+        "classify",
+        "tools",
+        "quote",
+        "catalogue",
+        "escalate",
+        "small_talk",
+        "summarise",
+        "research",
+        "persona",
+        "remember",
+    ]
+]
+
+SMALL_TALK = {
+    Intent.GREETING: "greeting",
+    Intent.THANKS: "thanks",
+    Intent.HELP: "help",
+    Intent.YES: "noted",
+    Intent.NO: "noted",
+    Intent.STOP: "noted",
+}
+VAGUE_TERMS = 2
+
+
+async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
+    context = runtime.context
+    request = context.request
+    if request.workflow:
+        return _start(state, context, Reading(Intent(request.workflow), request.text))
+    if (prefix := workflow_prefix(request.text)) and not request.unprompted:
+        return _start(state, context, Reading(Intent(prefix[0]), prefix[1]))
+    if not context.model or is_stop(request.text):
+        return Command(goto="classify")
+    intent = unmistakable(request.text)
+    answers_the_offer = state.get("awaits") == "ticket" and intent in (Intent.YES, Intent.NO)
+    if intent in (Intent.SOURCES, Intent.PERSON) or answers_the_offer:
+        return Command(goto="classify")
+
+    question = attachment_query(request.text, request.attachments)
+    update = Turn(route="question", question=question)
+    known = await context.services.db.read(look_up, question)
+    if known.entries and not await _was_explained(state, context, known):
+        return _to_the_catalogue(state, known, update | Turn(case=new_case(request.text or one_line(question, 500))))
+    return Command(goto="tools", update=update | calling("get_context", telling_lines(question)))
+
+
+async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Route:
+    """With no chat model, or after it failed, a small classifier says what the message means. In doubt, search."""
+    context = runtime.context
+    request, case = context.request, state.get("case")
+    if state["codes"]:
+        return Command(goto="quote")
+    reading = Reading(Intent.INCIDENT)  # files alone
+    if request.text:
+        reading = await context.services.triage.read(request.text, after=_last_kind(state))
+    intent = reading.intent
+    context.meter.record("triage", intent=intent.value, sure=reading.sure)
+
+    if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
+        return Command(goto="remember", update=silence(gap=False) | Turn(route="noted"))
+    if reading.sure and intent in (Intent.RESEARCH, Intent.PERSONA):
+        return _start(state, context, reading)
+    if state.get("awaits") == "ticket" and intent is Intent.YES:
+        return Command(goto="escalate", update=Turn(route="person", question=request.text))
+    if state.get("awaits") == "ticket" and intent is Intent.NO:
+        return Command(goto="small_talk", update=Turn(route="no_ticket"))
+    if await asks_for_receipt(context, reading):
+        return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", request.text))
+    if intent is Intent.PERSON and (reading.sure or case):  # in doubt, a first message is searched
+        return _to_a_person(state, request.text, reading, case)
+    if intent is Intent.SUMMARY:
+        return Command(goto="summarise", update=Turn(route="summary"))
+    answers_the_bot = intent in (Intent.YES, Intent.NO) and _last_kind(state) == "clarify"
+    if intent in SMALL_TALK and not (request.attachments or answers_the_bot):
+        return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
+    return await _question(state, context, reading)
+
+
+def _start(state: Turn, context: TurnContext, reading: Reading) -> Route:
+    start = start_workflow(
+        state, context, "research" if reading.intent is Intent.RESEARCH else "persona", reading.subject
+    )
+    return Command(goto=start.goto, update=start.update)
+
+
+def _last_kind(state: Turn) -> str | None:
+    """For a history that came with the request, told from its last message."""
+    said = history(state["messages"])
+    if state.get("last_kind") or not said or said[-1].role == "user":
+        return state.get("last_kind")
+    return "clarify" if said[-1].text.rstrip().endswith("?") else "answer"
+
+
+def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Route:
+    case = continued(case, reading.subject and text) if case else new_case(text)
+    case["reason"] = "asked"
+    update = Turn(route="person", question=case["question"], case=case)
+    return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
+
+
+async def _question(state: Turn, context: TurnContext, reading: Reading) -> Route:
+    request, case = context.request, state.get("case")
+    clarifies = case is not None and state.get("last_kind") == "clarify"
+    known = await context.services.db.read(look_up, attachment_query(request.text, request.attachments))
+    if case and not clarifies:
+        says_so = reading.intent is Intent.NOT_HELPED and bool(case["turns"] or not reading.subject)
+        if await _was_explained(state, context, known) if known.entries else says_so:
+            return _try_again(state, reading, case)
+
+    case = continued(case, request.text) if case and clarifies else new_case(request.text)
+    # What was too vague to search would only blur the words that explain it.
+    adds_to_it = clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
+    question = attachment_query(case["question"] if adds_to_it else request.text, request.attachments)
+    case["question"] = case["question"] or one_line(question, 500)
+    route = "question"
+    if not (clarifies or request.attachments or known.unknown):
+        is_vague = reading.intent is Intent.VAGUE or (reading.intent is Intent.NOT_HELPED and not reading.subject)
+        route = "vague" if is_vague else "off_topic" if reading.intent is Intent.OFF_TOPIC and reading.sure else route
+    update = Turn(route=route, question=question, case=case)
+    return _to_the_catalogue(state, known, update) if known.entries else _search(state, update)
+
+
+def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
+    """Something else once; then a person, with everything tried."""
+    second_time = case["retried"] or not case["turns"]
+    case = continued(case, reading.subject)
+    case["retried"], case["reason"] = True, "not_helped"
+    update = Turn(route="not_helped", question=case["question"], case=case)
+    update |= with_step(state, "The asker said that the answer did not help")
+    if second_time:
+        return Command(goto="escalate", update=update)
+    return Command(goto="tools", update=update | calling("get_context", telling_lines(case["question"])))
+
+
+def _search(state: Turn, update: Turn) -> Route:
+    """After a model failed, the search has been made."""
+    if results(state):
+        return Command(goto="quote", update=update)
+    return Command(goto="tools", update=update | calling("get_context", telling_lines(update["question"])))
+
+
+async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bool:
+    """The asker comes back about the error that the catalogue has just answered. A new error is a new question."""
+    case = state.get("case")
+    if not case or not case["turns"] or case["question"] == context.request.text:
+        return False
+    return set(known.entries) <= set((await context.services.db.read(look_up, case["question"])).entries)
+
+
+def _to_the_catalogue(state: Turn, known: Lookup, update: Turn) -> Route:
+    unknown = ", ".join(f"`{code}`" for code in known.unknown[:MAX_CODES])
+    notes = [*state["notes"], *([say("answer.unknown_codes", state["language"], codes=unknown)] if unknown else [])]
+    codes = [entry.code for entry in known.entries[:MAX_CODES]]
+    return Command(goto="catalogue", update=update | Turn(route="code", codes=codes, notes=notes))

@@ -1,0 +1,105 @@
+"""Driving the turn's graph: alone, or under a thread's checkpoints, where it may resume or wait for a go-ahead."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, cast
+
+from langchain_core.messages import RemoveMessage
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import Command
+
+from agent.answer.start_workflow import declining, order_of
+from agent.core.request import Request
+from agent.graph.builder import Graph, turn_graph
+from agent.intent import Intent
+from agent.intent.workflow_arguments import WORKFLOWS
+from agent.runtime.context import TurnContext
+from agent.runtime.memory import divide, opening_messages
+from agent.runtime.services import Services
+from agent.runtime.state import Turn, fresh
+from agent.text.language import detect
+from agent.tools.attachments import read_attachments, unread_notes
+
+MAX_GRAPH_STEPS = 200
+"""A backstop. The budget of tool calls ends a turn long before."""
+
+INTERRUPT = "__interrupt__"
+ANSWERS = {Intent.YES: "yes", Intent.NO: "no", Intent.STOP: "no"}
+
+
+async def run_alone(context: TurnContext) -> Turn:
+    opening, context = await _opening(context, Turn())
+    return cast(Turn, await turn_graph().ainvoke(opening, {"recursion_limit": MAX_GRAPH_STEPS}, context=context))
+
+
+async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
+    """An ordinary turn saves one checkpoint, at its end. A workflow saves one after each of its steps."""
+    request, checkpoints = context.request, context.services.checkpoints
+    config: RunnableConfig = {"configurable": {"thread_id": thread_id}, "recursion_limit": MAX_GRAPH_STEPS}
+    async with checkpoints.saver() as saver:
+        graph = turn_graph().copy({"checkpointer": saver})
+        saved = await saver.aget_tuple(config)
+        state = cast(Turn, saved.checkpoint["channel_values"] if saved else {})
+        resuming = state.get("request_id") == request.id
+        plan_waits = saved is not None and any(channel == INTERRUPT for _, channel, _ in saved.pending_writes or ())
+
+        if _is_mid_workflow(state) and (resuming or state["order"] == order_of(request)):
+            state = await _run_workflow(graph, None, config, context)
+        elif _is_mid_workflow(state) and plan_waits and (answer := await _answer_to_plan(context)):
+            if answer == "yes" and (refusal := dict(request.refusals).get("research")):
+                return state | declining(refusal)
+            state = await _run_workflow(graph, Command(resume=answer), config, context)
+        else:  # new input discards whatever was unfinished
+            opening, context = await _opening(context, state)
+            run = partial(graph.ainvoke, config=config, context=context, durability="exit", interrupt_before=WORKFLOWS)
+            state = cast(Turn, await run(None if resuming else opening))
+            if not (state.get("reply") or _is_mid_workflow(state)):  # it broke off at a node of an earlier release
+                state = cast(Turn, await run(opening))
+            if _is_mid_workflow(state):
+                state = await _run_workflow(graph, None, config, context)
+        if state["route"] != "research_plan":  # a waiting plan lives in the subgraph's checkpoints
+            await checkpoints.prune(thread_id)
+    return state
+
+
+async def unsay(services: Services, request: Request) -> None:
+    """Take a turn out of its thread's memory, when its question was edited or deleted before the reply went out."""
+    config: RunnableConfig = {"configurable": {"thread_id": request.thread_id}}
+    async with services.presence.lock(f"thread:{request.thread_id}"), services.checkpoints.saver() as saver:
+        graph = turn_graph().copy({"checkpointer": saver})
+        state = (await graph.aget_state(config)).values
+        if state.get("request_id") == request.id:
+            removed = [RemoveMessage(id=message.id or "") for message in divide(state["messages"])[1]]
+            update = fresh("") | Turn(case=None, last_kind=None, awaits=None)
+            await graph.aupdate_state(config, {**update, "messages": removed}, as_node="remember")
+            await services.checkpoints.prune(config["configurable"]["thread_id"])
+
+
+def _is_mid_workflow(state: Turn) -> bool:
+    return state.get("route") in WORKFLOWS and not state.get("reply")
+
+
+async def _run_workflow(graph: Graph, given: Command[Any] | None, config: RunnableConfig, context: TurnContext) -> Turn:
+    result = await graph.ainvoke(given, config, context=context, durability="sync")
+    state = cast(Turn, result)
+    return state | Turn(route="research_plan", reply=result[INTERRUPT][0].value) if result.get(INTERRUPT) else state
+
+
+async def _answer_to_plan(context: TurnContext) -> str | None:
+    request = context.request
+    if request.workflow or request.unprompted or not request.text:
+        return None
+    return ANSWERS.get((await context.services.triage.read(request.text, after="clarify")).intent)
+
+
+async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnContext]:
+    """The graph's input, and the context with the request's files read."""
+    request = context.request
+    if not (request.text or request.attachments or request.workflow):  # a bare mention points at what came before it
+        asked = next((said.text for said in reversed(request.history) if said.role == "user"), "")
+        request = replace(request, text=asked)
+    language = detect(request.text, default=earlier.get("language") or context.services.settings.language)
+    files = await read_attachments(context, language)
+    request = replace(request, attachments=files)
+    opening = Turn(messages=opening_messages(request), language=language, notes=unread_notes(files, language))
+    return fresh(request.id) | opening, replace(context, request=request)

@@ -1,0 +1,7 @@
+"""What a message asks for, decided without a chat model."""
+
+from agent.intent.commands import is_stop, workflow_prefix
+from agent.intent.intents import Intent, Reading
+from agent.intent.reader import Triage, unmistakable
+
+__all__ = ["Intent", "Reading", "Triage", "is_stop", "unmistakable", "workflow_prefix"]

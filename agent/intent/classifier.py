@@ -1,0 +1,142 @@
+"""Scores for each label, by kernel ridge regression over the examples.
+
+A message is compared with every example in three ways: the embedder's meaning, letters and phrasing. Fitting
+takes a few seconds, so it is done once for each embedder and kept in the per-user cache.
+"""
+
+import asyncio
+import hashlib
+import logging
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+from agent.core.errors import FootnoteError
+from agent.intent.similarity import Likeness, Scores, examples, letter_runs, phrasing
+from agent.providers.embeddings import Embedder, Vectors
+
+logger = logging.getLogger(__name__)
+
+_RIDGE = 0.3
+
+
+@dataclass(frozen=True, slots=True)
+class _Fit:
+    weights: Scores
+    """A row for each example, a column for each label."""
+    meanings: Vectors | None
+    """The examples' vectors, less their mean. None when the fit goes by wording alone."""
+    mean: Vectors | None
+
+    def scores(self, text: str, vector: Vectors | None) -> dict[str, float]:
+        row = _by_wording(text)
+        if vector is not None and self.meanings is not None and self.mean is not None:
+            row += _closeness(self.meanings @ _centred(vector, self.mean))
+        return dict(zip(_labels(), (row @ self.weights).tolist(), strict=True))
+
+
+class Classifier:
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = embedder
+        self._fit: _Fit | None = None
+        self._fitting = asyncio.Lock()
+
+    async def score(self, text: str) -> dict[str, float]:
+        """About 1 for a label that fits and 0 for one that does not."""
+        try:
+            fit, (vector,) = await self._fitted(), await self._embedder.embed_queries([text])
+        except FootnoteError as error:
+            logger.warning("Triage goes by wording alone: %s", error)
+            fit, vector = await asyncio.to_thread(_fit_wording), None
+        return await asyncio.to_thread(fit.scores, text, vector)
+
+    async def _fitted(self) -> _Fit:
+        async with self._fitting:
+            if self._fit is None:
+                texts = [text.replace("{", "").replace("}", "") for text, _ in examples()]
+                path = await asyncio.to_thread(_cache_path, self._embedder.name)
+                (first,) = await self._embedder.embed_queries(texts[:1])
+                self._fit = await asyncio.to_thread(_load, path, first)
+                if self._fit is None:
+                    logger.info("Embedding the triage examples, once for this embedder.")
+                    self._fit = await asyncio.to_thread(_fit_and_keep, await self._embedder.embed_queries(texts), path)
+            return self._fit
+
+
+@cache
+def _labels() -> tuple[str, ...]:
+    return tuple(sorted({label for _, label in examples()}))
+
+
+@cache
+def _likenesses() -> tuple[Likeness, ...]:
+    texts = [text for text, _ in examples()]
+    return tuple(Likeness(texts, features) for features in (letter_runs, phrasing))
+
+
+def _by_wording(text: str) -> Scores:
+    in_letters, in_phrasing = _likenesses()
+    return in_letters(text) + in_phrasing(text)
+
+
+def _closeness(cosines: Scores) -> Scores:
+    """Near examples count for much more than far ones."""
+    return np.asarray(2 * np.exp(2 * (cosines - 1)), np.float32)
+
+
+def _centred(vectors: Vectors, mean: Vectors) -> Vectors:
+    """Some embedders put all texts close together. Without the mean, cosines spread alike for every one."""
+    moved = vectors - mean
+    return np.asarray(moved / np.maximum(np.linalg.norm(moved, axis=-1, keepdims=True), 1e-9), np.float32)
+
+
+def _solve(meanings: Vectors | None) -> Scores:
+    kernel = np.stack([_by_wording(text) for text, _ in examples()])
+    if meanings is not None:
+        kernel += _closeness(meanings @ meanings.T)
+    kernel[np.diag_indices_from(kernel)] += _RIDGE
+    targets = np.array([[label == column for column in _labels()] for _, label in examples()], np.float32)
+    return np.asarray(np.linalg.solve(kernel, targets), np.float32)
+
+
+@cache
+def _fit_wording() -> _Fit:
+    return _Fit(_solve(None), None, None)
+
+
+def _fit_and_keep(vectors: Vectors, path: Path) -> _Fit:
+    mean = vectors.mean(axis=0)
+    meanings = _centred(vectors, mean)
+    weights = _solve(meanings)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            np.savez(file, weights=weights, meanings=meanings, mean=mean)
+        Path(file.name).replace(path)
+    except OSError as error:
+        logger.warning("The triage examples cannot be kept in %s (%s).", path.parent, error.strerror)
+    return _Fit(weights, meanings, mean)
+
+
+def _load(path: Path, first: Vectors) -> _Fit | None:
+    """`first` is the first example as embedded now: a folder or a server may hold another model under the same name."""
+    try:
+        with path.open("rb") as file, np.load(file) as stored:
+            weights, meanings, mean = stored["weights"], stored["meanings"], stored["mean"]
+        same_model = _centred(first, mean) @ meanings[0] > 0.95
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return None
+    return _Fit(weights, meanings, mean) if same_model else None
+
+
+def _cache_path(embedder: str) -> Path:
+    here = Path(__file__)
+    digest = hashlib.sha256(embedder.encode())
+    for path in (here, here.with_name("similarity.py"), *sorted(here.parent.glob("examples/*"))):
+        digest.update(path.read_bytes())
+    return user_cache_path("footnote") / "triage" / f"{digest.hexdigest()[:24]}.npz"

@@ -1,0 +1,63 @@
+"""The files of a folder, or a single file."""
+
+import os
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.knowledge.connectors.files import Failure, Fetched, File, Selection, Skipped, Unreachable
+from agent.knowledge.readers import FORMATS, NAMES, jsonl, suffix
+
+_HIDDEN = (".", "~$")  # Office keeps a lock file beside each open document
+_NOT_DOCUMENTS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
+_BARE_NAMES = {"readme", "faq", "changelog", "changes", "install", "news"}
+
+
+def walk(root: Path, selection: Selection, base_url: str | None) -> Iterator[Fetched]:
+    try:
+        if root.is_dir():
+            yield from _folder(root, root.resolve(), "", selection, base_url)
+        elif not root.is_file():
+            raise Unreachable(f"{root} does not exist. Check the path.")
+        elif _is_document(root.name) or suffix(root.name) in ("", ".log"):
+            yield File(_spelled(root.name), root.name, root, base_url=base_url)
+        else:
+            yield Failure(_spelled(root.name), f"{suffix(root.name)} files are not read. Save it as {NAMES}.")
+    except OSError as error:
+        raise Unreachable(f"{root} cannot be read ({error.strerror}). Check its permissions.") from None
+
+
+def _folder(folder: Path, root: Path, prefix: str, selection: Selection, base_url: str | None) -> Iterator[Fetched]:
+    for path in sorted(folder.iterdir()):
+        id_ = prefix + _spelled(path.name)
+        if path.name.startswith(_HIDDEN) or path.name in _NOT_DOCUMENTS:
+            continue
+        try:
+            if path.is_symlink() and (reason := _why_not_followed(path, root)):
+                yield Skipped(id_, reason)
+            elif path.is_dir():
+                if not selection.excludes(f"{id_}/"):
+                    yield from _folder(path, root, f"{id_}/", selection, base_url)
+            elif selection.takes(id_):
+                is_document = _is_document(path.name) and path.is_file()
+                yield File(id_, path.name, path, base_url=base_url) if is_document else Skipped(id_, "other file type")
+        except OSError as error:
+            yield Failure(id_, f"it cannot be read ({error.strerror}). Check its permissions.", covers=f"{id_}/")
+
+
+def _why_not_followed(link: Path, root: Path) -> str | None:
+    target = Path(os.path.realpath(link))
+    if not target.is_relative_to(root):
+        return "link out of the folder"
+    if target.is_dir() or not target.exists() or any(part[0] == "." for part in target.relative_to(root).parts):
+        return "link to a folder, a hidden file or nothing"
+    return None
+
+
+def _is_document(name: str) -> bool:
+    return suffix(name) in FORMATS or suffix(name) in jsonl.SUFFIXES or name.lower() in _BARE_NAMES
+
+
+def _spelled(name: str) -> str:
+    """The same on every file system, and storable even if the name is not UTF-8."""
+    return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))

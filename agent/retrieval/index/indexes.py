@@ -1,0 +1,214 @@
+"""Keeps this process's keyword and vector indexes level with the database, from which they can always be rebuilt."""
+
+import asyncio
+import logging
+import shutil
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from agent.core.errors import FootnoteError
+from agent.knowledge import store
+from agent.knowledge.document import digest
+from agent.retrieval.index.folder import IndexFolder
+from agent.retrieval.index.keyword_index import KeywordIndex
+from agent.settings import Settings
+from agent.storage.database import Database, DatabaseUnavailable
+
+if TYPE_CHECKING:
+    from agent.retrieval.index.vector_index import NeighbourIndex
+
+logger = logging.getLogger(__name__)
+
+FORMAT = 2
+"""Raise this when the terms or the indexes' layout change."""
+
+PATIENCE = 3.0
+"""Seconds that a search waits for new passages to be indexed, or for a Chroma server."""
+
+RETRY_SECONDS = 10.0
+
+
+@dataclass(frozen=True, slots=True)
+class Shelves:
+    """What the database held at one version."""
+
+    identity: str = ""
+    version: int = -1
+    counts: Mapping[str, int] = field(default_factory=dict)
+    editions: tuple[store.Edition, ...] = ()
+
+
+class Indexes:
+    def __init__(self, settings: Settings, db: Database, embedder: str) -> None:
+        self.shelves = Shelves()
+        self.vector_problem: str | None = None
+        self._root = settings.home / "indexes"
+        self._chroma_url = settings.chroma_url
+        self._db = db
+        self._embedder = embedder
+        self._folder: IndexFolder | None = None
+        self._keywords: KeywordIndex | None = None
+        self._neighbours: NeighbourIndex | None = None
+        self._following: asyncio.Task[None] | None = None
+        self._retry_at = 0.0
+        self._built = False
+        self._closing = False
+
+    @property
+    def keywords(self) -> KeywordIndex:
+        if self._keywords is None:
+            raise FootnoteError(f"The keyword index is not open. Check the disk that holds {self._root}.")
+        return self._keywords
+
+    async def nearest(self, vector: NDArray[np.float32], collections: Collection[str] | None, limit: int) -> list[str]:
+        """Empty while Chroma is away; the keywords still find candidates."""
+        if not (neighbours := self._neighbours):
+            return []
+        try:
+            async with asyncio.timeout(PATIENCE if self._chroma_url else None):
+                return await asyncio.to_thread(neighbours.search, vector, collections, limit)
+        except (FootnoteError, TimeoutError) as error:
+            if neighbours is self._neighbours:
+                await self._lose_vectors(str(error) or "Chroma does not answer. Check it and CHROMA_URL.")
+            return []
+
+    async def follow(self, *, patient: bool = True) -> None:
+        """Catch up with the database. Unless patient, a large change goes on in the background after a while."""
+        version = await self._db.read(store.version)
+        try:
+            while not self._is_level(version):
+                joined = self._following is not None and not self._following.done()
+                if not (self._following and joined):
+                    self._following = asyncio.create_task(self._catch_up())
+                    self._following.add_done_callback(lambda task: task.cancelled() or task.exception())
+                async with asyncio.timeout(None if patient or not self._built else PATIENCE):
+                    await asyncio.shield(self._following)
+                if not joined:  # one that was under way may have begun before this version
+                    return
+        except TimeoutError:
+            return
+
+    async def close(self) -> None:
+        self._closing = True
+        if self._following:
+            await asyncio.wait([self._following])
+        await asyncio.to_thread(self._release)
+
+    def _is_level(self, version: int) -> bool:
+        folder = self._folder
+        if not (self._built and folder and folder.is_held() and version == self.shelves.version):
+            return False
+        return not (self.vector_problem and time.monotonic() >= self._retry_at)
+
+    async def _catch_up(self) -> None:
+        shelves = await self._db.read(_shelves)
+        try:
+            await self._follow_keywords(shelves, afresh=False)
+        except (ValueError, OSError) as error:
+            logger.warning("The keyword index is rebuilt from the database: %s", error)
+            await self._follow_keywords(shelves, afresh=True)
+        if shelves.counts and time.monotonic() >= self._retry_at:
+            await self._follow_vectors(shelves)
+        self.shelves, self._built = shelves, True
+
+    async def _follow_keywords(self, shelves: Shelves, *, afresh: bool) -> None:
+        folder = await asyncio.to_thread(self._open, shelves, afresh=afresh)
+        cursor = folder.progress.keywords
+        if sum(shelves.counts.values()) > 5000 and cursor == 0:
+            logger.info("Building the search indexes in %s.", folder.path)
+        while cursor < shelves.version and not self._closing:
+            page = await self._db.read(store.changes, cursor, None)
+            added = [change.passage for change in page.items if change.passage]
+            await asyncio.to_thread(self.keywords.write, added, [c.id for c in page.items if not c.passage])
+            cursor = page.cursor
+            if not page.more:
+                break
+        await asyncio.to_thread(self.keywords.commit)
+        folder.progress.keywords = cursor
+        await asyncio.to_thread(folder.save)
+        settled = cursor == shelves.version == await self._db.read(store.version)
+        if settled and not afresh and len(self.keywords) != sum(shelves.counts.values()):
+            raise ValueError("it does not match the database, as after a restored backup")
+
+    async def _follow_vectors(self, shelves: Shelves) -> None:
+        for last_try in (bool(self._chroma_url), True):
+            try:
+                await self._copy_vectors(shelves)
+                self.vector_problem = None
+                return
+            except DatabaseUnavailable:
+                raise
+            except FootnoteError as error:
+                await self._lose_vectors(str(error))
+                if last_try:
+                    return
+
+    async def _copy_vectors(self, shelves: Shelves) -> None:
+        assert self._folder
+        folder, progress = self._folder, self._folder.progress
+        neighbours = self._neighbours or await asyncio.to_thread(self._open_neighbours, folder, shelves)
+        self._neighbours = neighbours
+        if progress.vector_index != neighbours.id:
+            progress.vector_index, progress.vectors = neighbours.id, 0
+        while progress.vectors < shelves.version and not self._closing:
+            page = await self._db.read(store.changes, progress.vectors, self._embedder)
+            await asyncio.to_thread(neighbours.write, page.items)
+            progress.vectors = page.cursor
+            await asyncio.to_thread(folder.save)
+            if not page.more:
+                break
+
+    async def _lose_vectors(self, problem: str) -> None:
+        if problem != self.vector_problem:
+            logger.warning("%s Searching by keyword meanwhile.", problem)
+        self.vector_problem, self._retry_at = problem, time.monotonic() + RETRY_SECONDS
+        await asyncio.to_thread(self._close_neighbours)
+
+    def _open(self, shelves: Shelves, *, afresh: bool) -> IndexFolder:
+        if self._folder and not self._folder.is_held():
+            self._release()
+        folder = self._folder = self._folder or IndexFolder(self._root)
+        origin = digest(FORMAT, shelves.identity, self._embedder)
+        ahead = folder.progress.keywords > shelves.version
+        if afresh or ahead or folder.progress.origin != origin:
+            self._built = False
+            self._close_neighbours()
+            self._keywords = None
+            folder.clear(origin)
+        if self._keywords is None:
+            self._keywords = KeywordIndex(folder.keywords)
+        return folder
+
+    def _open_neighbours(self, folder: IndexFolder, shelves: Shelves) -> "NeighbourIndex":
+        from agent.retrieval.index.vector_index import NeighbourIndex
+
+        if self.vector_problem:
+            shutil.rmtree(folder.vectors, ignore_errors=True)
+        name = f"footnote-{digest(shelves.identity, self._embedder)[:20]}"
+        return NeighbourIndex(name, folder.vectors, self._chroma_url)
+
+    def _close_neighbours(self) -> None:
+        neighbours, self._neighbours = self._neighbours, None
+        if neighbours:
+            with suppress(Exception):  # it may be closing because it broke
+                neighbours.close()
+
+    def _release(self) -> None:
+        self._built = False
+        self._close_neighbours()
+        if self._folder:
+            self._folder.release()
+        self._folder = self._keywords = None
+
+
+def _shelves(connection: sa.Connection) -> Shelves:
+    version = store.version(connection)  # first, so that the rest is at least as new
+    counts = store.passage_counts(connection)
+    return Shelves(store.identity(connection), version, counts, tuple(store.editions(connection)))

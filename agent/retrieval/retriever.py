@@ -1,0 +1,253 @@
+"""The library that a turn searches: gather candidates from both indexes, fuse, read the best few, and grade."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, replace
+
+from agent.core.errors import FootnoteError
+from agent.core.evidence import Found, Passage
+from agent.core.findings import Finding
+from agent.core.request import Said
+from agent.knowledge import store
+from agent.knowledge.vectors import count_missing
+from agent.providers.embeddings import Embedder, Vectors
+from agent.providers.reranker import Reranker
+from agent.retrieval import ranking
+from agent.retrieval.confidence import Signals, confidence, signals
+from agent.retrieval.editions import Preference, preference
+from agent.retrieval.index.indexes import Indexes
+from agent.retrieval.index.keyword_index import KeywordIndex
+from agent.retrieval.query import Inquiry, inquire
+from agent.retrieval.ranking import Candidate, Match
+from agent.retrieval.search_models import Bearing, Senses
+from agent.settings import Settings
+from agent.storage.database import Database
+from agent.text.plain import storable
+
+logger = logging.getLogger(__name__)
+
+GATHERED = 40
+"""Candidates from each index, for the message alone and again with its thread."""
+
+SMALL_SHELF = 200
+"""Up to this many passages beside others that are forbidden are all measured: a filtered Chroma can miss them."""
+
+EXAMINED = 40
+READ_IN_THREAD = 3
+EMBEDDED_FOR_RANKING = 16
+FOLLOW_SECONDS = 2.0
+BEST_SCORE = 2.0
+"""About the most that a candidate can score."""
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """A search's whole result, before it is cut down to a `Found`."""
+
+    ranked: Sequence[Candidate] = ()
+    signals: Signals | None = None
+
+    def found(self, limit: int | None = None) -> Found:
+        scored = (replace(each.passage, score=min(max(each.score / BEST_SCORE, 0), 1)) for each in self.ranked[:limit])
+        return Found(tuple(scored), confidence(self.signals))
+
+
+class Library:
+    def __init__(self, settings: Settings, db: Database, embedder: Embedder, reranker: Reranker) -> None:
+        self._db = db
+        self._embedder_name = embedder.name
+        self._senses = Senses(settings, embedder, reranker)
+        self._indexes = Indexes(settings, db, embedder.name)
+        self._follower: asyncio.Task[None] | None = None
+
+    async def ready(self) -> None:
+        """Build or open the indexes, and from now on keep them level between searches too."""
+        await self.refresh()
+        self._follower = self._follower or asyncio.create_task(self._keep_following())
+
+    async def refresh(self) -> None:
+        await self._indexes.follow()
+
+    async def search(
+        self,
+        text: str,
+        *,
+        history: Sequence[Said] = (),
+        collections: frozenset[str] | None = None,
+        exclude: Collection[str] = (),
+        limit: int = 8,
+    ) -> Found:
+        """Only in these collections, or with None in all; never a passage whose id is in `exclude`."""
+        return (await self.examine(text, history=history, collections=collections, exclude=exclude)).found(limit)
+
+    async def examine(
+        self,
+        text: str,
+        *,
+        history: Sequence[Said] = (),
+        collections: frozenset[str] | None = None,
+        exclude: Collection[str] = (),
+    ) -> Search:
+        await self._indexes.follow(patient=False)
+        shelves, keywords = self._indexes.shelves, self._indexes.keywords
+        stocked = shelves.counts.keys() if collections is None else shelves.counts.keys() & collections
+        if not stocked or not any(map(str.isalnum, text)):
+            return Search()
+        among = None if stocked == shelves.counts.keys() else stocked
+        editions = [edition for edition in shelves.editions if edition.collection in stocked]
+        asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
+        meant = preference(editions, storable(text), asked_before)
+        inquiry = await asyncio.to_thread(
+            lambda: inquire(keywords.corrected(keywords.spelled_out(meant.question)), history, keywords.rarity)
+        )
+        bearing = await self._senses.bearing(inquiry)
+        gathered = await self._gather(inquiry, bearing, keywords, among, GATHERED + len(exclude))
+        ids = [id_ for id_ in gathered if id_ not in exclude]
+        vectors = await self._db.read(store.get_vectors, ids, self._embedder_name) if bearing else {}
+        own, thread, fits = await asyncio.to_thread(_match, inquiry, bearing, keywords, ids, vectors)
+        passages = await self._db.read(store.get_passages, list(fits))
+        # The indexes only nominate. The database's word on a passage's collection is the one that counts.
+        allowed = meant.without_twins([passage for passage in passages if passage.collection in stocked])
+        return await self._judge(inquiry, _candidates(allowed, own, thread, fits, meant))
+
+    async def rank(self, text: str, passages: Sequence[Passage]) -> Found:
+        """Order and grade passages that are in no index, such as web results and attachments."""
+        if not passages or not text.strip():
+            return Found()
+        numbered = [replace(passage, id=str(number)) for number, passage in enumerate(passages)]
+        keywords = await asyncio.to_thread(_index_in_memory, numbered)
+        inquiry = await asyncio.to_thread(inquire, storable(text), (), keywords.rarity)
+        worded = await asyncio.to_thread(keywords.search, inquiry.weights, None, EMBEDDED_FOR_RANKING)
+        ids = list(dict.fromkeys([*worded, *(passage.id for passage in numbered)]))[:EMBEDDED_FOR_RANKING]
+        chosen = [numbered[int(id_)] for id_ in ids]
+        bearing = await self._senses.bearing(inquiry)
+        vectors = await self._senses.vectors(chosen) if bearing else {}
+        own, thread, fits = await asyncio.to_thread(_match, inquiry, bearing, keywords, ids, vectors)
+        candidates = _candidates([numbered[int(id_)] for id_ in fits], own, thread, fits, Preference(text))
+        found = (await self._judge(inquiry, candidates)).found()
+        return replace(found, passages=tuple(replace(passages[int(p.id)], score=p.score) for p in found.passages))
+
+    async def check(self) -> Finding:
+        """Runs a search, so that the indexes and both models are tried."""
+        try:
+            await self.refresh()
+            await self.examine("How do I get started?")
+        except FootnoteError as error:
+            return Finding("Indexes", "failed", str(error))
+        if problem := self._indexes.vector_problem or next(iter(self._senses.problems.values()), None):
+            return Finding("Indexes", "failed", problem)
+        if not (total := sum(self._indexes.shelves.counts.values())):
+            return Finding("Indexes", "warning", "Nothing is indexed. Add documents with `footnote ingest`.")
+        if missing := await self._db.read(count_missing, self._embedder_name):
+            waiting = f"{missing:,} of {total:,} passages have no vector from {self._embedder_name} yet"
+            return Finding("Indexes", "warning", f"{waiting}. `footnote ingest` or `footnote run` embeds them.")
+        return Finding("Indexes", "ok", f"{total:,} passages, embedded by {self._embedder_name}.")
+
+    async def close(self) -> None:
+        if self._follower:
+            self._follower.cancel()
+            await asyncio.wait([self._follower])
+        await self._indexes.close()
+
+    async def _gather(
+        self,
+        inquiry: Inquiry,
+        bearing: Bearing | None,
+        keywords: KeywordIndex,
+        among: Collection[str] | None,
+        limit: int,
+    ) -> list[str]:
+        wordings = [inquiry.weights]
+        if inquiry.earlier:
+            own, thread = inquiry.weights, inquiry.thread_weights
+            wordings.append({term: own.get(term, 0) + thread.get(term, 0) for term in {*own, *thread}})
+        ids = await asyncio.to_thread(lambda: [id_ for one in wordings for id_ in keywords.search(one, among, limit)])
+        if bearing and among and sum(self._indexes.shelves.counts.get(name, 0) for name in among) <= SMALL_SHELF:
+            return list(dict.fromkeys(ids + await asyncio.to_thread(keywords.members, among, SMALL_SHELF)))
+        if bearing:
+            ids += await self._indexes.nearest(bearing.own, among, limit)
+        if bearing and bearing.thread is not None:
+            ids += await self._indexes.nearest(bearing.own + 0.8 * bearing.thread, among, limit)
+        return list(dict.fromkeys(ids))
+
+    async def _judge(self, inquiry: Inquiry, candidates: Sequence[Candidate]) -> Search:
+        if not candidates:
+            return Search()
+        best = await asyncio.to_thread(lambda: [ranking.examine(each, inquiry) for each in candidates[:EXAMINED]])
+        ranked = sorted([*best, *candidates[EXAMINED:]], key=lambda each: -each.fit)
+        logits = await self._senses.read(inquiry.text, _passages(ranked[: ranking.worth_reading(ranked)]))
+        ranked[: len(logits)] = [replace(each, reading=logit) for each, logit in zip(ranked, logits, strict=False)]
+        if inquiry.in_thread:
+            ranked = ranking.ordered(ranked)
+            logits = await self._senses.read(inquiry.in_thread, _passages(ranked[: min(READ_IN_THREAD, len(logits))]))
+            ranked[: len(logits)] = map(ranking.read_in_thread, ranked, logits)
+        ranked = ranking.ordered(ranked)
+        top = ranked[0]
+        foreign = top.own.meaning is not None and self._senses.across_languages(inquiry.text, top.passage)
+        return Search(ranked, signals(inquiry, ranked[:EXAMINED], same_language=not foreign))
+
+    async def _keep_following(self) -> None:
+        while True:
+            await asyncio.sleep(FOLLOW_SECONDS)
+            with suppress(FootnoteError, OSError, ValueError):  # the next search meets it too, and reports it
+                await self._indexes.follow()
+
+
+@asynccontextmanager
+async def open_library(settings: Settings, db: Database, embedder: Embedder) -> AsyncIterator[Library]:
+    """Cheap: the indexes and models load on first use."""
+    library = Library(settings, db, embedder, Reranker.from_settings(settings))
+    try:
+        yield library
+    finally:
+        await library.close()
+
+
+def _match(
+    inquiry: Inquiry,
+    bearing: Bearing | None,
+    keywords: KeywordIndex,
+    ids: Sequence[str],
+    vectors: Mapping[str, Vectors],
+) -> tuple[dict[str, Match], dict[str, Match], dict[str, float]]:
+    """Every candidate is measured both ways, whichever index nominated it."""
+
+    def matches(weights: Mapping[str, float], vector: Vectors | None) -> dict[str, Match]:
+        wording = keywords.scores(weights, ids)
+        return {
+            id_: Match(bearing.similarity(vector, vectors.get(id_)) if bearing else None, wording.get(id_, 0.0))
+            for id_ in ids
+        }
+
+    own = matches(inquiry.weights, bearing.own if bearing else None)
+    thread = matches(inquiry.thread_weights, bearing.thread if bearing else None) if inquiry.earlier else {}
+    similarity = bearing.similarity(bearing.own, bearing.thread) if bearing else None
+    if similarity is None:
+        similarity = ranking.share(inquiry, frozenset(inquiry.importance).intersection(inquiry.thread_weights))
+    return own, thread, ranking.fuse(own, thread, kinship=1 if inquiry.in_thread else similarity / 0.3)
+
+
+def _candidates(
+    passages: Sequence[Passage],
+    own: Mapping[str, Match],
+    thread: Mapping[str, Match],
+    fits: Mapping[str, float],
+    meant: Preference,
+) -> list[Candidate]:
+    return [
+        Candidate(p, own[p.id], thread.get(p.id, Match(None, 0)), fits[p.id], passed_over=meant.passes_over(p))
+        for p in passages
+    ]
+
+
+def _passages(candidates: Sequence[Candidate]) -> list[Passage]:
+    return [candidate.passage for candidate in candidates]
+
+
+def _index_in_memory(passages: Sequence[Passage]) -> KeywordIndex:
+    keywords = KeywordIndex(None)
+    keywords.write(passages, ())
+    keywords.commit()
+    return keywords

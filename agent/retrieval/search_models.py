@@ -1,0 +1,122 @@
+"""The two models as a search uses them. Either may be away, or unable to read a text; the search then does without."""
+
+import logging
+import re
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from agent.core.errors import FootnoteError
+from agent.core.evidence import Passage
+from agent.knowledge.chunking.chunker import embedded_text
+from agent.providers.embeddings import Embedder, Vectors
+from agent.providers.reranker import Reranker
+from agent.retrieval.query import READ_CHARS, Inquiry
+from agent.settings import Settings
+from agent.settings.search import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANKER_MODEL
+from agent.text.language import detect
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+REST_SECONDS = 30.0
+"""How long a model that failed is left alone."""
+
+_LATIN = re.compile("[A-Za-zÀ-ɏ]")
+_UNRELATED = (
+    "Knead the dough and leave it to rise overnight.",
+    "The second violins enter in the ninth bar.",
+    "Glaciers carved these valleys long ago.",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Bearing:
+    """Where a message and its thread point, among the vectors."""
+
+    own: Vectors
+    thread: Vectors | None
+    floor: float
+    """What this model gives texts that have nothing in common: about 0 for some, 0.7 for others."""
+
+    def similarity(self, one: Vectors | None, other: Vectors | None) -> float | None:
+        if one is None or other is None or one.shape != other.shape:
+            return None
+        return (float(one @ other) - self.floor) / (1 - self.floor)
+
+
+class Senses:
+    def __init__(self, settings: Settings, embedder: Embedder, reranker: Reranker) -> None:
+        self.problems: dict[str, str] = {}
+        self._embedder = embedder
+        self._reranker = reranker
+        self._english_vectors = settings.embedding_model == DEFAULT_EMBEDDING_MODEL
+        self._english_reader = settings.reranker_model == DEFAULT_RERANKER_MODEL
+        self._floor = 0.0 if self._english_vectors else None
+        self._resting_until: dict[str, float] = {}
+
+    async def bearing(self, inquiry: Inquiry) -> Bearing | None:
+        if self._english_vectors and not _is_latin(inquiry.text):
+            return None
+        return await self._attempt("embedder", lambda: self._bearing(inquiry))
+
+    async def vectors(self, passages: Sequence[Passage]) -> dict[str, Vectors]:
+        texts = [embedded_text(passage) for passage in passages]
+        rows = await self._attempt("embedder", lambda: self._embedder.embed_passages(texts))
+        return {} if rows is None else {passage.id: row for passage, row in zip(passages, rows, strict=True)}
+
+    async def read(self, question: str, passages: Sequence[Passage]) -> list[float]:
+        """A logit for each passage, or none at all."""
+        if not passages or (self._english_reader and not self._suits_english_reader(question)):
+            return []
+        texts = [embedded_text(passage) for passage in passages]
+        return await self._attempt("reranker", lambda: self._reranker.score(_gist(question), texts)) or []
+
+    def across_languages(self, question: str, passage: Passage) -> bool:
+        """Whether the embedder alone can judge the pair, since they would share no words however well they fit."""
+        if self._english_vectors:
+            return False
+        language = detect(passage.text[:500])
+        return detect(question[:500], default=language) != language
+
+    def _suits_english_reader(self, question: str) -> bool:
+        """It makes something of French, which helps unless the embedder knows the language better."""
+        return _is_latin(question) and (self._english_vectors or detect(question[:500]) == "en")
+
+    async def _bearing(self, inquiry: Inquiry) -> Bearing:
+        vectors = await self._embedder.embed_queries([inquiry.text, *(text for text, _ in inquiry.earlier)])
+        if self._floor is None:
+            [question] = await self._embedder.embed_queries(["How do I change my account settings?"])
+            self._floor = float(np.clip(np.mean(await self._embedder.embed_passages(_UNRELATED) @ question), 0, 0.9))
+        if not inquiry.earlier:
+            return Bearing(vectors[0], None, self._floor)
+        thread = np.array([weight for _, weight in inquiry.earlier], np.float32) @ vectors[1:]
+        return Bearing(vectors[0], thread / max(float(np.linalg.norm(thread)), 1e-9), self._floor)
+
+    async def _attempt(self, model: str, work: Callable[[], Awaitable[T]]) -> T | None:
+        if time.monotonic() < self._resting_until.get(model, 0):
+            return None
+        try:
+            result = await work()
+        except FootnoteError as error:
+            if self.problems.get(model) != str(error):
+                logger.warning("%s Searching without the %s meanwhile.", error, model)
+            self.problems[model], self._resting_until[model] = str(error), time.monotonic() + REST_SECONDS
+            return None
+        self.problems.pop(model, None)
+        return result
+
+
+def _is_latin(text: str) -> bool:
+    """By words, so that a pasted identifier does not turn a Korean question into an English one."""
+    words = [word for word in text[:2000].split() if any(map(str.isalpha, word))]
+    latin = sum(all(_LATIN.match(letter) for letter in word if letter.isalpha()) for word in words)
+    return 2 * latin > len(words) or not words
+
+
+def _gist(question: str) -> str:
+    return question[:READ_CHARS]

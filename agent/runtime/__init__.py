@@ -1,0 +1,1 @@
+"""What a turn's nodes work with: services, context, state and memory."""

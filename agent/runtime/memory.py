@@ -1,0 +1,106 @@
+"""A thread's window of messages: what goes in, what a turn reads from it, and what is left when the turn ends."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
+from langgraph.runtime import Runtime
+
+from agent.core.reply import Reply
+from agent.core.request import Request, Said
+from agent.runtime.context import TurnContext
+from agent.runtime.state import Turn
+
+KEPT_CHARS = 3000
+"""Of each message, once its turn is over."""
+
+ASIDES = ("chat", "sources", "declined")
+"""Exchanges that say nothing about the thread's subject."""
+
+
+def opening_messages(request: Request) -> list[AnyMessage]:
+    earlier = [
+        (HumanMessage if said.role == "user" else AIMessage)(
+            said.text[:KEPT_CHARS], id=f"{request.id}:{number}", name=said.author or None
+        )
+        for number, said in enumerate(request.history)
+    ]
+    return [*earlier, HumanMessage(request.text, id=request.id)]
+
+
+def divide(messages: Sequence[AnyMessage]) -> tuple[Sequence[AnyMessage], Sequence[AnyMessage]]:
+    """The messages before this turn, and those from its question on."""
+    start = max(index for index, message in enumerate(messages) if isinstance(message, HumanMessage))
+    return messages[:start], messages[start:]
+
+
+def history(messages: Sequence[AnyMessage], *, asides: bool = False) -> tuple[Said, ...]:
+    """What was said before this turn."""
+    return tuple(
+        Said("user" if isinstance(message, HumanMessage) else "assistant", message.text, message.name or "")
+        for message in divide(messages)[0]
+        if _is_speech(message) and (asides or not message.additional_kwargs.get("aside"))
+    )
+
+
+def transcript(said: Sequence[Said], *, chars: int) -> str:
+    """For a prompt or a summary: one message a line, each cut to `chars`."""
+    return "\n".join(
+        f"{entry.author or ('User' if entry.role == 'user' else 'Bot')}: {' '.join(entry.text.split())[:chars]}"
+        for entry in said
+    )
+
+
+def evidence_left(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+    """The artifacts of earlier turns that cited something, oldest first."""
+    artifacts = (message.artifact for message in divide(messages)[0] if isinstance(message, ToolMessage))
+    return [artifact for artifact in artifacts if "turn" in (artifact or {})]
+
+
+def window(messages: Sequence[AnyMessage], size: int) -> list[AnyMessage]:
+    """The last `size` things said, with the evidence between them. What an unfinished turn left behind goes."""
+    folded = {
+        message.tool_call_id
+        for message in messages
+        if isinstance(message, ToolMessage) and "turn" in (message.artifact or {})
+    }
+    whole = [message for message in messages if _is_speech(message) or _call_id(message) in folded]
+    spoken = [index for index, message in enumerate(whole) if _is_speech(message)]
+    return whole[spoken[-size] :] if len(spoken) > size else whole
+
+
+async def remember(state: Turn, runtime: Runtime[TurnContext]) -> dict[str, Any]:
+    """End the turn. Its tool calls fold into one, which names the cited passages and holds none of their text."""
+    reply = Reply.model_validate(state["reply"])
+    turn = state["request_id"]
+    earlier, (question, *_) = divide(state["messages"])
+    aside = reply.kind in ASIDES or state["route"] == "person"
+    exchange: list[AnyMessage] = [
+        HumanMessage(question.text[:KEPT_CHARS], id=question.id, additional_kwargs={"aside": aside})
+    ]
+    if reply.citations and reply.kind != "sources":
+        passages = list(dict.fromkeys(citation.passage for citation in reply.citations))
+        call = {"name": "get_context", "args": {"query": state["question"][:200]}, "id": f"{turn}:evidence"}
+        exchange += [
+            AIMessage("", tool_calls=[call]),
+            ToolMessage("", tool_call_id=call["id"], artifact={"turn": turn, "passages": passages}),
+        ]
+    if reply.text:
+        exchange.append(AIMessage(reply.text[:KEPT_CHARS], additional_kwargs={"aside": aside or reply.level == 3}))
+    kept = window([*earlier, *exchange], runtime.context.services.settings.history_messages)
+    return {
+        "messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *kept],
+        "last_kind": state.get("last_kind") if reply.kind == "sources" else reply.kind,
+        "awaits": reply.awaits,
+    }
+
+
+def _is_speech(message: AnyMessage) -> bool:
+    return _call_id(message) is None
+
+
+def _call_id(message: AnyMessage) -> str | None:
+    if isinstance(message, ToolMessage):
+        return message.tool_call_id
+    return message.tool_calls[0]["id"] if isinstance(message, AIMessage) and message.tool_calls else None

@@ -1,0 +1,88 @@
+"""What a process opens once and every turn shares."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from agent.intent import Triage
+from agent.providers.embeddings import Embedder
+from agent.providers.entailment import Entailment
+from agent.providers.reranker import Reranker
+from agent.retrieval.retriever import Library, open_library
+from agent.settings import Settings
+from agent.storage import open_database
+from agent.storage.checkpoints import Checkpoints, open_checkpoints
+from agent.storage.database import Database
+from agent.storage.locks import Presence, open_presence
+from agent.verification.check import ClaimChecker
+
+if TYPE_CHECKING:
+    from agent.providers.chat import ChatModel
+    from agent.providers.web import WebSearch
+
+
+@dataclass(frozen=True)
+class Services:
+    settings: Settings
+    db: Database
+    presence: Presence
+    checkpoints: Checkpoints
+    embedder: Embedder
+    reranker: Reranker
+    entailment: Entailment
+    library: Library
+    checker: ClaimChecker
+    triage: Triage
+    model: "ChatModel | None"
+    web: "WebSearch | None"
+
+    async def warm_up(self) -> None:
+        """Load the indexes and local models, so that the first asker does not wait for them."""
+        await self.library.ready()
+        await self.triage.read("How are the models loaded before the first question?")
+        await self.reranker.score("ready", ["ready"])
+
+
+@asynccontextmanager
+async def open_services(
+    settings: Settings, *, upgrade: bool = False, role: str = "terminal"
+) -> AsyncIterator[Services]:
+    async with AsyncExitStack() as stack:
+        db = await stack.enter_async_context(open_database(settings, upgrade=upgrade))
+        embedder, entailment = Embedder.from_settings(settings), Entailment.from_settings(settings)
+        model, web = await asyncio.to_thread(lambda: (chat_model(settings), web_search(settings)))
+        for client in (model, web):
+            if client:
+                stack.push_async_callback(client.close)
+        yield Services(
+            settings=settings,
+            db=db,
+            presence=await stack.enter_async_context(open_presence(db, role)),
+            checkpoints=await stack.enter_async_context(open_checkpoints(db)),
+            embedder=embedder,
+            reranker=Reranker.from_settings(settings),
+            library=await stack.enter_async_context(open_library(settings, db, embedder)),
+            entailment=entailment,
+            checker=ClaimChecker(entailment),
+            triage=Triage(embedder),
+            model=model,
+            web=web,
+        )
+
+
+def chat_model(settings: Settings) -> "ChatModel | None":
+    if not (settings.openai_api_key or settings.openai_base_url):
+        return None
+    from agent.providers.chat import ChatModel
+
+    return ChatModel(settings)
+
+
+def web_search(settings: Settings) -> "WebSearch | None":
+    if not settings.tavily_api_key:  # without a key the SDK would still send queries
+        return None
+    from agent.providers.web import WebSearch
+
+    return WebSearch(settings, settings.tavily_api_key.get_secret_value())

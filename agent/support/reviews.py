@@ -1,0 +1,58 @@
+"""Replies in a channel on trial, which wait for staff to send, edit or discard them."""
+
+import time
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from agent.core.identity import Actor
+from agent.core.request import Place
+from agent.storage.database import insert
+from agent.storage.tables.support import trial_drafts
+from agent.support.stored_turns import Given
+
+Decision = Literal["sent", "edited", "discarded"]
+
+
+@dataclass(frozen=True, slots=True)
+class TrialDraft:
+    turn_id: str
+    state: Literal["pending"] | Decision
+    link: str | None
+    card_place: Place | None
+    decided_name: str
+
+
+def hold(connection: sa.Connection, given: Given) -> None:
+    row = insert(connection, trial_drafts).values(
+        turn_id=given.id, thread_id=given.thread_id, place=given.place.key, state="pending", created_at=time.time()
+    )
+    connection.execute(row.on_conflict_do_nothing())
+
+
+def place_card(connection: sa.Connection, turn_id: str, place: Place, link: str | None) -> None:
+    connection.execute(trial_drafts.update().filter_by(turn_id=turn_id).values(card_place=place.key, link=link))
+
+
+def decide(connection: sa.Connection, turn_id: str, decision: Decision, by: Actor) -> bool:
+    """False when somebody decided first."""
+    pending = trial_drafts.update().filter_by(turn_id=turn_id, state="pending")
+    return bool(connection.execute(pending.values(state=decision, decided_by=by.key, decided_name=by.name)).rowcount)
+
+
+def find_trial(connection: sa.Connection, turn_id: str) -> TrialDraft | None:
+    row = connection.execute(sa.select(trial_drafts).filter_by(turn_id=turn_id)).first()
+    if row is None:
+        return None
+    return TrialDraft(turn_id, row.state, row.link, row.card_place and Place.from_key(row.card_place), row.decided_name)
+
+
+def unshown(connection: sa.Connection) -> list[str]:
+    """The turns whose draft has no card yet."""
+    return list(connection.scalars(sa.select(trial_drafts.c.turn_id).filter_by(state="pending", card_place=None)))
+
+
+def was_posted(connection: sa.Connection, turn_id: str) -> bool:
+    draft = find_trial(connection, turn_id)
+    return draft is None or draft.state in ("sent", "edited")

@@ -1,0 +1,1 @@
+"""Answers that staff saved: drafting, storing and recognising them."""

@@ -1,0 +1,105 @@
+"""The draft of an answer that waits for staff to save, edit or discard it."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from agent.core.identity import Actor
+from agent.knowledge.access import own_collection, personal_collection, thread_collection
+from agent.storage.tables.support import answer_drafts, tickets
+from agent.support.tickets.store import Ticket, lock_desk
+from agent.support.tickets.timeline import Event, events_of, same_person
+from agent.text.plain import one_line, storable
+from agent.text.secrets import mask
+
+QUESTION_CHARS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    question: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    number: int
+    ticket: int
+    thread_id: str
+    question: str
+    text: str
+    """Empty when staff wrote nothing that the bot could see."""
+    author: str
+    author_name: str
+    collection: str
+    state: Literal["pending", "saved", "discarded"]
+    created_at: float
+
+
+def verbatim(question: str, replies: Sequence[str]) -> Wording:
+    return Wording(one_line(question, QUESTION_CHARS), mask("\n\n".join(replies)).strip())
+
+
+def audience_of(ticket: Ticket, *, secluded: bool) -> str:
+    """The collection that only those who could read the ticket's thread can read."""
+    if ticket.private:
+        return personal_collection(ticket.asker)
+    return thread_collection(ticket.place) if secluded else own_collection(ticket.place)
+
+
+def replies_to(connection: sa.Connection, ticket: Ticket) -> list[Event]:
+    """What may be an answer, since the ticket was last opened. Whether a `said` came from staff is yet to be asked."""
+    answered_own = same_person(ticket.asker, ticket.owner or "")
+    return [
+        event
+        for event in events_of(connection, ticket.number)
+        if event.text.strip() and event.created_at >= ticket.opened_at
+        if event.kind == "answered"
+        or (event.kind == "said" and (answered_own or not same_person(event.person, ticket.asker)))
+    ]
+
+
+def author_of(replies: Sequence[Event], names: dict[str, str]) -> Actor:
+    """Named for all who replied, and keyed by the one who wrote most."""
+    written: Counter[str] = Counter()
+    for reply in replies:
+        written[reply.person] += len(reply.text)
+    people = [person for person, _ in written.most_common()]
+    return Actor(people[0], ", ".join(names[person] for person in people))
+
+
+def add_draft(connection: sa.Connection, ticket: Ticket, wording: Wording, by: Actor, collection: str) -> Draft | None:
+    """None when another worker was first, or the ticket was reopened meanwhile."""
+    lock_desk(connection)
+    due = (tickets.c.number == ticket.number) & tickets.c.draft_due & (tickets.c.resolved_at == ticket.resolved_at)
+    if not connection.execute(tickets.update().where(due).values(draft_due=False)).rowcount:
+        return None
+    row = answer_drafts.insert().values(
+        ticket=ticket.number,
+        thread_id=ticket.thread_id,
+        question=storable(wording.question),
+        text=storable(wording.text),
+        author=by.key,
+        author_name=storable(by.name),
+        collection=collection,
+        state="pending",
+        created_at=time.time(),
+    )
+    return Draft(**connection.execute(row.returning(answer_drafts)).mappings().one())
+
+
+def find_draft(connection: sa.Connection, number: int) -> Draft | None:
+    row = connection.execute(sa.select(answer_drafts).filter_by(number=number)).mappings().first()
+    return Draft(**row) if row else None
+
+
+def change_draft(connection: sa.Connection, number: int, **values: str) -> Draft | None:
+    """None when it was already saved or discarded."""
+    lock_desk(connection)
+    change = answer_drafts.update().filter_by(number=number, state="pending").values(**values)
+    row = connection.execute(change.returning(answer_drafts)).mappings().first()
+    return Draft(**row) if row else None

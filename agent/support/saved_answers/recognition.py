@@ -1,0 +1,145 @@
+"""Recognising a saved answer's question in other words.
+
+Document search ranks by shared words, so it misses "is it cheaper for non-profits?" for an answer about a discount for
+charities, and takes "a discount for students?" for it. Comparing question with question gets both right.
+"""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import sqlalchemy as sa
+
+from agent.core.errors import FootnoteError
+from agent.core.evidence import Found, Passage
+from agent.knowledge.store import document_passages
+from agent.providers.embeddings import Embedder, Vectors
+from agent.providers.entailment import Entailment
+from agent.retrieval.terms import terms
+from agent.storage.database import Database, DatabaseUnavailable
+from agent.storage.tables.support import staff_answers
+from agent.support.saved_answers.store import SOURCE, StaffAnswer, find_answers
+from agent.text.language import detect
+
+CANDIDATES = 3
+RELATED = 0.38
+"""The least cosine at which two questions are worth comparing."""
+SURE = 0.8
+"""From here on a saved answer comes before the documents, which staff may have saved it to put right."""
+DIFFERENT = -3.0
+"""Log odds below which neither question follows from the other."""
+COMPARED_CHARS = 400
+
+
+async def with_staff_answers(
+    db: Database,
+    embedder: Embedder,
+    model: Entailment,
+    question: str,
+    found: Found,
+    *,
+    collections: frozenset[str] | None,
+    exclude: Collection[str] = (),
+) -> Found:
+    """The search's result, with the saved answers to this question put in and those to its look-alikes taken out."""
+    question = question[:COMPARED_CHARS]
+    try:
+        related = await _related(db, embedder, question, collections)
+    except DatabaseUnavailable:
+        raise
+    except FootnoteError:  # the embedder is away; the search has said so, and finds saved answers by keyword
+        return found
+    if not related or detect(question) != "en":  # the entailment model reads English only
+        return found
+    for answer, cosine in reversed(related):
+        both_ways = await model.odds(question, answer.question), await model.odds(answer.question, question)
+        if both_ways[0] is None or both_ways[1] is None:
+            break
+        odds = max(both_ways[0], both_ways[1])
+        if (chance := sameness(odds, cosine)) >= 0.5:
+            collection = next(name for name in answer.collections if collections is None or name in collections)
+            passages = await db.read(document_passages, collection, SOURCE, answer.document)
+            found = _promoted(found, answer, [one for one in passages if one.id not in exclude], chance)
+        elif odds < DIFFERENT and _swaps_a_word(question, answer):
+            found = _without(found, answer)
+    return found
+
+
+def sameness(odds: float, cosine: float) -> float:
+    """The chance that two questions ask the same. Questions rarely entail each other outright, hence the offset."""
+    return 1 / (1 + math.exp(-(odds + 1.5 + 4 * (cosine - 0.6))))
+
+
+def _swaps_a_word(question: str, answer: StaffAnswer) -> bool:
+    """It has the saved question's shape, but asks about something that the saved answer never mentions."""
+    asked, saved = set(terms(question)), set(terms(answer.question))
+    return 2 * len(asked & saved) >= len(saved) and bool(asked - saved - set(terms(answer.text)))
+
+
+def _is_of(passage: Passage, answer: StaffAnswer) -> bool:
+    return passage.origin == "staff" and passage.document == answer.document
+
+
+def _promoted(found: Found, answer: StaffAnswer, passages: list[Passage], chance: float) -> Found:
+    if not passages:
+        return found
+    led = bool(found.passages) and _is_of(found.passages[0], answer)
+    others = [passage for passage in found.passages if not _is_of(passage, answer)]
+    rival = others[0] if others and not led else None
+    if rival and chance < (found.confidence if rival.origin == "staff" else min(SURE, found.confidence)):
+        return replace(found, passages=(rival, *(replace(one, score=chance) for one in passages), *others[1:]))
+    score = max([chance, *(passage.score for passage in found.passages)])
+    return Found((*(replace(one, score=score) for one in passages), *others), max(chance, found.confidence))
+
+
+def _without(found: Found, answer: StaffAnswer) -> Found:
+    others = tuple(passage for passage in found.passages if not _is_of(passage, answer))
+    if found.passages and _is_of(found.passages[0], answer):
+        return Found(others, min(found.confidence, others[0].score) if others else 0.0)
+    return replace(found, passages=others)
+
+
+async def _related(
+    db: Database, embedder: Embedder, question: str, collections: frozenset[str] | None
+) -> list[tuple[StaffAnswer, float]]:
+    """The readable answers whose questions are nearest, with their cosines; nearest first."""
+    vectors, missing = await db.read(_stored_vectors, embedder.name, collections)
+    if missing:
+        fresh = dict(zip(missing, await embedder.embed_queries(list(missing.values())), strict=True))
+        await db.write(_store_vectors, embedder.name, missing, fresh)
+        vectors |= fresh
+    if not vectors:
+        return []
+    [asked] = await embedder.embed_queries([question])
+    cosines = {number: cosine for number, vector in vectors.items() if (cosine := float(vector @ asked)) >= RELATED}
+    nearest = sorted(cosines, key=lambda number: -cosines[number])[:CANDIDATES]
+    answers = (
+        await db.read(find_answers, staff_answers.c.number.in_(nearest), _readable(collections)) if nearest else []
+    )
+    return sorted(((answer, cosines[answer.number]) for answer in answers), key=lambda pair: -pair[1])
+
+
+def _readable(collections: frozenset[str] | None) -> sa.ColumnElement[bool]:
+    if collections is None:
+        return sa.true()
+    return staff_answers.c.collection.in_(collections) | staff_answers.c.widened_to.in_(collections)
+
+
+def _stored_vectors(
+    connection: sa.Connection, embedder: str, collections: frozenset[str] | None
+) -> tuple[dict[int, Vectors], dict[int, str]]:
+    """By answer: the vectors that this embedder made, and the questions that it has yet to embed."""
+    table = staff_answers.c
+    query = sa.select(table.number, table.question, table.embedder, table.vector).where(_readable(collections))
+    rows = connection.execute(query).all()
+    vectors = {row.number: np.frombuffer(row.vector, "<f4") for row in rows if row.embedder == embedder}
+    return vectors, {row.number: row.question for row in rows if row.embedder != embedder}
+
+
+def _store_vectors(
+    connection: sa.Connection, embedder: str, questions: dict[int, str], vectors: dict[int, Vectors]
+) -> None:
+    for number in sorted(vectors):
+        unedited = staff_answers.update().filter_by(number=number, question=questions[number])
+        connection.execute(unedited.values(embedder=embedder, vector=vectors[number].astype("<f4").tobytes()))

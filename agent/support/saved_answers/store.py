@@ -1,0 +1,177 @@
+"""Answers that staff saved. Each is also a document, so that search finds it and a receipt can quote it."""
+
+import time
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from agent.core.errors import FootnoteError
+from agent.core.identity import Actor
+from agent.core.reply import Reply
+from agent.knowledge.document_writer import put_document, remove_document
+from agent.messages import say
+from agent.settings import Settings
+from agent.storage.tables.support import staff_answers
+from agent.support.saved_answers.drafts import Wording, change_draft
+from agent.support.tickets.store import get_ticket, lock_desk
+
+SOURCE = "staff-answers"
+DAY = 86_400
+
+
+class NoSuchAnswer(FootnoteError):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"There is no saved answer {number}. `footnote answers` lists them.")
+
+
+@dataclass(frozen=True, slots=True)
+class StaffAnswer:
+    number: int
+    thread_id: str | None
+    ticket: int
+    place: str
+    asker: str
+    question: str
+    text: str
+    author: str
+    author_name: str
+    collection: str
+    widened_to: str | None
+    saved_at: float
+    reviewed_at: float
+    in_review: bool
+    post: str | None
+
+    @property
+    def document(self) -> str:
+        return f"staff-answer-{self.number}"
+
+    @property
+    def collections(self) -> list[str]:
+        """Widening adds to its audience, since the thread's own channel may not read the wider collection."""
+        return list(dict.fromkeys(filter(None, (self.collection, self.widened_to))))
+
+    @property
+    def date(self) -> str:
+        return datetime.fromtimestamp(self.saved_at, UTC).date().isoformat()
+
+
+_COLUMNS = [staff_answers.c[field.name] for field in fields(StaffAnswer)]
+
+
+def save(connection: sa.Connection, settings: Settings, draft_number: int) -> StaffAnswer | None:
+    """None when the draft was already dealt with. It replaces what was saved before the ticket was reopened."""
+    draft = change_draft(connection, draft_number, state="saved")
+    if draft is None:
+        return None
+    ticket, now = get_ticket(connection, draft.ticket), time.time()
+    for earlier in find_answers(connection, staff_answers.c.ticket == ticket.number):
+        remove(connection, earlier.number)
+    row = staff_answers.insert().values(
+        thread_id=ticket.thread_id,
+        ticket=ticket.number,
+        place=ticket.place.key,
+        asker=ticket.asker,
+        question=draft.question,
+        text=draft.text,
+        author=draft.author,
+        author_name=draft.author_name,
+        collection=draft.collection,
+        saved_at=now,
+        reviewed_at=now,
+        in_review=False,
+    )
+    saved = StaffAnswer(**connection.execute(row.returning(*_COLUMNS)).mappings().one())
+    _publish(connection, settings, saved)
+    return saved
+
+
+def widen(connection: sa.Connection, settings: Settings, number: int, collection: str) -> StaffAnswer:
+    before = _locked(connection, number)
+    if before.widened_to not in (None, collection, before.collection):
+        remove_document(connection, collection=str(before.widened_to), source=SOURCE, document=before.document)
+    return _publish(connection, settings, _change(connection, number, widened_to=collection))
+
+
+def revise(connection: sa.Connection, settings: Settings, number: int, wording: Wording, by: Actor) -> StaffAnswer:
+    """New words are cited with the name of whoever wrote them, and today's date."""
+    before = _locked(connection, number)
+    if wording.text != before.text:
+        _change(connection, number, text=wording.text, author=by.key, author_name=by.name, saved_at=time.time())
+    _change(connection, number, question=wording.question, embedder=None)
+    return _publish(connection, settings, keep(connection, number))
+
+
+def keep(connection: sa.Connection, number: int) -> StaffAnswer:
+    _locked(connection, number)
+    return _change(connection, number, reviewed_at=time.time(), in_review=False)
+
+
+def remove(connection: sa.Connection, number: int) -> StaffAnswer:
+    answer = _locked(connection, number)
+    for collection in answer.collections:
+        remove_document(connection, collection=collection, source=SOURCE, document=answer.document)
+    connection.execute(staff_answers.delete().filter_by(number=number))
+    return answer
+
+
+def due_for_review(connection: sa.Connection, settings: Settings, now: float) -> list[StaffAnswer]:
+    if not settings.staff_answer_review_days:
+        return []
+    aged = staff_answers.c.reviewed_at <= now - settings.staff_answer_review_days * DAY
+    return find_answers(connection, aged, ~staff_answers.c.in_review)
+
+
+def begin_review(connection: sa.Connection, answer: StaffAnswer) -> StaffAnswer | None:
+    """None when somebody dealt with it meanwhile."""
+    waiting = staff_answers.update().filter_by(number=answer.number, reviewed_at=answer.reviewed_at, in_review=False)
+    row = connection.execute(waiting.values(in_review=True).returning(*_COLUMNS)).mappings().first()
+    return StaffAnswer(**row) if row else None
+
+
+def shown_under(connection: sa.Connection, number: int, post: str) -> None:
+    _change(connection, number, post=post)
+
+
+def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[StaffAnswer]:
+    rows = connection.execute(sa.select(*_COLUMNS).where(*where).order_by(staff_answers.c.number))
+    return [StaffAnswer(**row) for row in rows.mappings()]
+
+
+def cited_in(connection: sa.Connection, reply: Reply) -> StaffAnswer | None:
+    """The saved answer that a reply drew on, if it is still saved."""
+    numbers = [int(one.document.rpartition("-")[2]) for one in reply.citations if one.origin == "staff"]
+    return next(iter(find_answers(connection, staff_answers.c.number.in_(numbers))), None)
+
+
+def get_answer(connection: sa.Connection, number: int) -> StaffAnswer:
+    found = find_answers(connection, staff_answers.c.number == number) if 0 < number < 2**63 else []
+    if not found:
+        raise NoSuchAnswer(number)
+    return found[0]
+
+
+def _locked(connection: sa.Connection, number: int) -> StaffAnswer:
+    lock_desk(connection)
+    return get_answer(connection, number)
+
+
+def _change(connection: sa.Connection, number: int, **values: object) -> StaffAnswer:
+    change = staff_answers.update().filter_by(number=number).values(**values).returning(*_COLUMNS)
+    return StaffAnswer(**connection.execute(change).mappings().one())
+
+
+def _publish(connection: sa.Connection, settings: Settings, answer: StaffAnswer) -> StaffAnswer:
+    for collection in answer.collections:
+        put_document(
+            connection,
+            collection=collection,
+            source=SOURCE,
+            document=answer.document,
+            title=answer.question,  # so that the same question in other words finds it
+            section=say("learning.byline", settings.language, author=answer.author_name, date=answer.date),
+            text=answer.text,
+            origin="staff",
+        )
+    return answer

@@ -1,0 +1,80 @@
+"""The replies that the bot has given, as buttons and staff refer to them."""
+
+import hashlib
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from agent.core.reply import Page, Reply
+from agent.core.request import Place
+from agent.messages import say
+from agent.storage.tables.conversations import threads, turns
+from agent.text.plain import one_line
+
+ANSWER_KINDS = ("answer", "known_error", "report")
+SUMMARY_TURNS = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    number: int
+    id: str
+    thread_id: str
+    place: Place
+    private: bool
+    asker: str
+    question: str
+    reply: Reply
+    created_at: float
+
+    @property
+    def handle(self) -> str:
+        """Short enough for a button. The hash keeps an old button from reaching a turn that reused its number."""
+        return f"{self.number}.{hashlib.sha256(self.id.encode()).hexdigest()[:8]}"
+
+    @property
+    def pages(self) -> list[Page]:
+        """The documents that it cited or came near."""
+        cited = (
+            Page(document=one.document, title=one.title, url=one.url)
+            for one in self.reply.citations
+            if one.origin == "docs"
+        )
+        return list({page.document: page for page in (*cited, *self.reply.nearest)}.values())
+
+
+def find_given(connection: sa.Connection, turn_id: str) -> Given | None:
+    return next(iter(_latest(connection, 1, turns.c.id == turn_id)), None)
+
+
+def by_handle(connection: sa.Connection, handle: str) -> Given | None:
+    number = handle.partition(".")[0]
+    found = _latest(connection, 1, turns.c.number == int(number)) if number.isdecimal() and len(number) < 10 else []
+    return next((given for given in found if given.handle == handle), None)
+
+
+def last_answer(connection: sa.Connection, thread_id: str) -> Given | None:
+    return next(iter(_latest(connection, 1, turns.c.thread_id == thread_id, turns.c.kind.in_(ANSWER_KINDS))), None)
+
+
+def is_latest(connection: sa.Connection, given: Given) -> bool:
+    return not _latest(connection, 1, turns.c.thread_id == given.thread_id, turns.c.number > given.number)
+
+
+def summary_up_to(connection: sa.Connection, given: Given, language: str) -> str:
+    """The exchanges that led to this reply, a line for each message."""
+    exchanges = _latest(connection, SUMMARY_TURNS, turns.c.thread_id == given.thread_id, turns.c.number <= given.number)
+    asker = say("desk.summary_asker", language)
+    return "\n".join(
+        f"{asker}: {one_line(turn.question, 200)}\nFootnote: {one_line(turn.reply.text, 200)}"
+        for turn in reversed(exchanges)
+    )
+
+
+def _latest(connection: sa.Connection, limit: int, *where: sa.ColumnElement[bool]) -> list[Given]:
+    columns = (turns.c[name] for name in ("number", "id", "thread_id", "asker", "question", "reply", "created_at"))
+    query = sa.select(*columns, threads.c.place, threads.c.private).join_from(turns, threads).where(*where)
+    return [
+        Given(**{**row, "place": Place.from_key(row["place"]), "reply": Reply.model_validate(row["reply"])})
+        for row in connection.execute(query.order_by(turns.c.number.desc()).limit(limit)).mappings()
+    ]

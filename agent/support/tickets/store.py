@@ -1,0 +1,266 @@
+"""A ticket and its life: open, claimed, resolved, reopened. A thread has at most one that is not resolved."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from agent.core.errors import FootnoteError
+from agent.core.identity import Actor
+from agent.core.reply import Page
+from agent.core.request import Place, Request
+from agent.settings import Settings
+from agent.storage.database import serialise
+from agent.storage.tables.conversations import turns
+from agent.storage.tables.support import ticket_events, tickets
+from agent.support.tickets.timeline import add_event, events_of, find_event
+from agent.text.plain import storable
+
+State = Literal["open", "claimed", "resolved", "reopened"]
+Reason = Literal["no_answer", "unsure", "needs_staff", "asked", "not_helped", "code", "failure"]
+Priority = Literal["normal", "high"]
+
+CARD_QUESTION_CHARS = 600
+"""A longer question is cut short on its card, and posted whole beneath it."""
+
+LIVE = tickets.c.state.in_(("open", "claimed", "reopened"))
+UNCLAIMED = tickets.c.state.in_(("open", "reopened"))
+
+_URGENT = re.compile(
+    r"(?<!not )(?<!non-)(?<!pas )\b(?:urgent(?:e|ly)?|urgence|emergency|outage|data loss|breach|hacked|en panne"
+    r"|(?:prod|production|site|service|system|everything) (?:is |went )?down)\b|긴급|장애",
+    re.IGNORECASE,
+)
+
+
+class NoSuchTicket(FootnoteError):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"There is no ticket {number}. `footnote tickets` lists them.")
+
+
+@dataclass(frozen=True, slots=True)
+class Ticket:
+    number: int
+    thread_id: str
+    place: Place
+    asker: str
+    asker_name: str
+    private: bool
+    language: str
+    question: str
+    summary: str
+    steps: tuple[str, ...]
+    nearest: tuple[Page, ...]
+    reason: Reason
+    priority: Priority
+    state: State
+    owner: str | None
+    owner_name: str
+    created_at: float
+    opened_at: float
+    claimed_at: float | None
+    resolved_at: float | None
+    similar: list[int] | None
+    """None until it has been compared with the other tickets."""
+    link: str | None
+    card_place: Place | None
+    word_owed: Literal["any", "arrival"] | None
+    """What the asker has yet to hear about the card: any news at all, or that it arrived after all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    number: int
+    existing: bool
+    """The thread already had this ticket open, and the request was added to it."""
+
+
+def staff_channel_for(settings: Settings, place: Place) -> str | None:
+    """The id of the channel that gets this place's tickets. The terminal has none."""
+    shared = {"slack": settings.slack_staff_channel, "discord": settings.discord_staff_channel}
+    if place.platform not in shared:
+        return None
+    return settings.channel(place.channel).staff_channel or shared[place.platform] or None
+
+
+def staff_channels(settings: Settings, platform: str) -> list[str]:
+    """Every staff channel on a platform. Discord's ids are all digits; Slack's never are."""
+    served = [channel for channel in settings.channels if channel.isdigit() == (platform == "discord")]
+    found = (staff_channel_for(settings, Place(platform, "", channel)) for channel in ("", *served))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def priority_of(question: str, reason: Reason) -> Priority:
+    return "high" if reason == "code" or _URGENT.search(question) else "normal"
+
+
+def open_ticket(
+    connection: sa.Connection,
+    request: Request,
+    *,
+    question: str,
+    summary: str,
+    steps: Sequence[str],
+    nearest: Sequence[Page],
+    reason: Reason,
+    language: str,
+) -> Opened:
+    """Open a ticket, add to the thread's open one, or reopen the one just resolved. Safe to repeat."""
+    if request.thread_id is None:
+        raise ValueError("A question that stands alone cannot have a ticket.")
+    lock_desk(connection)
+    if done := find_event(connection, request.id):
+        return Opened(done.ticket, existing=done.kind == "added")
+
+    asker, question = Actor(request.user), storable(question)
+    latest = next(iter(find_tickets(connection, tickets.c.thread_id == request.thread_id, newest=1)), None)
+    if live := live_ticket(connection, request.thread_id):
+        news = "" if question == live.question else question
+        add_event(connection, live.number, "added", asker, key=request.id, text=news, unsent=bool(news))
+        if priority_of(question, reason) == "high":
+            update_ticket(connection, live.number, priority="high", card_stale=True)
+        return Opened(live.number, existing=True)
+    if latest and _is_same_matter(connection, latest, question, reason):
+        news = "" if question == latest.question else question
+        reopen(connection, latest.number, asker, key=request.id, text=news)
+        return Opened(latest.number, existing=False)
+
+    now = time.time()
+    number: int = connection.execute(
+        tickets.insert().returning(tickets.c.number),
+        {
+            "thread_id": request.thread_id,
+            "place": request.place.key,
+            "asker": request.user,
+            "private": request.private,
+            "language": language,
+            "question": question,
+            "summary": storable(summary),
+            "steps": [storable(step) for step in steps],
+            "nearest": [page.model_dump() for page in nearest],
+            "reason": reason,
+            "priority": priority_of(question, reason),
+            "state": "open",
+            "created_at": now,
+            "opened_at": now,
+        },
+    ).scalar_one()
+    add_event(connection, number, "opened", asker, key=request.id, unsent=len(question) > CARD_QUESTION_CHARS)
+    return Opened(number, existing=False)
+
+
+def claim(connection: sa.Connection, number: int, by: Actor) -> bool:
+    """Whether this claim won. It loses to an earlier one, and on a resolved ticket."""
+    ticket = _locked(connection, number)
+    if ticket.state in ("claimed", "resolved"):
+        return False
+    first = ticket.claimed_at or time.time()
+    _move(connection, number, "claimed", owner=by.key, owner_name=by.name, claimed_at=first)
+    add_event(connection, number, "claimed", by, unsent=ticket.private)
+    return True
+
+
+def resolve(connection: sa.Connection, number: int, by: Actor) -> bool:
+    if _locked(connection, number).state == "resolved":
+        return False
+    _move(connection, number, "resolved", owner=by.key, owner_name=by.name, resolved_at=time.time(), draft_due=True)
+    add_event(connection, number, "resolved", by, unsent=True)
+    for other in find_tickets(connection, LIVE):
+        if number in (other.similar or ()):
+            update_ticket(connection, other.number, card_stale=True)
+    return True
+
+
+def settle(connection: sa.Connection, number: int, turn_id: str, asker: Actor, note: str) -> bool:
+    """The asker found the answer in that turn's reply. False when the ticket stays open for another question."""
+    ticket = _locked(connection, number)
+    connection.execute(turns.update().where(turns.c.id == turn_id).values(gap=False))
+    asked = [event for event in events_of(connection, number) if event.kind in ("opened", "added", "reopened")]
+    is_all = (own := find_event(connection, turn_id)) is not None and own.kind != "added" and asked[-1].id == own.id
+    if is_all and resolve(connection, number, asker):
+        update_ticket(connection, number, draft_due=ticket.state == "claimed")
+    elif ticket.state != "resolved":
+        add_event(connection, number, "responded", asker, key=f"settled:{turn_id}", text=note, unsent=True)
+        return False
+    return True
+
+
+def reopen(connection: sa.Connection, number: int, by: Actor, *, key: str | None = None, text: str = "") -> bool:
+    """False when the thread has an open ticket, be it this one or a later one."""
+    if live_ticket(connection, _locked(connection, number).thread_id):
+        return False
+    fresh = {"owner": None, "owner_name": "", "resolved_at": None, "reminded": False, "draft_due": False}
+    _move(connection, number, "reopened", opened_at=time.time(), **fresh)
+    add_event(connection, number, "reopened", by, key=key, text=text, unsent=True)
+    return True
+
+
+def answer(connection: sa.Connection, number: int, by: Actor, text: str, *, key: str | None = None) -> None:
+    """Store a reply of staff's, to be relayed to the asker. Answering an unclaimed ticket claims it."""
+    if claim(connection, number, by):  # the reply itself tells the asker who has the ticket
+        claims = (ticket_events.c.ticket == number) & (ticket_events.c.kind == "claimed")
+        connection.execute(ticket_events.update().where(claims).values(unsent=False))
+    add_event(connection, number, "answered", by, key=key, text=text, unsent=True)
+
+
+def get_ticket(connection: sa.Connection, number: int) -> Ticket:
+    found = find_tickets(connection, tickets.c.number == number) if 0 < number < 2**63 else []
+    if not found:
+        raise NoSuchTicket(number)
+    return found[0]
+
+
+def live_ticket(connection: sa.Connection, thread_id: str) -> Ticket | None:
+    return next(iter(find_tickets(connection, LIVE, tickets.c.thread_id == thread_id)), None)
+
+
+def holds(connection: sa.Connection, thread_id: str) -> bool:
+    """Whether staff have claimed this thread, so that the bot keeps silent unless it is mentioned."""
+    ticket = live_ticket(connection, thread_id)
+    return ticket is not None and ticket.state == "claimed"
+
+
+def find_tickets(connection: sa.Connection, *where: sa.ColumnElement[bool], newest: int | None = None) -> list[Ticket]:
+    """Oldest first."""
+    columns = [tickets.c[field.name] for field in fields(Ticket)]
+    rows = connection.execute(sa.select(*columns).where(*where).order_by(tickets.c.number.desc()).limit(newest))
+    return [_ticket(dict(row)) for row in reversed(rows.mappings().all())]
+
+
+def update_ticket(connection: sa.Connection, number: int, **values: object) -> None:
+    connection.execute(tickets.update().where(tickets.c.number == number).values(**values))
+
+
+def _ticket(row: dict[str, Any]) -> Ticket:
+    row["place"] = Place.from_key(row["place"])
+    row["card_place"] = row["card_place"] and Place.from_key(row["card_place"])
+    row["steps"] = tuple(row["steps"])
+    row["nearest"] = tuple(Page(**page) for page in row["nearest"])
+    return Ticket(**row)
+
+
+def _is_same_matter(connection: sa.Connection, resolved: Ticket, question: str, reason: Reason) -> bool:
+    """The same question again, or a call for a person before anything else was asked."""
+    if question == resolved.question:
+        return True
+    asked_since = sa.exists().where(
+        turns.c.thread_id == resolved.thread_id, turns.c.created_at > resolved.resolved_at, turns.c.kind != "chat"
+    )
+    return reason in ("asked", "not_helped") and not connection.scalar(sa.select(asked_since))
+
+
+def _move(connection: sa.Connection, number: int, state: State, **values: object) -> None:
+    update_ticket(connection, number, state=state, card_stale=True, **values)
+
+
+def _locked(connection: sa.Connection, number: int) -> Ticket:
+    lock_desk(connection)
+    return get_ticket(connection, number)
+
+
+def lock_desk(connection: sa.Connection) -> None:
+    """Changes at the desk are few and brief, so they all queue for one lock and cannot deadlock."""
+    serialise(connection, "desk")

@@ -1,0 +1,87 @@
+"""What happened on a ticket, and what was said on it."""
+
+import time
+import uuid
+from dataclasses import dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from agent.core.identity import Actor
+from agent.storage.database import insert
+from agent.storage.tables.support import ticket_events, tickets
+from agent.text.plain import storable
+
+Kind = Literal["opened", "added", "claimed", "resolved", "reopened", "answered", "responded", "said"]
+"""`answered` is staff's reply through the bot and `responded` the asker's; `said` was written in the thread itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    id: int
+    key: str
+    ticket: int
+    thread_id: str
+    kind: Kind
+    person: str
+    name: str
+    text: str
+    unsent: bool
+    created_at: float
+
+
+def same_person(one: str, other: str) -> bool:
+    """A Discord user's key has a guild in a channel and none in a direct message."""
+    return one.split(":")[::2] == other.split(":")[::2]
+
+
+def add_event(
+    connection: sa.Connection,
+    ticket: int,
+    kind: Kind,
+    by: Actor,
+    *,
+    key: str | None = None,
+    text: str = "",
+    unsent: bool = False,
+) -> None:
+    """An event with a key that is already stored is a repeat, and changes nothing."""
+    row = insert(connection, ticket_events).values(
+        key=key or uuid.uuid4().hex,
+        ticket=ticket,
+        thread_id=sa.select(tickets.c.thread_id).where(tickets.c.number == ticket).scalar_subquery(),
+        kind=kind,
+        person=by.key,
+        name=storable(by.name),
+        text=storable(text),
+        unsent=unsent,
+        created_at=time.time(),
+    )
+    connection.execute(row.on_conflict_do_nothing())
+
+
+def find_event(connection: sa.Connection, key: str) -> Event | None:
+    return next(iter(_events(connection, ticket_events.c.key == key)), None)
+
+
+def events_of(connection: sa.Connection, ticket: int) -> list[Event]:
+    return _events(connection, ticket_events.c.ticket == ticket)
+
+
+def unsent_events(connection: sa.Connection) -> list[Event]:
+    return _events(connection, ticket_events.c.unsent)
+
+
+def mark_sent(connection: sa.Connection, event: Event) -> None:
+    connection.execute(ticket_events.update().where(ticket_events.c.id == event.id).values(unsent=False))
+
+
+def reword(connection: sa.Connection, key: str, text: str) -> None:
+    """Follow an edit of a message in the thread; an empty text stands for its deletion."""
+    said = (ticket_events.c.key == key) & (ticket_events.c.kind == "said")
+    connection.execute(ticket_events.update().where(said).values(text=storable(text)))
+
+
+def _events(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[Event]:
+    rows = connection.execute(sa.select(ticket_events).where(where).order_by(ticket_events.c.id))
+    return [Event(**row) for row in rows.mappings()]

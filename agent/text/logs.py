@@ -1,0 +1,121 @@
+"""Reading a report of trouble: the lines of a log that tell what went wrong."""
+
+import re
+
+from agent.text.code_mentions import codes_in
+from agent.text.plain import one_line
+
+_MOST_LINES = 3
+_LINE_LENGTH = 240
+_PROSE_LENGTH = 400
+
+_FRAME = re.compile(
+    r"""\s*(?:at\ (?:async\ |new\ )?[\w$<>/.\[\]`-]+(?:\ \[as\ \w+\])?\ ?\(.*\)|at\ \S+:\d+   # Java, Node, .NET
+    |File\ ".*",\ line\ \d+|Traceback\ \(most\ recent|During\ handling\ of\ the|The\ above\ exception\ was   # Python
+    |\.\.\.\ \d+\ (?:more|common\ frames)|goroutine\ \d+\ \[|\S+\.go:\d+(?:\ \+0x|$)|created\ by\ \S+\.\S+   # Go
+    |[\w./*()-]+\.[\w*()]+\((?:0x[^)]*|\{0x.*|\.\.\.)?\)$|exit\ status\ \d+$|Node\.js\ v\d
+    |from\ \S+:\d+:in\ |\#\d+\ +(?:0x|/|\{main)|Stack\ trace:|stack\ backtrace:|[\^~]+$|---\ End\ of)""",
+    re.VERBOSE,
+)
+_TIME = r"\d{1,2}:\d\d:\d\d(?:[.,:]\d+)?(?:Z|\ ?[+-]\d\d:?\d\d|\ (?:UTC|GMT|[A-Z]{1,2}[SD]?T|[AP]M)\b)?"
+_STAMP = re.compile(
+    rf"""\s*(?:\[?(?:\d{{1,4}}[-/.]\w{{1,3}}[-/.]\d{{1,4}}[T\ :,]+|[IWEF]\d{{4}}\ )?{_TIME}\]?
+    |\[?(?:[A-Z][a-z]{{2}}\ ){{1,2}}\ ?\d{{1,2}}\ {_TIME}(?:\ \d{{4}}\]|\ \S+(?=\ \S+:))?|\[\ *\d+\.\d{{6}}\])""",
+    re.VERBOSE,
+)
+_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|LOG|WARN(?:ING)?|ERROR|ERR!?|SEVERE|CRIT(?:ICAL)?|FATAL|PANIC)\b")
+_LEVEL_FIELD = re.compile(r"""(?:\b(?:level|severity)"?[=:] ?"?|\[(?=[a-z]{4,6}\]))([A-Za-z]+)""")
+_MESSAGE_FIELD = re.compile(r"""\b(?:msg|message|error|err|exception|code)"?[=:] ?"((?:[^"\\]|\\.)*+)\"""")
+_RAISED = re.compile(
+    r"""\s*(?:Caused\ by:\ |Exception\ in\ thread\ ".*?"\ |Uncaught\ |Unhandled\ exception\.\ )?
+    (?:[\w$.]*(?:Error|Exception)(?:\ ?\[\w+\])?(?::|$)|(?:[a-z_]\w*\.)+[A-Z]\w+:\ |panic:|fatal(?:\ error)?:
+    |error(?:\[\w+\])?:)""",
+    re.VERBOSE,
+)
+_TROUBLE = re.compile(
+    r"error|exception|fail|fatal|denied|refused|timed? ?out|cannot|can't|could not|unable|invalid|not found|no such|"
+    r"no space|killed|out of memory|segfault|panic|unreachable|expired",
+    re.IGNORECASE,
+)
+_NOISE = re.compile(
+    r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b0x[\da-f]{9,}\b|\b[\da-f]{16,}\b|\b(?:\d{1,3}\.){3}\d{1,3}\b|"
+    r"\[\d+\](?=:)|\[(?:main|[\w.-]*(?:thread|exec|worker|pool)[\w.-]*)\]|Caused by: |Exception in thread \"[^\"]*\" ",
+    re.IGNORECASE,
+)
+_QUIET = frozenset({"trace", "debug", "info", "notice", "log"})
+
+
+def has_log(text: str) -> bool:
+    """Whether the text holds a stack trace or lines of a log."""
+    lines = _lines(text)
+    return any(_FRAME.match(line) for line in lines if len(line) > 20) or sum(map(_is_logged, lines)) >= (
+        1 if any(_STAMP.match(line) and _level(line) for line in lines) else 2
+    )
+
+
+def telling_lines(text: str) -> str:
+    """What to search for: the person's own words, then the few lines that name the failure. Other text is unchanged."""
+    if not has_log(text):
+        return text
+    prose: list[str] = []
+    weights: dict[str, tuple[int, int, str]] = {}
+    fenced = in_trace = False
+    for number, line in enumerate(_lines(text)):
+        if line.lstrip().startswith("```"):
+            fenced ^= line.count("```") % 2 == 1
+            line = line.replace("```", "")
+        if not line.strip():
+            continue
+        if _FRAME.match(line) or (in_trace and line[0].isspace() and not _RAISED.match(line)):
+            in_trace = True
+            continue
+        in_trace = False
+        if fenced or _is_logged(line) or line[0].isspace():
+            told = _without_noise(line)
+            # Of equal errors the first is usually the cause; of chained exceptions, the last.
+            order = -number if "Caused by" in line else number
+            weights.setdefault(re.sub(r"\d+", "0", told) + "".join(codes_in(told)), (-_weight(line), order, told))
+        else:
+            prose.append(line.strip())
+    ranked = sorted(weights.values())
+    floor = min(2, -ranked[0][0]) if ranked else 0
+    telling = [line for weight, _, line in ranked if -weight >= floor][:_MOST_LINES]
+    return "\n".join(filter(None, [one_line(" ".join(prose), _PROSE_LENGTH), *telling])) or text
+
+
+def _lines(text: str) -> list[str]:
+    return [line[:1000] for line in re.sub(r"\x1b\[[\d;]*m", "", text).splitlines()]
+
+
+def _level(line: str) -> str:
+    if field := _LEVEL_FIELD.search(line[:200]):
+        return field[1].lower() if _LEVEL.fullmatch(field[1].upper()) or field[1] == "emerg" else ""
+    word = _LEVEL.search(line[:100])
+    return word[0].lower() if word else ""
+
+
+def _is_logged(line: str) -> bool:
+    if _STAMP.match(line) or _RAISED.match(line):
+        return True
+    return bool(_level(line)) and bool(re.match(r"\s*(?:[\[{]|\w+=|npm |[A-Z]{3,}\b)", line))
+
+
+def _weight(line: str) -> int:
+    level = _level(line)
+    if _RAISED.match(line):
+        return 5 if "Caused by" in line else 4
+    if level in _QUIET:
+        return 1 if _TROUBLE.search(line) else 0
+    if level.startswith("warn"):
+        return 1
+    return 3 if level or codes_in(line) else 2 if _TROUBLE.search(line) else 0
+
+
+def _without_noise(line: str) -> str:
+    """Times, addresses and ids differ in every log, so no document holds them."""
+    if _LEVEL_FIELD.search(line) and (fields := _MESSAGE_FIELD.findall(line)):
+        line = " ".join(fields)
+    elif stamp := _STAMP.match(line):
+        line = line[stamp.end() :]
+    line = re.sub(rf"^[\s\[\]\d#:-]*{_LEVEL.pattern}[\]:!\s-]*(?:\d+ --- )?", "", _NOISE.sub("", line))
+    return one_line(line, _LINE_LENGTH)

@@ -1,0 +1,1 @@
+"""The tools of a turn, and the evidence that they gather."""

@@ -1,0 +1,207 @@
+"""The claim check: whether the words that a claim cites support it.
+
+Rules come first, and no model can overrule them. The entailment model reads only what they leave open.
+"""
+
+import asyncio
+import re
+from dataclasses import dataclass
+
+from agent.providers.entailment import Entailment
+from agent.settings import Settings
+from agent.text.language import detect
+from agent.text.numerals import UNITS
+from agent.text.sentences import LIST_MARK, split
+from agent.text.terms import unmarked, words
+from agent.verification import arguments, conditions, identifiers, negation, quantities
+from agent.verification.overlap import Overlap, measure, statements
+from agent.verification.weights import probability
+
+SURE = 6.5
+"""The model's log odds stay within about this, either way."""
+
+LONGEST_SENTENCE = 1500
+"""The model would not read a longer one to its end."""
+
+CITED_SENTENCES = 6
+"""Longer evidence is a document, not a citation: what one sentence limits, another may say in full."""
+
+MOST_CONDITIONS = 4
+"""For one sentence. Each may cost calls to the model."""
+
+CLOSE_WORDING = 0.75
+"""The share of its terms that a claim must keep in a language that the model does not read."""
+
+_OPENING = re.compile(
+    r"^\W*(?:(?:yes|no|oui|non|네|예|아니요|아니오)\**\s*[,.!:;—–]|(?:step|étape) \d+\**\s*[:.)])\**", re.I
+)
+_MARK = re.compile(r"(?<![\w\]])\[\d{1,2}\](?![(\w])")
+_AMOUNT = re.compile(r"([€$£])(\d+(?:[.,]\d+)*)\b(?! [mb]illion)")
+_UNSAID = "the evidence does not say this"
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    supported: bool
+    score: float
+    """0 to 1; supported from 0.5."""
+    reason: str = ""
+    """Why it failed, in a few words, for the trace and for the model that mends it."""
+    cross_language: bool = False
+    """The claim is not in the language of its evidence, so only numbers and identifiers were checked."""
+    incomplete: bool = False
+    """Its only fault is a dropped condition, role or date, which `reason` quotes."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Open:
+    """A sentence of the claim that the rules could not settle."""
+
+    text: str
+    overlap: Overlap
+    is_copied: bool
+    unstated: list[conditions.Condition]
+
+
+class ClaimChecker:
+    def __init__(self, entailment: Entailment) -> None:
+        self._entailment = entailment
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "ClaimChecker":
+        """Cheap: the model loads when a claim first needs it."""
+        return cls(Entailment.from_settings(settings))
+
+    async def check(
+        self, claim: str, evidence: str, *, context: str = "", language: str = "", asked: str = "", beside: str = ""
+    ) -> Verdict:
+        """`context` is the title and section, which a claim may draw on.
+
+        `language` is taken for the claim's when it is too short to tell. `asked` is what the asker wrote, and `beside`
+        the rest of the reply: either may state a condition, and `asked` a command's argument, but neither is evidence.
+        """
+        screened = await asyncio.to_thread(_screen, claim, evidence, context, language, asked, beside)
+        if isinstance(screened, Verdict):
+            return screened
+        score = 1.0
+        for sentence in screened:
+            score = min(score, await self._weigh(sentence))
+            if score < 0.5:
+                return _verdict(score)
+        if dropped := [text for sentence in screened for text in await self._dropped(sentence, asked)]:
+            quoted = " and ".join(f'"{text}"' for text in dict.fromkeys(dropped))
+            return Verdict(False, 0.0, f"it leaves out a condition that the evidence sets: {quoted}", incomplete=True)
+        return _verdict(score)
+
+    async def _dropped(self, sentence: _Open, asked: str) -> list[str]:
+        # A claim with no word of its own cannot have put a condition in other words.
+        rewordings = [text for text in (sentence.text if sentence.overlap.anywhere < 1 else "", asked) if text]
+        dropped: list[str] = []
+        for condition in sentence.unstated[:MOST_CONDITIONS]:
+            is_quoted = any(condition.text in text for text in dropped)
+            if not is_quoted and await conditions.is_dropped(condition, rewordings, self._entailment):
+                dropped.append(condition.text)
+        return dropped
+
+    async def _weigh(self, sentence: _Open) -> float:
+        overlap = sentence.overlap
+        if sentence.is_copied:
+            return 1.0
+        if (at_best := support(overlap, SURE)) < 0.5:
+            return at_best
+        if (at_worst := support(overlap, -SURE)) >= 0.5:
+            return at_worst
+        odds = await self._entailment.odds(_spelled_out(overlap.premise), _spelled_out(sentence.text))
+        return _by_wording_alone(overlap) if odds is None else support(overlap, odds)
+
+
+def support(overlap: Overlap, odds: float) -> float:
+    """The chance that a claim is supported, from its wording and the model's log odds.
+
+    A model that has read only a selection is often wrong to doubt, so there the wording counts for more.
+    """
+    if overlap.anywhere == 0:
+        return 0.0
+    names = min(overlap.missing_names, 2)
+    features = {
+        "odds": odds,
+        "anywhere": overlap.anywhere,
+        "nearby": overlap.nearby,
+        "pairs": overlap.pairs,
+        "missing_names": names,
+    }
+    return probability("short" if overlap.whole else "long", features)
+
+
+def _spelled_out(text: str) -> str:
+    """The model takes "€4" and "4 euros" for different amounts."""
+    return _AMOUNT.sub(lambda amount: f"{amount[2].replace(',', '')} {UNITS[amount[1]]}s", text)
+
+
+def _by_wording_alone(overlap: Overlap) -> float:
+    """With no model, one new word could be the false one."""
+    is_same = overlap.together == 1 and overlap.pairs >= 0.5 and not overlap.missing_names
+    return 0.6 if is_same else 0.45 * overlap.together
+
+
+def _screen(claim: str, evidence: str, context: str, language: str, asked: str, beside: str) -> Verdict | list[_Open]:
+    claim = arguments.as_documented(_without_opening(claim), evidence, asked)
+    if not words(claim) or not words(evidence):
+        return _refusal("there is nothing to check")
+    prose = [text for span in split(claim) if span.kind != "code" and (text := _bare(span.text))]
+    if max(map(len, prose), default=0) > LONGEST_SENTENCE:
+        return _refusal("a sentence is too long to check")
+    sentences, context = statements(evidence), unmarked(context)
+    evidence_language = detect(f"{context}\n{unmarked(evidence)}")
+    claim_language = detect(" ".join(prose), default=language or evidence_language) if prose else evidence_language
+    # A claim that is all the evidence's own words is in its language, whatever the detector makes of them.
+    across = claim_language != evidence_language and not set(words(" ".join(prose))) <= set(words(evidence))
+    foreign = across or evidence_language != "en"
+
+    if literal := identifiers.invented(claim, f"{context}\n{evidence}"):
+        return _refusal(f"{literal} is not in the evidence", across)
+    prose = [quantities.in_units_of(text, " ".join(sentences)) for text in prose]
+    for text in prose:
+        if fault := quantities.misstated(text, [context, *sentences], foreign=foreign, same_language=not across):
+            return _refusal(fault, across)
+    if across:
+        return Verdict(True, 0.5, cross_language=True)
+
+    unsettled = []
+    thread = conditions.Thread.of(asked, unmarked(beside), *prose)
+    for text in prose:
+        is_copied = _is_copied(text, sentences)
+        if not is_copied and (fault := negation.reversal(text, sentences) or identifiers.misplaced(text, sentences)):
+            return _refusal(fault)
+        overlap = measure(text, sentences, context)
+        is_cited = overlap.whole or len(sentences) <= CITED_SENTENCES
+        unstated = conditions.unstated(text, sentences, thread) if is_cited and not foreign else []
+        unsettled.append(_Open(text, overlap, is_copied, unstated))
+    if foreign:
+        return _verdict(min((each.overlap.nearby for each in unsettled), default=1) - CLOSE_WORDING + 0.5)
+    return unsettled
+
+
+def _without_opening(claim: str) -> str:
+    """A step's number, a citation mark and a leading "Yes," assert nothing."""
+    claim = claim.strip()
+    mark = LIST_MARK.match(claim)
+    claim = _OPENING.sub("", claim[mark.end() :] if mark else claim).strip()
+    return claim if "`" in claim else _MARK.sub("", claim)
+
+
+def _bare(sentence: str) -> str:
+    mark = LIST_MARK.match(sentence)
+    return unmarked(sentence[mark.end() :] if mark else sentence)
+
+
+def _is_copied(claim: str, sentences: list[str]) -> bool:
+    return any(words(claim) == words(sentence) and not sentence.endswith("?") for sentence in sentences)
+
+
+def _verdict(score: float) -> Verdict:
+    return Verdict(score >= 0.5, max(0.0, score), "" if score >= 0.5 else _UNSAID)
+
+
+def _refusal(reason: str, cross_language: bool = False) -> Verdict:
+    return Verdict(False, 0.0, reason, cross_language)

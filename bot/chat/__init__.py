@@ -1,0 +1,1 @@
+"""Events, posts and Markdown, in terms that no platform owns."""

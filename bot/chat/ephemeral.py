@@ -1,0 +1,20 @@
+"""A conversation with one person in a channel, held through commands, where the bot may not post."""
+
+from dataclasses import replace
+
+from agent.core.request import Place
+from bot.chat.events import Person
+
+_MARK = "aside-"
+
+
+def aside(place: Place, person: Person) -> Place:
+    """No platform knows this place. What is posted to it reaches that person alone."""
+    return replace(place, thread=_MARK + person.id)
+
+
+def person_aside(place: Place) -> Person | None:
+    """With whom, when the place is an aside."""
+    if not place.thread.startswith(_MARK):
+        return None
+    return Person(place.platform, place.workspace, place.thread.removeprefix(_MARK))

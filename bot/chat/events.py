@@ -1,0 +1,111 @@
+"""What a platform tells the bot, in terms that no platform owns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from agent.core.request import Place
+from bot.chat.posts import Form, Post
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    platform: str
+    workspace: str
+    id: str
+    name: str = ""
+    """Only when the event carried it."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.platform}:{self.workspace}:{self.id}"
+
+
+@dataclass(frozen=True, slots=True)
+class File:
+    """An attachment that has not been downloaded."""
+
+    name: str
+    url: str
+    size: int
+    media_type: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Something that a person wrote. Adapters pass on no message from a bot."""
+
+    place: Place
+    """Where the reply belongs: for a channel's own message, the thread beneath it, which may not exist yet."""
+    id: str
+    """Slack's `ts` or Discord's message id; with the channel, it names the message."""
+    author: Person
+    text: str
+    """Markdown, with the platform's own markup turned into text and the bot's mention removed."""
+    sent_at: float
+    addressed: bool = False
+    """It mentions the bot or replies to it."""
+    direct: bool = False
+    opens_thread: bool = False
+    """It is a channel's own message or a forum post's first."""
+    shared: bool = False
+    """The event says that the channel is shared with another organisation."""
+    files: tuple[File, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    """A slash command, or the "Ask Footnote" message command."""
+
+    name: Literal["ask", "research", "footnote"]
+    place: Place
+    """Where it was typed. It has a thread only on Discord."""
+    id: str
+    """Slack's trigger id or Discord's interaction id."""
+    author: Person
+    text: str
+    sent_at: float
+    response: str
+    """What `Platform.respond` needs to answer it."""
+    direct: bool = False
+    private: bool = False
+    """For the asker's eyes only."""
+
+
+@dataclass(frozen=True, slots=True)
+class Click:
+    """A button pressed, or a form sent."""
+
+    action: str
+    value: str
+    place: Place
+    id: str
+    """Unique to this click."""
+    author: Person
+    sent_at: float
+    message_id: str = ""
+    """The message that holds the button, when the platform says."""
+    fields: Mapping[str, str] = field(default_factory=dict)
+    """A form's values by field name."""
+    response: str = ""
+    """What `Platform.respond` needs to follow it up, when the platform gives that."""
+
+
+class Receiver(Protocol):
+    """The bot's side of an adapter. A method returns once the event is stored, so acknowledge it only afterwards."""
+
+    async def message(self, message: Message) -> None:
+        """Takes every message that the bot can see, decides whether it is for the bot, and ignores repeats."""
+
+    async def edited(self, place: Place, message_id: str, text: str) -> None: ...
+
+    async def deleted(self, place: Place, message_id: str) -> None: ...
+
+    async def command(self, command: Command) -> Post | None:
+        """A post is shown to that person alone, at once. After None, a worker answers."""
+
+    async def click(self, click: Click) -> Post | Form | None:
+        """A post is shown to that person alone; a form is opened for them."""
+
+    async def last_seen(self, platform: str) -> list[tuple[Place, str]]:
+        """The newest stored message id of each recent conversation, for catching up after a gap."""

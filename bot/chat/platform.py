@@ -1,0 +1,92 @@
+"""What the bot asks of a chat platform."""
+
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from agent.core.errors import FootnoteError
+from agent.core.findings import Finding
+from agent.core.request import Place
+from bot.chat.events import File, Message, Person
+from bot.chat.posts import Post
+
+
+class TryAgain(FootnoteError):
+    """A rate limit, a server error or a dropped connection. A send may have been stored all the same."""
+
+    def __init__(self, message: str, after: float | None = None) -> None:
+        super().__init__(message)
+        self.after = after
+
+
+class Refused(FootnoteError):
+    """Trying again cannot help until somebody acts. The message names the remedy."""
+
+
+class Gone(Refused):
+    """The message to edit or reply to was deleted."""
+
+
+class Platform(Protocol):
+    """REST calls only, so that a worker needs no socket. Every failure is `TryAgain` or `Refused`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def split(self, post: Post) -> Sequence[Post]:
+        """Parts that each fit one message; always the same parts for the same post. The buttons go on the last."""
+
+    async def send(self, place: Place, part: Post, key: str) -> str:
+        """Post one part, marked with `key`, and return its id. Opens the place's thread where that is needed."""
+
+    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+        """The id of that part, if a send begun after `since` was stored although no reply to it arrived."""
+
+    async def edit(self, place: Place, message_id: str, part: Post) -> None: ...
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        """Remove one of the bot's own messages."""
+
+    async def direct(self, person: Person) -> Place:
+        """The bot's direct messages with that person."""
+
+    async def respond(self, response: str, part: Post, *, private: bool) -> None:
+        """Answer a command through its own channel, which works for a while even where the bot is no member."""
+
+    def working(self, place: Place, message_id: str) -> AbstractAsyncContextManager[None]:
+        """Show a reaction or typing. It never raises and never delays the work."""
+
+    async def link(self, place: Place) -> str | None: ...
+
+    async def locate(self, channel: str) -> Place:
+        """The place of a channel that the settings name by its id."""
+
+    async def is_secluded(self, place: Place) -> bool:
+        """Whether fewer people can read this thread than its channel, as in Discord's private threads."""
+
+    async def history(self, place: Place, before: str, limit: int) -> list[Message]:
+        """What people wrote in a thread before that message: the latest `limit`, oldest first."""
+
+    async def download(self, file: File, max_bytes: int) -> bytes: ...
+
+    async def display_name(self, person: Person) -> str:
+        """Never raises; the id when the name cannot be had."""
+
+    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+        """False for a shared channel, for a guest or outsider in a direct message, and when the look-up fails."""
+
+    async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
+        """Named in `staff` (user or role ids) when that is set; otherwise a member or viewer of the channel."""
+
+    async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
+        """The token, scopes or intents, permissions, and whether each staff channel is usable and private."""
+
+
+class Listener(Protocol):
+    """The receiving half of a platform. It is connected while its context manager is open."""
+
+    @property
+    def connected(self) -> bool: ...
+
+    async def wait(self) -> None:
+        """Returns never; raises `FootnoteError` when the connection is lost for good."""

@@ -1,0 +1,27 @@
+"""`run` with no platform's token: a chat in the terminal."""
+
+import asyncio
+import sys
+from collections.abc import Sequence
+
+from agent.knowledge.schedule import keep_fresh
+from agent.knowledge.sync import embed_missing
+from agent.runtime.services import open_services
+from agent.settings import Settings
+from bot.cli.terminal.conversation import chat
+from bot.observability.progress import progress
+from bot.server.documents import take_in
+
+
+async def chat_here(settings: Settings, docs: Sequence[str]) -> None:
+    async with open_services(settings, upgrade=True) as services:
+        await take_in(services.db, services.settings, docs)
+        with progress("Embedding passages") as update:
+            await embed_missing(services.db, services.embedder, update)
+        print("Neither SLACK_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so the chat is here.", file=sys.stderr)
+        refreshing = asyncio.create_task(keep_fresh(services.db, settings, services.embedder))
+        try:
+            await chat(services)
+        finally:
+            refreshing.cancel()
+            await asyncio.wait([refreshing])

@@ -1,0 +1,203 @@
+"""The desk in the terminal. Each function is one transaction, and returns what to print."""
+
+import asyncio
+import json
+import re
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import Concatenate, Literal, ParamSpec
+
+import sqlalchemy as sa
+
+from agent.core.errors import FootnoteError, UsageError
+from agent.core.identity import Actor
+from agent.knowledge.access import readers_of
+from agent.settings import Settings, load_settings
+from agent.storage import open_database
+from agent.storage.tables.support import tickets as ticket_rows
+from agent.support import feedback
+from agent.support.saved_answers import drafts
+from agent.support.saved_answers import store as learning
+from agent.support.tickets import export
+from agent.support.tickets import store as tickets
+from agent.support.tickets.timeline import events_of
+from agent.text.plain import one_line, storable
+from agent.text.secrets import mask
+
+P = ParamSpec("P")
+Work = Callable[Concatenate[sa.Connection, Settings, P], str]
+Format = Literal["text", "json", "csv"]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def read(work: Work[P], /, *args: P.args, **kwargs: P.kwargs) -> str:
+    return asyncio.run(_run(lambda connection, settings: work(connection, settings, *args, **kwargs), writes=False))
+
+
+def write(work: Work[P], /, *args: P.args, **kwargs: P.kwargs) -> str:
+    return asyncio.run(_run(lambda connection, settings: work(connection, settings, *args, **kwargs), writes=True))
+
+
+async def _run(work: Callable[[sa.Connection, Settings], str], *, writes: bool) -> str:
+    settings = load_settings()
+    async with open_database(settings) as db:
+        return await (db.write(work, settings) if writes else db.read(work, settings))
+
+
+def list_tickets(connection: sa.Connection, _: Settings, states: Sequence[str], form: Format) -> str:
+    found = tickets.find_tickets(connection, ticket_rows.c.state.in_(states))
+    if form == "json":
+        return _json([export.as_json(ticket) for ticket in found])
+    if form == "csv":
+        return export.as_csv(found)
+    rows = [
+        f"{one.number:>6}  {one.state:<8}  {one.priority:<8}  {_when(one.created_at)}  {one_line(one.question, 70)}"
+        for one in found
+    ]
+    return _plain([f"Ticket  State     Priority  {'Opened (UTC)':<16}  Question", *rows] if rows else ["No tickets."])
+
+
+def show_ticket(connection: sa.Connection, _: Settings, number: int, as_json: bool) -> str:
+    ticket, events = tickets.get_ticket(connection, number), events_of(connection, number)
+    facts = export.as_json(ticket)
+    if as_json:
+        timeline = [
+            {"at": export.timestamp(one.created_at), "kind": one.kind, "by": one.name or one.person, "text": one.text}
+            for one in events
+        ]
+        return _json(facts | {"timeline": timeline})
+    sections = {
+        "Question": [ticket.question],
+        "Summary": [ticket.summary] if ticket.summary else [],
+        "Steps tried": ticket.steps,
+        "Nearest pages": [f"{page.title} ({page.url or page.document})" for page in ticket.nearest],
+        "Timeline (UTC)": [
+            f"{_when(one.created_at)}  {one.name or one.person} {one.kind}{': ' if one.text else ''}{one.text}"
+            for one in events
+        ],
+    }
+    lines = [
+        f"Ticket {number}: {ticket.state}, {ticket.priority} priority",
+        f"Asked {'in private ' if ticket.private else ''}by {facts['asker']} in {ticket.link or facts['thread']}",
+    ]
+    for heading, items in sections.items():
+        lines += ["", heading, textwrap.indent("\n".join(items), "  ")] if items else []
+    return _plain(lines)
+
+
+def answer_ticket(connection: sa.Connection, _: Settings, number: int, text: str, by: Actor) -> str:
+    if not storable(text).strip():
+        raise UsageError("The answer is empty. Give its text after the ticket's number.")
+    ticket = tickets.get_ticket(connection, number)
+    if ticket.state == "resolved":
+        raise FootnoteError(f"Ticket {number} is resolved. Run `footnote tickets reopen {number}` first.")
+    tickets.answer(connection, number, by, mask(text))
+    if ticket.place.platform == "terminal":
+        return f"Stored your answer on ticket {number}. It came from the terminal, so nobody is notified."
+    return f"Stored your answer on ticket {number}. The running bot will post it to the asker."
+
+
+def resolve_ticket(connection: sa.Connection, settings: Settings, number: int, by: Actor, save: bool) -> str:
+    if not tickets.resolve(connection, number, by):
+        raise FootnoteError(f"Ticket {number} is already resolved. `footnote tickets reopen {number}` reopens it.")
+    if not save:
+        return f"Resolved ticket {number}."
+    ticket = tickets.get_ticket(connection, number)
+    replies = [reply for reply in drafts.replies_to(connection, ticket) if reply.kind == "answered"]
+    if not replies:
+        raise FootnoteError(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
+    wording = drafts.verbatim(ticket.question, [reply.text for reply in replies])
+    author = drafts.author_of(replies, {reply.person: reply.name for reply in replies})
+    # Only Discord has private threads, and only Discord can tell one.
+    audience = drafts.audience_of(ticket, secluded=ticket.place.platform == "discord")
+    draft = drafts.add_draft(connection, ticket, wording, author, audience)
+    saved = draft and learning.save(connection, settings, draft.number)
+    assert saved, "resolving took the desk's lock"
+    return (
+        f"Resolved ticket {number} and saved answer {saved.number}, for {readers_of(audience)} only. "
+        f"`footnote answers widen {saved.number}` shares it."
+    )
+
+
+def reopen_ticket(connection: sa.Connection, _: Settings, number: int, by: Actor) -> str:
+    if not tickets.reopen(connection, number, by):
+        raise FootnoteError(f"The thread of ticket {number} has an open ticket already. `footnote tickets` lists it.")
+    return f"Reopened ticket {number}."
+
+
+def list_answers(connection: sa.Connection, _: Settings, as_json: bool) -> str:
+    found = learning.find_answers(connection)
+    if as_json:
+        return _json(
+            [
+                {"number": one.number, "question": one.question, "text": one.text, "author": one.author_name}
+                | {"date": one.date, "ticket": one.ticket, "collections": one.collections, "in_review": one.in_review}
+                for one in found
+            ]
+        )
+    entries = [
+        f"{one.number}. {one.question}\n{textwrap.indent(one.text, '   ')}\n"
+        f"   By {one.author_name}, {one.date}, for {' and '.join(map(readers_of, one.collections))}"
+        + (". Due for review." if one.in_review else ".")
+        for one in found
+    ]
+    return _plain(entries or ["No saved answers."])
+
+
+def widen_answer(connection: sa.Connection, settings: Settings, number: int, collection: str) -> str:
+    if not (name := storable(collection).strip()):
+        raise UsageError("--collection is empty. Name a collection, such as default.")
+    learning.widen(connection, settings, number, name)
+    return f"Everyone who reads the collection {name} can now get answer {number}."
+
+
+def remove_answer(connection: sa.Connection, _: Settings, number: int) -> str:
+    learning.remove(connection, number)
+    return f"Removed answer {number}."
+
+
+def show_threshold(connection: sa.Connection, settings: Settings, as_json: bool) -> str:
+    now, changes = feedback.standing(connection, settings), feedback.history(connection)
+    raters = len(feedback.votes(now.value, feedback.ratings_since(connection, now.since)))
+    if as_json:
+        limits = {"floor": settings.threshold_floor, "ceiling": settings.threshold_ceiling}
+        past = [{"at": export.timestamp(at), "value": value, "cause": cause} for at, value, cause in changes]
+        return _json(
+            {"value": now.value, "frozen": now.frozen}
+            | limits
+            | {"configured": settings.answer_threshold, "raters": raters, "history": past}
+        )
+    return _plain(
+        [
+            f"The answer threshold is {now.value:.2f} (configured: {settings.answer_threshold:.2f}).",
+            "It is frozen."
+            if now.frozen
+            else f"Ratings move it between {settings.threshold_floor:.2f} and {settings.threshold_ceiling:.2f}. "
+            f"A step takes at least {settings.threshold_raters} raters of borderline answers; so far: {raters}.",
+            *(f"  {_when(at)}  {value:.2f}  {cause}" for at, value, cause in changes),
+        ]
+    )
+
+
+def freeze_threshold(connection: sa.Connection, settings: Settings, frozen: bool) -> str:
+    feedback.freeze(connection, settings, frozen=frozen)
+    return show_threshold(connection, settings, as_json=False)
+
+
+def reset_threshold(connection: sa.Connection, settings: Settings) -> str:
+    feedback.reset(connection, settings)
+    return show_threshold(connection, settings, as_json=False)
+
+
+def _when(seconds: float) -> str:
+    return str(export.timestamp(seconds))[:16].replace("T", " ")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _plain(lines: Sequence[str]) -> str:
+    """Without control characters, by which an asker's text could drive the operator's terminal."""
+    return _CONTROLS.sub("", "\n".join(lines))

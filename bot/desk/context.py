@@ -1,0 +1,114 @@
+"""What every part of the desk needs: the database, the platforms, the staff channels and who counts as staff."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable, Mapping
+
+from agent.core.errors import FootnoteError
+from agent.core.identity import Actor
+from agent.core.request import Place
+from agent.messages import say
+from agent.settings import Settings
+from agent.storage.database import Database
+from agent.support.tickets.store import staff_channel_for
+from agent.text.plain import storable
+from agent.text.secrets import mask
+from bot.chat.events import Click, Person
+from bot.chat.platform import Platform, Refused, TryAgain
+from bot.chat.posts import Form, Post
+from bot.outbox.delivery import Delivery
+
+log = logging.getLogger(__name__)
+
+LOOKUP_SECONDS = 2.0
+"""A click must be acknowledged within three."""
+
+Handler = Callable[["Office", Click], Awaitable[Post | Form | None]]
+
+
+class Declined(Exception):
+    """A click that changes nothing. Whoever clicked is told why, in private; no language means staff's."""
+
+    def __init__(self, key: str, language: str | None = None, /, **values: object) -> None:
+        super().__init__(key)
+        self.key, self.language, self.values = key, language, values
+
+
+class Office:
+    def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
+        self.settings = settings
+        self.db = db
+        self.platforms = platforms
+        self.delivery = delivery
+        self._located: dict[str, Place] = {}
+        self._missing: dict[str, tuple[int, float]] = {}
+
+    def say(self, key: str, /, **values: object) -> str:
+        """In staff's language."""
+        return say(key, self.settings.language, **values)
+
+    async def staff_place(self, place: Place) -> Place | None:
+        """The staff channel for this place. None when it has none, or that channel cannot be found just now."""
+        channel = staff_channel_for(self.settings, place)
+        return await self.locate(place.platform, channel) if channel else None
+
+    async def locate(self, platform_name: str, channel: str) -> Place | None:
+        if (platform := self.platforms.get(platform_name)) is None:
+            return None
+        failures, retry_at = self._missing.get(channel, (0, 0.0))
+        if channel not in self._located and time.monotonic() >= retry_at:
+            try:
+                self._located[channel] = await platform.locate(channel)
+            except (Refused, TryAgain) as error:
+                if not failures:
+                    log.warning("The staff channel %s cannot be used, so its posts are kept: %s", channel, error)
+                self._missing[channel] = (failures + 1, time.monotonic() + min(2.0 ** min(failures, 9), 300))
+        return self._located.get(channel)
+
+    async def link(self, place: Place) -> str | None:
+        try:
+            return await self.platforms[place.platform].link(place)
+        except (Refused, TryAgain):
+            return None
+
+    async def name_of(self, person: Person) -> str:
+        name = await self.platforms[person.platform].display_name(person)
+        return storable(person.name if name == person.id and person.name else name)
+
+    async def is_staff(self, person: Person, place: Place) -> bool:
+        """Whether they are staff for conversations in that place."""
+        channel = staff_channel_for(self.settings, place)
+        if person.platform != place.platform or not (channel or self.settings.staff):
+            return False
+        return await self.platforms[place.platform].is_staff(person, channel or "", self.settings.staff)
+
+    async def staff_member(self, click: Click, place: Place) -> Actor:
+        """Whoever clicked, provided that they are staff."""
+        try:
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                allowed, name = await asyncio.gather(self.is_staff(click.author, place), self.name_of(click.author))
+        except (FootnoteError, TimeoutError) as error:
+            log.warning("A click was refused, since staff could not be looked up: %s", str(error) or "it took too long")
+            raise Declined("desk.staff_unknown") from None
+        if not allowed:
+            raise Declined("desk.staff_only")
+        return Actor(click.author.key, name)
+
+
+def person_of(key: str) -> Person:
+    return Person(*key.split(":", 2))
+
+
+def number_in(click: Click) -> int:
+    if not (click.value.isdecimal() and len(click.value) < 10):
+        raise Declined("desk.stale")
+    return int(click.value)
+
+
+def typed(click: Click, field: str) -> str:
+    """What a required field of a form held, fit to store."""
+    text = mask(storable(click.fields.get(field, ""))).strip()
+    if not text:
+        raise Declined("desk.empty")
+    return text

@@ -1,0 +1,216 @@
+"""What staff teach the bot: the draft beneath a resolved ticket's card, and the saved answer's life after it."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from agent.core.identity import Actor
+from agent.core.request import Place
+from agent.knowledge.access import DEFAULT_COLLECTION
+from agent.messages import say
+from agent.support.saved_answers import drafts
+from agent.support.saved_answers import store as learning
+from agent.support.saved_answers.drafts import QUESTION_CHARS, Draft, Wording
+from agent.support.saved_answers.store import StaffAnswer
+from agent.support.tickets import store as tickets
+from agent.text.plain import escape, one_line
+from bot.chat.events import Click
+from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
+from bot.desk.context import Declined, Handler, Office, number_in, typed
+from bot.desk.layout import paragraphs
+from bot.outbox import store as outbox
+
+
+def draft_key(number: int) -> str:
+    return f"draft:{number}"
+
+
+def draft_post(draft: Draft, language: str) -> Post:
+    value = str(draft.number)
+    if draft.state == "discarded":
+        return Post(say("learning.discarded", language))
+    if not draft.text:
+        write = Button("draft.edit", say("learning.write", language), value)
+        return Post(say("learning.nothing", language, number=draft.ticket), buttons=(write,))
+    buttons = (
+        Button("draft.save", say("learning.save", language), value, "primary"),
+        Button("draft.edit", say("desk.edit", language), value),
+        Button("draft.discard", say("desk.discard", language), value),
+    )
+    return _entry(say("learning.offer", language), draft, None, buttons, language)
+
+
+def answer_post(answer: StaffAnswer, language: str) -> Post:
+    value = str(answer.number)
+    keep = Button("saved.keep", say("learning.keep", language), value, "primary")
+    widen = Button("saved.widen", say("learning.widen", language), value)
+    buttons = (
+        *([keep] if answer.in_review else [] if answer.widened_to else [widen]),
+        Button("saved.edit", say("desk.edit", language), value),
+        Button("saved.remove", say("learning.remove", language), value, "danger"),
+    )
+    heading = say("learning.review" if answer.in_review else "learning.saved", language, number=value, date=answer.date)
+    return _entry(heading, answer, answer.widened_to, buttons, language)
+
+
+def _entry(
+    heading: str, entry: Draft | StaffAnswer, widened_to: str | None, buttons: tuple[Button, ...], language: str
+) -> Post:
+    scope = "all" if widened_to else entry.collection.partition(":")[0]
+    audience = say(f"learning.for_{scope}", language, collection=escape(widened_to or ""))
+    words = say("learning.entry", language, question=escape(entry.question), text=entry.text)
+    author = say("learning.by", language, name=escape(entry.author_name))
+    return Post(paragraphs(heading, words), f"{author} {audience}", buttons)
+
+
+async def save(office: Office, click: Click) -> None:
+    draft, _ = await _draft_and_staff(office, click)
+
+    def work(connection: sa.Connection) -> None:
+        saved = learning.save(connection, office.settings, draft.number) if draft.text else None
+        if saved is None:
+            raise Declined("desk.done_already")
+        learning.shown_under(connection, saved.number, draft_key(draft.number))
+        _redraw(connection, draft_key(draft.number), answer_post(saved, office.settings.language))
+
+    await office.db.write(work)
+
+
+async def discard(office: Office, click: Click) -> None:
+    draft, _ = await _draft_and_staff(office, click)
+    await office.db.write(_change_draft, draft, {"state": "discarded", "text": ""}, office.settings.language)
+
+
+async def edit_draft(office: Office, click: Click) -> Form:
+    draft, _ = await _draft_and_staff(office, click)
+    return _editor(office, "draft.edited", draft)
+
+
+async def draft_edited(office: Office, click: Click) -> None:
+    """Sending the form saves the answer, as its button says."""
+    draft, by = await _draft_and_staff(office, click)
+    wording = _wording(click)
+    author = {} if wording.text == draft.text else {"author": by.key, "author_name": by.name}
+    values = {"question": wording.question, "text": wording.text, **author}
+    await office.db.write(_change_draft, draft, values, office.settings.language)
+    await save(office, click)
+
+
+async def widen(office: Office, click: Click) -> Post | None:
+    answer, _ = await _answer_and_staff(office, click)
+    return await _change_answer(
+        office, click, lambda connection: learning.widen(connection, office.settings, answer.number, DEFAULT_COLLECTION)
+    )
+
+
+async def keep(office: Office, click: Click) -> Post | None:
+    answer, _ = await _answer_and_staff(office, click)
+    return await _change_answer(office, click, lambda connection: learning.keep(connection, answer.number))
+
+
+async def edit_answer(office: Office, click: Click) -> Form:
+    answer, _ = await _answer_and_staff(office, click)
+    return _editor(office, "saved.edited", answer)
+
+
+async def answer_edited(office: Office, click: Click) -> Post | None:
+    (answer, by), wording = await _answer_and_staff(office, click), _wording(click)
+    return await _change_answer(
+        office, click, lambda connection: learning.revise(connection, office.settings, answer.number, wording, by)
+    )
+
+
+async def remove(office: Office, click: Click) -> Post | None:
+    answer, _ = await _answer_and_staff(office, click)
+
+    def work(connection: sa.Connection) -> Post | None:
+        learning.remove(connection, answer.number)
+        return _show(connection, click, answer, Post(office.say("learning.removed", number=answer.number)))
+
+    return await office.db.write(work)
+
+
+async def ask_for_reviews(office: Office, now: float) -> None:
+    """An answer under review goes on being served."""
+
+    def ask(connection: sa.Connection, answer: StaffAnswer, place: Place | None) -> None:
+        if (due := learning.begin_review(connection, answer)) and place:
+            key = f"review:{due.number}:{due.reviewed_at:.3f}"
+            learning.shown_under(connection, due.number, key)
+            outbox.put(connection, key, place, answer_post(due, office.settings.language), thread_id=due.thread_id)
+
+    for answer in await office.db.read(learning.due_for_review, office.settings, now):
+        asked_in = Place.from_key(answer.place)
+        place = await office.staff_place(asked_in)
+        if place or tickets.staff_channel_for(office.settings, asked_in) is None:
+            await office.db.write(ask, answer, place)
+
+
+async def _draft_and_staff(office: Office, click: Click) -> tuple[Draft, Actor]:
+    draft = await office.db.read(drafts.find_draft, number_in(click))
+    if draft is None:
+        raise Declined("desk.stale")
+    ticket = await office.db.read(tickets.get_ticket, draft.ticket)
+    by = await office.staff_member(click, ticket.place)
+    if draft.state != "pending":
+        raise Declined("desk.done_already")
+    return draft, by
+
+
+async def _answer_and_staff(office: Office, click: Click) -> tuple[StaffAnswer, Actor]:
+    answer = await office.db.read(learning.get_answer, number_in(click))
+    return answer, await office.staff_member(click, Place.from_key(answer.place))
+
+
+def _editor(office: Office, action: str, entry: Draft | StaffAnswer) -> Form:
+    if len(entry.text) > MAX_FIELD_CHARS:
+        raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
+    fields = (
+        FormField("question", office.say("learning.question"), entry.question, multiline=False),
+        FormField("text", office.say("learning.answer"), entry.text),
+    )
+    return Form(action, str(entry.number), office.say("learning.form_title"), fields, office.say("learning.save"))
+
+
+def _wording(click: Click) -> Wording:
+    return Wording(one_line(typed(click, "question"), QUESTION_CHARS), typed(click, "text"))
+
+
+def _change_draft(connection: sa.Connection, draft: Draft, values: dict[str, str], language: str) -> None:
+    changed = drafts.change_draft(connection, draft.number, **values)
+    if changed is None:
+        raise Declined("desk.done_already")
+    _redraw(connection, draft_key(draft.number), draft_post(changed, language))
+
+
+async def _change_answer(office: Office, click: Click, change: Callable[[sa.Connection], StaffAnswer]) -> Post | None:
+    def work(connection: sa.Connection) -> Post | None:
+        answer = change(connection)
+        return _show(connection, click, answer, answer_post(answer, office.settings.language))
+
+    return await office.db.write(work)
+
+
+def _show(connection: sa.Connection, click: Click, answer: StaffAnswer, post: Post) -> Post | None:
+    """Update the answer's own post. Whoever clicked somewhere else is shown the outcome in private."""
+    own = outbox.get(connection, answer.post) if answer.post else None
+    _redraw(connection, answer.post, post)
+    return None if own and own.place.channel == click.place.channel else post
+
+
+def _redraw(connection: sa.Connection, key: str | None, post: Post) -> None:
+    if posted := key and outbox.get(connection, key):
+        outbox.put(connection, posted.key, posted.place, post)
+
+
+CLICKS: dict[str, Handler] = {
+    "draft.save": save,
+    "draft.edit": edit_draft,
+    "draft.edited": draft_edited,
+    "draft.discard": discard,
+    "saved.widen": widen,
+    "saved.keep": keep,
+    "saved.edit": edit_answer,
+    "saved.edited": answer_edited,
+    "saved.remove": remove,
+}

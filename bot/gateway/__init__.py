@@ -1,0 +1,1 @@
+"""Receiving events. It loads no model."""

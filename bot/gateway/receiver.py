@@ -1,0 +1,132 @@
+"""The gateway's side of every adapter: clean an event, store it, and only then let it be acknowledged."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cachetools import LRUCache
+
+from agent.core.request import MAX_QUESTION_CHARS, Place
+from agent.messages import say
+from agent.settings import Settings
+from agent.storage.database import Database, DatabaseUnavailable
+from agent.storage.locks import Turnstiles
+from agent.text.language import detect
+from bot.chat.events import Click, Command, Message
+from bot.chat.outages import outlast
+from bot.chat.posts import STOP_ACTION, Form, Post
+from bot.gateway import admission
+from bot.gateway import forget as forgetting
+from bot.inbox import bookmarks
+from bot.inbox import store as inbox
+from bot.inbox.backpressure import Rush
+from bot.inbox.cleaning import cleaned, cleaned_person, cleaned_text
+from bot.inbox.commands import read_command
+from bot.observability import metrics
+
+if TYPE_CHECKING:
+    from bot.desk import Desk
+
+REMEMBERED_KEYS = 1000
+"""Slack sends each mention twice. The second copy need not ask the database, which has the last word."""
+
+
+class Reception:
+    """The `Receiver`. A message waits out a database outage, since Discord would not send it again."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        db: Database,
+        desk: "Desk",
+        *,
+        rush: Rush | None = None,
+        on_turn: Callable[[], None] = lambda: None,
+        on_desk_work: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._settings = settings
+        self._db = db
+        self._desk = desk
+        self._on_turn = on_turn
+        self._on_desk_work = on_desk_work
+        self._rush = rush or Rush()
+        self._in_order = Turnstiles()
+        self._queued: LRUCache[str, bool] = LRUCache(REMEMBERED_KEYS)
+
+    async def message(self, message: Message) -> None:
+        metrics.EVENTS.labels(message.place.platform, "message").inc()
+        is_chatter = message.opens_thread and not (message.addressed or message.direct)
+        if is_chatter and not self._settings.channel(message.place.channel).listen:
+            return
+        key = inbox.message_key(message.place, message.id)
+        with self._rush.arrival():
+            async with self._in_order(message.place.key):
+                if key not in self._queued:
+                    message = await cleaned(message)
+                    await outlast(lambda: self._admit(key, message))
+
+    async def edited(self, place: Place, message_id: str, text: str) -> None:
+        metrics.EVENTS.labels(place.platform, "edit").inc()
+        async with self._in_order(place.key):
+            text = await cleaned_text(text)
+            await outlast(lambda: self._db.write(admission.admit_edit, place, message_id, text))
+            await outlast(lambda: self._desk.edited(place, message_id, text))
+
+    async def deleted(self, place: Place, message_id: str) -> None:
+        metrics.EVENTS.labels(place.platform, "deletion").inc()
+        async with self._in_order(place.key):
+            await outlast(lambda: self._db.write(admission.admit_deletion, place, message_id))
+            await outlast(lambda: self._desk.edited(place, message_id, ""))
+
+    async def command(self, command: Command) -> Post | None:
+        metrics.EVENTS.labels(command.place.platform, "command").inc()
+        command = replace(command, text=await cleaned_text(command.text), author=cleaned_person(command.author))
+        language = self._settings.language
+        if len(command.text) > MAX_QUESTION_CHARS:
+            limit = f"{MAX_QUESTION_CHARS:,}"
+            return Post(say("talk.too_long", detect(command.text[:500], default=language), limit=limit))
+        if forgetting.is_request(command):
+            return await self._forget(command)
+        outcome = read_command(command, language)
+        if isinstance(outcome, Post):
+            return outcome
+        try:
+            notice = await self._db.write(admission.admit_command, self._settings, outcome)
+        except DatabaseUnavailable:
+            return Post(say("chat.unavailable", language))
+        self._on_turn()
+        return notice
+
+    async def click(self, click: Click) -> Post | Form | None:
+        metrics.EVENTS.labels(click.place.platform, "click").inc()
+        try:
+            if click.action == STOP_ACTION:
+                return await self._stop(click)
+            outcome = await self._desk.click(replace(click, author=cleaned_person(click.author)))
+        except DatabaseUnavailable:
+            return Post(say("chat.unavailable", self._settings.language))
+        self._on_desk_work()
+        return outcome
+
+    async def last_seen(self, platform: str) -> list[tuple[Place, str]]:
+        return await outlast(lambda: self._db.read(bookmarks.recent, platform))
+
+    async def _admit(self, key: str, message: Message) -> None:
+        if for_staff := await self._desk.overheard(message):
+            self._on_desk_work()
+        if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
+            self._queued[key] = True
+            self._on_turn()
+
+    async def _forget(self, command: Command) -> Post:
+        try:
+            await self._db.write(forgetting.store, command)
+        except DatabaseUnavailable:
+            return Post(say("chat.unavailable", self._settings.language))
+        return Post(say("privacy.erasing", self._settings.language))
+
+    async def _stop(self, click: Click) -> Post | None:
+        is_number = click.value.isdecimal() and len(click.value) < 18
+        if is_number and await self._db.write(admission.admit_stop_click, int(click.value), click.place):
+            return None
+        return Post(say("chat.already_over", self._settings.language))

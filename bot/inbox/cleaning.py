@@ -1,0 +1,27 @@
+"""What is done to everything that people write, before it is stored."""
+
+import asyncio
+from dataclasses import replace
+
+from agent.core.request import MAX_QUESTION_CHARS
+from agent.text.plain import storable
+from agent.text.secrets import mask
+from bot.chat.events import Message, Person
+
+QUICK_CHARS = 1000
+"""Masking this much takes less time than handing it to a thread."""
+
+
+async def cleaned(message: Message) -> Message:
+    """Without secrets or NUL, as everything is before it is stored."""
+    files = tuple(replace(file, name=mask(storable(file.name)), url=storable(file.url)) for file in message.files)
+    return replace(message, text=await cleaned_text(message.text), author=cleaned_person(message.author), files=files)
+
+
+async def cleaned_text(text: str) -> str:
+    text = storable(text[: 2 * MAX_QUESTION_CHARS])  # still long enough to be refused as too long
+    return mask(text) if len(text) < QUICK_CHARS else await asyncio.to_thread(mask, text)
+
+
+def cleaned_person(person: Person) -> Person:
+    return replace(person, name=storable(person.name))

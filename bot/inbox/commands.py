@@ -1,0 +1,57 @@
+"""What a slash command, or a message that starts a workflow, asks for."""
+
+from dataclasses import dataclass
+
+from agent.intent.commands import workflow_prefix
+from agent.intent.workflow_arguments import Options, Workflow, is_usable, split_options
+from agent.messages import say
+from bot.chat.ephemeral import aside
+from bot.chat.events import Command
+from bot.chat.posts import Post
+from bot.inbox import store as inbox
+from bot.inbox.store import Envelope, Incoming
+
+
+@dataclass(frozen=True, slots=True)
+class Order:
+    text: str
+    workflow: Workflow | None = None
+    options: Options = ()
+
+
+def read_order(text: str) -> Order:
+    """A message as it stands, or the workflow that it starts, as in `research: --effort deep payroll law`."""
+    if prefix := workflow_prefix(text):
+        return _with_options("research" if prefix[0] == "research" else "persona", prefix[1])
+    return Order(text)
+
+
+def read_command(command: Command, language: str) -> Incoming | Post:
+    """What to queue, or what to tell the person instead."""
+    text = command.text.strip()
+    if command.name == "footnote":
+        word, rest = [*text.split(maxsplit=1), "", ""][:2]
+        if word.lower().rstrip(":") != "persona":
+            return Post(say("chat.help", language))
+        order = _with_options("persona", rest)
+    else:
+        order = _with_options("research", text) if command.name == "research" else read_order(text)
+    if not order.text or (order.workflow and not is_usable(order.text, order.options)):
+        return Post(say(f"chat.usage_{order.workflow or 'ask'}", language))
+    envelope = Envelope(
+        aside(command.place, command.author) if command.private else command.place,
+        command.author,
+        command.id,
+        direct=command.direct,
+        command=not command.private,
+        response=command.response,
+        workflow=order.workflow,
+        options=order.options,
+    )
+    key = inbox.message_key(command.place, f"command-{command.id}")
+    return Incoming(key, None, order.text, envelope, command.sent_at, long=order.workflow is not None)
+
+
+def _with_options(workflow: Workflow, text: str) -> Order:
+    topic, options = split_options(workflow, text)
+    return Order(topic, workflow, options)

@@ -1,0 +1,1 @@
+"""Posts that are to be shown, and their delivery."""

@@ -1,0 +1,247 @@
+"""Sending what the outbox holds, once, however often it is tried and whoever tries."""
+
+import asyncio
+import hashlib
+import logging
+import random
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import sqlalchemy as sa
+
+from agent.core.request import Place
+from agent.storage.database import Database, DatabaseUnavailable
+from agent.storage.locks import Presence, Turnstiles
+from bot.chat.ephemeral import person_aside
+from bot.chat.outages import outlast
+from bot.chat.platform import Gone, Platform, Refused, TryAgain
+from bot.chat.posts import Post
+from bot.observability import metrics
+from bot.outbox import store as outbox
+from bot.outbox.store import Outgoing, Response, Shown, State, Unsure
+
+log = logging.getLogger(__name__)
+
+SETTLE_SECONDS = 1.0
+"""A send whose outcome is unknown gets this long to show up on the platform before it is looked for."""
+SWEEP_SECONDS = 0.5
+PLACES_AT_ONCE = 50
+PATIENCE = 3600.0
+"""How long a thread waits for a reply that the platform keeps failing to take, before its next turn goes ahead."""
+
+
+class Delivery:
+    def __init__(self, db: Database, presence: Presence, platforms: Mapping[str, Platform]) -> None:
+        self._db = db
+        self._presence = presence
+        self._platforms = platforms
+        self._turnstiles = Turnstiles()
+        self._wake = asyncio.Event()
+
+    async def deliver(self, key: str, *, patience: float = 5) -> State:
+        """Send the post now. A passing failure is tried again for `patience` seconds, and later by any worker."""
+        deadline, pause = time.monotonic() + patience, 0.1
+        while (state := await self._try(key)) is State.PENDING and time.monotonic() + pause < deadline:
+            await asyncio.sleep(pause)
+            pause = min(pause * 1.5, 2)
+        return state
+
+    async def send(
+        self,
+        key: str,
+        place: Place,
+        post: Post,
+        *,
+        thread_id: str | None = None,
+        response: Response | None = None,
+        lifetime: float | None = None,
+        patience: float = 5,
+    ) -> State:
+        """`outbox.put`, then `deliver`, in one transaction less."""
+
+        def put_and_claim(connection: sa.Connection) -> tuple[Outgoing | None, str | None]:
+            outbox.put(connection, key, place, post, thread_id=thread_id, response=response, lifetime=lifetime)
+            return outbox.claim(connection, key, self._presence.id)
+
+        async with self._turnstiles(key):
+            state = await self._use(self._presence.lapses, *await self._db.write(put_and_claim))
+        return await self.deliver(key, patience=patience) if state is State.PENDING and patience else state
+
+    def wake(self) -> None:
+        """Have `keep_sending` look at the outbox now."""
+        self._wake.set()
+
+    async def keep_sending(self) -> None:
+        """Send for ever what nobody else is sending: posts put by clicks and commands, and those that failed."""
+        busy: dict[str, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                self._wake.clear()
+                busy = {place: task for place, task in busy.items() if not task.done()}
+                by_place: dict[str, list[str]] = {}
+                with suppress(DatabaseUnavailable):
+                    for place, key in await self._db.read(outbox.due, list(self._platforms), self._presence.id, 1000):
+                        if key not in self._turnstiles:
+                            by_place.setdefault(place, []).append(key)
+                for place, keys in by_place.items():
+                    if place not in busy and len(busy) < PLACES_AT_ONCE:
+                        busy[place] = tasks.create_task(self._send_in_order(keys))
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(SWEEP_SECONDS):
+                        await self._wake.wait()
+
+    async def _send_in_order(self, keys: list[str]) -> None:
+        try:
+            for key in keys:
+                await self.deliver(key, patience=60)
+        except DatabaseUnavailable:
+            pass  # they stay due
+        except Exception:
+            log.exception("A post could not be sent.")
+
+    async def _try(self, key: str) -> State:
+        async with self._turnstiles(key):
+            return await self._use(self._presence.lapses, *await self._db.write(outbox.claim, key, self._presence.id))
+
+    async def _use(self, lapses: int, outgoing: Outgoing | None, claim: str | None) -> State:
+        if not outgoing or not claim:
+            return outgoing.state if outgoing else State.REFUSED
+        attempt = _Attempt(self._platforms, self._presence, lapses, outgoing)
+        retry_in = await attempt.run()
+        metrics.SENDS.labels(outgoing.place.platform, attempt.outgoing.state).inc()
+        now, held = await outlast(lambda: self._db.write(outbox.record, claim, attempt.outgoing, retry_in=retry_in))
+        if now and not held:
+            await self._take_back(attempt)
+        return now.state if now else State.REFUSED
+
+    async def _take_back(self, attempt: "_Attempt") -> None:
+        """This process froze in mid-send and woke to finish it, after another had sent the same post."""
+        key = attempt.outgoing.key
+        while (now := await self._db.read(outbox.get, key)) and now.state is State.PENDING:
+            if now.claim is None:  # the next sender will find ours
+                return
+            await asyncio.sleep(SETTLE_SECONDS)
+        for message_id in attempt.sent:
+            if now and now.shown and message_id not in now.message_ids:
+                with suppress(TryAgain, Refused):
+                    await attempt.platform.delete(attempt.outgoing.place, message_id)
+
+
+class _Attempt:
+    """One try at making the platform show a post. `outgoing` follows what is known to be there."""
+
+    def __init__(self, platforms: Mapping[str, Platform], presence: Presence, lapses: int, outgoing: Outgoing) -> None:
+        self.outgoing = outgoing
+        self.sent: list[str] = []
+        self._platforms = platforms
+        self._presence = presence
+        self._lapses = lapses
+
+    @property
+    def platform(self) -> Platform:
+        if platform := self._platforms.get(self.outgoing.place.platform):
+            return platform
+        raise Refused(f"This process has no token for {self.outgoing.place.platform}. Set it and restart.")
+
+    async def run(self) -> float | None:
+        """The seconds until the next try, if there is to be one."""
+        failures = self.outgoing.failures
+        try:
+            await self._show()
+        except Gone as error:
+            self._failed(State.REFUSED, error)
+            return None
+        except Refused as error:
+            self._failed(State.REFUSED, error)
+            return min(5 * 2.0 ** min(failures, 10), 300)
+        except TryAgain as error:
+            self._failed(State.PENDING, error)
+            return error.after or min(0.25 * 2.0 ** min(failures, 10), 30) * random.uniform(0.8, 1.2)
+        except Exception as error:
+            log.exception("Sending %s failed unexpectedly.", self.outgoing.key)
+            self._failed(State.REFUSED, Refused(f"Sending failed unexpectedly ({type(error).__name__})."))
+            return min(5 * 2.0 ** min(failures, 10), 300)
+        self.outgoing = replace(self.outgoing, state=State.SENT, problem=None, failures=0)
+        return None
+
+    def _failed(self, state: State, error: Exception) -> None:
+        if str(error) != self.outgoing.problem:
+            level = logging.WARNING if state is State.REFUSED else logging.INFO
+            log.log(level, "A post in %s is kept, unsent: %s", self.outgoing.place.key, error)
+        self.outgoing = replace(self.outgoing, state=state, problem=str(error), failures=self.outgoing.failures + 1)
+
+    async def _show(self) -> None:
+        if self.outgoing.response:
+            try:
+                await self._respond(self.outgoing.response)
+                return
+            except Refused:  # a command can be answered for some minutes only
+                self.outgoing = replace(self.outgoing, response=None, shown=(), unsure=None)
+        person = person_aside(self.outgoing.place)
+        place = await self.platform.direct(person) if person else self.outgoing.place
+        if self.outgoing.unsure:
+            await self._find(place, self.outgoing.unsure)
+        parts = self.platform.split(self.outgoing.post)
+        for index, part in enumerate(parts):
+            if index == len(self.outgoing.shown):
+                await self._send(place, index, part)
+            elif (shown := self.outgoing.shown[index]).digest != _digest(part):
+                self._check_claim()
+                self._note(index, replace(shown, digest=""))
+                with suppress(Gone):  # somebody deleted it, and it stays deleted
+                    await self.platform.edit(place, shown.message_id, part)
+                self._note(index, replace(shown, digest=_digest(part)))
+        while len(self.outgoing.shown) > len(parts):
+            with suppress(Gone):
+                await self.platform.delete(place, self.outgoing.shown[-1].message_id)
+            self.outgoing = replace(self.outgoing, shown=self.outgoing.shown[:-1])
+
+    async def _find(self, place: Place, unsure: Unsure) -> None:
+        """Learn how far an earlier try came."""
+        await asyncio.sleep(min(max(0, unsure.since + SETTLE_SECONDS - time.time()), SETTLE_SECONDS))
+        shown = [replace(part, digest="") for part in self.outgoing.shown]  # it may have edited any of them
+        tried = self.platform.split(unsure.post)
+        parts = [*tried, *self.platform.split(self.outgoing.post)[len(tried) :]]
+        with suppress(Refused):  # with no permission to look, twice is better than never
+            for part in parts[len(shown) :]:
+                message_id = await self.platform.find(place, part, self._part_key(len(shown)), unsure.since)
+                if message_id is None:
+                    break
+                shown.append(Shown(message_id, _digest(part)))
+        self.outgoing = replace(self.outgoing, shown=tuple(shown), unsure=None)
+
+    async def _send(self, place: Place, index: int, part: Post) -> None:
+        self._check_claim()
+        self.outgoing = replace(self.outgoing, unsure=Unsure(self.outgoing.post, time.time()))
+        try:
+            message_id = await self.platform.send(place, part, self._part_key(index))
+        except Refused:
+            self.outgoing = replace(self.outgoing, unsure=None)
+            raise
+        self.sent.append(message_id)
+        self._note(index, Shown(message_id, _digest(part)))
+
+    async def _respond(self, response: Response) -> None:
+        """A response can be neither looked for nor edited, so one whose outcome is unknown is sent again."""
+        for index, part in enumerate(self.platform.split(self.outgoing.post)):
+            if index == len(self.outgoing.shown):
+                self._check_claim()
+                await self.platform.respond(response.token, part, private=response.private)
+                self._note(index, Shown("", _digest(part)))
+
+    def _check_claim(self) -> None:
+        if not self._presence.fresh or self._presence.lapses != self._lapses:
+            raise TryAgain("This process was silent for a while, and another may have sent it.")
+
+    def _note(self, index: int, part: Shown) -> None:
+        shown = self.outgoing.shown
+        self.outgoing = replace(self.outgoing, shown=(*shown[:index], part, *shown[index + 1 :]), unsure=None)
+
+    def _part_key(self, index: int) -> str:
+        return f"{self.outgoing.key}#{index}"
+
+
+def _digest(part: Post) -> str:
+    return hashlib.sha256(repr(part).encode()).hexdigest()[:16]

@@ -1,0 +1,69 @@
+"""Discord's errors, as "try again" or as a refusal with its remedy."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from enum import IntEnum
+
+import aiohttp
+import discord
+
+from bot.chat.platform import Gone, Refused, TryAgain
+
+REQUEST_SECONDS = 45
+REFUSED_TOKEN = (
+    "Discord refused DISCORD_BOT_TOKEN. Reset the token on the developer portal's Bot page and set it again."
+)
+
+
+class Code(IntEnum):
+    UNKNOWN_CHANNEL = 10003
+    UNKNOWN_MESSAGE = 10008
+    UNKNOWN_WEBHOOK = 10015
+    POST_NOT_READY = 40058
+    MISSING_ACCESS = 50001
+    DIRECT_MESSAGES_CLOSED = 50007
+    MISSING_PERMISSION = 50013
+    WRONG_CHANNEL_TYPE = 50024
+    THREAD_ARCHIVED = 50083
+    NO_SHARED_GUILD = 50278
+    THREAD_EXISTS = 160004
+    THREAD_LOCKED = 160005
+
+
+_REMEDIES: dict[int, str] = {
+    Code.UNKNOWN_CHANNEL: "If a setting names that channel, give it the id of one that exists.",
+    Code.MISSING_ACCESS: "Give the bot's role View Channel there.",
+    Code.MISSING_PERMISSION: "Give the bot's role the permissions that `footnote doctor` lists.",
+    Code.DIRECT_MESSAGES_CLOSED: "That person has to allow direct messages from the server.",
+    Code.NO_SHARED_GUILD: "That person has to join the server again.",
+    Code.THREAD_LOCKED: "Unlock the thread, or give the bot's role Manage Threads.",
+}
+
+
+@asynccontextmanager
+async def translated(doing: str) -> AsyncIterator[None]:
+    """`doing` completes "Discord would not let the bot…"."""
+    try:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            yield
+    except discord.RateLimited as error:
+        raise TryAgain(f"Discord's rate limit would not let the bot {doing}.", error.retry_after) from error
+    except discord.HTTPException as error:
+        raise _explained(error, doing) from error
+    except (aiohttp.ClientError, OSError) as error:
+        cause = f"Discord could not be reached to {doing} ({type(error).__name__})."
+        raise TryAgain(f"{cause} Check the network, and DISCORD_API_URL if it is set.") from error
+
+
+def _explained(error: discord.HTTPException, doing: str) -> TryAgain | Refused:
+    reason = " ".join(error.text.split())[:200]
+    cause = f"Discord would not let the bot {doing} ({error.code or error.status}: {reason})."
+    if error.status >= 500 or error.status == 429 or error.code == Code.POST_NOT_READY:
+        wait = error.response.headers.get("Retry-After", "")
+        return TryAgain(f"{cause} Try again shortly.", float(wait) if wait.isdecimal() else None)
+    if error.status == 401 and not error.code:
+        return Refused(REFUSED_TOKEN)
+    if error.code == Code.UNKNOWN_MESSAGE:
+        return Gone(f"{cause} It was deleted.")
+    return Refused(f"{cause} {_REMEDIES.get(error.code, 'Run `footnote doctor`.')}")

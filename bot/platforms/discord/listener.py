@@ -1,0 +1,228 @@
+"""The gateway socket: its events go to the receiver one at a time, in the order in which they came."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import aiohttp
+import discord
+
+from agent.core.errors import FootnoteError, UsageError
+from agent.settings import Settings
+from agent.storage.database import DatabaseUnavailable
+from bot.chat.events import Receiver
+from bot.chat.platform import Refused, TryAgain
+from bot.platforms.discord import commands
+from bot.platforms.discord.catching_up import missed
+from bot.platforms.discord.checks import WITHOUT_CONTENT
+from bot.platforms.discord.client import logged_in
+from bot.platforms.discord.directory import Directory
+from bot.platforms.discord.failures import REFUSED_TOKEN
+from bot.platforms.discord.interactions import Interactions
+from bot.platforms.discord.reading import place_of, read
+
+log = logging.getLogger(__name__)
+
+LONGEST_OUTAGE = 600
+"""After this many seconds without a socket, the listener gives up so that the process is restarted."""
+DRAIN_SECONDS = 5
+LOOKUP_TRIES = 6
+AUTHENTICATION_FAILED = 4004
+
+
+class DiscordListener:
+    def __init__(self, settings: Settings, directory: Directory, receiver: Receiver) -> None:
+        self.connected = False
+        self._settings = settings
+        self._directory = directory
+        self._receiver = receiver
+        self._events: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._lost: asyncio.Future[FootnoteError] = asyncio.get_running_loop().create_future()
+        self._down_since = time.monotonic()
+        self._newest_heard = 0
+        self._unserved: set[int] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator["DiscordListener"]:
+        for work in (self._stay_connected(), self._hand_over(), self._watch_outage()):
+            self._in_background(work)
+        try:
+            yield self
+        finally:
+            with suppress(TimeoutError):  # What is left is found by the next catch-up.
+                await asyncio.wait_for(self._events.join(), DRAIN_SECONDS)
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+            self.connected = False
+
+    async def wait(self) -> None:
+        raise await asyncio.shield(self._lost)
+
+    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+
+    def _give_up(self, error: FootnoteError) -> None:
+        if not self._lost.done():
+            self._lost.set_result(error)
+
+    async def _stay_connected(self) -> None:
+        """discord.py resumes by itself. When it stops, the next try gets a new client: a closed one never works."""
+        with_content, pause = True, 1.0
+        while not self._lost.done():
+            intents = discord.Intents(guilds=True, messages=True, message_content=with_content)
+            try:
+                async with logged_in(self._settings, intents) as client:
+                    self._subscribe(client)
+                    await self._register(client)
+                    await client.connect()
+            except discord.PrivilegedIntentsRequired:
+                if with_content:
+                    if self._directory.reads_content:  # Otherwise the check at start-up has said so.
+                        log.warning(WITHOUT_CONTENT)
+                    with_content = False
+                    continue
+            except UsageError as error:
+                self._give_up(error)
+            except discord.ConnectionClosed as error:
+                closed = f"Discord closed the gateway for good ({error.code}). Look that close code up, then restart."
+                self._give_up(
+                    UsageError(REFUSED_TOKEN) if error.code == AUTHENTICATION_FAILED else FootnoteError(closed)
+                )
+            except (FootnoteError, discord.DiscordException, aiohttp.ClientError, OSError, AttributeError) as error:
+                # discord.py raises AttributeError when its very first connection fails.
+                log.warning("Discord's gateway cannot be reached (%s). Trying again.", type(error).__name__)
+            self._set_connected(False)
+            await asyncio.sleep(pause)
+            pause = min(pause * 2, 60)
+
+    async def _register(self, client: discord.Client) -> None:
+        try:
+            await commands.register(client)
+        except (TryAgain, Refused) as error:
+            log.warning("%s The commands stay as they were until the next start.", error)
+
+    async def _watch_outage(self) -> None:
+        while True:
+            await asyncio.sleep(LONGEST_OUTAGE / 20)
+            if not self.connected and time.monotonic() - self._down_since >= LONGEST_OUTAGE:
+                break
+        cause = f"Discord's gateway has been unreachable for {LONGEST_OUTAGE:g} s."
+        self._give_up(FootnoteError(f"{cause} Check the network, and DISCORD_GATEWAY_URL if it is set."))
+
+    def _set_connected(self, connected: bool) -> None:
+        if self.connected and not connected:
+            self._down_since = time.monotonic()
+        self.connected = connected
+
+    def _subscribe(self, client: discord.Client) -> None:
+        """discord.py starts a task for each event. None of these waits before it queues, so the order holds."""
+        queue = self._events.put_nowait
+
+        @client.event
+        async def on_connect() -> None:
+            self._set_connected(True)
+            queue(partial(self._catch_up, client))
+
+        @client.event
+        async def on_resumed() -> None:
+            self._set_connected(True)
+
+        @client.event
+        async def on_disconnect() -> None:
+            self._set_connected(False)
+
+        @client.event
+        async def on_message(message: discord.Message) -> None:
+            guild_id = message.guild.id if message.guild else getattr(message.channel, "guild_id", None)
+            queue(partial(self._message, message, guild_id))
+
+        @client.event
+        async def on_raw_message_edit(event: discord.RawMessageUpdateEvent) -> None:
+            if event.message.edited_at:  # A link's preview or a new thread updates a message too.
+                queue(partial(self._edited, event.message, event.guild_id))
+
+        @client.event
+        async def on_raw_message_delete(event: discord.RawMessageDeleteEvent) -> None:
+            queue(partial(self._deleted, client, event.channel_id, event.guild_id, event.message_id))
+
+        @client.event
+        async def on_raw_bulk_message_delete(event: discord.RawBulkMessageDeleteEvent) -> None:
+            for message_id in sorted(event.message_ids):
+                queue(partial(self._deleted, client, event.channel_id, event.guild_id, message_id))
+
+        interactions = Interactions(client, self._directory, self._receiver, self._in_background)
+
+        @client.event
+        async def on_interaction(interaction: discord.Interaction) -> None:
+            self._in_background(interactions.handle(interaction))
+
+    async def _hand_over(self) -> None:
+        while True:
+            await _persist(await self._events.get())
+            self._events.task_done()
+
+    async def _catch_up(self, client: discord.Client) -> None:
+        """Runs ahead of the session's live events, which would otherwise move the bookmarks past the gap."""
+        bookmarks = await self._receiver.last_seen("discord")
+        with suppress(TimeoutError):
+            async with asyncio.timeout(10):
+                await client.wait_until_ready()
+                while any(guild.unavailable for guild in client.guilds):
+                    await client.wait_for("guild_available")
+        for message, guild_id in await missed(client, self._directory, bookmarks, self._newest_heard):
+            await _persist(partial(self._message, message, guild_id))
+
+    async def _message(self, message: discord.Message, guild_id: int | None) -> None:
+        if await self._is_served(message, guild_id) and (found := await read(message, self._directory, guild_id)):
+            await self._receiver.message(found)
+        self._newest_heard = max(self._newest_heard, message.id)
+
+    async def _edited(self, message: discord.Message, guild_id: int | None) -> None:
+        if await self._is_served(message, guild_id) and (found := await read(message, self._directory, guild_id)):
+            await self._receiver.edited(found.place, found.id, found.text)
+
+    async def _deleted(self, client: discord.Client, channel_id: int, guild_id: int | None, message_id: int) -> None:
+        if guild_id and not self._directory.serves(guild_id):
+            return
+        place = await place_of(client.get_channel(channel_id) or discord.Object(channel_id), self._directory, guild_id)
+        if guild_id and not place.thread:
+            place = replace(place, thread=str(message_id))
+        await self._receiver.deleted(place, str(message_id))
+
+    async def _is_served(self, message: discord.Message, guild_id: int | None) -> bool:
+        if message.author.bot:
+            return False
+        if guild_id is None:
+            return await self._directory.is_member(message.author.id)
+        if not self._directory.serves(guild_id) and self._directory.listed_guilds and guild_id not in self._unserved:
+            self._unserved.add(guild_id)
+            log.warning("Discord server %s is ignored. To serve it, add it to DISCORD_GUILD_IDS.", guild_id)
+        return self._directory.serves(guild_id)
+
+
+async def _persist(handle: Callable[[], Awaitable[None]]) -> None:
+    """Discord sends nothing twice, so an event waits for the database, and for a failed look-up a little."""
+    pause, lookups = 0.1, 0
+    while True:
+        try:
+            return await handle()
+        except DatabaseUnavailable:
+            pass
+        except (TryAgain, Refused) as error:
+            lookups += 1
+            if isinstance(error, Refused) or lookups == LOOKUP_TRIES:
+                log.warning("A Discord event was dropped. %s", error)
+                return None
+        except Exception:
+            log.exception("A Discord event could not be taken.")
+            return None
+        await asyncio.sleep(pause)
+        pause = min(pause * 2, 5)

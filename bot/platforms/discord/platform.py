@@ -1,0 +1,151 @@
+"""Discord by REST."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+import discord
+from discord.http import Route
+
+from agent.core.findings import Finding
+from agent.core.request import Place
+from agent.settings import Settings
+from bot.chat.events import File, Message, Person
+from bot.chat.platform import Refused, TryAgain
+from bot.chat.posts import Post
+from bot.platforms.discord import payloads
+from bot.platforms.discord.attachments import download
+from bot.platforms.discord.checks import check
+from bot.platforms.discord.directory import Directory
+from bot.platforms.discord.failures import Code, translated
+from bot.platforms.discord.posting import Poster, target, within
+from bot.platforms.discord.reading import NAME, place_of, read
+from bot.platforms.discord.rendering import split_post
+
+TYPING_SECONDS = 8
+"""Typing shows for ten."""
+ACKNOWLEDGED_WITHIN = 10
+
+
+class DiscordPlatform:
+    name = NAME
+
+    def __init__(self, settings: Settings, client: discord.Client) -> None:
+        self.directory = Directory(settings, client)
+        self._client = client
+        self._poster = Poster(client, self.directory)
+
+    def split(self, post: Post) -> Sequence[Post]:
+        return split_post(post)
+
+    async def send(self, place: Place, part: Post, key: str) -> str:
+        return await self._poster.send(place, part, key)
+
+    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+        return await self._poster.find(place, part, since)
+
+    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+        await self._poster.edit(place, message_id, part)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        await self._poster.delete(place, message_id)
+
+    async def direct(self, person: Person) -> Place:
+        async with translated("open a direct conversation"):
+            channel = await self._client.http.start_private_message(person.id)
+        return Place(NAME, "", str(channel["id"]))
+
+    async def respond(self, response: str, part: Post, *, private: bool) -> None:
+        interaction_id, _, token = response.partition(":")
+        path = "/webhooks/{webhook_id}/{webhook_token}"
+        route = Route("POST", path, webhook_id=self.directory.application.id, webhook_token=token)
+        async with translated("answer a command"):
+            try:
+                await payloads.submit(self._client, route, payloads.message(part, private=private), part)
+            except discord.NotFound as error:
+                age = time.time() - discord.utils.snowflake_time(int(interaction_id)).timestamp()
+                if error.code == Code.UNKNOWN_WEBHOOK and age < ACKNOWLEDGED_WITHIN:
+                    raise TryAgain("The gateway has not acknowledged that command yet.") from error
+                raise
+
+    @asynccontextmanager
+    async def working(self, place: Place, message_id: str) -> AsyncIterator[None]:
+        typing = asyncio.create_task(self._keep_typing(place))
+        try:
+            yield
+        finally:
+            typing.cancel()
+
+    async def link(self, place: Place) -> str | None:
+        return f"https://discord.com/channels/{place.workspace}/{target(place)}" if place.workspace else None
+
+    async def locate(self, channel: str) -> Place:
+        found = await self.directory.channel(channel)
+        return await place_of(found, self.directory, found.guild.id)
+
+    async def is_secluded(self, place: Place) -> bool:
+        if target(place) == place.channel:
+            return False
+        try:
+            return (await self.directory.channel(place.thread)).type is discord.ChannelType.private_thread
+        except Refused:
+            return True  # When in doubt, the smaller audience.
+
+    async def history(self, place: Place, before: str, limit: int) -> list[Message]:
+        guild_id = int(place.workspace) if place.workspace else None
+        found: list[discord.Message] = []
+        async with translated(f"read channel {place.channel}"):
+            with suppress(discord.NotFound):
+                thread = self._client.get_partial_messageable(int(target(place)))
+                end = discord.Object(int(before)) if before.isdecimal() else None
+                found = [message async for message in thread.history(limit=max(limit, 100), before=end)]
+            if target(place) not in (place.channel, before, *(str(message.id) for message in found)):
+                # The message that a thread grew from stays in the channel. A forum has no messages of its own.
+                with suppress(discord.NotFound, discord.Forbidden):
+                    channel = await self.directory.channel(place.channel)
+                    if isinstance(channel, discord.TextChannel):
+                        found.append(await channel.fetch_message(int(place.thread)))
+        messages = [await read(message, self.directory, guild_id) for message in found]
+        return [message for message in messages if message][:limit][::-1]
+
+    async def download(self, file: File, max_bytes: int) -> bytes:
+        return await download(file, max_bytes)
+
+    async def display_name(self, person: Person) -> str:
+        with suppress(TryAgain, Refused, ValueError):
+            member = await self.directory.member(int(person.workspace), int(person.id)) if person.workspace else None
+            return (member or await self.directory.user(int(person.id))).display_name
+        return person.name or person.id
+
+    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+        if place.workspace:
+            return self.directory.serves(int(place.workspace))
+        try:
+            return await self.directory.is_member(int(person.id))
+        except (TryAgain, Refused):
+            return False
+
+    async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
+        if person.id in staff:
+            return True
+        # The list is shared with Slack, whose ids are not numbers.
+        if named := {int(entry) for entry in staff if entry.isdecimal()}:
+            guild_id = int(person.workspace or (await self.directory.channel(staff_channel)).guild.id)
+            member = await self.directory.member(guild_id, int(person.id))
+            return bool(member and named & {role.id for role in member.roles})
+        if staff or not staff_channel:
+            return False
+        channel = await self.directory.channel_with_roles(staff_channel)
+        member = await self.directory.member(channel.guild.id, int(person.id))
+        return bool(member and channel.permissions_for(member).view_channel)
+
+    async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
+        return await check(self.directory, staff_channels)
+
+    async def _keep_typing(self, place: Place) -> None:
+        with suppress(TryAgain, Refused):
+            while True:
+                async with translated("show that it is typing"):
+                    await within(place, self._client.http.send_typing)
+                await asyncio.sleep(TYPING_SECONDS)

@@ -1,0 +1,147 @@
+"""Sending, finding, editing and deleting the bot's messages, and opening the threads that hold them."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+from typing import TypeVar
+
+import discord
+from discord.http import Route
+
+from agent.core.request import Place
+from agent.text.plain import one_line
+from agent.text.secrets import mask
+from bot.chat.markdown import parse, plain
+from bot.chat.posts import Post
+from bot.platforms.discord import payloads
+from bot.platforms.discord.directory import Directory
+from bot.platforms.discord.failures import Code, translated
+from bot.platforms.discord.reading import readable
+from bot.platforms.discord.rendering import clip, content
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+NONCE_SECONDS = 60
+"""Discord remembers a nonce for "a few minutes"; this much is relied on."""
+CLOCK_SKEW_SECONDS = 5
+SEARCHED_MESSAGES = 500
+FORUM_PAUSES = (0.2, 0.5, 1, 2)
+
+
+class Poster:
+    def __init__(self, client: discord.Client, directory: Directory) -> None:
+        self._client = client
+        self._directory = directory
+
+    async def send(self, place: Place, part: Post, key: str) -> str:
+        payload = payloads.message(part) | {"nonce": payloads.nonce(key), "enforce_nonce": True}
+        async with translated(f"post in channel {place.channel}"):
+            try:
+                return await self._create(target(place), payload, part)
+            except discord.NotFound as error:
+                if error.code != Code.UNKNOWN_CHANNEL or target(place) == place.channel:
+                    raise
+            if await self._open_thread(place):
+                return await self._create(place.thread, payload, part)
+            reply = {"message_reference": {"message_id": place.thread, "fail_if_not_exists": False}}
+            return await self._create(place.channel, payload | reply, part)
+
+    async def find(self, place: Place, part: Post, since: float) -> str | None:
+        """History carries no nonce, so a part is known by its words and time.
+
+        While the nonce still guards against a miss, no allowance for clocks may admit an earlier, identical post.
+        """
+        is_recent = time.time() - since < NONCE_SECONDS
+        after = datetime.fromtimestamp(since - (0 if is_recent else CLOCK_SKEW_SECONDS), UTC)
+        first = discord.Object(discord.utils.time_snowflake(after) - 1)
+        words = content(part)
+
+        async def search(channel: str) -> str | None:
+            history = self._client.get_partial_messageable(int(channel)).history(limit=SEARCHED_MESSAGES, after=first)
+            async for message in history:
+                answers = str(message.reference.message_id) if message.reference else ""
+                belongs = channel == target(place) or answers == place.thread
+                if belongs and message.author.id == self._directory.bot_id and message.content == words:
+                    return str(message.id)
+            return None
+
+        async with translated(f"read channel {place.channel}"):
+            try:
+                return await within(place, search)
+            except (discord.Forbidden, discord.NotFound):
+                return None  # The send that follows has the nonce, and names any remedy.
+
+    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+        async def patch(channel: str) -> None:
+            path = "/channels/{channel_id}/messages/{message_id}"
+            route = Route("PATCH", path, channel_id=channel, message_id=message_id)
+            await payloads.submit(self._client, route, payloads.message(part), part)
+
+        async with translated(f"edit its message in channel {place.channel}"):
+            await self._change(place, patch)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        async with translated(f"delete its message in channel {place.channel}"):
+            await self._change(place, lambda channel: self._client.http.delete_message(channel, message_id))
+
+    async def _change(self, place: Place, change: Callable[[str], Awaitable[None]]) -> None:
+        try:
+            await within(place, change)
+        except discord.HTTPException as error:
+            if error.code != Code.THREAD_ARCHIVED:
+                raise
+            await self._client.http.edit_channel(target(place), archived=False)
+            await change(target(place))
+
+    async def _create(self, channel: str, payload: payloads.Payload, part: Post) -> str:
+        route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
+        for pause in FORUM_PAUSES:
+            try:
+                return str((await payloads.submit(self._client, route, payload, part))["id"])
+            except discord.HTTPException as error:
+                if error.code != Code.POST_NOT_READY:  # The forum post's own first message is still uploading.
+                    raise
+            await asyncio.sleep(pause)
+        return str((await payloads.submit(self._client, route, payload, part))["id"])
+
+    async def _open_thread(self, place: Place) -> bool:
+        """False where the bot may not, and so has to reply in the channel."""
+        name = await self._thread_name(place)
+        try:
+            await self._client.http.start_thread_with_message(
+                place.channel, place.thread, name=name, auto_archive_duration=1440
+            )
+        except discord.HTTPException as error:
+            if error.code in (Code.MISSING_PERMISSION, Code.WRONG_CHANNEL_TYPE):
+                log.warning("No thread can be opened in channel %s. Allow Create Public Threads there.", place.channel)
+                return False
+            if error.code != Code.THREAD_EXISTS:
+                raise
+        return True
+
+    async def _thread_name(self, place: Place) -> str:
+        try:
+            root = await self._client.get_partial_messageable(int(place.channel)).fetch_message(int(place.thread))
+        except discord.Forbidden:
+            return "Footnote"
+        guild = await self._directory.guild(int(place.workspace))
+        words = plain(parse(mask(readable(root, guild, self._directory.bot_id))[:400]))
+        return clip(one_line(words), 80) or "Footnote"
+
+
+def target(place: Place) -> str:
+    """The id that messages go to. A direct conversation has no threads."""
+    return place.thread if place.thread and place.workspace else place.channel
+
+
+async def within(place: Place, act: Callable[[str], Awaitable[T]]) -> T:
+    """Act in the place's thread or, when that was never opened, in its channel."""
+    try:
+        return await act(target(place))
+    except discord.NotFound as error:
+        if error.code != Code.UNKNOWN_CHANNEL or target(place) == place.channel:
+            raise
+    return await act(place.channel)

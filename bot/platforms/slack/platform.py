@@ -1,0 +1,156 @@
+"""Slack as a `Platform`: REST calls only."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from agent.core.errors import UsageError
+from agent.core.findings import Finding
+from agent.core.request import Place
+from agent.settings import Settings
+from bot.chat.events import File, Message, Person
+from bot.chat.platform import Refused, TryAgain
+from bot.chat.posts import Post
+from bot.platforms.slack import checks, files, responses
+from bot.platforms.slack.api import Api, Identity, open_api
+from bot.platforms.slack.directory import Directory
+from bot.platforms.slack.layout import split_post
+from bot.platforms.slack.payloads import is_timestamp, place_of, read_message
+from bot.platforms.slack.posting import Poster
+
+log = logging.getLogger(__name__)
+
+WORKING = "eyes"
+SIGN_IN_PAUSES = (0.5, 2.0)
+
+
+class SlackPlatform:
+    name = "slack"
+
+    def __init__(self, api: Api, me: Identity, settings: Settings) -> None:
+        self.api = api
+        self.me = me
+        self._settings = settings
+        self._poster = Poster(api, me)
+        self._directory = Directory(api, me)
+
+    def split(self, post: Post) -> Sequence[Post]:
+        return split_post(post)
+
+    async def send(self, place: Place, part: Post, key: str) -> str:
+        return await self._poster.send(place, part, key)
+
+    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+        return await self._poster.find(place, part, key, since)
+
+    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+        await self._poster.edit(place, message_id, part)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        await self._poster.delete(place, message_id)
+
+    async def respond(self, response: str, part: Post, *, private: bool) -> None:
+        await responses.respond(self.api, response, part, private=private)
+
+    @asynccontextmanager
+    async def working(self, place: Place, message_id: str) -> AsyncIterator[None]:
+        finished = asyncio.Event()
+        if is_timestamp(message_id):
+            self.api.in_background(self._react(place.channel, message_id, finished))
+        try:
+            yield
+        finally:
+            finished.set()
+
+    async def link(self, place: Place) -> str | None:
+        channel = f"{self.me.url.rstrip('/')}/archives/{place.channel}"
+        if not is_timestamp(place.thread):
+            return channel
+        try:
+            request = self.api.client.chat_getPermalink(channel=place.channel, message_ts=place.thread)
+            return str((await self.api.call("link to a thread", request))["permalink"])
+        except (Refused, TryAgain):
+            return f"{channel}/p{place.thread.replace('.', '')}"
+
+    async def locate(self, channel: str) -> Place:
+        return place_of(self.me, channel)
+
+    async def direct(self, person: Person) -> Place:
+        reply = await self.api.call("open a direct message", self.api.client.conversations_open(users=person.id))
+        return place_of(self.me, reply["channel"]["id"])
+
+    async def is_secluded(self, place: Place) -> bool:
+        """Whoever reads a Slack channel reads its threads."""
+        return False
+
+    async def history(self, place: Place, before: str, limit: int) -> list[Message]:
+        doing, client = f"read {place.channel}", self.api.client
+        latest = before if is_timestamp(before) else None
+        if limit <= 0 or (place.thread and not is_timestamp(place.thread)):
+            return []
+        if place.thread:
+            posts = await self.api.pages(
+                doing, client.conversations_replies, "messages", channel=place.channel, ts=place.thread, latest=latest
+            )
+        else:
+            request = client.conversations_history(channel=place.channel, latest=latest, limit=min(999, 4 * limit))
+            posts = (await self.api.call(doing, request))["messages"]
+        # Each page of a thread begins with its root, whatever range was asked for.
+        earlier = {post["ts"]: post for post in posts if latest is None or float(post["ts"]) < float(latest)}
+        messages = (read_message(self.me, place.channel, earlier[ts]) for ts in sorted(earlier, key=float))
+        return [message for message in messages if message][-limit:]
+
+    async def download(self, file: File, max_bytes: int) -> bytes:
+        return await files.download(self.api, file, max_bytes)
+
+    async def display_name(self, person: Person) -> str:
+        return await self._directory.display_name(person)
+
+    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+        return await self._directory.is_internal(place, person, direct=direct)
+
+    async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
+        return await self._directory.is_staff(person, staff_channel, staff)
+
+    async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
+        return await checks.check(self.api, self._directory, self._settings, staff_channels)
+
+    async def _react(self, channel: str, message_id: str, finished: asyncio.Event) -> None:
+        """It removes the reaction even when adding failed: a worker that died may have left it there."""
+        client = self.api.client
+        for method in (client.reactions_add, client.reactions_remove):
+            try:
+                await self.api.call("react", method(channel=channel, timestamp=message_id, name=WORKING))
+            except (Refused, TryAgain) as error:
+                log.debug("%s", error)
+            await finished.wait()
+
+
+@asynccontextmanager
+async def open_platform(settings: Settings) -> AsyncIterator[SlackPlatform]:
+    token = settings.slack_bot_token.get_secret_value().strip() if settings.slack_bot_token else ""
+    if not token or token.startswith(("xapp-", "xoxp-")) or not (token.isascii() and token.isprintable()):
+        problem = "is not a bot token" if token else "is not set"
+        raise UsageError(f"SLACK_BOT_TOKEN {problem}. Copy the xoxb- token from the app's OAuth & Permissions page.")
+    async with open_api(token, settings.slack_api_url) as api:
+        yield SlackPlatform(api, await _sign_in(api), settings)
+
+
+async def _sign_in(api: Api, pauses: Sequence[float] = SIGN_IN_PAUSES) -> Identity:
+    try:
+        reply = await api.call("accept the bot token", api.client.auth_test())
+    except Refused as refusal:
+        raise UsageError(str(refusal)) from None
+    except TryAgain as error:
+        if not pauses:
+            raise
+        await asyncio.sleep(error.after or pauses[0])
+        return await _sign_in(api, pauses[1:])
+    return Identity(
+        team=reply["team_id"],
+        enterprise=reply.get("enterprise_id"),
+        user=reply["user_id"],
+        bot=reply.get("bot_id", ""),
+        url=reply.get("url", "https://slack.com/"),
+    )

@@ -1,0 +1,189 @@
+"""Posting a part exactly once.
+
+Slack has no idempotency key, so each message carries the part's key in its metadata. A part is usually one message.
+When it is more (plain pieces, or a message and its file), a repeated send adds only what is missing.
+"""
+
+import logging
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import TypeVar
+
+from agent.core.request import Place
+from bot.chat.platform import Gone, Refused
+from bot.chat.posts import Post, Upload
+from bot.platforms.slack import files
+from bot.platforms.slack.api import Api, Identity, Json
+from bot.platforms.slack.errors import LayoutRefused
+from bot.platforms.slack.layout import lay_out, plain, rich, split_post
+from bot.platforms.slack.payloads import is_timestamp
+
+log = logging.getLogger(__name__)
+
+EVENT_TYPE = "footnote_post"
+"""Slack drops metadata whose type has a dot in it."""
+CLOCK_SKEW_SECONDS = 300
+RESUME_SECONDS = 24 * 3600
+"""How far back a send looks for the pieces of an earlier attempt."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Sent:
+    """What the bot has posted in one place."""
+
+    ids: dict[str, str]
+    """By key."""
+    files: list[tuple[str, Json]]
+    """Each with its message's id."""
+
+    def has_file(self, file: Upload, after: str) -> bool:
+        size = len(file.text.encode())
+        return any(float(ts) > float(after) and shared.get("size") == size for ts, shared in self.files)
+
+
+async def with_or_without_buttons(write: Callable[[Json], Awaitable[T]], message: Json) -> T:
+    """The words matter more than the buttons."""
+    try:
+        return await write(message)
+    except LayoutRefused:
+        if not message["blocks"]:
+            raise
+        log.warning("Slack refused a message's buttons, so it goes without them.")
+        return await write(message | {"blocks": []})
+
+
+class Poster:
+    def __init__(self, api: Api, me: Identity) -> None:
+        self._api = api
+        self._me = me
+
+    async def send(self, place: Place, part: Post, key: str) -> str:
+        if place.thread and not is_timestamp(place.thread):
+            raise Refused("That conversation has no thread in Slack. Answer through its command instead.")
+        if part.upload is None or not part.upload.text:
+            return await self._send_words(place, part, key)
+        sent = await self._sent_lately(place)
+        message_id = sent.ids.get(key) or await self._send_words(place, part, key)
+        if not sent.has_file(part.upload, after=message_id):
+            await self._send_file(place, part.upload, key, sent)
+        return message_id
+
+    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+        try:
+            sent = await self._sent(place, since - CLOCK_SKEW_SECONDS)
+        except Gone:
+            return None
+        message_id = sent.ids.get(key)
+        if message_id and part.upload and not sent.has_file(part.upload, after=message_id):
+            return None
+        return message_id
+
+    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+        """A part that went as several pieces is rewritten over all of them, so that no old words stay."""
+        try:
+            pieces = [await lay_out(rich, part, place.thread)]
+            earlier = await self._update(place, message_id, pieces[0])
+        except LayoutRefused:
+            pieces = await lay_out(plain, part, place.thread)
+            earlier = await self._update_plainly(place, message_id, pieces[-1])
+        if len(pieces) > len(earlier) + 1:
+            log.warning("Slack refused an edit's layout, and only its beginning fits a plain message.")
+            last = pieces[len(earlier)]["text"] + "\n…"
+            blocks = pieces[-1]["blocks"]
+            blocks = blocks and [blocks[0] | {"text": blocks[0]["text"] | {"text": last}}, *blocks[1:]]
+            await self._update_plainly(place, message_id, {"text": last, "blocks": blocks})
+        for earlier_id, piece in zip_longest(earlier, pieces[:-1][: len(earlier)]):
+            with suppress(Gone):
+                if piece:
+                    await self._update(place, earlier_id, piece)
+                else:
+                    await self._delete(place, earlier_id)
+
+    async def delete(self, place: Place, message_id: str) -> None:
+        """Only an edit's reply tells of earlier pieces, so the message is blanked first."""
+        await self.edit(place, message_id, Post(""))
+        await self._delete(place, message_id)
+
+    async def _delete(self, place: Place, message_id: str) -> None:
+        request = self._api.client.chat_delete(channel=place.channel, ts=message_id)
+        await self._api.call(f"delete a message in {place.channel}", request)
+
+    async def _send_words(self, place: Place, part: Post, key: str) -> str:
+        try:
+            return await self._post(place, await lay_out(rich, part, place.thread), key)
+        except LayoutRefused as refusal:
+            log.info("Sending as plain text: %s", refusal)
+        *pieces, last = await lay_out(plain, part, place.thread)
+        done = (await self._sent_lately(place)).ids if pieces else {}
+        earlier = [
+            done.get(f"{key}/piece{n}") or await self._post(place, piece, f"{key}/piece{n}")
+            for n, piece in enumerate(pieces)
+        ]
+        # The key itself goes on the last piece, so `find` reports only a whole part.
+        return await with_or_without_buttons(lambda message: self._post(place, message, key, earlier), last)
+
+    async def _send_file(self, place: Place, file: Upload, key: str, sent: Sent) -> None:
+        try:
+            await files.upload(self._api, place, file)
+        except Refused as refusal:
+            log.warning("%s The file's text is posted instead.", refusal)
+            for n, part in enumerate(await lay_out(split_post, Post(file.text))):
+                if f"{key}/file{n}" not in sent.ids:
+                    await self._send_words(place, part, f"{key}/file{n}")
+
+    async def _post(self, place: Place, message: Json, key: str, earlier: Sequence[str] = ()) -> str:
+        payload = {"key": key, "earlier": " ".join(earlier)} if earlier else {"key": key}
+        request = self._api.client.chat_postMessage(
+            channel=place.channel,
+            thread_ts=place.thread or None,
+            text=message["text"],
+            blocks=message["blocks"] or None,
+            metadata={"event_type": EVENT_TYPE, "event_payload": payload},
+            unfurl_links=False,
+            unfurl_media=False,
+        )
+        return str((await self._api.call(f"post in {place.channel}", request))["ts"])
+
+    async def _update(self, place: Place, message_id: str, message: Json) -> list[str]:
+        """Returns the ids of the pieces that went before this message."""
+        request = self._api.client.chat_update(channel=place.channel, ts=message_id, **message)
+        reply = await self._api.call(f"edit a message in {place.channel}", request)
+        return str(_mark(reply.get("message") or {}).get("earlier", "")).split()
+
+    async def _update_plainly(self, place: Place, message_id: str, message: Json) -> list[str]:
+        return await with_or_without_buttons(lambda plainer: self._update(place, message_id, plainer), message)
+
+    async def _sent_lately(self, place: Place) -> Sent:
+        try:
+            return await self._sent(place, time.time() - RESUME_SECONDS)
+        except Refused:  # Being unable to read is no reason to stay silent.
+            return Sent({}, [])
+
+    async def _sent(self, place: Place, since: float) -> Sent:
+        client = self._api.client
+        method = client.conversations_replies if place.thread else client.conversations_history
+        thread = {"ts": place.thread} if place.thread else {}
+        messages = await self._api.pages(
+            f"read {place.channel}",
+            method,
+            "messages",
+            channel=place.channel,
+            oldest=f"{max(since, 0):.6f}",
+            include_all_metadata=True,
+            **thread,
+        )
+        own = [post for post in messages if post.get("bot_id") == self._me.bot or post.get("user") == self._me.user]
+        return Sent(
+            {_mark(post)["key"]: post["ts"] for post in own if "key" in _mark(post)},
+            [(post["ts"], file) for post in own for file in post.get("files") or ()],
+        )
+
+
+def _mark(message: Json) -> Json:
+    metadata = message.get("metadata") or {}
+    return (metadata.get("event_payload") or {}) if metadata.get("event_type") == EVENT_TYPE else {}

@@ -1,0 +1,50 @@
+"""Ingesting with its progress shown, and the documents that `run` starts with."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+
+from agent.core.errors import FootnoteError
+from agent.knowledge import locations, store
+from agent.knowledge.schedule import sync_if_due
+from agent.knowledge.sync import Report, ingest
+from agent.settings import Settings
+from agent.settings.ingest import Source
+from agent.storage.database import Database
+from bot.observability.progress import progress
+
+NAMED_SKIPS = 5
+
+
+async def take_in(db: Database, settings: Settings, docs: Sequence[str]) -> None:
+    """Make the sources searchable by keyword. Those of footnote.toml are waited for only when nothing is indexed."""
+    reports = [await ingest_shown(db, settings, source) for source in docs]
+    if await db.read(store.passage_counts):
+        return
+    for listed in settings.sources:
+        await sync_if_due(db, settings, listed)
+    if reports and not await db.read(store.passage_counts):
+        raise FootnoteError("No document could be read, so there is nothing to answer from. Check --docs.")
+
+
+async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> Report:
+    """One source, with its progress, its problems and its result."""
+    place = locations.without_credentials(source if isinstance(source, str) else source.location)
+    with progress(f"Reading {place}") as update:
+        report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
+    for line in [*_skips(report), *report.problems]:
+        print(line, file=sys.stderr)
+    if report.documents:
+        print(report, flush=True)
+    return report
+
+
+def _skips(report: Report) -> list[str]:
+    files: defaultdict[str, list[str]] = defaultdict(list)
+    for skipped in report.skipped:
+        files[skipped.reason].append(skipped.file)
+    return [
+        f"Skipped ({reason}): {', '.join(names[:NAMED_SKIPS])}"
+        + (f" and {len(names) - NAMED_SKIPS:,} more" if len(names) > NAMED_SKIPS else "")
+        for reason, names in files.items()
+    ]

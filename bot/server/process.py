@@ -1,0 +1,90 @@
+"""The life of a `run`, `gateway` or `worker` process, from its settings to its last signal."""
+
+import asyncio
+import importlib
+import logging
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from typing import Literal
+
+from agent.core.errors import UsageError
+from agent.settings import Settings
+from bot.observability.logs import start_logging
+from bot.server.web import open_routes
+from bot.worker import heap
+
+log = logging.getLogger(__name__)
+
+Role = Literal["run", "gateway", "worker"]
+
+LAST_SECONDS = 23
+"""From SIGTERM to the end, whatever still hangs. Hosts send SIGKILL after about 30."""
+
+
+def platform_names(settings: Settings) -> list[str]:
+    tokens = {"slack": settings.slack_bot_token, "discord": settings.discord_bot_token}
+    return [name for name, token in tokens.items() if token]
+
+
+def check_settings(settings: Settings, role: Role) -> None:
+    """What can be told before anything loads."""
+    if not settings.slack_bot_token and (settings.slack_app_token or settings.slack_signing_secret):
+        given = "SLACK_APP_TOKEN" if settings.slack_app_token else "SLACK_SIGNING_SECRET"
+        raise UsageError(f"{given} is set, but SLACK_BOT_TOKEN is not. Set it to the app's xoxb- token.")
+    by_http = settings.slack_signing_secret and not settings.slack_app_token
+    if by_http and role != "worker" and settings.port is None:
+        raise UsageError("Slack by HTTP needs a port to listen on. Set PORT, or SLACK_APP_TOKEN for Socket Mode.")
+    if role != "run" and not settings.database_url:
+        raise UsageError(f"`footnote {role}` needs Postgres. Set DATABASE_URL, or use `footnote run` with SQLite.")
+    if role != "run" and not platform_names(settings):
+        raise UsageError(f"`footnote {role}` has no platform to serve. Set SLACK_BOT_TOKEN or DISCORD_BOT_TOKEN.")
+
+
+async def serve(settings: Settings, role: Role, docs: Sequence[str] = ()) -> None:
+    """Until SIGTERM or Ctrl-C."""
+    start_logging(settings)
+    heap.share_arenas()
+    serving = asyncio.create_task(_serve(settings, role, docs))
+
+    def stop() -> None:
+        if serving.cancelling():  # a second signal does not wait; nothing is lost either way
+            os._exit(1)
+        log.info("Stopping: the turns under way are finished or handed back.")
+        _end_in(LAST_SECONDS, 0)
+        serving.cancel()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        if os.name == "posix":  # elsewhere Ctrl-C cancels this task
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+    try:
+        await serving
+    except asyncio.CancelledError:
+        log.info("Stopped.")
+    except Exception:
+        _end_in(LAST_SECONDS, 1)
+        raise
+
+
+async def _serve(settings: Settings, role: Role, docs: Sequence[str]) -> None:
+    async with open_routes(settings.host, settings.port) as routes:
+        await asyncio.to_thread(importlib.import_module, "bot.server.roles")  # /healthz answers meanwhile
+        from bot.server.roles import open_roles
+
+        async with open_roles(settings, role, routes, docs) as running:
+            if running.shift:
+                running.tasks.append(asyncio.create_task(_settle_once(running.shift.started)))
+            await running.wait()
+
+
+async def _settle_once(started: asyncio.Event) -> None:
+    await started.wait()
+    heap.settle()
+
+
+def _end_in(seconds: float, code: int) -> None:
+    """A thread that waits for a lost database cannot be cancelled, and would keep the process from ending."""
+    timer = threading.Timer(seconds, os._exit, [code])
+    timer.daemon = True
+    timer.start()

@@ -1,0 +1,158 @@
+"""Putting a process together: the gateway, which receives and stores, the worker, which answers, or both."""
+
+import asyncio
+import importlib
+import logging
+import time
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from agent.core.errors import FootnoteError
+from agent.settings import Settings
+from agent.storage import open_database
+from agent.storage.database import Database, DatabaseUnavailable
+from agent.storage.locks import living, open_presence
+from agent.storage.queue import prepare_queue
+from bot.chat.platform import Listener, Platform
+from bot.desk import Desk
+from bot.gateway.receiver import Reception
+from bot.inbox import backlog
+from bot.observability import metrics
+from bot.outbox import store as outbox
+from bot.outbox.delivery import Delivery
+from bot.server import startup
+from bot.server.process import Role, platform_names
+from bot.server.web import Health, Routes
+
+if TYPE_CHECKING:
+    from agent.runtime.services import Services
+    from bot.worker.loop import Shift
+
+log = logging.getLogger(__name__)
+
+HEALTH_SECONDS = 3
+
+
+@dataclass
+class Running:
+    """A process at work. A gateway alone has neither services nor a shift."""
+
+    db: Database
+    platforms: dict[str, Platform]
+    delivery: Delivery
+    desk: Desk
+    services: "Services | None" = None
+    shift: "Shift | None" = None
+    listeners: dict[str, Listener] = field(default_factory=dict)
+    tasks: list[asyncio.Task[None]] = field(default_factory=list)
+
+    async def wait(self) -> None:
+        """Returns never; raises what ends the process, such as a connection that is lost for good."""
+        for task in asyncio.as_completed(self.tasks):
+            await task
+
+    async def health(self) -> Health:
+        parts = {name: listener.connected for name, listener in self.listeners.items()}
+        try:
+            async with asyncio.timeout(HEALTH_SECONDS):
+                workers, parts["database"] = await self.db.read(_survey), True
+        except (DatabaseUnavailable, TimeoutError):
+            workers, parts["database"] = 0, False
+        return Health(parts | {"worker": self.shift.working}) if self.shift else Health(parts, workers)
+
+
+@asynccontextmanager
+async def open_roles(
+    settings: Settings, role: Role, routes: Routes, docs: Sequence[str] = ()
+) -> AsyncIterator[Running]:
+    """The gateway stores events from the moment this is open; the worker joins in when it is ready."""
+    async with AsyncExitStack() as stack:
+        adapters = {
+            name: await asyncio.to_thread(importlib.import_module, f"bot.platforms.{name}")
+            for name in platform_names(settings)
+        }
+        platforms = {name: await stack.enter_async_context(it.open_platform(settings)) for name, it in adapters.items()}
+        running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
+        await prepare_queue(running.db)
+        if role != "worker":
+            reception = _reception(settings, running)
+            for name, adapter in adapters.items():
+                listener = await stack.enter_async_context(adapter.listen(settings, platforms[name], reception))
+                running.listeners[name] = listener
+                if name == "slack":
+                    routes.slack = listener.handle
+            log.info("Listening to %s.", " and ".join(name.title() for name in platforms))
+        routes.health = running.health
+        routes.loaded.set()
+        work: list[Coroutine[Any, Any, None]] = [listener.wait() for listener in running.listeners.values()]
+        if running.listeners:
+            work.append(startup.check_platforms(settings, platforms))
+        if running.services and running.shift:
+            work += [_work(running.services, running.shift, docs), _check_worker(running.services, running.shift)]
+        running.tasks = [asyncio.create_task(one) for one in work]
+        try:
+            yield running
+        finally:
+            for task in running.tasks:
+                task.cancel()
+            await asyncio.gather(*running.tasks, return_exceptions=True)
+
+
+def _reception(settings: Settings, running: Running) -> Reception:
+    db, desk, shift = running.db, running.desk, running.shift
+    if shift is None:
+        return Reception(settings, db, desk)
+    return Reception(settings, db, desk, rush=shift.rush, on_turn=shift.turn_queued, on_desk_work=shift.desk_changed)
+
+
+async def _gateway_alone(
+    stack: AsyncExitStack, settings: Settings, role: Role, platforms: dict[str, Platform]
+) -> Running:
+    db = await stack.enter_async_context(open_database(settings, upgrade=True))
+    delivery = Delivery(db, await stack.enter_async_context(open_presence(db, role)), platforms)
+    return Running(db, platforms, delivery, Desk(settings, db, platforms, delivery))
+
+
+async def _with_worker(
+    stack: AsyncExitStack, settings: Settings, role: Role, platforms: dict[str, Platform]
+) -> Running:
+    for module in ("bot.worker.loop", "bot.server.documents"):  # seconds of imports that a gateway is spared
+        await asyncio.to_thread(importlib.import_module, module)
+    from agent.runtime.services import open_services
+    from bot.worker.loop import Shift
+
+    services = await stack.enter_async_context(open_services(settings, upgrade=True, role=role))
+    delivery = Delivery(services.db, services.presence, platforms)
+    desk = Desk(settings, services.db, platforms, delivery)
+    return Running(services.db, platforms, delivery, desk, services, Shift(services, platforms, delivery, desk))
+
+
+async def _work(services: "Services", shift: "Shift", docs: Sequence[str]) -> None:
+    from bot.server.documents import take_in
+
+    await take_in(services.db, services.settings, docs)
+    await shift.work()
+
+
+async def _check_worker(services: "Services", shift: "Shift") -> None:
+    await shift.started.wait()
+    log.info("Ready to answer%s.", "" if services.model else ", by quoting: no chat model is set")
+    try:
+        startup.warn(await startup.check_collections(services.settings, services.db))
+        if services.model:
+            startup.warn([await services.model.check()])
+    except FootnoteError as error:
+        log.warning("The start-up checks did not finish: %s", error)
+
+
+def _survey(connection: sa.Connection) -> int:
+    """Bring the backlog's gauges up to date, and count the workers."""
+    waiting, oldest = backlog.depth(connection)
+    metrics.INBOX.set(waiting)
+    metrics.INBOX_AGE.set(time.time() - oldest if oldest else 0)
+    metrics.OUTBOX.set(outbox.waiting(connection))
+    return sum(role in ("run", "worker") for role in living(connection).values())

@@ -1,1 +1,0 @@
-"""Inbox, worker and delivery: one path for every platform."""

@@ -1,0 +1,1 @@
+"""Answering stored messages, and a worker's periodic jobs."""

@@ -1,0 +1,59 @@
+"""A worker's share of privacy: requests to be forgotten, and the retention period."""
+
+import logging
+import time
+from functools import partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from agent.core.request import Place
+from agent.erasure.eraser import Eraser, Tally
+from agent.erasure.finding import User
+from agent.limits import allowances
+from agent.messages import say
+from agent.settings import Settings
+from agent.storage.checkpoints import Checkpoints
+from agent.storage.database import Database
+from agent.storage.locks import Presence
+from agent.storage.tables.operations import forget_requests
+from bot.chat.posts import Post
+from bot.outbox import store as outbox
+from bot.worker import erased_posts
+
+log = logging.getLogger(__name__)
+
+Row = sa.Row[*tuple[Any, ...]]
+
+
+def make_eraser(settings: Settings, db: Database, presence: Presence, checkpoints: Checkpoints) -> Eraser:
+    clear, redraw = (partial(step, language=settings.language) for step in (erased_posts.clear, erased_posts.redraw))
+    return Eraser(settings, db, presence, checkpoints, clear, redraw)
+
+
+async def honour_requests(eraser: Eraser) -> None:
+    if await eraser.db.read(_next_request):
+        async with eraser.presence.lock("forget"):
+            while request := await eraser.db.read(_next_request):
+                tally = await eraser.forget_user(User.named(request.person))
+                said = say("privacy.nothing" if tally == Tally() else "privacy.erased", eraser.settings.language)
+                await eraser.db.write(_confirm, request, Post(said))
+                log.info("Somebody was forgotten at their own request.")
+
+
+async def clear_out(eraser: Eraser) -> None:
+    if expired := await eraser.expire(time.time()):
+        log.info("Erased %d conversations whose retention period was over.", expired)
+    await eraser.db.write(erased_posts.prune)
+    await eraser.db.write(allowances.prune, time.time())
+
+
+def _next_request(connection: sa.Connection) -> Row | None:
+    return connection.execute(forget_requests.select().limit(1)).first()
+
+
+def _confirm(connection: sa.Connection, request: Row, post: Post) -> None:
+    connection.execute(forget_requests.delete().filter_by(key=request.key))
+    response = outbox.Response(request.response, private=True)
+    key, place = erased_posts.ERASED + request.key, Place.from_key(request.place)
+    outbox.put(connection, key, place, post, response=response, lifetime=allowances.HOUR)

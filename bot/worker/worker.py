@@ -1,0 +1,209 @@
+"""Answering one stored message and posting the reply. Every step is safe to repeat, here or in another process."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+
+import sqlalchemy as sa
+
+from agent.citations.receipts import source_lines
+from agent.conversations.turn_store import stored_reply
+from agent.core.reply import Reply
+from agent.core.request import Request
+from agent.graph.runner import unsay
+from agent.graph.turn import give_up, take_turn
+from agent.limits import budgets
+from agent.messages import say
+from agent.runtime.services import Services
+from agent.storage.database import DatabaseUnavailable
+from agent.text.language import detect
+from bot.chat.outages import PAUSE_SECONDS, outlast, reachable
+from bot.chat.platform import Platform
+from bot.chat.posts import Post
+from bot.desk import Desk
+from bot.inbox import backlog
+from bot.inbox.store import Incoming, State
+from bot.observability import metrics
+from bot.observability.logs import about_thread
+from bot.outbox.delivery import PATIENCE, Delivery
+from bot.worker import progress
+from bot.worker.command_echo import post_question
+from bot.worker.request_builder import bare_request, brief
+
+log = logging.getLogger(__name__)
+
+TRIES = 4
+"""Errors in a row, with the database up, before the asker is told and a ticket opens."""
+FATAL_STARTS = 5
+"""Likewise, for a turn whose process dies beneath it."""
+RETRY_SECONDS = 0.25
+ISOLATION_WAIT_SECONDS = 30
+REPLY_LIFETIME = 24 * 3600
+"""A reply that the platform refuses, as in a locked thread, is tried again for this long."""
+
+
+class _Lapsed(Exception):
+    """Others took this process for dead, so the thread's lock is no longer its own."""
+
+
+class Worker:
+    def __init__(self, services: Services, platforms: Mapping[str, Platform], delivery: Delivery, desk: Desk) -> None:
+        self._services = services
+        self._settings = services.settings
+        self._db = services.db
+        self._platforms = platforms
+        self._delivery = delivery
+        self._desk = desk
+        self._isolation = asyncio.Lock()
+
+    async def handle(self, number: int) -> None:
+        """Answer that message, after whatever was written before it in its thread."""
+        with metrics.RUNNING.track_inprogress(), suppress(progress.InLine):
+            while incoming := await outlast(lambda: self._db.write(backlog.begin, number)):
+                with about_thread(incoming.thread_id):
+                    async with self._counted(incoming):
+                        await self._see_through(incoming)
+                if incoming.number == number:
+                    return
+
+    @asynccontextmanager
+    async def _counted(self, incoming: Incoming) -> AsyncIterator[None]:
+        """Suspects run one at a time, so that a message that kills its process gets no other blamed."""
+        counted, isolated = incoming.starts < backlog.SUSPECT_STARTS, False
+        try:
+            if not counted:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(ISOLATION_WAIT_SECONDS):
+                        isolated = await self._isolation.acquire()
+                await outlast(lambda: self._db.write(backlog.count_start, incoming.number))
+                counted = True
+            yield
+        except asyncio.CancelledError:  # handed back at shutdown, which is no fault of the message
+            if counted:
+                with suppress(DatabaseUnavailable):
+                    await self._db.write(backlog.count_start, incoming.number, -1)
+            raise
+        finally:
+            if isolated:
+                self._isolation.release()
+
+    async def _see_through(self, first: Incoming) -> None:
+        failures = TRIES if first.starts >= FATAL_STARTS else 0
+        incoming: Incoming | None = first
+        while incoming:
+            try:
+                if await self._answer(incoming, failures):
+                    return
+            except _Lapsed:
+                pass
+            except progress.InLine:
+                raise
+            except Exception:
+                if await reachable(self._db):
+                    failures += 1
+                    metrics.TURN_FAILURES.inc()
+                    log.exception("Try %d at a turn failed.", failures)
+                await asyncio.sleep(min(RETRY_SECONDS * 2 ** (failures - 1), 30) if failures else PAUSE_SECONDS)
+            incoming = await outlast(lambda: self._db.read(backlog.unfinished, first.number))
+
+    async def _answer(self, incoming: Incoming, failures: int) -> bool:
+        """False when the question was edited or deleted meanwhile."""
+        language = detect(incoming.text[:1000], default=self._settings.language)
+        platform = self._platforms.get(incoming.envelope.place.platform)
+        if platform and incoming.envelope.command and failures < TRIES:
+            incoming = await post_question(self._settings, self._db, self._delivery, platform, incoming, language)
+        request = bare_request(self._settings, incoming)
+        async with self._working(platform, incoming, request):
+            if platform and failures < TRIES:
+                request, reply = await self._take_turn(platform, incoming, language)
+            else:
+                reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
+            if not await self._db.write(_settle, incoming, request, reply, language):
+                if not await self._db.read(stored_reply, request.id):
+                    await unsay(self._services, request)
+                return False
+            post = await self._present(request, reply, plainly=failures > TRIES)
+            if post:
+                await self._delivery.send(
+                    request.id,
+                    request.place,
+                    post,
+                    thread_id=request.thread_id,
+                    response=incoming.response,
+                    lifetime=REPLY_LIFETIME,
+                    patience=PATIENCE,
+                )
+            await self._db.write(backlog.finish, incoming, spoke=post is not None)
+        _count(incoming, reply)
+        return True
+
+    def _working(
+        self, platform: Platform | None, incoming: Incoming, request: Request
+    ) -> AbstractAsyncContextManager[None]:
+        envelope = incoming.envelope
+        if not platform or not envelope.message_id or request.unprompted or request.draft or incoming.is_aside:
+            return nullcontext()
+        return platform.working(envelope.place, envelope.message_id)
+
+    async def _take_turn(self, platform: Platform, incoming: Incoming, language: str) -> tuple[Request, Reply]:
+        if incoming.state is State.ANSWERED:  # the reply is stored, so nothing need be fetched again
+            request = bare_request(self._settings, incoming)
+        else:
+            request = await brief(self._settings, self._db, platform, incoming, language)
+        reporter = progress.Progress(self._db, self._delivery, incoming, language, self._settings.workflows_at_once)
+        report = None if request.unprompted or request.draft else reporter.report
+        async with self._until_lapse(), reporter.shown():
+            return request, await take_turn(self._services, request, progress=report)
+
+    @asynccontextmanager
+    async def _until_lapse(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout(None) as scope:
+
+                def interrupt() -> None:
+                    if not scope.expired():
+                        scope.reschedule(0)
+
+                self._services.presence.on_lapse.append(interrupt)
+                try:
+                    yield
+                finally:
+                    self._services.presence.on_lapse.remove(interrupt)
+        except TimeoutError:
+            if scope.expired():
+                raise _Lapsed from None
+            raise
+
+    async def _give_up(self, request: Request, language: str, *, for_good: bool) -> Reply:
+        """`for_good` when not even a ticket can be opened."""
+        if request.place.platform not in self._platforms:
+            log.error("This worker has no token for %s. Give every process the same tokens.", request.place.platform)
+        if request.unprompted:
+            return Reply(kind="declined", level=2, text="")
+        if for_good or request.thread_id is None:
+            return Reply(kind="declined", level=3, text=say("chat.failed", language), language=language)
+        return await give_up(self._services, request)
+
+    async def _present(self, request: Request, reply: Reply, *, plainly: bool) -> Post | None:
+        if not plainly:
+            return await self._desk.present(request, reply)
+        return Post(reply.text, source_lines(reply)) if reply.text and not request.draft else None
+
+
+def _settle(connection: sa.Connection, incoming: Incoming, request: Request, reply: Reply, language: str) -> bool:
+    progress.close(connection, incoming, language)
+    if incoming.state is State.WAITING:  # otherwise an earlier try has paid
+        budgets.charge(connection, request, reply, time.time())
+    return backlog.settle(connection, incoming)
+
+
+def _count(incoming: Incoming, reply: Reply) -> None:
+    seconds = time.time() - incoming.received_at
+    metrics.TURNS.labels(incoming.envelope.place.platform, reply.kind).inc()
+    metrics.REPLY_SECONDS.observe(seconds)
+    metrics.MODEL_CALLS.inc(reply.model_calls)
+    metrics.TOKENS.inc(reply.tokens)
+    with about_thread(incoming.thread_id):
+        log.info("Finished a turn: %s, level %d, in %d ms.", reply.kind, reply.level, seconds * 1000)

@@ -1,0 +1,77 @@
+import asyncio
+import csv
+import io
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from agent.core.errors import FootnoteError
+from bot.cli import app
+
+QUESTION = '=HYPERLINK("http://example.com") Can I bring my \x1b[2Jparrot aboard the ferry?'
+
+
+async def footnote(*arguments):
+    result = await asyncio.to_thread(CliRunner().invoke, app, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture
+async def agent(start_agent):
+    agent = await start_agent(docs=None)
+    assert (await agent.ask(QUESTION, "mine")).ticket == 1
+    return agent
+
+
+async def test_tickets_are_listed_as_text_json_and_inert_csv(each_database, agent):
+    [row] = json.loads(await footnote("tickets", "--json"))
+    assert (row["number"], row["state"], row["question"], row["thread"]) == (1, "open", QUESTION, "mine")
+    assert row["steps"]
+    [cells] = csv.DictReader(io.StringIO(await footnote("tickets", "--csv")))
+    assert cells["question"] == "'" + QUESTION
+    for shown in (await footnote("tickets"), await footnote("tickets", "show", "1")):
+        assert "parrot" in shown
+        assert "\x1b" not in shown
+    assert await footnote("tickets", "--state", "resolved") == "No tickets.\n"
+
+
+async def test_a_ticket_is_answered_resolved_and_learned_from_the_terminal(agent):
+    with pytest.raises(FootnoteError, match="no answer to save"):
+        await footnote("tickets", "resolve", "1", "--save")
+    assert "nobody is notified" in await footnote("tickets", "answer", "1", "Yes, in a cage.", "--as", "Ana")
+    assert "saved answer 1" in await footnote("tickets", "resolve", "1", "--save", "--as", "Ana")
+    assert "Ana answered: Yes, in a cage." in await footnote("tickets", "show", "1")
+    assert "in a cage" in (await agent.ask("Can I bring my parrot aboard the ferry?", "other")).text
+
+    await footnote("answers", "widen", "1")
+    [saved] = json.loads(await footnote("answers", "--json"))
+    assert (saved["author"], saved["collections"][-1]) == ("Ana", "default")
+    await footnote("answers", "remove", "1")
+    assert await footnote("answers") == "No saved answers.\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("tickets", "show", "9" * 30), "There is no ticket"),
+        (("tickets", "resolve", "7"), "There is no ticket 7"),
+        (("tickets", "answer", "1", " "), "The answer is empty"),
+        (("tickets", "--json", "--csv"), "Choose one"),
+        (("answers", "remove", "7"), "There is no saved answer 7"),
+    ],
+)
+async def test_a_mistake_is_named(arguments, cause):
+    with pytest.raises(FootnoteError, match=cause):
+        await footnote(*arguments)
+
+
+async def test_the_threshold_is_seen_frozen_and_reset():
+    assert "between 0.25 and 0.75" in await footnote("threshold")
+    assert "It is frozen" in await footnote("threshold", "freeze")
+    await footnote("threshold", "reset")
+    await footnote("threshold", "unfreeze")
+    now = json.loads(await footnote("threshold", "--json"))
+    assert (now["value"], now["frozen"]) == (0.5, False)
+    assert [change["cause"] for change in now["history"]] == ["frozen", "reset", "unfrozen"]

@@ -1,0 +1,27 @@
+import asyncio
+
+from bot.inbox import backpressure
+
+
+async def test_turns_stand_back_while_an_event_is_stored_and_then_begin_in_order(monkeypatch):
+    monkeypatch.setattr(backpressure, "LONGEST_WAIT_SECONDS", 3600)
+    crowd, begun = backpressure.Rush(), []
+
+    async def turn(number):
+        await crowd.over()
+        begun.append(number)
+
+    with crowd.arrival():
+        turns = [asyncio.create_task(turn(number)) for number in range(3)]
+        await asyncio.sleep(0)
+        assert not begun
+    await asyncio.gather(*turns)
+    assert begun == [0, 1, 2]
+
+
+async def test_a_turn_begins_even_if_the_rush_never_ends(monkeypatch):
+    monkeypatch.setattr(backpressure, "LONGEST_WAIT_SECONDS", 0.01)
+    crowd = backpressure.Rush()
+    with crowd.arrival():
+        done, _ = await asyncio.wait([asyncio.create_task(crowd.over())], timeout=60)
+    assert done
