@@ -21,10 +21,10 @@ from agent.evaluation.scoring import holds_fact
 from agent.extractive.excerpts import answer_from
 from agent.providers.embeddings import Embedder
 from agent.retrieval import confidence
-from agent.retrieval.retriever import open_library
+from agent.retrieval.retriever import open_retriever
 from agent.settings import load_settings
 from agent.storage import open_database
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 from agent.text.secrets import mask
 from bot.cli.batch import read_rows
 from bot.cli.scoring import LabelledRow
@@ -46,9 +46,12 @@ class Case:
 
 async def cases_of(folder: Path, home: Path) -> list[Case]:
     settings, cases = load_settings(home=home, database_url=None), []
-    async with open_database(settings) as db, open_library(settings, db, Embedder.from_settings(settings)) as library:
+    async with (
+        open_database(settings) as db,
+        open_retriever(settings, db, Embedder.from_settings(settings)) as retriever,
+    ):
         for row in read_rows(folder / "questions.jsonl", LabelledRow):
-            search = await library.examine(telling_lines(mask(row.question).strip()), history=row.said)
+            search = await retriever.examine(error_lines(mask(row.question).strip()), history=row.said)
             if search.signals:
                 claims = await db.read(answer_from, search.found().passages)
                 cited = {quote.passage.document for claim in claims for quote in claim.quotes}

@@ -29,7 +29,7 @@ from agent.support.tickets import store as tickets
 STAFF = Actor("terminal", "Staff")
 
 
-def teach(connection: sa.Connection, settings: Settings, question: str, answer: str) -> learning.StaffAnswer:
+def teach(connection: sa.Connection, settings: Settings, question: str, answer: str) -> learning.SavedAnswer:
     """The whole way from a ticket to a saved answer."""
     place = terminal_place(key := uuid.uuid4().hex)
     request = Request(key, question, thread_for(connection, place, "terminal", private=False), place)
@@ -45,7 +45,7 @@ def teach(connection: sa.Connection, settings: Settings, question: str, answer: 
     return saved
 
 
-async def served(services: Services, question: str, saved: learning.StaffAnswer) -> bool:
+async def served(services: Services, question: str, saved: learning.SavedAnswer) -> bool:
     reply = await take_turn(services, Request(uuid.uuid4().hex, question))
     return reply.kind == "answer" and reply.citations[0].document == saved.document
 
@@ -57,7 +57,7 @@ async def measure(documents: str, home: Path) -> None:
         await ingest(services.db, settings, documents)
         saved = [await services.db.write(teach, settings, case["question"], case["answer"]) for case in cases]
         await embed_missing(services.db, services.embedder)
-        await services.library.refresh()
+        await services.retriever.refresh()
         for kind, wanted in (("rewordings", True), ("look_alikes", False)):
             asked = [(text, answer) for case, answer in zip(cases, saved, strict=True) for text in case[kind]]
             wrong = [text for text, answer in asked if await served(services, text, answer) != wanted]

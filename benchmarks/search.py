@@ -26,7 +26,7 @@ from agent.knowledge import document_writer, store
 from agent.knowledge.chunking.chunker import chunk_text, embedded_text
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.reranker import Reranker
-from agent.retrieval.retriever import Library
+from agent.retrieval.retriever import Retriever
 from agent.settings import Settings, load_settings
 from agent.storage import open_database
 from agent.storage.tables.knowledge import vectors
@@ -91,19 +91,19 @@ async def stock(settings: Settings, size: int, passages: Sequence[Passage], embe
 async def measure(settings: Settings, questions: Sequence[QuestionRow]) -> dict[str, float]:
     reranker = TimedReranker(settings.reranker_model, settings.model_threads)
     async with open_database(settings) as db:
-        library = Library(settings, db, Embedder.from_settings(settings), reranker)
+        retriever = Retriever(settings, db, Embedder.from_settings(settings), reranker)
         started = time.perf_counter()
-        await library.refresh()
+        await retriever.refresh()
         opening = time.perf_counter() - started
-        await library.search("How are the models loaded?")
+        await retriever.search("How are the models loaded?")
         whole, unread = [], []
         for row in questions:
             reranker.spent.clear()
             started = time.perf_counter()
-            await library.search(row.question, history=row.said, collections=frozenset({"default"}))
+            await retriever.search(row.question, history=row.said, collections=frozenset({"default"}))
             whole.append(time.perf_counter() - started)
             unread.append(whole[-1] - sum(reranker.spent))
-        await library.close()
+        await retriever.close()
     return {
         "index_seconds": round(opening, 1),
         "median_ms": round(1000 * statistics.median(whole), 1),

@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.core.errors import FootnoteError
-from agent.intent import Intent, Reading, Triage
+from agent.intent import Intent, IntentReader, Reading
 from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Embedder, Vectors
 from agent.settings import load_settings
@@ -55,7 +55,7 @@ def held_out() -> list[dict[str, str]]:
     return [row for row in rows if tuple(words_of(row["text"])) not in seen]
 
 
-async def measure(triage: Triage) -> list[Outcome]:
+async def measure(triage: IntentReader) -> list[Outcome]:
     await triage.read("Is everything loaded before the clock starts?")
     outcomes = []
     for row in held_out():
@@ -85,7 +85,7 @@ def share(outcomes: Sequence[Outcome]) -> str:
 
 
 async def main(folders: Sequence[Path]) -> None:
-    triage = Triage(Embedder.from_settings(load_settings()))
+    triage = IntentReader(Embedder.from_settings(load_settings()))
     outcomes = await measure(triage)
     for miss in (outcome for outcome in outcomes if not outcome.right):
         print(f"  {miss.expected} read as {miss.got.intent}: {miss.text}")
@@ -95,7 +95,7 @@ async def main(folders: Sequence[Path]) -> None:
     real = [outcome for outcome in outcomes if outcome.expected in (Intent.QUESTION, Intent.INCIDENT)]
     print(f"questions and incidents searched: {sum(is_searched(outcome.got) for outcome in real)}/{len(real)}")
     logging.getLogger("agent.intent").setLevel(logging.ERROR)
-    print(f"with a failing embedder: {share(await measure(Triage(Embedder('unreachable', Unreachable()))))}")
+    print(f"with a failing embedder: {share(await measure(IntentReader(Embedder('unreachable', Unreachable()))))}")
     for folder in folders:
         rows = read_rows(folder / "questions.jsonl", QuestionRow)
         readings = [await triage.read(row.question, after="answer" if row.history else None) for row in rows]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agent.conversations.threads import thread_for
-from agent.core.request import Place, Request
+from agent.core.request import ConversationRef, Request
 from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
@@ -26,7 +26,7 @@ class Agent:
     services: Services
 
     async def request(self, text, thread="t", *, place=None, **fields):
-        place = place or Place("terminal", "", "", thread)
+        place = place or ConversationRef("terminal", "", "", thread)
         thread_id = await self.services.db.write(thread_for, place, "terminal", private=fields.get("private", False))
         return Request(**{"id": uuid.uuid4().hex, "text": text, "thread_id": thread_id, "place": place} | fields)
 
@@ -36,7 +36,7 @@ class Agent:
     async def learn(self, source, **options):
         await ingest(self.services.db, self.services.settings, str(source), **options)
         await embed_missing(self.services.db, self.services.embedder)
-        await self.services.library.refresh()
+        await self.services.retriever.refresh()
 
     async def write(self, name="notes", collection="default", **documents):
         """Ingests a folder of these Markdown files."""

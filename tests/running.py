@@ -55,8 +55,8 @@ class Bot:
         routes = await self._stack.enter_async_context(open_routes("127.0.0.1", self.settings.port))
         self.origin = f"http://127.0.0.1:{routes.port}"
         self.running = await self._stack.enter_async_context(open_roles(self.settings, self.role, routes))
-        if self.running.shift:
-            started, failed = map(asyncio.ensure_future, (self.running.shift.started.wait(), self.running.wait()))
+        if self.running.worker_loop:
+            started, failed = map(asyncio.ensure_future, (self.running.worker_loop.started.wait(), self.running.wait()))
             done, _ = await asyncio.wait([started, failed], return_when=asyncio.FIRST_COMPLETED)
             started.cancel(), failed.cancel()
             done.pop().result()
@@ -75,7 +75,7 @@ class Bot:
     async def learn(self, source, **options):
         """Ingests or syncs a source, and waits until it is searchable."""
         await index(self.db, self.settings, source, **options)
-        await self.services.library.refresh()
+        await self.services.retriever.refresh()
 
     async def until(self, query, *arguments):
         """The first true result of a function of a connection."""

@@ -53,7 +53,7 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     if decision.action not in on_offer(state, context):
         return _fall_back(state, "budget")
     if decision.action in (Action.SEARCH, Action.READ_PAGE, Action.WEB_SEARCH):
-        return _look_further(state, context, decision, evidence)
+        return _expand_search(state, context, decision, evidence)
     settled = logged | _thread_update(state, context, decision)
     command = await _carry_out(state | settled, context, decision, evidence)
     return Command(goto=command.goto, update=settled | (command.update or {}))
@@ -87,7 +87,7 @@ def _fall_back(state: Turn, cause: str) -> Next:
     return Command(goto="classify", update=Turn(model_failure=cause, steps=state["steps"]))
 
 
-def _look_further(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
+def _expand_search(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
     tool: Tool
     arguments: list[Any]
     if decision.action == Action.READ_PAGE:

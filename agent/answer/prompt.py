@@ -13,7 +13,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
 from agent.runtime.model_calls import listed, today
 from agent.runtime.state import Turn
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 from agent.tools.calls import calls_left, results
 
 MESSAGES = 10
@@ -140,4 +140,4 @@ def _shortened(message: str) -> str:
     if len(message) <= QUESTION_CHARS:
         return message
     third = QUESTION_CHARS // 3
-    return "\n[…]\n".join([message[:third], telling_lines(message[third:-third])[:third], message[-third:]])
+    return "\n[…]\n".join([message[:third], error_lines(message[third:-third])[:third], message[-third:]])

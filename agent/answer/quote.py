@@ -8,7 +8,7 @@ from langgraph.types import Command
 from agent.answer.known_error import without_fix
 from agent.answer.replies import answered, silence
 from agent.citations.numbering import cite
-from agent.core.evidence import Claim, Found
+from agent.core.evidence import Claim, SearchResult
 from agent.core.reply import Reply
 from agent.extractive.excerpts import answer_from, closest
 from agent.messages import say
@@ -16,7 +16,7 @@ from agent.retrieval.confidence import LACKING
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history
 from agent.runtime.state import Turn, case_of, closing, replying, with_step
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 from agent.tools.attachments import with_attachments
 from agent.tools.calls import calling, calls_left, results, with_results
 from agent.tools.code_filter import own_rows
@@ -28,7 +28,7 @@ Next = Command[Literal["remember", "tools", "escalate"]]
 async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     context = runtime.context
     state = state | with_results(state)
-    question = telling_lines(state["question"])
+    question = error_lines(state["question"])
     in_documents = await _from_the_thread(state, context, question)
     on_the_web = [result.found for result in results(state) if result.tool == "web_search"]
     found = max([in_documents, *on_the_web], key=lambda each: each.confidence)
@@ -43,18 +43,18 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     return Command(goto=next_step.goto, update=Turn(steps=state["steps"]) | (next_step.update or {}))
 
 
-async def _from_the_thread(state: Turn, context: TurnContext, question: str) -> Found:
+async def _from_the_thread(state: Turn, context: TurnContext, question: str) -> SearchResult:
     """The best search of the documents; or the thread's files, or its report's web pages, where they answer better."""
     found = max(
         (result.found for result in results(state) if result.tool == "get_context"),
         key=lambda each: each.confidence,
-        default=Found(),
+        default=SearchResult(),
     )
     if state["route"] == "not_helped":
         return found
     if state.get("report"):
         quoted = [passage for passage in await cited_before(state, context, 0) if passage.origin == "web"]
-        found = max(found, await context.services.library.rank(question, quoted), key=lambda each: each.confidence)
+        found = max(found, await context.services.retriever.rank(question, quoted), key=lambda each: each.confidence)
     return await with_attachments(context, found, question)
 
 
@@ -69,7 +69,7 @@ async def _quoted(state: Turn, context: TurnContext, claims: list[Claim], confid
     return await answered(state, context, blocks, mode="quoted", sure=not doubt, confidence=round(confidence, 3))
 
 
-async def _no_answer(state: Turn, context: TurnContext, found: Found) -> Next:
+async def _no_answer(state: Turn, context: TurnContext, found: SearchResult) -> Next:
     db, case, language, route = context.services.db, case_of(state).copy(), state["language"], state["route"]
     gap = found.confidence < LACKING and route not in ("vague", "off_topic") and not state["model_failure"]
     if context.request.unprompted:

@@ -5,7 +5,7 @@ from langgraph.runtime import Runtime
 from pydantic import BaseModel
 
 from agent.core.reply import Reply
-from agent.core.request import Said
+from agent.core.request import ChatMessage
 from agent.messages import say
 from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
@@ -39,7 +39,7 @@ async def summarise(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     return replying(Reply(kind="chat", text=f"{say('talk.summary', language)}\n\n{bullets}"))
 
 
-async def _written_points(context: TurnContext, said: tuple[Said, ...], language: str) -> list[str]:
+async def _written_points(context: TurnContext, said: tuple[ChatMessage, ...], language: str) -> list[str]:
     if not context.model:
         return []
     record = transcript(said, chars=600)
@@ -53,7 +53,7 @@ async def _written_points(context: TurnContext, said: tuple[Said, ...], language
     return kept if len(kept) * 2 > len(points) else []
 
 
-def _listed_points(said: tuple[Said, ...], language: str) -> list[str]:
+def _listed_points(said: tuple[ChatMessage, ...], language: str) -> list[str]:
     shown = said if len(said) <= LISTED_MESSAGES else (said[0], *said[1 - LISTED_MESSAGES :])
     return [
         f"{entry.author or say(f'talk.{entry.role}', language)}: {one_line(unmarked(entry.text), 160)}"

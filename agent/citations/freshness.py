@@ -19,7 +19,7 @@ LEAST_LIKENESS = 0.4
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class Freshness:
     state: Literal["unchanged", "changed", "gone", "untracked"]
     """Web pages and attachments are read once, and so are untracked."""
     now: str = ""
@@ -31,19 +31,19 @@ class Standing:
         return self.state in ("changed", "gone")
 
 
-def standing_of(connection: sa.Connection, citation: Citation) -> Standing:
+def freshness_of(connection: sa.Connection, citation: Citation) -> Freshness:
     if citation.origin in ("web", "attachment"):
-        return Standing("untracked")
+        return Freshness("untracked")
     synced_at = store.last_sync(connection, citation.collection, citation.source) if citation.origin == "docs" else None
     if any(holds(passage.text, citation.quote) for passage in store.get_passages(connection, [citation.passage])):
-        return Standing("unchanged", synced_at=synced_at)
+        return Freshness("unchanged", synced_at=synced_at)
     passages = _document(connection, citation)
     if not passages:
-        return Standing("gone", synced_at=synced_at)
+        return Freshness("gone", synced_at=synced_at)
     if holds("\n\n".join(passage.text for passage in passages), citation.quote):
-        return Standing("unchanged", synced_at=synced_at)
+        return Freshness("unchanged", synced_at=synced_at)
     same_section = [passage for passage in passages if passage.section == citation.section]
-    return Standing("changed", successor(citation.quote, same_section or passages), synced_at)
+    return Freshness("changed", successor(citation.quote, same_section or passages), synced_at)
 
 
 def successor(quote: str, passages: list[Passage]) -> str:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
-from agent.citations.freshness import Standing, standing_of
+from agent.citations.freshness import Freshness, freshness_of
 from agent.citations.matching import holds
 from agent.citations.numbering import place_of, source_lines
 from agent.conversations.turn_store import Receipt, receipts_of_turns
@@ -43,7 +43,7 @@ def receipt_reply(
         blocks.append(say(f"receipts.{withdrawal.cause}", language))
     distinct = {(receipt.citation.n, receipt.citation.quote): receipt for receipt in readable}.values()
     for _, same_place in groupby(sorted(distinct, key=lambda r: r.citation.n), lambda r: r.citation.n):
-        checked = [(receipt, standing_of(connection, receipt.citation)) for receipt in same_place]
+        checked = [(receipt, freshness_of(connection, receipt.citation)) for receipt in same_place]
         blocks += _place_blocks(checked, language)
         citations += [receipt.citation.model_copy(update={"changed": now.changed}) for receipt, now in checked]
     if len(readable) < len(receipts):
@@ -100,7 +100,7 @@ def _may_read(citation: Citation, collections: frozenset[str] | None) -> bool:
     return collections is None or citation.origin not in ("docs", "staff") or citation.collection in collections
 
 
-def _place_blocks(checked: Sequence[tuple[Receipt, Standing]], language: str) -> list[str]:
+def _place_blocks(checked: Sequence[tuple[Receipt, Freshness]], language: str) -> list[str]:
     first = checked[0][0]
     worst = next((standing for _, standing in checked if standing.changed), checked[0][1])
     place = f"\\[{first.citation.n}\\] {place_of(first.citation, language)}"
@@ -121,7 +121,7 @@ def _file_name(citation: Citation) -> str:
     return f" (`{citation.document}`)" if shown else ""
 
 
-def _status(receipt: Receipt, standing: Standing, language: str) -> str:
+def _status(receipt: Receipt, standing: Freshness, language: str) -> str:
     if standing.state == "untracked":
         return say(f"receipts.read_{receipt.citation.origin}", language, when=_when(receipt.created_at, language))
     if standing.state == "unchanged" and standing.synced_at:

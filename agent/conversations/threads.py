@@ -6,16 +6,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import threads
 
 
-def terminal_place(name: str) -> Place:
-    return Place("terminal", "", "", name)
+def terminal_place(name: str) -> ConversationRef:
+    return ConversationRef("terminal", "", "", name)
 
 
-def find_thread(connection: sa.Connection, place: Place) -> sa.Row[*tuple[Any, ...]] | None:
+def find_thread(connection: sa.Connection, place: ConversationRef) -> sa.Row[*tuple[Any, ...]] | None:
     """The place's latest conversation."""
     latest = threads.select().where(threads.c.place == place.key).order_by(threads.c.created_at.desc()).limit(1)
     return connection.execute(latest).first()
@@ -23,7 +23,7 @@ def find_thread(connection: sa.Connection, place: Place) -> sa.Row[*tuple[Any, .
 
 def thread_for(
     connection: sa.Connection,
-    place: Place,
+    place: ConversationRef,
     asker: str,
     *,
     private: bool,

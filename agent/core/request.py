@@ -7,7 +7,7 @@ MAX_QUESTION_CHARS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class ConversationRef:
     """Where a conversation happens."""
 
     platform: str
@@ -24,12 +24,12 @@ class Place:
         return f"{self.platform}:{self.workspace}:{self.channel}:{self.thread}"
 
     @classmethod
-    def from_key(cls, key: str) -> "Place":
+    def from_key(cls, key: str) -> "ConversationRef":
         return cls(*key.split(":", 3))
 
 
 @dataclass(frozen=True, slots=True)
-class Said:
+class ChatMessage:
     """An earlier message of the conversation."""
 
     role: Literal["user", "assistant"]
@@ -59,10 +59,10 @@ class Request:
     text: str
     thread_id: str | None = None
     """None for a question that stands alone and stores nothing."""
-    place: Place = Place("terminal", "", "")
+    place: ConversationRef = ConversationRef("terminal", "", "")
     user: str = "terminal"
     """`platform:workspace:id`."""
-    history: tuple[Said, ...] = ()
+    history: tuple[ChatMessage, ...] = ()
     """What the thread's memory lacks: talk since the bot's last turn, or a batch row's history."""
     attachments: tuple[Attachment, ...] = ()
     collections: frozenset[str] | None = None

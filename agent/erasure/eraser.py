@@ -16,7 +16,7 @@ from agent.settings import Settings
 from agent.storage import queue
 from agent.storage.checkpoints import Checkpoints
 from agent.storage.database import Database, serialise
-from agent.storage.locks import Presence, living
+from agent.storage.locks import Heartbeat, living
 from agent.storage.tables.conversations import threads
 from agent.storage.tables.support import staff_answers
 from agent.storage.tables.turns import inbox
@@ -42,7 +42,7 @@ class Tally:
 class Eraser:
     settings: Settings
     db: Database
-    presence: Presence
+    heartbeat: Heartbeat
     checkpoints: Checkpoints
     clear_posts: Callable[[sa.Connection, Gone], None]
     """Deals with the posts that showed what is gone, in the same transaction."""
@@ -83,7 +83,7 @@ class Eraser:
         idle, expired = finding.idle_since(now - self.settings.retention_days * 86_400), 0
         while batch := await self.db.read(_some_threads, idle):
             for thread_id, place in batch:
-                async with self.presence.lock(f"thread:{thread_id}"):
+                async with self.heartbeat.lock(f"thread:{thread_id}"):
                     await self.checkpoints.delete(thread_id)
                     expired += await self.db.write(_expire, thread_id, place, idle)
         if expired:
@@ -100,7 +100,7 @@ class Eraser:
         await queue.erase_jobs(self.db, jobs)
         return dropped
 
-    async def _forget_answers(self, answers: Sequence[learning.StaffAnswer]) -> None:
+    async def _forget_answers(self, answers: Sequence[learning.SavedAnswer]) -> None:
         documents = frozenset(answer.document for answer in answers)
         for thread_id in await self.db.read(finding.threads_citing, documents):
             step = partial(stripping.quotes_in_thread, thread_id=thread_id, documents=documents)
@@ -109,7 +109,7 @@ class Eraser:
 
     async def _in_thread(self, thread_id: str, step: Step) -> Gone:
         """The thread's working memory cannot be told apart by person, so all of it goes."""
-        async with self.presence.lock(f"thread:{thread_id}"):
+        async with self.heartbeat.lock(f"thread:{thread_id}"):
             await self.checkpoints.delete(thread_id)
             return await self.db.write(self._erase, step)
 

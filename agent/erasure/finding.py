@@ -81,7 +81,7 @@ def is_theirs_alone(connection: sa.Connection, thread_id: str, user: User) -> bo
     return bool(connection.scalar(sa.select(began & ~sa.or_(*others))))
 
 
-def answers_from(connection: sa.Connection, user: User) -> list[learning.StaffAnswer]:
+def answers_from(connection: sa.Connection, user: User) -> list[learning.SavedAnswer]:
     """What was saved from their question or their reply, or from any conversation in which they wrote."""
     saved = staff_answers.c
     theirs = user.is_(saved.asker) | user.is_(saved.author) | saved.thread_id.in_(threads_with(connection, user))

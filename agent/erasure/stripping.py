@@ -48,7 +48,7 @@ class Gone:
     events: set[int] = field(default_factory=set)
     drafts: set[int] = field(default_factory=set)
     changes: set[int] = field(default_factory=set)
-    answers: Sequence[learning.StaffAnswer] = ()
+    answers: Sequence[learning.SavedAnswer] = ()
     marks: int = 0
     """Ratings, and the names on what somebody did as staff."""
 
@@ -107,7 +107,7 @@ def quotes_in_thread(connection: sa.Connection, thread_id: str, documents: Colle
     return gone
 
 
-def saved_answers(connection: sa.Connection, answers: Sequence[learning.StaffAnswer]) -> Gone:
+def saved_answers(connection: sa.Connection, answers: Sequence[learning.SavedAnswer]) -> Gone:
     numbers = staff_answers.c.number.in_([answer.number for answer in answers])
     removed = [learning.remove(connection, answer.number) for answer in learning.find_answers(connection, numbers)]
     for answer in removed:  # the trace of a search that came near it names its author

@@ -14,7 +14,7 @@ from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history
 from agent.runtime.state import Case, Turn, continued, new_case, with_step
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.tools.attachments import attachment_query
@@ -66,7 +66,7 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
     known = await context.services.db.read(look_up, question)
     if known.entries and not await _was_explained(state, context, known):
         return _to_the_catalogue(state, known, update | Turn(case=new_case(request.text or one_line(question, 500))))
-    return Command(goto="tools", update=update | calling("get_context", telling_lines(question)))
+    return Command(goto="tools", update=update | calling("get_context", error_lines(question)))
 
 
 async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Route:
@@ -154,14 +154,14 @@ def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
     update |= with_step(state, "The asker said that the answer did not help")
     if second_time:
         return Command(goto="escalate", update=update)
-    return Command(goto="tools", update=update | calling("get_context", telling_lines(case["question"])))
+    return Command(goto="tools", update=update | calling("get_context", error_lines(case["question"])))
 
 
 def _search(state: Turn, update: Turn) -> Route:
     """After a model failed, the search has been made."""
     if results(state):
         return Command(goto="quote", update=update)
-    return Command(goto="tools", update=update | calling("get_context", telling_lines(update["question"])))
+    return Command(goto="tools", update=update | calling("get_context", error_lines(update["question"])))
 
 
 async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bool:

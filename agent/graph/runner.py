@@ -62,10 +62,10 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
     return state
 
 
-async def unsay(services: Services, request: Request) -> None:
+async def roll_back(services: Services, request: Request) -> None:
     """Take a turn out of its thread's memory, when its question was edited or deleted before the reply went out."""
     config: RunnableConfig = {"configurable": {"thread_id": request.thread_id}}
-    async with services.presence.lock(f"thread:{request.thread_id}"), services.checkpoints.saver() as saver:
+    async with services.heartbeat.lock(f"thread:{request.thread_id}"), services.checkpoints.saver() as saver:
         graph = turn_graph().copy({"checkpointer": saver})
         state = (await graph.aget_state(config)).values
         if state.get("request_id") == request.id:

@@ -31,7 +31,7 @@ async def take_turn(services: Services, request: Request, *, progress: Progress 
         state = _refusal(context, too_long) or await run_alone(context)
         return _final_reply(state, context)
 
-    async with services.presence.lock(f"thread:{request.thread_id}"):
+    async with services.heartbeat.lock(f"thread:{request.thread_id}"):
         stored, needed = await services.db.read(_standing, request, services.settings)
         if stored:
             return stored

@@ -2,6 +2,6 @@
 
 from agent.intent.commands import is_stop, workflow_prefix
 from agent.intent.intents import Intent, Reading
-from agent.intent.reader import Triage, unmistakable
+from agent.intent.reader import IntentReader, unmistakable
 
-__all__ = ["Intent", "Reading", "Triage", "is_stop", "unmistakable", "workflow_prefix"]
+__all__ = ["Intent", "IntentReader", "Reading", "is_stop", "unmistakable", "workflow_prefix"]

@@ -17,7 +17,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from agent.core.errors import FootnoteError
-from agent.intent.similarity import Likeness, Scores, examples, letter_runs, phrasing
+from agent.intent.similarity import Scores, Similarity, examples, letter_runs, phrasing
 from agent.providers.embeddings import Embedder, Vectors
 
 logger = logging.getLogger(__name__)
@@ -74,9 +74,9 @@ def _labels() -> tuple[str, ...]:
 
 
 @cache
-def _likenesses() -> tuple[Likeness, ...]:
+def _likenesses() -> tuple[Similarity, ...]:
     texts = [text for text, _ in examples()]
-    return tuple(Likeness(texts, features) for features in (letter_runs, phrasing))
+    return tuple(Similarity(texts, features) for features in (letter_runs, phrasing))
 
 
 def _by_wording(text: str) -> Scores:

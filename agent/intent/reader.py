@@ -38,7 +38,7 @@ def unmistakable(text: str) -> Intent | None:
     return Intent(label)
 
 
-class Triage:
+class IntentReader:
     def __init__(self, embedder: "Embedder") -> None:
         self._classifier = Classifier(embedder)
 

@@ -78,7 +78,7 @@ def _conversational_words() -> frozenset[str]:
     return frozenset(word for word, count in counts.items() if count >= 9 or 2 * talk[word] > count)
 
 
-class Likeness:
+class Similarity:
     """The cosine between a text and each of `texts`, over features weighted by their rarity."""
 
     def __init__(self, texts: Sequence[str], features: Callable[[str], Iterable[str]]) -> None:

@@ -1,12 +1,12 @@
 """Which collections a conversation may read."""
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.settings import Settings
 
 DEFAULT_COLLECTION = "default"
 
 
-def readable(settings: Settings, place: Place, *, internal: bool, asker: str | None = None) -> frozenset[str]:
+def readable(settings: Settings, place: ConversationRef, *, internal: bool, asker: str | None = None) -> frozenset[str]:
     """`internal` is false in a channel shared with another organisation, and for a guest, outsider or unknown asker.
 
     Collections that footnote.toml names for the channel are granted, whoever is there. Otherwise members read
@@ -20,12 +20,12 @@ def readable(settings: Settings, place: Place, *, internal: bool, asker: str | N
     return frozenset((*granted, own_collection(place), thread_collection(place), *personal))
 
 
-def own_collection(place: Place) -> str:
+def own_collection(place: ConversationRef) -> str:
     """Holds the staff answers that were kept for this one channel."""
     return f"channel:{place.platform}:{place.workspace}:{place.channel}"
 
 
-def thread_collection(place: Place) -> str:
+def thread_collection(place: ConversationRef) -> str:
     """Holds the staff answers given in this one private thread."""
     return f"thread:{place.key}"
 

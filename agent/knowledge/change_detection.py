@@ -49,7 +49,7 @@ class Report:
         return f"{total} ({', '.join(parts)})" if parts else total
 
 
-class Intake:
+class ChangeDetector:
     """One pass over a source. It blocks, so run it on a thread."""
 
     def __init__(

@@ -12,7 +12,7 @@ from contextlib import aclosing
 import sqlalchemy as sa
 
 from agent.knowledge import document_writer, locations, sources
-from agent.knowledge.change_detection import Intake, Report
+from agent.knowledge.change_detection import ChangeDetector, Report
 from agent.knowledge.connectors import folder
 from agent.knowledge.connectors.files import Fetched, Selection, Unreachable
 from agent.knowledge.document_writer import Prepared, put_document, remove_document
@@ -48,7 +48,7 @@ async def ingest(
     report = Report(source.name or "", source.collection)
     key = (report.collection, report.name)
     known = await db.read(sources.known_documents, *key)
-    intake = Intake(source, report, known, settings)
+    intake = ChangeDetector(source, report, known, settings)
     batch = _Batch(db, source, report)
     try:
         async with aclosing(_fetch(source, settings, {file for file, _ in known.values()})) as fetched:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.limits import allowances
 from agent.limits.allowances import pseudonym
 from agent.settings import Settings
@@ -13,7 +13,13 @@ Limit = Literal["user", "workspace"]
 
 
 def count_question(
-    connection: sa.Connection, settings: Settings, person: str, place: Place, now: float, *, unprompted: bool = False
+    connection: sa.Connection,
+    settings: Settings,
+    person: str,
+    place: ConversationRef,
+    now: float,
+    *,
+    unprompted: bool = False,
 ) -> Limit | None:
     """Count a question, unless a limit is in its way. Talk that the bot only overhears uses up nobody's questions."""
     kind = "talk" if unprompted else "questions"

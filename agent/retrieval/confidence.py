@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agent.retrieval.query import Inquiry
+from agent.retrieval.query import Query
 from agent.retrieval.ranking import UNRELATED, Candidate, share
 
 LACKING = 0.25
@@ -33,26 +33,26 @@ Signals = Mapping[str, float | None]
 """None is what cannot be judged, for want of a model or a shared language."""
 
 
-def signals(inquiry: Inquiry, ranked: Sequence[Candidate], *, same_language: bool) -> Signals | None:
+def signals(query: Query, ranked: Sequence[Candidate], *, same_language: bool) -> Signals | None:
     """None when the passages have nothing to do with the question."""
     best, top = ranked[0], ranked[:3]
-    if not any(each.held or (each.own.meaning or 0) >= NOTHING_IN_COMMON or each.thread.wording for each in top):
+    if not any(each.held or (each.own.cosine or 0) >= NOTHING_IN_COMMON or each.thread.bm25 for each in top):
         return None
     from_web = best.passage.origin == "web"
     own = [each for each in ranked if each.document == best.document]
     rivals = [] if from_web else [each for each in ranked if _is_rival(each, best)]
-    rerank = max((each.reading for each in top if each.reading is not None), default=None)
-    cosine = max((each.own.meaning for each in own if each.own.meaning is not None), default=None)
-    rival_rerank = max([WEB_RERANK if from_web else UNRELATED, *(each.reading or UNRELATED for each in rivals)])
-    rival_cosine = max([WEAK_COSINE, *(each.own.meaning or 0 for each in rivals)])
-    has_words = same_language and bool(inquiry.importance)
-    unknown = frozenset(name for name in inquiry.names if inquiry.importance[name] == 1)  # no passage has it
+    rerank = max((each.rerank for each in top if each.rerank is not None), default=None)
+    cosine = max((each.own.cosine for each in own if each.own.cosine is not None), default=None)
+    rival_rerank = max([WEB_RERANK if from_web else UNRELATED, *(each.rerank or UNRELATED for each in rivals)])
+    rival_cosine = max([WEAK_COSINE, *(each.own.cosine or 0 for each in rivals)])
+    has_words = same_language and bool(query.importance)
+    unknown = frozenset(name for name in query.names if query.importance[name] == 1)  # no passage has it
     return {
         "score_lead": best.score - max([WEAK_SCORE, *(each.score for each in ranked[4:5])]),
         "rerank_lead": None if rerank is None else rerank - rival_rerank,
         "cosine_lead": None if cosine is None else cosine - rival_cosine,
         "coverage": best.coverage if has_words else None,
-        "unknown_names": share(inquiry, unknown) if has_words else None,
+        "unknown_names": share(query, unknown) if has_words else None,
     }
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent.core.request import Said
+from agent.core.request import ChatMessage
 from agent.retrieval.terms import names, stems, terms, weight
 from agent.text.courtesies import without_courtesies
 
@@ -31,7 +31,7 @@ Rarities = Callable[[Iterable[str]], Mapping[str, float]]
 
 
 @dataclass(frozen=True, slots=True)
-class Inquiry:
+class Query:
     text: str
     weights: Mapping[str, float]
     """The message's terms, for BM25. Scaled so that long and short messages score alike."""
@@ -50,7 +50,7 @@ class Inquiry:
         return sum(self.importance.values())
 
 
-def inquire(text: str, history: Sequence[Said], rarities: Rarities) -> Inquiry:
+def parse_query(text: str, history: Sequence[ChatMessage], rarities: Rarities) -> Query:
     text = without_courtesies(text)
     spoken = [said for said in history if said.text.strip()][-MESSAGES:][::-1]
     recent = [replace(said, text=without_courtesies(said.text)) if said.role == "user" else said for said in spoken]
@@ -64,12 +64,12 @@ def inquire(text: str, history: Sequence[Said], rarities: Rarities) -> Inquiry:
     for words, share in earlier:
         for term, value in _weigh(words, rarities)[0].items():
             thread_weights[term] += value * share / sum(other for _, other in earlier)  # type: ignore[assignment]
-    in_thread = _behind_its_questions(text, recent) if recent and leans(text, recent) else None
+    in_thread = _behind_its_questions(text, recent) if recent and is_follow_up(text, recent) else None
     named = frozenset(names(text)).intersection(importance)
-    return Inquiry(text, weights, importance, named, earlier, dict(thread_weights.most_common(60)), in_thread)
+    return Query(text, weights, importance, named, earlier, dict(thread_weights.most_common(60)), in_thread)
 
 
-def leans(text: str, recent: Sequence[Said]) -> bool:
+def is_follow_up(text: str, recent: Sequence[ChatMessage]) -> bool:
     """Whether the message needs its thread to be understood. `recent` has the latest message first."""
     if recent and recent[0].role == "assistant" and recent[0].text.rstrip().endswith("?") and "?" not in text:
         return True
@@ -81,13 +81,13 @@ def leans(text: str, recent: Sequence[Said]) -> bool:
     return bool(mentioned.intersection(stems(" ".join(_DEFINITE.findall(text)))))
 
 
-def _behind_its_questions(text: str, recent: Sequence[Said]) -> str:
+def _behind_its_questions(text: str, recent: Sequence[ChatMessage]) -> str:
     """Back to the last question that stood alone."""
     chain = []
     for age, said in enumerate(recent):
         if said.role == "user":
             chain.append(said.text[: READ_CHARS // 2])
-            if not leans(said.text, recent[age + 1 :]):
+            if not is_follow_up(said.text, recent[age + 1 :]):
                 break
     subject = chain[-1] if chain else recent[0].text[: READ_CHARS // 2]
     return f"{subject} {text[: READ_CHARS // 2]}"

@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 
 from agent.core.errors import FootnoteError
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.core.findings import Finding
-from agent.core.request import Said
+from agent.core.request import ChatMessage
 from agent.knowledge import store
 from agent.knowledge.vectors import count_missing
 from agent.providers.embeddings import Embedder, Vectors
@@ -19,9 +19,9 @@ from agent.retrieval.confidence import Signals, confidence, signals
 from agent.retrieval.editions import Preference, preference
 from agent.retrieval.index.indexes import Indexes
 from agent.retrieval.index.keyword_index import KeywordIndex
-from agent.retrieval.query import Inquiry, inquire
+from agent.retrieval.query import Query, parse_query
 from agent.retrieval.ranking import Candidate, Match
-from agent.retrieval.search_models import Bearing, Senses
+from agent.retrieval.search_models import QueryVectors, SearchModels
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import storable
@@ -31,11 +31,11 @@ logger = logging.getLogger(__name__)
 GATHERED = 40
 """Candidates from each index, for the message alone and again with its thread."""
 
-SMALL_SHELF = 200
+SMALL_COLLECTION = 200
 """Up to this many passages beside others that are forbidden are all measured: a filtered Chroma can miss them."""
 
 EXAMINED = 40
-READ_IN_THREAD = 3
+RERANKED_IN_THREAD = 3
 EMBEDDED_FOR_RANKING = 16
 FOLLOW_SECONDS = 2.0
 BEST_SCORE = 2.0
@@ -43,22 +43,22 @@ BEST_SCORE = 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
-    """A search's whole result, before it is cut down to a `Found`."""
+class Ranking:
+    """A search's whole result, before it is cut down to a `SearchResult`."""
 
     ranked: Sequence[Candidate] = ()
     signals: Signals | None = None
 
-    def found(self, limit: int | None = None) -> Found:
+    def found(self, limit: int | None = None) -> SearchResult:
         scored = (replace(each.passage, score=min(max(each.score / BEST_SCORE, 0), 1)) for each in self.ranked[:limit])
-        return Found(tuple(scored), confidence(self.signals))
+        return SearchResult(tuple(scored), confidence(self.signals))
 
 
-class Library:
+class Retriever:
     def __init__(self, settings: Settings, db: Database, embedder: Embedder, reranker: Reranker) -> None:
         self._db = db
         self._embedder_name = embedder.name
-        self._senses = Senses(settings, embedder, reranker)
+        self._models = SearchModels(settings, embedder, reranker)
         self._indexes = Indexes(settings, db, embedder.name)
         self._follower: asyncio.Task[None] | None = None
 
@@ -74,11 +74,11 @@ class Library:
         self,
         text: str,
         *,
-        history: Sequence[Said] = (),
+        history: Sequence[ChatMessage] = (),
         collections: frozenset[str] | None = None,
         exclude: Collection[str] = (),
         limit: int = 8,
-    ) -> Found:
+    ) -> SearchResult:
         """Only in these collections, or with None in all; never a passage whose id is in `exclude`."""
         return (await self.examine(text, history=history, collections=collections, exclude=exclude)).found(limit)
 
@@ -86,47 +86,47 @@ class Library:
         self,
         text: str,
         *,
-        history: Sequence[Said] = (),
+        history: Sequence[ChatMessage] = (),
         collections: frozenset[str] | None = None,
         exclude: Collection[str] = (),
-    ) -> Search:
+    ) -> Ranking:
         await self._indexes.follow(patient=False)
-        shelves, keywords = self._indexes.shelves, self._indexes.keywords
-        stocked = shelves.counts.keys() if collections is None else shelves.counts.keys() & collections
+        snapshot, keywords = self._indexes.snapshot, self._indexes.keywords
+        stocked = snapshot.counts.keys() if collections is None else snapshot.counts.keys() & collections
         if not stocked or not any(map(str.isalnum, text)):
-            return Search()
-        among = None if stocked == shelves.counts.keys() else stocked
-        editions = [edition for edition in shelves.editions if edition.collection in stocked]
+            return Ranking()
+        among = None if stocked == snapshot.counts.keys() else stocked
+        editions = [edition for edition in snapshot.editions if edition.collection in stocked]
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
         meant = preference(editions, storable(text), asked_before)
-        inquiry = await asyncio.to_thread(
-            lambda: inquire(keywords.corrected(keywords.spelled_out(meant.question)), history, keywords.rarity)
+        query = await asyncio.to_thread(
+            lambda: parse_query(keywords.corrected(keywords.spelled_out(meant.question)), history, keywords.rarity)
         )
-        bearing = await self._senses.bearing(inquiry)
-        gathered = await self._gather(inquiry, bearing, keywords, among, GATHERED + len(exclude))
+        query_vectors = await self._models.query_vectors(query)
+        gathered = await self._gather(query, query_vectors, keywords, among, GATHERED + len(exclude))
         ids = [id_ for id_ in gathered if id_ not in exclude]
-        vectors = await self._db.read(store.get_vectors, ids, self._embedder_name) if bearing else {}
-        own, thread, fits = await asyncio.to_thread(_match, inquiry, bearing, keywords, ids, vectors)
+        vectors = await self._db.read(store.get_vectors, ids, self._embedder_name) if query_vectors else {}
+        own, thread, fits = await asyncio.to_thread(_match, query, query_vectors, keywords, ids, vectors)
         passages = await self._db.read(store.get_passages, list(fits))
         # The indexes only nominate. The database's word on a passage's collection is the one that counts.
         allowed = meant.without_twins([passage for passage in passages if passage.collection in stocked])
-        return await self._judge(inquiry, _candidates(allowed, own, thread, fits, meant))
+        return await self._judge(query, _candidates(allowed, own, thread, fits, meant))
 
-    async def rank(self, text: str, passages: Sequence[Passage]) -> Found:
+    async def rank(self, text: str, passages: Sequence[Passage]) -> SearchResult:
         """Order and grade passages that are in no index, such as web results and attachments."""
         if not passages or not text.strip():
-            return Found()
+            return SearchResult()
         numbered = [replace(passage, id=str(number)) for number, passage in enumerate(passages)]
         keywords = await asyncio.to_thread(_index_in_memory, numbered)
-        inquiry = await asyncio.to_thread(inquire, storable(text), (), keywords.rarity)
-        worded = await asyncio.to_thread(keywords.search, inquiry.weights, None, EMBEDDED_FOR_RANKING)
+        query = await asyncio.to_thread(parse_query, storable(text), (), keywords.rarity)
+        worded = await asyncio.to_thread(keywords.search, query.weights, None, EMBEDDED_FOR_RANKING)
         ids = list(dict.fromkeys([*worded, *(passage.id for passage in numbered)]))[:EMBEDDED_FOR_RANKING]
         chosen = [numbered[int(id_)] for id_ in ids]
-        bearing = await self._senses.bearing(inquiry)
-        vectors = await self._senses.vectors(chosen) if bearing else {}
-        own, thread, fits = await asyncio.to_thread(_match, inquiry, bearing, keywords, ids, vectors)
+        query_vectors = await self._models.query_vectors(query)
+        vectors = await self._models.vectors(chosen) if query_vectors else {}
+        own, thread, fits = await asyncio.to_thread(_match, query, query_vectors, keywords, ids, vectors)
         candidates = _candidates([numbered[int(id_)] for id_ in fits], own, thread, fits, Preference(text))
-        found = (await self._judge(inquiry, candidates)).found()
+        found = (await self._judge(query, candidates)).found()
         return replace(found, passages=tuple(replace(passages[int(p.id)], score=p.score) for p in found.passages))
 
     async def check(self) -> Finding:
@@ -136,9 +136,9 @@ class Library:
             await self.examine("How do I get started?")
         except FootnoteError as error:
             return Finding("Indexes", "failed", str(error))
-        if problem := self._indexes.vector_problem or next(iter(self._senses.problems.values()), None):
+        if problem := self._indexes.vector_problem or next(iter(self._models.problems.values()), None):
             return Finding("Indexes", "failed", problem)
-        if not (total := sum(self._indexes.shelves.counts.values())):
+        if not (total := sum(self._indexes.snapshot.counts.values())):
             return Finding("Indexes", "warning", "Nothing is indexed. Add documents with `footnote ingest`.")
         if missing := await self._db.read(count_missing, self._embedder_name):
             waiting = f"{missing:,} of {total:,} passages have no vector from {self._embedder_name} yet"
@@ -153,40 +153,44 @@ class Library:
 
     async def _gather(
         self,
-        inquiry: Inquiry,
-        bearing: Bearing | None,
+        query: Query,
+        query_vectors: QueryVectors | None,
         keywords: KeywordIndex,
         among: Collection[str] | None,
         limit: int,
     ) -> list[str]:
-        wordings = [inquiry.weights]
-        if inquiry.earlier:
-            own, thread = inquiry.weights, inquiry.thread_weights
-            wordings.append({term: own.get(term, 0) + thread.get(term, 0) for term in {*own, *thread}})
-        ids = await asyncio.to_thread(lambda: [id_ for one in wordings for id_ in keywords.search(one, among, limit)])
-        if bearing and among and sum(self._indexes.shelves.counts.get(name, 0) for name in among) <= SMALL_SHELF:
-            return list(dict.fromkeys(ids + await asyncio.to_thread(keywords.members, among, SMALL_SHELF)))
-        if bearing:
-            ids += await self._indexes.nearest(bearing.own, among, limit)
-        if bearing and bearing.thread is not None:
-            ids += await self._indexes.nearest(bearing.own + 0.8 * bearing.thread, among, limit)
+        weightings = [query.weights]
+        if query.earlier:
+            own, thread = query.weights, query.thread_weights
+            weightings.append({term: own.get(term, 0) + thread.get(term, 0) for term in {*own, *thread}})
+        ids = await asyncio.to_thread(lambda: [id_ for one in weightings for id_ in keywords.search(one, among, limit)])
+        if (
+            query_vectors
+            and among
+            and sum(self._indexes.snapshot.counts.get(name, 0) for name in among) <= SMALL_COLLECTION
+        ):
+            return list(dict.fromkeys(ids + await asyncio.to_thread(keywords.members, among, SMALL_COLLECTION)))
+        if query_vectors:
+            ids += await self._indexes.nearest(query_vectors.own, among, limit)
+        if query_vectors and query_vectors.thread is not None:
+            ids += await self._indexes.nearest(query_vectors.own + 0.8 * query_vectors.thread, among, limit)
         return list(dict.fromkeys(ids))
 
-    async def _judge(self, inquiry: Inquiry, candidates: Sequence[Candidate]) -> Search:
+    async def _judge(self, query: Query, candidates: Sequence[Candidate]) -> Ranking:
         if not candidates:
-            return Search()
-        best = await asyncio.to_thread(lambda: [ranking.examine(each, inquiry) for each in candidates[:EXAMINED]])
+            return Ranking()
+        best = await asyncio.to_thread(lambda: [ranking.examine(each, query) for each in candidates[:EXAMINED]])
         ranked = sorted([*best, *candidates[EXAMINED:]], key=lambda each: -each.fit)
-        logits = await self._senses.read(inquiry.text, _passages(ranked[: ranking.worth_reading(ranked)]))
-        ranked[: len(logits)] = [replace(each, reading=logit) for each, logit in zip(ranked, logits, strict=False)]
-        if inquiry.in_thread:
+        logits = await self._models.read(query.text, _passages(ranked[: ranking.worth_reranking(ranked)]))
+        ranked[: len(logits)] = [replace(each, rerank=logit) for each, logit in zip(ranked, logits, strict=False)]
+        if query.in_thread:
             ranked = ranking.ordered(ranked)
-            logits = await self._senses.read(inquiry.in_thread, _passages(ranked[: min(READ_IN_THREAD, len(logits))]))
-            ranked[: len(logits)] = map(ranking.read_in_thread, ranked, logits)
+            logits = await self._models.read(query.in_thread, _passages(ranked[: min(RERANKED_IN_THREAD, len(logits))]))
+            ranked[: len(logits)] = map(ranking.reranked_in_thread, ranked, logits)
         ranked = ranking.ordered(ranked)
         top = ranked[0]
-        foreign = top.own.meaning is not None and self._senses.across_languages(inquiry.text, top.passage)
-        return Search(ranked, signals(inquiry, ranked[:EXAMINED], same_language=not foreign))
+        foreign = top.own.cosine is not None and self._models.across_languages(query.text, top.passage)
+        return Ranking(ranked, signals(query, ranked[:EXAMINED], same_language=not foreign))
 
     async def _keep_following(self) -> None:
         while True:
@@ -196,18 +200,18 @@ class Library:
 
 
 @asynccontextmanager
-async def open_library(settings: Settings, db: Database, embedder: Embedder) -> AsyncIterator[Library]:
+async def open_retriever(settings: Settings, db: Database, embedder: Embedder) -> AsyncIterator[Retriever]:
     """Cheap: the indexes and models load on first use."""
-    library = Library(settings, db, embedder, Reranker.from_settings(settings))
+    retriever = Retriever(settings, db, embedder, Reranker.from_settings(settings))
     try:
-        yield library
+        yield retriever
     finally:
-        await library.close()
+        await retriever.close()
 
 
 def _match(
-    inquiry: Inquiry,
-    bearing: Bearing | None,
+    query: Query,
+    query_vectors: QueryVectors | None,
     keywords: KeywordIndex,
     ids: Sequence[str],
     vectors: Mapping[str, Vectors],
@@ -215,18 +219,20 @@ def _match(
     """Every candidate is measured both ways, whichever index nominated it."""
 
     def matches(weights: Mapping[str, float], vector: Vectors | None) -> dict[str, Match]:
-        wording = keywords.scores(weights, ids)
+        bm25 = keywords.scores(weights, ids)
         return {
-            id_: Match(bearing.similarity(vector, vectors.get(id_)) if bearing else None, wording.get(id_, 0.0))
+            id_: Match(
+                query_vectors.similarity(vector, vectors.get(id_)) if query_vectors else None, bm25.get(id_, 0.0)
+            )
             for id_ in ids
         }
 
-    own = matches(inquiry.weights, bearing.own if bearing else None)
-    thread = matches(inquiry.thread_weights, bearing.thread if bearing else None) if inquiry.earlier else {}
-    similarity = bearing.similarity(bearing.own, bearing.thread) if bearing else None
+    own = matches(query.weights, query_vectors.own if query_vectors else None)
+    thread = matches(query.thread_weights, query_vectors.thread if query_vectors else None) if query.earlier else {}
+    similarity = query_vectors.similarity(query_vectors.own, query_vectors.thread) if query_vectors else None
     if similarity is None:
-        similarity = ranking.share(inquiry, frozenset(inquiry.importance).intersection(inquiry.thread_weights))
-    return own, thread, ranking.fuse(own, thread, kinship=1 if inquiry.in_thread else similarity / 0.3)
+        similarity = ranking.share(query, frozenset(query.importance).intersection(query.thread_weights))
+    return own, thread, ranking.fuse(own, thread, kinship=1 if query.in_thread else similarity / 0.3)
 
 
 def _candidates(

@@ -14,7 +14,7 @@ from agent.core.evidence import Passage
 from agent.knowledge.chunking.chunker import embedded_text
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.reranker import Reranker
-from agent.retrieval.query import READ_CHARS, Inquiry
+from agent.retrieval.query import READ_CHARS, Query
 from agent.settings import Settings
 from agent.settings.search import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANKER_MODEL
 from agent.text.language import detect
@@ -35,7 +35,7 @@ _UNRELATED = (
 
 
 @dataclass(frozen=True, slots=True)
-class Bearing:
+class QueryVectors:
     """Where a message and its thread point, among the vectors."""
 
     own: Vectors
@@ -49,7 +49,7 @@ class Bearing:
         return (float(one @ other) - self.floor) / (1 - self.floor)
 
 
-class Senses:
+class SearchModels:
     def __init__(self, settings: Settings, embedder: Embedder, reranker: Reranker) -> None:
         self.problems: dict[str, str] = {}
         self._embedder = embedder
@@ -59,10 +59,10 @@ class Senses:
         self._floor = 0.0 if self._english_vectors else None
         self._resting_until: dict[str, float] = {}
 
-    async def bearing(self, inquiry: Inquiry) -> Bearing | None:
-        if self._english_vectors and not _is_latin(inquiry.text):
+    async def query_vectors(self, query: Query) -> QueryVectors | None:
+        if self._english_vectors and not _is_latin(query.text):
             return None
-        return await self._attempt("embedder", lambda: self._bearing(inquiry))
+        return await self._attempt("embedder", lambda: self._bearing(query))
 
     async def vectors(self, passages: Sequence[Passage]) -> dict[str, Vectors]:
         texts = [embedded_text(passage) for passage in passages]
@@ -87,15 +87,15 @@ class Senses:
         """It makes something of French, which helps unless the embedder knows the language better."""
         return _is_latin(question) and (self._english_vectors or detect(question[:500]) == "en")
 
-    async def _bearing(self, inquiry: Inquiry) -> Bearing:
-        vectors = await self._embedder.embed_queries([inquiry.text, *(text for text, _ in inquiry.earlier)])
+    async def _bearing(self, query: Query) -> QueryVectors:
+        vectors = await self._embedder.embed_queries([query.text, *(text for text, _ in query.earlier)])
         if self._floor is None:
             [question] = await self._embedder.embed_queries(["How do I change my account settings?"])
             self._floor = float(np.clip(np.mean(await self._embedder.embed_passages(_UNRELATED) @ question), 0, 0.9))
-        if not inquiry.earlier:
-            return Bearing(vectors[0], None, self._floor)
-        thread = np.array([weight for _, weight in inquiry.earlier], np.float32) @ vectors[1:]
-        return Bearing(vectors[0], thread / max(float(np.linalg.norm(thread)), 1e-9), self._floor)
+        if not query.earlier:
+            return QueryVectors(vectors[0], None, self._floor)
+        thread = np.array([weight for _, weight in query.earlier], np.float32) @ vectors[1:]
+        return QueryVectors(vectors[0], thread / max(float(np.linalg.norm(thread)), 1e-9), self._floor)
 
     async def _attempt(self, model: str, work: Callable[[], Awaitable[T]]) -> T | None:
         if time.monotonic() < self._resting_until.get(model, 0):

@@ -8,7 +8,7 @@ from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.runtime import Runtime
 
 from agent.core.reply import Reply
-from agent.core.request import Request, Said
+from agent.core.request import ChatMessage, Request
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn
 
@@ -35,16 +35,16 @@ def divide(messages: Sequence[AnyMessage]) -> tuple[Sequence[AnyMessage], Sequen
     return messages[:start], messages[start:]
 
 
-def history(messages: Sequence[AnyMessage], *, asides: bool = False) -> tuple[Said, ...]:
+def history(messages: Sequence[AnyMessage], *, asides: bool = False) -> tuple[ChatMessage, ...]:
     """What was said before this turn."""
     return tuple(
-        Said("user" if isinstance(message, HumanMessage) else "assistant", message.text, message.name or "")
+        ChatMessage("user" if isinstance(message, HumanMessage) else "assistant", message.text, message.name or "")
         for message in divide(messages)[0]
         if _is_speech(message) and (asides or not message.additional_kwargs.get("aside"))
     )
 
 
-def transcript(said: Sequence[Said], *, chars: int) -> str:
+def transcript(said: Sequence[ChatMessage], *, chars: int) -> str:
     """For a prompt or a summary: one message a line, each cut to `chars`."""
     return "\n".join(
         f"{entry.author or ('User' if entry.role == 'user' else 'Bot')}: {' '.join(entry.text.split())[:chars]}"

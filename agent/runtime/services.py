@@ -6,16 +6,16 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from agent.intent import Triage
+from agent.intent import IntentReader
 from agent.providers.embeddings import Embedder
 from agent.providers.entailment import Entailment
 from agent.providers.reranker import Reranker
-from agent.retrieval.retriever import Library, open_library
+from agent.retrieval.retriever import Retriever, open_retriever
 from agent.settings import Settings
 from agent.storage import open_database
 from agent.storage.checkpoints import Checkpoints, open_checkpoints
 from agent.storage.database import Database
-from agent.storage.locks import Presence, open_presence
+from agent.storage.locks import Heartbeat, open_heartbeat
 from agent.verification.check import ClaimChecker
 
 if TYPE_CHECKING:
@@ -27,20 +27,20 @@ if TYPE_CHECKING:
 class Services:
     settings: Settings
     db: Database
-    presence: Presence
+    heartbeat: Heartbeat
     checkpoints: Checkpoints
     embedder: Embedder
     reranker: Reranker
     entailment: Entailment
-    library: Library
+    retriever: Retriever
     checker: ClaimChecker
-    triage: Triage
+    triage: IntentReader
     model: "ChatModel | None"
     web: "WebSearch | None"
 
     async def warm_up(self) -> None:
         """Load the indexes and local models, so that the first asker does not wait for them."""
-        await self.library.ready()
+        await self.retriever.ready()
         await self.triage.read("How are the models loaded before the first question?")
         await self.reranker.score("ready", ["ready"])
 
@@ -59,14 +59,14 @@ async def open_services(
         yield Services(
             settings=settings,
             db=db,
-            presence=await stack.enter_async_context(open_presence(db, role)),
+            heartbeat=await stack.enter_async_context(open_heartbeat(db, role)),
             checkpoints=await stack.enter_async_context(open_checkpoints(db)),
             embedder=embedder,
             reranker=Reranker.from_settings(settings),
-            library=await stack.enter_async_context(open_library(settings, db, embedder)),
+            retriever=await stack.enter_async_context(open_retriever(settings, db, embedder)),
             entailment=entailment,
             checker=ClaimChecker(entailment),
-            triage=Triage(embedder),
+            triage=IntentReader(embedder),
             model=model,
             web=web,
         )

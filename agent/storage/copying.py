@@ -12,7 +12,7 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from agent.core.errors import FootnoteError
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database, serialise
-from agent.storage.locks import living, open_presence
+from agent.storage.locks import living, open_heartbeat
 from agent.storage.migrate import prepare
 from agent.storage.queue import prepare_queue
 from agent.storage.tables import schema
@@ -32,8 +32,8 @@ async def copy_installation(source: Database, target: Database, progress: Callab
 
     The queue is not copied: a worker gives each unanswered message a new job when it starts.
     """
-    async with open_presence(source, "migrate") as presence:
-        if others := sorted(role for id_, role in (await source.read(living)).items() if id_ != presence.id):
+    async with open_heartbeat(source, "migrate") as heartbeat:
+        if others := sorted(role for id_, role in (await source.read(living)).items() if id_ != heartbeat.id):
             raise FootnoteError(
                 f"Footnote is running on {source.home} ({', '.join(others)}), and what it stores next would be left "
                 "behind. Stop it, then copy."

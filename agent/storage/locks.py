@@ -23,7 +23,7 @@ SILENCE_SECONDS = 10.0
 """A process that has not been heard from for this long is taken for dead."""
 
 
-class Turnstiles:
+class KeyedLock:
     """A first-come, first-served lock for each name, within this process."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Turnstiles:
                 del self._users[name], self._locks[name]
 
 
-class Presence:
+class Heartbeat:
     """A process is alive while it has a row in `processes`. Every heartbeat removes the rows of the dead."""
 
     def __init__(self, db: Database, role: str) -> None:
@@ -56,7 +56,7 @@ class Presence:
         self._db = db
         self._role = role
         self._folder = db.home / "processes" / socket.gethostname()
-        self._turnstiles = Turnstiles()
+        self._keyed_lock = KeyedLock()
         self._unreleased: set[str] = set()
         self._beat_at: float | None = None
         self._judge_from = 0.0
@@ -70,7 +70,7 @@ class Presence:
     async def lock(self, name: str) -> AsyncIterator[None]:
         """Wait until no living process holds `name`."""
         token = uuid.uuid4().hex
-        async with self._turnstiles(name):
+        async with self._keyed_lock(name):
             released = held = False
             try:
                 pause = 0.02
@@ -138,10 +138,10 @@ class Presence:
 
 
 @asynccontextmanager
-async def open_presence(db: Database, role: str) -> AsyncIterator[Presence]:
-    presence = Presence(db, role)
-    async with presence._open():
-        yield presence
+async def open_heartbeat(db: Database, role: str) -> AsyncIterator[Heartbeat]:
+    heartbeat = Heartbeat(db, role)
+    async with heartbeat._open():
+        yield heartbeat
 
 
 def alive(process: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:

@@ -9,14 +9,14 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from agent.citations.freshness import Standing, standing_of
+from agent.citations.freshness import Freshness, freshness_of
 from agent.core.reply import Citation
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.tables.conversations import receipts
 from agent.storage.tables.knowledge import passages, sources
 from agent.storage.tables.support import evidence_changes, staff_answers, withdrawals
 from agent.support.reviews import was_posted
-from agent.support.stored_turns import Given, find_given
+from agent.support.stored_turns import StoredTurn, find_turn
 
 CATALOGUE_SECONDS = 300
 """The catalogue keeps no date of its last import, so it is looked at this often."""
@@ -28,7 +28,7 @@ Shelf = tuple[str, ...]
 
 @dataclass(frozen=True, slots=True)
 class Outdated:
-    given: Given
+    given: StoredTurn
     titles: list[str]
     fingerprint: str
     """Of the old and the new words, so that each change is reported once."""
@@ -53,7 +53,7 @@ def stamps(connection: sa.Connection, now: float) -> dict[Shelf, object]:
     return found | {("staff",): tuple(saved), ("catalogue",): now // CATALOGUE_SECONDS}
 
 
-def outdated(connection: sa.Connection, since: float, shelves: Collection[Shelf] | None) -> list[Outdated]:
+def outdated(connection: sa.Connection, since: float, snapshot: Collection[Shelf] | None) -> list[Outdated]:
     """The changes that staff have not been shown yet, newest answer first. No shelves means all of them."""
     names = sorted(Citation.model_fields.keys() & set(receipts.c.keys()))
     suspects = sa.select(receipts.c.turn_id, *(receipts.c[name] for name in names)).where(
@@ -62,23 +62,25 @@ def outdated(connection: sa.Connection, since: float, shelves: Collection[Shelf]
         ~sa.exists().where(passages.c.id == receipts.c.passage),  # a passage's id follows its words
         ~sa.exists().where(withdrawals.c.turn_id == receipts.c.turn_id),
     )
-    known: dict[tuple[str, str], Standing] = {}
-    by_turn: dict[str, list[tuple[Citation, Standing]]] = defaultdict(list)
+    known: dict[tuple[str, str], Freshness] = {}
+    by_turn: dict[str, list[tuple[Citation, Freshness]]] = defaultdict(list)
     for row in connection.execute(suspects.order_by(receipts.c.id.desc())).mappings().all():
         cited = Citation(**{name: row[name] for name in names})
         if (key := (cited.passage, cited.quote)) not in known:
-            known[key] = standing_of(connection, cited)
+            known[key] = freshness_of(connection, cited)
         if known[key].changed:
             by_turn[row["turn_id"]].append((cited, known[key]))
     return [
         found
         for turn_id, changed in by_turn.items()
-        if shelves is None or any(_shelf(cited) in shelves for cited, _ in changed)
+        if snapshot is None or any(_shelf(cited) in snapshot for cited, _ in changed)
         if (found := _unreported(connection, turn_id, changed))
     ]
 
 
-def note(connection: sa.Connection, batch: str, place: Place, found: Sequence[tuple[Outdated, str | None]]) -> bool:
+def note(
+    connection: sa.Connection, batch: str, place: ConversationRef, found: Sequence[tuple[Outdated, str | None]]
+) -> bool:
     """Store these, with their links, as one list. False when another worker has listed them all."""
     rows = [
         {"turn_id": one.given.id, "thread_id": one.given.thread_id, "quotes": one.fingerprint, "titles": one.titles}
@@ -107,12 +109,12 @@ def _shelf(cited: Citation) -> Shelf:
     return ("docs", cited.collection, cited.source) if cited.origin == "docs" else (cited.origin,)
 
 
-def _unreported(connection: sa.Connection, turn_id: str, changed: list[tuple[Citation, Standing]]) -> Outdated | None:
+def _unreported(connection: sa.Connection, turn_id: str, changed: list[tuple[Citation, Freshness]]) -> Outdated | None:
     words = sorted((cited.quote, standing.now) for cited, standing in changed)
     fingerprint = hashlib.sha256(repr(words).encode()).hexdigest()
     if _is_noted(connection, turn_id, fingerprint) or not was_posted(connection, turn_id):
         return None
-    given = find_given(connection, turn_id)
+    given = find_turn(connection, turn_id)
     titles = list(dict.fromkeys(cited.title or cited.document for cited, _ in reversed(changed)))
     return Outdated(given, titles, fingerprint) if given else None
 

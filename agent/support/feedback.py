@@ -16,7 +16,7 @@ import sqlalchemy as sa
 from agent.settings import Settings
 from agent.storage.database import insert, serialise
 from agent.storage.tables.support import ratings, thresholds
-from agent.support.stored_turns import Given
+from agent.support.stored_turns import StoredTurn
 from agent.text.plain import storable
 
 STEP = 0.05
@@ -88,7 +88,7 @@ def ratings_since(connection: sa.Connection, since: float) -> list[Rating]:
 
 
 def rate(
-    connection: sa.Connection, settings: Settings, given: Given, rater: str, *, helpful: bool, reason: str = ""
+    connection: sa.Connection, settings: Settings, given: StoredTurn, rater: str, *, helpful: bool, reason: str = ""
 ) -> None:
     """Store a person's rating in place of their earlier one, and move the threshold if the ratings now say so."""
     serialise(connection, "threshold")

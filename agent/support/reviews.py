@@ -7,31 +7,31 @@ from typing import Literal
 import sqlalchemy as sa
 
 from agent.core.identity import Actor
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.database import insert
 from agent.storage.tables.support import trial_drafts
-from agent.support.stored_turns import Given
+from agent.support.stored_turns import StoredTurn
 
 Decision = Literal["sent", "edited", "discarded"]
 
 
 @dataclass(frozen=True, slots=True)
-class TrialDraft:
+class ReviewDraft:
     turn_id: str
     state: Literal["pending"] | Decision
     link: str | None
-    card_place: Place | None
+    card_place: ConversationRef | None
     decided_name: str
 
 
-def hold(connection: sa.Connection, given: Given) -> None:
+def hold(connection: sa.Connection, given: StoredTurn) -> None:
     row = insert(connection, trial_drafts).values(
         turn_id=given.id, thread_id=given.thread_id, place=given.place.key, state="pending", created_at=time.time()
     )
     connection.execute(row.on_conflict_do_nothing())
 
 
-def place_card(connection: sa.Connection, turn_id: str, place: Place, link: str | None) -> None:
+def place_card(connection: sa.Connection, turn_id: str, place: ConversationRef, link: str | None) -> None:
     connection.execute(trial_drafts.update().filter_by(turn_id=turn_id).values(card_place=place.key, link=link))
 
 
@@ -41,11 +41,13 @@ def decide(connection: sa.Connection, turn_id: str, decision: Decision, by: Acto
     return bool(connection.execute(pending.values(state=decision, decided_by=by.key, decided_name=by.name)).rowcount)
 
 
-def find_trial(connection: sa.Connection, turn_id: str) -> TrialDraft | None:
+def find_review(connection: sa.Connection, turn_id: str) -> ReviewDraft | None:
     row = connection.execute(sa.select(trial_drafts).filter_by(turn_id=turn_id)).first()
     if row is None:
         return None
-    return TrialDraft(turn_id, row.state, row.link, row.card_place and Place.from_key(row.card_place), row.decided_name)
+    return ReviewDraft(
+        turn_id, row.state, row.link, row.card_place and ConversationRef.from_key(row.card_place), row.decided_name
+    )
 
 
 def unshown(connection: sa.Connection) -> list[str]:
@@ -54,5 +56,5 @@ def unshown(connection: sa.Connection) -> list[str]:
 
 
 def was_posted(connection: sa.Connection, turn_id: str) -> bool:
-    draft = find_trial(connection, turn_id)
+    draft = find_review(connection, turn_id)
     return draft is None or draft.state in ("sent", "edited")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from agent.core.reply import Page, Reply
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.storage.tables.conversations import threads, turns
 from agent.text.plain import one_line
@@ -16,11 +16,11 @@ SUMMARY_TURNS = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Given:
+class StoredTurn:
     number: int
     id: str
     thread_id: str
-    place: Place
+    place: ConversationRef
     private: bool
     asker: str
     question: str
@@ -43,25 +43,25 @@ class Given:
         return list({page.document: page for page in (*cited, *self.reply.nearest)}.values())
 
 
-def find_given(connection: sa.Connection, turn_id: str) -> Given | None:
+def find_turn(connection: sa.Connection, turn_id: str) -> StoredTurn | None:
     return next(iter(_latest(connection, 1, turns.c.id == turn_id)), None)
 
 
-def by_handle(connection: sa.Connection, handle: str) -> Given | None:
+def by_handle(connection: sa.Connection, handle: str) -> StoredTurn | None:
     number = handle.partition(".")[0]
     found = _latest(connection, 1, turns.c.number == int(number)) if number.isdecimal() and len(number) < 10 else []
     return next((given for given in found if given.handle == handle), None)
 
 
-def last_answer(connection: sa.Connection, thread_id: str) -> Given | None:
+def last_answer(connection: sa.Connection, thread_id: str) -> StoredTurn | None:
     return next(iter(_latest(connection, 1, turns.c.thread_id == thread_id, turns.c.kind.in_(ANSWER_KINDS))), None)
 
 
-def is_latest(connection: sa.Connection, given: Given) -> bool:
+def is_latest(connection: sa.Connection, given: StoredTurn) -> bool:
     return not _latest(connection, 1, turns.c.thread_id == given.thread_id, turns.c.number > given.number)
 
 
-def summary_up_to(connection: sa.Connection, given: Given, language: str) -> str:
+def summary_up_to(connection: sa.Connection, given: StoredTurn, language: str) -> str:
     """The exchanges that led to this reply, a line for each message."""
     exchanges = _latest(connection, SUMMARY_TURNS, turns.c.thread_id == given.thread_id, turns.c.number <= given.number)
     asker = say("desk.summary_asker", language)
@@ -71,10 +71,12 @@ def summary_up_to(connection: sa.Connection, given: Given, language: str) -> str
     )
 
 
-def _latest(connection: sa.Connection, limit: int, *where: sa.ColumnElement[bool]) -> list[Given]:
+def _latest(connection: sa.Connection, limit: int, *where: sa.ColumnElement[bool]) -> list[StoredTurn]:
     columns = (turns.c[name] for name in ("number", "id", "thread_id", "asker", "question", "reply", "created_at"))
     query = sa.select(*columns, threads.c.place, threads.c.private).join_from(turns, threads).where(*where)
     return [
-        Given(**{**row, "place": Place.from_key(row["place"]), "reply": Reply.model_validate(row["reply"])})
+        StoredTurn(
+            **{**row, "place": ConversationRef.from_key(row["place"]), "reply": Reply.model_validate(row["reply"])}
+        )
         for row in connection.execute(query.order_by(turns.c.number.desc()).limit(limit)).mappings()
     ]

@@ -53,7 +53,7 @@ def has_log(text: str) -> bool:
     )
 
 
-def telling_lines(text: str) -> str:
+def error_lines(text: str) -> str:
     """What to search for: the person's own words, then the few lines that name the failure. Other text is unchanged."""
     if not has_log(text):
         return text

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.core.request import Attachment, Request
 from agent.knowledge.chunking.chunker import chunk_text
 from agent.messages import say
@@ -18,7 +18,7 @@ from agent.retrieval.overlap import likeliest
 from agent.runtime.context import TurnContext
 from agent.storage.database import insert
 from agent.storage.tables.conversations import attachments
-from agent.text.logs import has_log, telling_lines
+from agent.text.logs import error_lines, has_log
 from agent.text.plain import escape, one_line, storable
 from agent.text.secrets import mask
 
@@ -66,17 +66,21 @@ async def attachment_passages(context: TurnContext, question: str) -> list[Passa
     return await asyncio.to_thread(_likeliest, question, files) if files else []
 
 
-async def with_attachments(context: TurnContext, found: Found, question: str) -> Found:
+async def with_attachments(context: TurnContext, found: SearchResult, question: str) -> SearchResult:
     """For quoting. The files' passages lead only where they answer better, and a log is no answer to its error."""
     passages = [passage for passage in await attachment_passages(context, question) if not has_log(passage.text)]
-    own = await context.services.library.rank(question, passages)
-    return Found((*own.passages[:3], *found.passages), own.confidence) if own.confidence > found.confidence else found
+    own = await context.services.retriever.rank(question, passages)
+    return (
+        SearchResult((*own.passages[:3], *found.passages), own.confidence)
+        if own.confidence > found.confidence
+        else found
+    )
 
 
 def _error_lines(file: Attachment) -> str:
     if file.image:
         return one_line(file.text, 500)
-    return telling_lines(file.text) if has_log(file.text) else ""
+    return error_lines(file.text) if has_log(file.text) else ""
 
 
 def _likeliest(question: str, files: Sequence[Attachment]) -> list[Passage]:

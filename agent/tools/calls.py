@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, ToolMessage
 
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import divide
 from agent.runtime.state import Turn
@@ -25,7 +25,7 @@ ARGUMENTS: dict[Tool, str] = {
 class ToolResult:
     tool: str
     query: str
-    found: Found
+    found: SearchResult
     step: str
     """One line for the turn's steps."""
 
@@ -49,7 +49,7 @@ def rounds(state: Turn) -> list[list[ToolResult]]:
             found.append([])
         elif isinstance(message, ToolMessage) and message.name != "cite_sources":
             passages = tuple(Passage(**fields) for fields in message.artifact["passages"])
-            result = Found(passages, message.artifact["confidence"])
+            result = SearchResult(passages, message.artifact["confidence"])
             found[-1].append(ToolResult(message.name or "", message.artifact["query"], result, message.text))
     return list(filter(None, found))
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent.citations.lines import lines_of, quotes_of
-from agent.core.evidence import Claim, Found
+from agent.core.evidence import Claim, SearchResult
 from agent.extractive.markdown import render
 from agent.text.code_mentions import codes_in, family_of, key_of, mentions_code
 from agent.text.terms import terms
@@ -30,7 +30,7 @@ def own_rows(question: str, claims: Sequence[Claim]) -> list[Claim]:
     return [Claim(render(own), quotes_of(own))] if is_code_table else list(claims)
 
 
-def without_other_codes(question: str, found: Found) -> Found:
+def without_other_codes(question: str, found: SearchResult) -> SearchResult:
     asked = codes_in(question)
     if not asked:
         return found
@@ -42,4 +42,4 @@ def without_other_codes(question: str, found: Found) -> Found:
         kept = [*naming, *(passage for passage in kept if passage not in naming)]
     # The confidence was earned by the best passage; those behind it cannot inherit it.
     earned = bool(kept) and (kept[0] in naming or (kept[0] == found.passages[0] and not code_alone))
-    return Found(tuple(kept), found.confidence if earned else 0.0)
+    return SearchResult(tuple(kept), found.confidence if earned else 0.0)

@@ -10,13 +10,13 @@ from langgraph.prebuilt import InjectedState
 from langgraph.runtime import get_runtime
 
 from agent.citations.sections import outwards
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.knowledge import store
 from agent.knowledge.chunking.chunker import chunk_text
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history
 from agent.runtime.state import Turn, case_of
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 from agent.text.plain import one_line
 from agent.tools.attachments import attached_files
 from agent.tools.calls import ToolResult, results
@@ -51,7 +51,7 @@ async def read_page(passage: dict[str, Any], state: State) -> tuple[str, dict[st
     context, hit = get_runtime(TurnContext).context, Passage(**passage)
     page = await _page(context, hit) or [hit]
     centre = next((each for each in page if each.id == hit.id), page[0])
-    found = Found(tuple(outwards(centre, page, context.services.settings.evidence_chars)))
+    found = SearchResult(tuple(outwards(centre, page, context.services.settings.evidence_chars)))
     found = without_other_codes(state["question"], found)
     step = f'Read the page "{one_line(hit.title or hit.document, 80)}"'
     return ToolResult("read_page", hit.document, found, step).returned()
@@ -69,18 +69,18 @@ async def web_search(query: str, state: State) -> tuple[str, dict[str, Any]]:
         *(file.text for file in await attached_files(context)),
         *(passage.text for passage in await gather(turn, context) if passage.origin != "web"),
     ]
-    own_words = telling_lines(case_of(turn)["question"] if context.request.text else "")
+    own_words = error_lines(case_of(turn)["question"] if context.request.text else "")
     safe = await asyncio.to_thread(web_query, query, own_words=own_words, private=private)
     if not context.web or not safe:
         step = "Did not search the web: the query would reveal a document"
-        return ToolResult("web_search", query, Found(), step).returned()
+        return ToolResult("web_search", query, SearchResult(), step).returned()
     try:
         async with asyncio.timeout(context.seconds_left):
             found = await search_web(context, context.web, safe, question=query)
     except (WebFailure, TimeoutError) as failure:
         cause = str(failure) or "out of time"
         context.meter.record("search", where="web", query=safe, failed=cause)
-        return ToolResult("web_search", query, Found(), f"Web search failed: {cause}").returned()
+        return ToolResult("web_search", query, SearchResult(), f"Web search failed: {cause}").returned()
     found = without_other_codes(turn["question"], found)
     return ToolResult("web_search", query, found, _step(f'the web for "{one_line(safe, 80)}"', found)).returned()
 
@@ -101,6 +101,6 @@ async def _page(context: TurnContext, hit: Passage) -> list[Passage]:
     return []
 
 
-def _step(where: str, found: Found) -> str:
+def _step(where: str, found: SearchResult) -> str:
     count = sum(passage.score >= found.passages[0].score * 0.8 for passage in found.passages)
     return f"Searched {where}: {count} close passage{'s' * (count != 1)}"

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from agent.core.evidence import Found, Passage
-from agent.core.request import Said
+from agent.core.evidence import Passage, SearchResult
+from agent.core.request import ChatMessage
 from agent.knowledge.chunking.chunker import chunk_text
 from agent.retrieval.glossary import with_glossary
 from agent.runtime.context import TurnContext
-from agent.support.saved_answers.recognition import with_staff_answers
+from agent.support.saved_answers.recognition import with_saved_answers
 
 if TYPE_CHECKING:
     from agent.providers.web import WebPage, WebSearch
@@ -21,24 +21,24 @@ TRACED = 8
 
 
 async def search_documents(
-    context: TurnContext, query: str, *, history: Sequence[Said] = (), exclude: Collection[str] = ()
-) -> Found:
+    context: TurnContext, query: str, *, history: Sequence[ChatMessage] = (), exclude: Collection[str] = ()
+) -> SearchResult:
     services, collections = context.services, context.request.collections
     glossed = with_glossary(query, context.instructions)
-    found = await services.library.search(
+    found = await services.retriever.search(
         glossed, history=history, collections=collections, exclude=exclude, limit=HITS
     )
-    found = await with_staff_answers(
+    found = await with_saved_answers(
         services.db, services.embedder, services.entailment, query, found, collections=collections, exclude=exclude
     )
     trace_search(context, "documents", query, found)
     return found
 
 
-async def search_web(context: TurnContext, web: "WebSearch", query: str, *, question: str) -> Found:
+async def search_web(context: TurnContext, web: "WebSearch", query: str, *, question: str) -> SearchResult:
     """Snippets for a query that has passed `web_query`, graded against the question. Raises `WebFailure`."""
     passages = await web_passages(await web.search(query))
-    found = await context.services.library.rank(question, passages) if passages else Found()
+    found = await context.services.retriever.rank(question, passages) if passages else SearchResult()
     trace_search(context, "web", query, found)
     return found
 
@@ -54,7 +54,7 @@ async def web_passages(pages: Sequence["WebPage"]) -> list[Passage]:
     return await asyncio.to_thread(chunk)
 
 
-def trace_search(context: TurnContext, where: str, query: str, found: Found) -> None:
+def trace_search(context: TurnContext, where: str, query: str, found: SearchResult) -> None:
     passages = [
         {"id": passage.id, "document": passage.document, "section": passage.section, "score": round(passage.score, 3)}
         for passage in found.passages[:TRACED]

@@ -2,12 +2,12 @@
 
 import uuid
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.cli import main
 from bot.inbox import store as inbox
 
 
-def never_the_same(place: Place, message_id: str) -> str:
+def never_the_same(place: ConversationRef, message_id: str) -> str:
     return uuid.uuid4().hex
 
 

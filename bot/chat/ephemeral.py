@@ -2,18 +2,18 @@
 
 from dataclasses import replace
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.events import Person
 
 _MARK = "aside-"
 
 
-def aside(place: Place, person: Person) -> Place:
+def aside(place: ConversationRef, person: Person) -> ConversationRef:
     """No platform knows this place. What is posted to it reaches that person alone."""
     return replace(place, thread=_MARK + person.id)
 
 
-def person_aside(place: Place) -> Person | None:
+def person_aside(place: ConversationRef) -> Person | None:
     """With whom, when the place is an aside."""
     if not place.thread.startswith(_MARK):
         return None

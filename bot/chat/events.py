@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.posts import Form, Post
 
 
@@ -35,7 +35,7 @@ class File:
 class Message:
     """Something that a person wrote. Adapters pass on no message from a bot."""
 
-    place: Place
+    place: ConversationRef
     """Where the reply belongs: for a channel's own message, the thread beneath it, which may not exist yet."""
     id: str
     """Slack's `ts` or Discord's message id; with the channel, it names the message."""
@@ -58,7 +58,7 @@ class Command:
     """A slash command, or the "Ask Footnote" message command."""
 
     name: Literal["ask", "research", "footnote"]
-    place: Place
+    place: ConversationRef
     """Where it was typed. It has a thread only on Discord."""
     id: str
     """Slack's trigger id or Discord's interaction id."""
@@ -78,7 +78,7 @@ class Click:
 
     action: str
     value: str
-    place: Place
+    place: ConversationRef
     id: str
     """Unique to this click."""
     author: Person
@@ -97,9 +97,9 @@ class Receiver(Protocol):
     async def message(self, message: Message) -> None:
         """Takes every message that the bot can see, decides whether it is for the bot, and ignores repeats."""
 
-    async def edited(self, place: Place, message_id: str, text: str) -> None: ...
+    async def edited(self, place: ConversationRef, message_id: str, text: str) -> None: ...
 
-    async def deleted(self, place: Place, message_id: str) -> None: ...
+    async def deleted(self, place: ConversationRef, message_id: str) -> None: ...
 
     async def command(self, command: Command) -> Post | None:
         """A post is shown to that person alone, at once. After None, a worker answers."""
@@ -107,5 +107,5 @@ class Receiver(Protocol):
     async def click(self, click: Click) -> Post | Form | None:
         """A post is shown to that person alone; a form is opened for them."""
 
-    async def last_seen(self, platform: str) -> list[tuple[Place, str]]:
+    async def last_seen(self, platform: str) -> list[tuple[ConversationRef, str]]:
         """The newest stored message id of each recent conversation, for catching up after a gap."""

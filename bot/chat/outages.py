@@ -13,7 +13,7 @@ T = TypeVar("T")
 PAUSE_SECONDS = 1.0
 
 
-async def outlast(work: Callable[[], Awaitable[T]]) -> T:
+async def retry_during_outage(work: Callable[[], Awaitable[T]]) -> T:
     """Repeat work that is safe to repeat for as long as the database is away."""
     while True:
         try:

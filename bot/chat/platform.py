@@ -6,7 +6,7 @@ from typing import Protocol
 
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
 from bot.chat.posts import Post
 
@@ -36,35 +36,35 @@ class Platform(Protocol):
     def split(self, post: Post) -> Sequence[Post]:
         """Parts that each fit one message; always the same parts for the same post. The buttons go on the last."""
 
-    async def send(self, place: Place, part: Post, key: str) -> str:
+    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         """Post one part, marked with `key`, and return its id. Opens the place's thread where that is needed."""
 
-    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
         """The id of that part, if a send begun after `since` was stored although no reply to it arrived."""
 
-    async def edit(self, place: Place, message_id: str, part: Post) -> None: ...
+    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None: ...
 
-    async def delete(self, place: Place, message_id: str) -> None:
+    async def delete(self, place: ConversationRef, message_id: str) -> None:
         """Remove one of the bot's own messages."""
 
-    async def direct(self, person: Person) -> Place:
+    async def direct(self, person: Person) -> ConversationRef:
         """The bot's direct messages with that person."""
 
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         """Answer a command through its own channel, which works for a while even where the bot is no member."""
 
-    def working(self, place: Place, message_id: str) -> AbstractAsyncContextManager[None]:
+    def working(self, place: ConversationRef, message_id: str) -> AbstractAsyncContextManager[None]:
         """Show a reaction or typing. It never raises and never delays the work."""
 
-    async def link(self, place: Place) -> str | None: ...
+    async def link(self, place: ConversationRef) -> str | None: ...
 
-    async def locate(self, channel: str) -> Place:
+    async def locate(self, channel: str) -> ConversationRef:
         """The place of a channel that the settings name by its id."""
 
-    async def is_secluded(self, place: Place) -> bool:
+    async def is_secluded(self, place: ConversationRef) -> bool:
         """Whether fewer people can read this thread than its channel, as in Discord's private threads."""
 
-    async def history(self, place: Place, before: str, limit: int) -> list[Message]:
+    async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         """What people wrote in a thread before that message: the latest `limit`, oldest first."""
 
     async def download(self, file: File, max_bytes: int) -> bytes: ...
@@ -72,7 +72,7 @@ class Platform(Protocol):
     async def display_name(self, person: Person) -> str:
         """Never raises; the id when the name cannot be had."""
 
-    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+    async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         """False for a shared channel, for a guest or outsider in a direct message, and when the look-up fails."""
 
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:

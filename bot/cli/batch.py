@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
 from agent.core.errors import UsageError
-from agent.core.request import Said
+from agent.core.request import ChatMessage
 from agent.text.plain import storable
 
 REMEDIES: dict[str | int, str] = {
@@ -39,8 +39,8 @@ class QuestionRow(Row):
         return str(thread) if isinstance(thread, int) else thread
 
     @property
-    def said(self) -> tuple[Said, ...]:
-        return tuple(Said(entry.role, storable(entry.text)) for entry in self.history or ())
+    def said(self) -> tuple[ChatMessage, ...]:
+        return tuple(ChatMessage(entry.role, storable(entry.text)) for entry in self.history or ())
 
 
 R = TypeVar("R", bound=BaseModel)

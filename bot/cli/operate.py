@@ -58,17 +58,17 @@ def forget(
     from agent.settings import load_settings
     from agent.storage import open_database
     from agent.storage.checkpoints import open_checkpoints
-    from agent.storage.locks import open_presence
+    from agent.storage.locks import open_heartbeat
     from bot.worker.erasure import make_eraser
 
     async def work() -> "Tally":
         settings = load_settings()
         async with (
             open_database(settings) as db,
-            open_presence(db, "forget") as presence,
+            open_heartbeat(db, "forget") as heartbeat,
             open_checkpoints(db) as checkpoints,
         ):
-            eraser = make_eraser(settings, db, presence, checkpoints)
+            eraser = make_eraser(settings, db, heartbeat, checkpoints)
             if thread is not None:
                 return await _forget_thread(eraser, thread.strip())
             return await (_expire(eraser) if user is None else _forget_user(eraser, user))

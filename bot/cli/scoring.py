@@ -71,7 +71,7 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
     outcomes: list[Outcome] = []
     with progress("Asking") as update:
         for row in rows:
-            found = await best_documents(services.library, row, services.settings.instructions)
+            found = await best_documents(services.retriever, row, services.settings.instructions)
             outcome = Outcome(
                 id=str(row.id),
                 question=row.question,
@@ -90,7 +90,7 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
 
 
 async def _first_evidence(services: Services, row: LabelledRow) -> str:
-    found = await search_row(services.library, row, services.settings.instructions, limit=HITS)
+    found = await search_row(services.retriever, row, services.settings.instructions, limit=HITS)
     chars = services.settings.evidence_chars
     return PromptEvidence.of(fit(await services.db.read(in_context, found.passages, chars), chars)).text
 
@@ -130,7 +130,7 @@ async def _stock(services: Services, corpus: Path) -> None:
         raise FootnoteError(taken.problems[0])
     with progress("Embedding passages") as update:
         await embed_missing(services.db, services.embedder, update)
-    await services.library.refresh()
+    await services.retriever.refresh()
 
 
 def _document_ids(connection: sa.Connection) -> set[str]:

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.core.errors import UsageError
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.core.request import MAX_QUESTION_CHARS
 from agent.knowledge import store
 from agent.knowledge.chunking.boundaries import readable
 from agent.providers.embeddings import Embedder
 from agent.retrieval.glossary import with_glossary
-from agent.retrieval.retriever import Library, open_library
+from agent.retrieval.retriever import Retriever, open_retriever
 from agent.settings import load_settings
 from agent.storage import open_database
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 from bot.cli.batch import QuestionRow, print_json
@@ -25,14 +25,17 @@ PASSAGES = 200
 
 async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] | None, *, as_json: bool) -> None:
     settings = load_settings()
-    async with open_database(settings) as db, open_library(settings, db, Embedder.from_settings(settings)) as library:
+    async with (
+        open_database(settings) as db,
+        open_retriever(settings, db, Embedder.from_settings(settings)) as retriever,
+    ):
         stocked = await db.read(store.passage_counts)
         if not stocked:
             print("Nothing is indexed yet. Add documents with: footnote ingest docs/", file=sys.stderr)
         elif unknown := sorted(set(collections or ()) - stocked.keys()):
             raise UsageError(f'No collection is named "{unknown[0]}". `footnote sources` lists them.')
         for row in rows:
-            found = await best_documents(library, row, settings.instructions, collections)
+            found = await best_documents(retriever, row, settings.instructions, collections)
             if as_json or not sys.stdout.isatty():
                 documents = [passage.document for passage in found.passages]
                 print_json({"id": row.id, "documents": documents, "confidence": round(found.confidence, 3)})
@@ -41,27 +44,27 @@ async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] |
 
 
 async def search_row(
-    library: Library, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None, *, limit: int
-) -> Found:
-    text = telling_lines(mask(storable(row.question[:MAX_QUESTION_CHARS])).strip())
+    retriever: Retriever, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None, *, limit: int
+) -> SearchResult:
+    text = error_lines(mask(storable(row.question[:MAX_QUESTION_CHARS])).strip())
     history = [replace(said, text=mask(said.text[:MAX_QUESTION_CHARS])) for said in row.said]
-    return await library.search(
+    return await retriever.search(
         with_glossary(text, instructions), history=history, collections=collections, limit=limit
     )
 
 
 async def best_documents(
-    library: Library, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None
-) -> Found:
+    retriever: Retriever, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None
+) -> SearchResult:
     """The best passage of each of the best documents."""
-    found = await search_row(library, row, instructions, collections, limit=PASSAGES)
+    found = await search_row(retriever, row, instructions, collections, limit=PASSAGES)
     best: dict[str, Passage] = {}
     for passage in found.passages:
         best.setdefault(passage.document, passage)
     return replace(found, passages=tuple(best.values())[:DOCUMENTS])
 
 
-def describe(found: Found, threshold: float) -> str:
+def describe(found: SearchResult, threshold: float) -> str:
     from bot.cli.terminal.rendering import printable
 
     lines = []

@@ -10,13 +10,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING
 
 from agent.core.reply import Reply
-from agent.core.request import Place, Request
+from agent.core.request import ConversationRef, Request
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.support.saved_answers.store import NoSuchAnswer
-from agent.support.stored_turns import find_given
+from agent.support.stored_turns import find_turn
 from agent.support.tickets import timeline
 from agent.support.tickets.store import NoSuchTicket, holds
 from bot.chat.events import Click, Message
@@ -35,7 +35,7 @@ from bot.desk import (
     review_mode,
     saved_answers,
 )
-from bot.desk.context import Declined, Office
+from bot.desk.context import Declined, DeskContext
 from bot.inbox.store import message_key
 from bot.outbox.delivery import Delivery
 
@@ -59,43 +59,45 @@ RELAY_SECONDS = 1.0
 
 class Desk:
     def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
-        self._office = Office(settings, db, platforms, delivery)
+        self._context = DeskContext(settings, db, platforms, delivery)
         self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
-        self._watch = corrections.Watch(self._office)
-        self._digest = digest.Digest(self._office, self._embedder)
-        self._erasures = erasures.Erasures(self._office)
+        self._watch = corrections.Watch(self._context)
+        self._digest = digest.Digest(self._context, self._embedder)
+        self._erasures = erasures.Erasures(self._context)
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
-        office = self._office
+        context = self._context
         try:
             if click.action not in CLICKS:
                 raise Declined("desk.stale")
-            return await CLICKS[click.action](office, click)
+            return await CLICKS[click.action](context, click)
         except Declined as why:
-            return Post(say(why.key, why.language or office.settings.language, **why.values))
+            return Post(say(why.key, why.language or context.settings.language, **why.values))
         except (NoSuchTicket, NoSuchAnswer):
-            return Post(office.say("desk.stale"))
+            return Post(context.say("desk.stale"))
 
     async def overheard(self, message: Message) -> bool:
         """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""
-        return await retraction.offer(self._office, message) or await relay.overhear(self._office, message)
+        return await retraction.offer(self._context, message) or await relay.overhear(self._context, message)
 
-    async def edited(self, place: Place, message_id: str, text: str) -> None:
+    async def edited(self, place: ConversationRef, message_id: str, text: str) -> None:
         """An empty text stands for a deletion."""
-        if await self._office.db.read(timeline.find_event, key := message_key(place, message_id)):
-            await self._office.db.write(timeline.reword, key, text)
+        if await self._context.db.read(timeline.find_event, key := message_key(place, message_id)):
+            await self._context.db.write(timeline.reword, key, text)
 
     async def present(self, request: Request, reply: Reply) -> Post | None:
         """The asker's post, once any ticket's card has been tried. Safe to repeat."""
-        office = self._office
+        context = self._context
         if not reply.text:
             return None
-        word = await handover.notify_staff(office, self._embedder, reply.ticket, reply.language) if reply.ticket else ""
-        given = await office.db.read(find_given, request.id)
+        word = (
+            await handover.notify_staff(context, self._embedder, reply.ticket, reply.language) if reply.ticket else ""
+        )
+        given = await context.db.read(find_turn, request.id)
         if request.draft:
             if given:
-                await review_mode.hold_for_staff(office, given)
+                await review_mode.hold_for_staff(context, given)
             return None
         return replies.reply_post(reply, given.handle if given else None, word)
 
@@ -111,21 +113,21 @@ class Desk:
             slow.cancel()
 
     async def _pass_things_on(self) -> None:
-        office = self._office
+        context = self._context
         await _each(
-            lambda: cards.refresh_cards(office, self._embedder),
-            lambda: handover.keep_word(office),
-            lambda: relay.pass_on(office),
-            lambda: review_mode.show_waiting(office),
-            lambda: retraction.blank_purged(office),
+            lambda: cards.refresh_cards(context, self._embedder),
+            lambda: handover.keep_word(context),
+            lambda: relay.pass_on(context),
+            lambda: review_mode.show_waiting(context),
+            lambda: retraction.blank_purged(context),
         )
 
     async def _look_after(self, services: "Services", now: float) -> None:
-        office = self._office
+        context = self._context
         await _each(
-            lambda: drafter.offer_drafts(office, services),
-            lambda: cards.remind(office, now),
-            lambda: saved_answers.ask_for_reviews(office, now),
+            lambda: drafter.offer_drafts(context, services),
+            lambda: cards.remind(context, now),
+            lambda: saved_answers.ask_for_reviews(context, now),
             lambda: self._watch.look(now),
             self._erasures.look,
             lambda: self._digest.send_due(now),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.storage.database import DatabaseUnavailable
@@ -17,7 +17,7 @@ from agent.support.tickets import store as tickets
 from agent.support.tickets.store import CARD_QUESTION_CHARS, LIVE, UNCLAIMED, Ticket
 from agent.text.plain import escape, one_line
 from bot.chat.posts import Button, Post
-from bot.desk.context import Office, person_of
+from bot.desk.context import DeskContext, person_of
 from bot.desk.layout import brief, linked, paragraphs, quoted, section
 from bot.outbox import store as outbox
 
@@ -72,12 +72,12 @@ def asker_of(ticket: Ticket) -> str:
     return escape(ticket.asker_name or ticket.asker.rpartition(":")[2])
 
 
-def card_key(number: int, place: Place) -> str:
+def card_key(number: int, place: ConversationRef) -> str:
     """With the channel, so that a ticket gets a new card when its staff channel is replaced."""
     return f"card:{number}:{place.channel}"
 
 
-def beneath_card(connection: sa.Connection, ticket: Ticket) -> Place | None:
+def beneath_card(connection: sa.Connection, ticket: Ticket) -> ConversationRef | None:
     """The card's own thread, once the card has been posted."""
     posted = _posted(connection, ticket)
     return replace(posted.place, thread=posted.message_ids[0]) if posted else None
@@ -107,36 +107,38 @@ def redraw(connection: sa.Connection, number: int, language: str) -> None:
     )
     for key, place in connection.execute(reminders).all():
         if ticket.state in ("claimed", "resolved") or key != _reminder_key(ticket):  # it has served its purpose
-            outbox.put(connection, key, Place.from_key(place), Post(heading(ticket, language), buttons=post.buttons))
+            outbox.put(
+                connection, key, ConversationRef.from_key(place), Post(heading(ticket, language), buttons=post.buttons)
+            )
     tickets.update_ticket(connection, number, card_stale=False)
 
 
-async def place_card(office: Office, embedder: Embedder, ticket: Ticket) -> str | None:
+async def place_card(context: DeskContext, embedder: Embedder, ticket: Ticket) -> str | None:
     """Put the ticket's card in the outbox. Its key, unless the staff channel cannot be found."""
-    place = await office.staff_place(ticket.place)
+    place = await context.staff_place(ticket.place)
     if place is None:
         return None
     if place != ticket.card_place:
-        link = None if ticket.private else await office.link(ticket.place)
-        name = await office.name_of(person_of(ticket.asker))
-        await _compare(office, embedder, ticket)
-        await office.db.write(_move_card, ticket, place, link, name)
-    await office.db.write(redraw, ticket.number, office.settings.language)
+        link = None if ticket.private else await context.link(ticket.place)
+        name = await context.name_of(person_of(ticket.asker))
+        await _compare(context, embedder, ticket)
+        await context.db.write(_move_card, ticket, place, link, name)
+    await context.db.write(redraw, ticket.number, context.settings.language)
     return card_key(ticket.number, place)
 
 
-async def refresh_cards(office: Office, embedder: Embedder) -> None:
+async def refresh_cards(context: DeskContext, embedder: Embedder) -> None:
     """Draw what changed in the terminal, and post the cards that had nowhere to go."""
-    for number in await office.db.read(_to_draw, office):
-        await place_card(office, embedder, await office.db.read(tickets.get_ticket, number))
+    for number in await context.db.read(_to_draw, context):
+        await place_card(context, embedder, await context.db.read(tickets.get_ticket, number))
 
 
-async def remind(office: Office, now: float) -> None:
+async def remind(context: DeskContext, now: float) -> None:
     """Once for each time that a ticket is opened, in the channel itself, where it will be seen."""
-    if minutes := office.settings.ticket_reminder_minutes:
+    if minutes := context.settings.ticket_reminder_minutes:
         late = UNCLAIMED & (rows.c.opened_at <= now - minutes * 60) & ~rows.c.reminded & rows.c.card_place.is_not(None)
-        if await office.db.read(tickets.find_tickets, late, newest=1):
-            await office.db.write(_remind, late, now, office.settings.language)
+        if await context.db.read(tickets.find_tickets, late, newest=1):
+            await context.db.write(_remind, late, now, context.settings.language)
 
 
 def _remind(connection: sa.Connection, late: sa.ColumnElement[bool], now: float, language: str) -> None:
@@ -151,28 +153,30 @@ def _remind(connection: sa.Connection, late: sa.ColumnElement[bool], now: float,
             tickets.update_ticket(connection, ticket.number, reminded=True)
 
 
-async def _compare(office: Office, embedder: Embedder, ticket: Ticket) -> None:
+async def _compare(context: DeskContext, embedder: Embedder, ticket: Ticket) -> None:
     try:
-        await similar.compare(office.db, office.settings, embedder, ticket)
+        await similar.compare(context.db, context.settings, embedder, ticket)
     except DatabaseUnavailable:
         raise
     except Exception as error:  # a broken embedder may be the very reason for the ticket
         log.warning("Ticket %d goes without its similar tickets (%s).", ticket.number, type(error).__name__)
 
 
-def _to_draw(connection: sa.Connection, office: Office) -> list[int]:
+def _to_draw(connection: sa.Connection, context: DeskContext) -> list[int]:
     """Tickets that changed, and open ones with no card in the staff channel that the settings now name."""
     query = sa.select(rows.c.number, rows.c.place, rows.c.card_place, rows.c.card_stale).order_by(rows.c.number)
-    ours = sa.or_(sa.false(), *(rows.c.place.startswith(f"{name}:") for name in office.platforms))
+    ours = sa.or_(sa.false(), *(rows.c.place.startswith(f"{name}:") for name in context.platforms))
     return [
         row.number
         for row in connection.execute(query.where(ours, LIVE | (rows.c.card_stale & rows.c.card_place.is_not(None))))
-        if (channel := tickets.staff_channel_for(office.settings, Place.from_key(row.place)))
-        if row.card_stale or Place.from_key(row.card_place).channel != channel
+        if (channel := tickets.staff_channel_for(context.settings, ConversationRef.from_key(row.place)))
+        if row.card_stale or ConversationRef.from_key(row.card_place).channel != channel
     ]
 
 
-def _move_card(connection: sa.Connection, ticket: Ticket, place: Place, link: str | None, asker_name: str) -> None:
+def _move_card(
+    connection: sa.Connection, ticket: Ticket, place: ConversationRef, link: str | None, asker_name: str
+) -> None:
     old = ticket.card_place and outbox.get(connection, card_key(ticket.number, ticket.card_place))
     if old and old.state is not outbox.State.SENT:
         outbox.discard(connection, old.key)

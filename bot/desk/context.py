@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 LOOKUP_SECONDS = 2.0
 """A click must be acknowledged within three."""
 
-Handler = Callable[["Office", Click], Awaitable[Post | Form | None]]
+Handler = Callable[["DeskContext", Click], Awaitable[Post | Form | None]]
 
 
 class Declined(Exception):
@@ -35,25 +35,25 @@ class Declined(Exception):
         self.key, self.language, self.values = key, language, values
 
 
-class Office:
+class DeskContext:
     def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
         self.settings = settings
         self.db = db
         self.platforms = platforms
         self.delivery = delivery
-        self._located: dict[str, Place] = {}
+        self._located: dict[str, ConversationRef] = {}
         self._missing: dict[str, tuple[int, float]] = {}
 
     def say(self, key: str, /, **values: object) -> str:
         """In staff's language."""
         return say(key, self.settings.language, **values)
 
-    async def staff_place(self, place: Place) -> Place | None:
+    async def staff_place(self, place: ConversationRef) -> ConversationRef | None:
         """The staff channel for this place. None when it has none, or that channel cannot be found just now."""
         channel = staff_channel_for(self.settings, place)
         return await self.locate(place.platform, channel) if channel else None
 
-    async def locate(self, platform_name: str, channel: str) -> Place | None:
+    async def locate(self, platform_name: str, channel: str) -> ConversationRef | None:
         if (platform := self.platforms.get(platform_name)) is None:
             return None
         failures, retry_at = self._missing.get(channel, (0, 0.0))
@@ -66,7 +66,7 @@ class Office:
                 self._missing[channel] = (failures + 1, time.monotonic() + min(2.0 ** min(failures, 9), 300))
         return self._located.get(channel)
 
-    async def link(self, place: Place) -> str | None:
+    async def link(self, place: ConversationRef) -> str | None:
         try:
             return await self.platforms[place.platform].link(place)
         except (Refused, TryAgain):
@@ -76,14 +76,14 @@ class Office:
         name = await self.platforms[person.platform].display_name(person)
         return storable(person.name if name == person.id and person.name else name)
 
-    async def is_staff(self, person: Person, place: Place) -> bool:
+    async def is_staff(self, person: Person, place: ConversationRef) -> bool:
         """Whether they are staff for conversations in that place."""
         channel = staff_channel_for(self.settings, place)
         if person.platform != place.platform or not (channel or self.settings.staff):
             return False
         return await self.platforms[place.platform].is_staff(person, channel or "", self.settings.staff)
 
-    async def staff_member(self, click: Click, place: Place) -> Actor:
+    async def staff_member(self, click: Click, place: ConversationRef) -> Actor:
         """Whoever clicked, provided that they are staff."""
         try:
             async with asyncio.timeout(LOOKUP_SECONDS):

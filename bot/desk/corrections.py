@@ -7,17 +7,17 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from agent.citations.receipts import turn_receipt
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.storage.tables.turns import outbox as outbox_rows
 from agent.support import changes
 from agent.support.changes import Change, Outdated, Shelf
 from agent.support.saved_answers.store import DAY
-from agent.support.stored_turns import Given, find_given
+from agent.support.stored_turns import StoredTurn, find_turn
 from agent.support.tickets.store import lock_desk, staff_channel_for
 from bot.chat.events import Click
 from bot.chat.posts import Button, Post
-from bot.desk.context import Declined, Handler, Office, number_in
+from bot.desk.context import Declined, DeskContext, Handler, number_in
 from bot.desk.layout import brief, linked, paragraphs
 from bot.desk.replies import button, readable_there
 from bot.outbox import store as outbox
@@ -29,23 +29,23 @@ LIST_KEY = "changes:"
 class Watch:
     """Looks at the receipts again whenever a sync has ended, and once at the start."""
 
-    def __init__(self, office: Office) -> None:
-        self._office = office
+    def __init__(self, context: DeskContext) -> None:
+        self._context = context
         self._seen: dict[Shelf, object] | None = None
 
     async def look(self, now: float) -> None:
-        office, days = self._office, self._office.settings.changed_evidence_days
-        if not days or (stamps := await office.db.read(changes.stamps, now)) == (seen := self._seen):
+        context, days = self._context, self._context.settings.changed_evidence_days
+        if not days or (stamps := await context.db.read(changes.stamps, now)) == (seen := self._seen):
             return
         moved = None if seen is None else {one for one in {*seen, *stamps} if seen.get(one) != stamps.get(one)}
-        by_desk: dict[Place | None, list[Outdated]] = defaultdict(list)
-        for one in await office.db.read(changes.outdated, now - days * DAY, moved):
-            if one.given.place.platform in office.platforms and staff_channel_for(office.settings, one.given.place):
-                by_desk[await office.staff_place(one.given.place)].append(one)
+        by_desk: dict[ConversationRef | None, list[Outdated]] = defaultdict(list)
+        for one in await context.db.read(changes.outdated, now - days * DAY, moved):
+            if one.given.place.platform in context.platforms and staff_channel_for(context.settings, one.given.place):
+                by_desk[await context.staff_place(one.given.place)].append(one)
         for place, found in by_desk.items():
             if place:
-                links = [None if one.given.private else await office.link(one.given.place) for one in found]
-                await office.db.write(_list, place, list(zip(found, links, strict=True)), office.settings.language)
+                links = [None if one.given.private else await context.link(one.given.place) for one in found]
+                await context.db.write(_list, place, list(zip(found, links, strict=True)), context.settings.language)
         if None not in by_desk:  # otherwise a staff channel was missing, and its list is still owed
             self._seen = stamps
 
@@ -54,9 +54,9 @@ def correction_key(change: Change) -> str:
     return f"correction:{change.number}"
 
 
-async def correct(office: Office, click: Click) -> None:
-    change, given = await _clicked(office, click)
-    language, collections = given.reply.language, await readable_there(office, given)
+async def correct(context: DeskContext, click: Click) -> None:
+    change, given = await _clicked(context, click)
+    language, collections = given.reply.language, await readable_there(context, given)
 
     def work(connection: sa.Connection) -> bool:
         lock_desk(connection)
@@ -68,25 +68,25 @@ async def correct(office: Office, click: Click) -> None:
             text = paragraphs(say("correction.post", language, question=brief(given.question)), receipt.text)
             post = Post(text, buttons=(button("person", given.handle, language),))
             outbox.put(connection, correction_key(change), given.place, post, thread_id=given.thread_id)
-        _redraw(connection, change.batch, office.settings.language)
+        _redraw(connection, change.batch, context.settings.language)
         return needed
 
-    if not await office.db.write(work):
+    if not await context.db.write(work):
         raise Declined("correction.unneeded")
 
 
-async def dismiss(office: Office, click: Click) -> None:
+async def dismiss(context: DeskContext, click: Click) -> None:
     """The button names the page's last entry, so a second click cannot dismiss a page that nobody has seen."""
-    last, _ = await _clicked(office, click)
+    last, _ = await _clicked(context, click)
 
     def work(connection: sa.Connection) -> None:
         lock_desk(connection)
         for change in changes.find_changes(connection, batch=last.batch):
             if change.number <= last.number:
                 changes.settle(connection, change.number, "dismissed")
-        _redraw(connection, last.batch, office.settings.language)
+        _redraw(connection, last.batch, context.settings.language)
 
-    await office.db.write(work)
+    await context.db.write(work)
 
 
 def settle_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> None:
@@ -102,19 +102,23 @@ def redraw_all(connection: sa.Connection, language: str) -> None:
         if changes.find_changes(connection, batch=(batch := row.key.removeprefix(LIST_KEY))):
             _redraw(connection, batch, language)
         else:
-            outbox.put(connection, row.key, Place.from_key(row.place), Post(say("correction.emptied", language)))
+            outbox.put(
+                connection, row.key, ConversationRef.from_key(row.place), Post(say("correction.emptied", language))
+            )
 
 
-async def _clicked(office: Office, click: Click) -> tuple[Change, Given]:
-    found = await office.db.read(changes.find_changes, number=number_in(click))
-    given = await office.db.read(find_given, found[0].turn_id) if found else None
+async def _clicked(context: DeskContext, click: Click) -> tuple[Change, StoredTurn]:
+    found = await context.db.read(changes.find_changes, number=number_in(click))
+    given = await context.db.read(find_turn, found[0].turn_id) if found else None
     if given is None:
         raise Declined("desk.stale")
-    await office.staff_member(click, given.place)
+    await context.staff_member(click, given.place)
     return found[0], given
 
 
-def _list(connection: sa.Connection, place: Place, found: Sequence[tuple[Outdated, str | None]], language: str) -> None:
+def _list(
+    connection: sa.Connection, place: ConversationRef, found: Sequence[tuple[Outdated, str | None]], language: str
+) -> None:
     lock_desk(connection)
     if changes.note(connection, batch := uuid.uuid4().hex, place, found):
         _redraw(connection, batch, language)
@@ -137,11 +141,11 @@ def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
     later = len(listed[start + PAGE :])
     more = say("correction.more", language, count=later) if later else ""
     post = Post(paragraphs(say("correction.heading", language), "\n".join(lines), more), buttons=tuple(buttons))
-    outbox.put(connection, LIST_KEY + batch, Place.from_key(listed[0].list_place), post)
+    outbox.put(connection, LIST_KEY + batch, ConversationRef.from_key(listed[0].list_place), post)
 
 
 def _entry(connection: sa.Connection, change: Change, language: str) -> str:
-    given = find_given(connection, change.turn_id)
+    given = find_turn(connection, change.turn_id)
     asked = brief(given.question, 60) if given and not given.private else say("correction.private", language)
     outcome = "" if change.state == "pending" else say(f"correction.{change.state}", language)
     # A saved answer's title is a question, which may have been asked in private.

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder
 from agent.storage.database import insert, serialise
 from agent.storage.tables.digests import digests
@@ -11,7 +11,7 @@ from agent.support.insights.report import make_report
 from agent.support.insights.summary import summary
 from agent.support.tickets.store import staff_channel_for, staff_channels
 from bot.chat.posts import Post
-from bot.desk.context import Office
+from bot.desk.context import DeskContext
 from bot.outbox import store as outbox
 
 WEEK = 7 * 86400
@@ -20,30 +20,30 @@ FIRST_MONDAY = 4 * 86400
 
 
 class Digest:
-    def __init__(self, office: Office, embedder: Embedder) -> None:
-        self._office, self._embedder = office, embedder
+    def __init__(self, context: DeskContext, embedder: Embedder) -> None:
+        self._context, self._embedder = context, embedder
         self._done: dict[str, float] = {}
 
     async def send_due(self, now: float) -> None:
-        office, monday = self._office, now - (now - FIRST_MONDAY) % WEEK
-        for platform in office.platforms if office.settings.weekly_digest else ():
-            for channel in staff_channels(office.settings, platform):
+        context, monday = self._context, now - (now - FIRST_MONDAY) % WEEK
+        for platform in context.platforms if context.settings.weekly_digest else ():
+            for channel in staff_channels(context.settings, platform):
                 if self._done.get(channel) != round(monday):
                     await self._send(platform, channel, round(monday))
 
     async def _send(self, platform: str, channel: str, monday: int) -> None:
-        office, key = self._office, f"digest:{channel}:{monday}"
-        if not await office.db.read(_is_made, channel, monday):
+        context, key = self._context, f"digest:{channel}:{monday}"
+        if not await context.db.read(_is_made, channel, monday):
             # Another team's questions are not this channel's to read.
-            scope = Scope(monday - WEEK, monday, lambda place: staff_channel_for(office.settings, place) == channel)
-            if not (place := await office.locate(platform, channel)):
+            scope = Scope(monday - WEEK, monday, lambda place: staff_channel_for(context.settings, place) == channel)
+            if not (place := await context.locate(platform, channel)):
                 return
-            report = await make_report(office.db, self._embedder, scope)
-            text = summary(report, office.settings.language, listed=5, examples=1) if report.questions else ""
-            await office.db.write(_queue_once, channel, monday, key, place, text)
-        post = await office.db.read(outbox.get, key)
+            report = await make_report(context.db, self._embedder, scope)
+            text = summary(report, context.settings.language, listed=5, examples=1) if report.questions else ""
+            await context.db.write(_queue_once, channel, monday, key, place, text)
+        post = await context.db.read(outbox.get, key)
         if post is None or post.state is outbox.State.SENT:
-            await office.db.write(
+            await context.db.write(
                 outbox.discard, key
             )  # it quotes askers, and belongs to no thread that could be forgotten
             self._done[channel] = monday
@@ -53,7 +53,9 @@ def _is_made(connection: sa.Connection, channel: str, monday: int) -> bool:
     return (connection.scalar(sa.select(digests.c.until).filter_by(channel=channel)) or 0) >= monday
 
 
-def _queue_once(connection: sa.Connection, channel: str, monday: int, key: str, place: Place, text: str) -> None:
+def _queue_once(
+    connection: sa.Connection, channel: str, monday: int, key: str, place: ConversationRef, text: str
+) -> None:
     serialise(connection, key)
     if _is_made(connection, channel, monday):
         return

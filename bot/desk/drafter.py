@@ -14,48 +14,48 @@ from agent.support.tickets.store import Ticket
 from agent.support.tickets.timeline import Event
 from bot.chat.platform import Refused, TryAgain
 from bot.desk import cards, saved_answers
-from bot.desk.context import Office, person_of
+from bot.desk.context import DeskContext, person_of
 from bot.outbox import store as outbox
 
 if TYPE_CHECKING:
     from agent.runtime.services import Services
 
 
-async def offer_drafts(office: Office, services: "Services") -> None:
-    waiting = await office.db.read(tickets.find_tickets, rows.c.draft_due, rows.c.card_place.is_not(None))
+async def offer_drafts(context: DeskContext, services: "Services") -> None:
+    waiting = await context.db.read(tickets.find_tickets, rows.c.draft_due, rows.c.card_place.is_not(None))
     for ticket in waiting:
-        if ticket.place.platform in office.platforms and await office.db.read(cards.is_posted, ticket):
+        if ticket.place.platform in context.platforms and await context.db.read(cards.is_posted, ticket):
             with suppress(TryAgain):  # it stays due
-                await _offer(office, services, ticket)
+                await _offer(context, services, ticket)
 
 
-async def _offer(office: Office, services: "Services", ticket: Ticket) -> None:
+async def _offer(context: DeskContext, services: "Services", ticket: Ticket) -> None:
     from agent.support.saved_answers.drafting import word_draft
 
-    said = await office.db.read(drafts.replies_to, ticket)
-    replies = [reply for reply in said if await _is_staffs(office, ticket, reply)]
+    said = await context.db.read(drafts.replies_to, ticket)
+    replies = [reply for reply in said if await _is_staffs(context, ticket, reply)]
     names = {
-        reply.person: reply.name if reply.kind == "answered" else await office.name_of(person_of(reply.person))
+        reply.person: reply.name if reply.kind == "answered" else await context.name_of(person_of(reply.person))
         for reply in replies
     }
     author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
-    audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(office, ticket))
+    audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
     wording = await word_draft(ticket.question, [reply.text for reply in replies], services.model, services.checker)
-    await office.db.write(_post, ticket, wording, author, audience, office.settings.language)
+    await context.db.write(_post, ticket, wording, author, audience, context.settings.language)
 
 
-async def _is_staffs(office: Office, ticket: Ticket, reply: Event) -> bool:
+async def _is_staffs(context: DeskContext, ticket: Ticket, reply: Event) -> bool:
     if reply.kind == "answered" or reply.person == ticket.owner:
         return True
     try:
-        return await office.is_staff(person_of(reply.person), ticket.place)
+        return await context.is_staff(person_of(reply.person), ticket.place)
     except Refused:
         return False
 
 
-async def _is_secluded(office: Office, ticket: Ticket) -> bool:
+async def _is_secluded(context: DeskContext, ticket: Ticket) -> bool:
     try:
-        return await office.platforms[ticket.place.platform].is_secluded(ticket.place)
+        return await context.platforms[ticket.place.platform].is_secluded(ticket.place)
     except Refused:  # in doubt, the narrower audience
         return True
 

@@ -5,19 +5,19 @@ import sqlalchemy as sa
 from agent.storage.tables.support import evidence_changes, tickets
 from agent.support.tickets import similar
 from bot.desk import corrections
-from bot.desk.context import Office
+from bot.desk.context import DeskContext
 
 
 class Erasures:
-    def __init__(self, office: Office) -> None:
-        self._office = office
+    def __init__(self, context: DeskContext) -> None:
+        self._context = context
         self._seen: list[int] | None = None
 
     async def look(self) -> None:
-        db = self._office.db
+        db = self._context.db
         if (census := await db.read(_census)) != self._seen:
             await db.write(similar.drop_forgotten)
-            await db.write(corrections.redraw_all, self._office.settings.language)
+            await db.write(corrections.redraw_all, self._context.settings.language)
             self._seen = census
 
 

@@ -15,31 +15,31 @@ from agent.text.plain import escape
 from bot.chat.events import Click
 from bot.chat.posts import Form, FormField, Post
 from bot.desk import cards
-from bot.desk.context import Declined, Handler, Office, number_in, typed
+from bot.desk.context import Declined, DeskContext, Handler, number_in, typed
 from bot.outbox import store as outbox
 
 
-async def notify_staff(office: Office, embedder: Embedder, number: int, language: str) -> str:
+async def notify_staff(context: DeskContext, embedder: Embedder, number: int, language: str) -> str:
     """Try the card, and return what the asker may truthfully be told. Without a staff channel the reply says it all."""
-    ticket = await office.db.read(tickets.get_ticket, number)
-    if tickets.staff_channel_for(office.settings, ticket.place) is None:
+    ticket = await context.db.read(tickets.get_ticket, number)
+    if tickets.staff_channel_for(context.settings, ticket.place) is None:
         return ""
-    if key := await cards.place_card(office, embedder, ticket):
-        await office.delivery.deliver(key)
-    if await office.db.write(_settle_word, number):
+    if key := await cards.place_card(context, embedder, ticket):
+        await context.delivery.deliver(key)
+    if await context.db.write(_settle_word, number):
         return say("ticket.told_private" if ticket.private else "ticket.told", language)
     return say("ticket.not_told", language, number=number)
 
 
-async def keep_word(office: Office) -> None:
+async def keep_word(context: DeskContext) -> None:
     """Tell askers what they have yet to hear: that their ticket reached staff, or that it cannot."""
-    for ticket in await office.db.read(tickets.find_tickets, rows.c.word_owed.is_not(None), tickets.LIVE):
-        if ticket.place.platform not in office.platforms:
+    for ticket in await context.db.read(tickets.find_tickets, rows.c.word_owed.is_not(None), tickets.LIVE):
+        if ticket.place.platform not in context.platforms:
             continue
-        if ticket.word_owed == "any" and (place := await office.staff_place(ticket.place)):
-            await office.delivery.deliver(cards.card_key(ticket.number, place))
-        if ticket.word_owed == "any" or await office.db.read(cards.is_posted, ticket):
-            await office.db.write(_give_word, ticket.number)
+        if ticket.word_owed == "any" and (place := await context.staff_place(ticket.place)):
+            await context.delivery.deliver(cards.card_key(ticket.number, place))
+        if ticket.word_owed == "any" or await context.db.read(cards.is_posted, ticket):
+            await context.db.write(_give_word, ticket.number)
 
 
 def _settle_word(connection: sa.Connection, number: int) -> bool:
@@ -58,22 +58,22 @@ def _give_word(connection: sa.Connection, number: int) -> None:
         outbox.put(connection, key, ticket.place, post, thread_id=ticket.thread_id)
 
 
-async def claim(office: Office, click: Click) -> None:
-    ticket, by = await _ticket_and_staff(office, click)
-    await _change(office, ticket, lambda connection: tickets.claim(connection, ticket.number, by))
+async def claim(context: DeskContext, click: Click) -> None:
+    ticket, by = await _ticket_and_staff(context, click)
+    await _change(context, ticket, lambda connection: tickets.claim(connection, ticket.number, by))
 
 
-async def resolve(office: Office, click: Click) -> Post:
-    ticket, by = await _ticket_and_staff(office, click)
-    await _change(office, ticket, lambda connection: tickets.resolve(connection, ticket.number, by))
-    return Post(office.say("ticket.now_resolved", number=ticket.number))
+async def resolve(context: DeskContext, click: Click) -> Post:
+    ticket, by = await _ticket_and_staff(context, click)
+    await _change(context, ticket, lambda connection: tickets.resolve(connection, ticket.number, by))
+    return Post(context.say("ticket.now_resolved", number=ticket.number))
 
 
-async def reopen(office: Office, click: Click) -> Post:
+async def reopen(context: DeskContext, click: Click) -> Post:
     """Its asker may, as well as staff."""
-    ticket = await office.db.read(tickets.get_ticket, number_in(click))
+    ticket = await context.db.read(tickets.get_ticket, number_in(click))
     is_asker = same_person(click.author.key, ticket.asker)
-    by = Actor(ticket.asker, ticket.asker_name) if is_asker else await office.staff_member(click, ticket.place)
+    by = Actor(ticket.asker, ticket.asker_name) if is_asker else await context.staff_member(click, ticket.place)
 
     def work(connection: sa.Connection) -> bool:
         if not tickets.reopen(connection, ticket.number, by):
@@ -81,37 +81,37 @@ async def reopen(office: Office, click: Click) -> Post:
             raise Declined("ticket.is_open", ticket.language, number=live.number)
         return True
 
-    await _change(office, ticket, work)
+    await _change(context, ticket, work)
     return Post(
-        say("ticket.now_reopened", ticket.language if is_asker else office.settings.language, number=ticket.number)
+        say("ticket.now_reopened", ticket.language if is_asker else context.settings.language, number=ticket.number)
     )
 
 
-async def open_reply(office: Office, click: Click) -> Form:
-    ticket, _ = await _ticket_and_staff(office, click)
-    field = FormField("text", office.say("ticket.reply_field"))
-    title = office.say("ticket.reply_title", number=ticket.number)
-    return Form("ticket.send", click.value, title, (field,), office.say("desk.send"))
+async def open_reply(context: DeskContext, click: Click) -> Form:
+    ticket, _ = await _ticket_and_staff(context, click)
+    field = FormField("text", context.say("ticket.reply_field"))
+    title = context.say("ticket.reply_title", number=ticket.number)
+    return Form("ticket.send", click.value, title, (field,), context.say("desk.send"))
 
 
-async def send_reply(office: Office, click: Click) -> None:
+async def send_reply(context: DeskContext, click: Click) -> None:
     """A reply is passed on even if the ticket was resolved while it was being written."""
-    ticket, by = await _ticket_and_staff(office, click)
+    ticket, by = await _ticket_and_staff(context, click)
     text = typed(click, "text")
 
     def work(connection: sa.Connection) -> bool:
         tickets.answer(connection, ticket.number, by, text, key=f"click:{click.id}")
         return True
 
-    await _change(office, ticket, work)
+    await _change(context, ticket, work)
 
 
-async def _ticket_and_staff(office: Office, click: Click) -> tuple[Ticket, Actor]:
-    ticket = await office.db.read(tickets.get_ticket, number_in(click))
-    return ticket, await office.staff_member(click, ticket.place)
+async def _ticket_and_staff(context: DeskContext, click: Click) -> tuple[Ticket, Actor]:
+    ticket = await context.db.read(tickets.get_ticket, number_in(click))
+    return ticket, await context.staff_member(click, ticket.place)
 
 
-async def _change(office: Office, ticket: Ticket, work: Callable[[sa.Connection], bool]) -> None:
+async def _change(context: DeskContext, ticket: Ticket, work: Callable[[sa.Connection], bool]) -> None:
     """The change and its card commit together. When somebody else was first, say who."""
 
     def change(connection: sa.Connection) -> None:
@@ -119,9 +119,9 @@ async def _change(office: Office, ticket: Ticket, work: Callable[[sa.Connection]
             now = tickets.get_ticket(connection, ticket.number)
             key = "ticket.is_resolved" if now.state == "resolved" else "ticket.taken"
             raise Declined(key, number=now.number, name=escape(now.owner_name))
-        cards.redraw(connection, ticket.number, office.settings.language)
+        cards.redraw(connection, ticket.number, context.settings.language)
 
-    await office.db.write(change)
+    await context.db.write(change)
 
 
 CLICKS: dict[str, Handler] = {

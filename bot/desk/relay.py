@@ -14,19 +14,19 @@ from bot.chat.ephemeral import person_aside
 from bot.chat.events import Message
 from bot.chat.posts import Post
 from bot.desk import cards
-from bot.desk.context import Office
+from bot.desk.context import DeskContext
 from bot.desk.layout import paragraphs, quoted
 from bot.inbox.store import message_key
 from bot.outbox import store as outbox
 
 
-async def overhear(office: Office, message: Message) -> bool:
+async def overhear(context: DeskContext, message: Message) -> bool:
     """Note what is said on an open ticket. True when the message is for staff, and so not for the bot."""
-    if message.addressed or not (ticket := await office.db.read(_ticket_of, message)):
+    if message.addressed or not (ticket := await context.db.read(_ticket_of, message)):
         return False
     names = ", ".join(file.name for file in message.files)
-    text = paragraphs(message.text, office.say("relay.files", names=names) if names and message.direct else "")
-    await office.db.write(
+    text = paragraphs(message.text, context.say("relay.files", names=names) if names and message.direct else "")
+    await context.db.write(
         timeline.add_event,
         ticket.number,
         "responded" if message.direct else "said",
@@ -59,27 +59,27 @@ def _last_word(connection: sa.Connection, ticket: Ticket) -> float:
     return max((event.created_at for event in events if event.kind in ("claimed", "answered")), default=0)
 
 
-async def pass_on(office: Office) -> None:
-    for event in await office.db.read(timeline.unsent_events):
-        ticket = await office.db.read(tickets.get_ticket, event.ticket)
+async def pass_on(context: DeskContext) -> None:
+    for event in await context.db.read(timeline.unsent_events):
+        ticket = await context.db.read(tickets.get_ticket, event.ticket)
         if ticket.place.platform == "terminal":
-            await office.db.write(timeline.mark_sent, event)
-        elif ticket.place.platform in office.platforms:
-            await _pass_on(office, ticket, event)
+            await context.db.write(timeline.mark_sent, event)
+        elif ticket.place.platform in context.platforms:
+            await _pass_on(context, ticket, event)
 
 
-async def _pass_on(office: Office, ticket: Ticket, event: Event) -> None:
+async def _pass_on(context: DeskContext, ticket: Ticket, event: Event) -> None:
     key, refused = f"event:{event.id}", False
     if post := for_asker(ticket, event):
-        state = await office.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
+        state = await context.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
         refused = state is outbox.State.REFUSED
-    note = for_staff(ticket, event, office.settings.language, refused=refused)
-    if note and tickets.staff_channel_for(office.settings, ticket.place):
-        if beneath := await office.db.read(cards.beneath_card, ticket):
-            await office.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
+    note = for_staff(ticket, event, context.settings.language, refused=refused)
+    if note and tickets.staff_channel_for(context.settings, ticket.place):
+        if beneath := await context.db.read(cards.beneath_card, ticket):
+            await context.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
         elif ticket.state != "resolved":
             return  # it waits for its card
-    await office.db.write(timeline.mark_sent, event)
+    await context.db.write(timeline.mark_sent, event)
 
 
 def for_asker(ticket: Ticket, event: Event) -> Post | None:

@@ -15,7 +15,7 @@ from agent.core.request import Request
 from agent.knowledge.access import readable
 from agent.messages import say
 from agent.support import feedback
-from agent.support.stored_turns import ANSWER_KINDS, Given, by_handle, is_latest, summary_up_to
+from agent.support.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import same_person
 from agent.text.plain import storable
@@ -23,7 +23,7 @@ from agent.text.secrets import mask
 from bot.chat.events import Click
 from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.desk import cards
-from bot.desk.context import LOOKUP_SECONDS, Declined, Handler, Office, person_of
+from bot.desk.context import LOOKUP_SECONDS, Declined, DeskContext, Handler, person_of
 from bot.desk.layout import paragraphs
 from bot.inbox import store as inbox
 from bot.outbox import store as outbox
@@ -57,55 +57,55 @@ def _buttons(reply: Reply, handle: str) -> tuple[Button, ...]:
     return (*(button(name, handle, language) for name in names), *choice)
 
 
-async def clicked_reply(office: Office, click: Click) -> Given:
-    given = await office.db.read(by_handle, click.value)
+async def clicked_reply(context: DeskContext, click: Click) -> StoredTurn:
+    given = await context.db.read(by_handle, click.value)
     if given is None or given.place.platform != click.author.platform:
         raise Declined("desk.stale")
     return given
 
 
-async def readable_there(office: Office, given: Given) -> frozenset[str]:
+async def readable_there(context: DeskContext, given: StoredTurn) -> frozenset[str]:
     """What the reply's conversation may read today, which may be less than when it was given."""
-    platform = office.platforms[given.place.platform]
+    platform = context.platforms[given.place.platform]
     try:
         async with asyncio.timeout(LOOKUP_SECONDS):
             internal = await platform.is_internal(given.place, person_of(given.asker), direct=given.private)
     except TimeoutError:
         internal = False
-    return readable(office.settings, given.place, internal=internal, asker=given.asker if given.private else None)
+    return readable(context.settings, given.place, internal=internal, asker=given.asker if given.private else None)
 
 
-async def show_sources(office: Office, click: Click) -> Post:
+async def show_sources(context: DeskContext, click: Click) -> Post:
     """The receipt, for whoever clicked alone. Staff get a Retract button with it."""
-    given = await _standing_reply(office, click)
-    collections, is_staff = await asyncio.gather(readable_there(office, given), _known_staff(office, click, given))
-    receipt = await office.db.read(turn_receipt, given.id, collections, given.reply.language)
-    retract = Button("answer.retract", office.say("correction.retract"), given.handle, "danger")
+    given = await _standing_reply(context, click)
+    collections, is_staff = await asyncio.gather(readable_there(context, given), _known_staff(context, click, given))
+    receipt = await context.db.read(turn_receipt, given.id, collections, given.reply.language)
+    retract = Button("answer.retract", context.say("correction.retract"), given.handle, "danger")
     return Post(receipt.text, footer=source_lines(receipt), buttons=(retract,) if is_staff else ())
 
 
-async def helpful(office: Office, click: Click) -> Post:
-    given = await _rate(office, click, helpful=True)
+async def helpful(context: DeskContext, click: Click) -> Post:
+    given = await _rate(context, click, helpful=True)
     return Post(say("desk.thanks", given.reply.language))
 
 
-async def not_helpful(office: Office, click: Click) -> Form:
+async def not_helpful(context: DeskContext, click: Click) -> Form:
     """The rating counts at once, whether or not the form is sent."""
-    language = (await _rate(office, click, helpful=False)).reply.language
+    language = (await _rate(context, click, helpful=False)).reply.language
     field = FormField("reason", say("desk.reason_field", language), required=False)
     return Form("reply.reason", click.value, say("desk.reason_title", language), (field,), say("desk.send", language))
 
 
-async def give_reason(office: Office, click: Click) -> Post:
-    given = await _rate(office, click, helpful=False, reason=mask(storable(click.fields.get("reason", ""))).strip())
+async def give_reason(context: DeskContext, click: Click) -> Post:
+    given = await _rate(context, click, helpful=False, reason=mask(storable(click.fields.get("reason", ""))).strip())
     language = given.reply.language
     return Post(say("desk.sorry", language), buttons=(button("person", given.handle, language),))
 
 
-async def get_person(office: Office, click: Click) -> Post:
+async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
-    given = await clicked_reply(office, click)
-    language, staffed = given.reply.language, tickets.staff_channel_for(office.settings, given.place) is not None
+    given = await clicked_reply(context, click)
+    language, staffed = given.reply.language, tickets.staff_channel_for(context.settings, given.place) is not None
     request = Request(f"click:{click.id}", "", given.thread_id, given.place, click.author.key, private=given.private)
 
     def work(connection: sa.Connection) -> tickets.Opened:
@@ -113,7 +113,7 @@ async def get_person(office: Office, click: Click) -> Post:
             connection,
             request,
             question=given.question,
-            summary=summary_up_to(connection, given, office.settings.language),
+            summary=summary_up_to(connection, given, context.settings.language),
             steps=given.reply.steps,
             nearest=given.pages,
             reason="asked",
@@ -123,14 +123,14 @@ async def get_person(office: Office, click: Click) -> Post:
             tickets.update_ticket(connection, opened.number, word_owed="any")
         return opened
 
-    opened = await office.db.write(work)
+    opened = await context.db.write(work)
     news = "nobody_told" if not staffed else "is_open" if opened.existing else "now_open"
     return Post(say(f"ticket.{news}", language, number=opened.number))
 
 
-async def solved(office: Office, click: Click) -> Post:
+async def solved(context: DeskContext, click: Click) -> Post:
     """One of the closest passages settled it, so staff need not."""
-    given = await clicked_reply(office, click)
+    given = await clicked_reply(context, click)
     language, number = given.reply.language, given.reply.ticket or 0
     if not same_person(click.author.key, given.asker):
         raise Declined("desk.asker_only", language)
@@ -138,23 +138,23 @@ async def solved(office: Office, click: Click) -> Post:
     name = click.author.name or click.author.id  # Slack's click carries no name
     with suppress(TimeoutError):
         async with asyncio.timeout(LOOKUP_SECONDS):
-            name = await office.name_of(click.author)
+            name = await context.name_of(click.author)
 
     def work(connection: sa.Connection) -> bool:
-        note = say("desk.solved_note", office.settings.language, question=given.question)
+        note = say("desk.solved_note", context.settings.language, question=given.question)
         closed = tickets.settle(connection, number, given.id, Actor(click.author.key, name), note)
         _take_buttons(connection, given, "reply.solved")
-        cards.redraw(connection, number, office.settings.language)
+        cards.redraw(connection, number, context.settings.language)
         return closed
 
     return Post(
-        say("desk.solved_closed" if await office.db.write(work) else "desk.solved_kept", language, number=number)
+        say("desk.solved_closed" if await context.db.write(work) else "desk.solved_kept", language, number=number)
     )
 
 
-async def choose(office: Office, click: Click) -> None:
+async def choose(context: DeskContext, click: Click) -> None:
     """Answer the reply's yes-or-no question, as if the asker had typed it."""
-    given = await clicked_reply(office, click)
+    given = await clicked_reply(context, click)
     language = given.reply.language
     if not same_person(click.author.key, given.asker):
         raise Declined("desk.asker_only", language)
@@ -166,33 +166,33 @@ async def choose(office: Office, click: Click) -> None:
             raise Declined("desk.moved_on", language)
         _take_buttons(connection, given, "reply.yes", "reply.no")
 
-    await office.db.write(work)
+    await context.db.write(work)
 
 
-def _take_buttons(connection: sa.Connection, given: Given, *actions: str) -> None:
+def _take_buttons(connection: sa.Connection, given: StoredTurn, *actions: str) -> None:
     if posted := outbox.get(connection, given.id):
         kept = tuple(one for one in posted.post.buttons if one.action not in actions)
         outbox.put(connection, given.id, posted.place, replace(posted.post, buttons=kept))
 
 
-async def _standing_reply(office: Office, click: Click) -> Given:
-    given = await clicked_reply(office, click)
-    if await office.db.read(withdrawal_of, given.id):
+async def _standing_reply(context: DeskContext, click: Click) -> StoredTurn:
+    given = await clicked_reply(context, click)
+    if await context.db.read(withdrawal_of, given.id):
         raise Declined("desk.withdrawn", given.reply.language)
     return given
 
 
-async def _known_staff(office: Office, click: Click, given: Given) -> bool:
+async def _known_staff(context: DeskContext, click: Click, given: StoredTurn) -> bool:
     try:
         async with asyncio.timeout(LOOKUP_SECONDS):
-            return await office.is_staff(click.author, given.place)
+            return await context.is_staff(click.author, given.place)
     except (FootnoteError, TimeoutError):
         return False
 
 
-async def _rate(office: Office, click: Click, *, helpful: bool, reason: str = "") -> Given:
-    given = await _standing_reply(office, click)
-    await office.db.write(feedback.rate, office.settings, given, click.author.key, helpful=helpful, reason=reason)
+async def _rate(context: DeskContext, click: Click, *, helpful: bool, reason: str = "") -> StoredTurn:
+    given = await _standing_reply(context, click)
+    await context.db.write(feedback.rate, context.settings, given, click.author.key, helpful=helpful, reason=reason)
     return given
 
 

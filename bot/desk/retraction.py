@@ -11,13 +11,13 @@ from agent.messages import say
 from agent.support import changes
 from agent.support.reviews import was_posted
 from agent.support.saved_answers import store as learning
-from agent.support.stored_turns import Given, find_given, last_answer
+from agent.support.stored_turns import StoredTurn, find_turn, last_answer
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
 from bot.chat.events import Click, Message
 from bot.chat.posts import Button, Post
 from bot.desk import corrections, review_mode, saved_answers
-from bot.desk.context import Declined, Handler, Office
+from bot.desk.context import Declined, DeskContext, Handler
 from bot.desk.layout import brief
 from bot.desk.replies import button, clicked_reply
 from bot.outbox import store as outbox
@@ -31,7 +31,7 @@ _RETRACT = re.compile(
 )
 
 
-async def offer(office: Office, message: Message) -> bool:
+async def offer(context: DeskContext, message: Message) -> bool:
     """Answer "retract" with a button for the thread's last answer. Its click is where staff are told from others."""
     if message.direct or not _RETRACT.fullmatch(message.text.strip(" \n.!")):
         return False
@@ -41,44 +41,44 @@ async def offer(office: Office, message: Message) -> bool:
         given = last_answer(connection, thread.id) if thread else None
         if given is None or not was_posted(connection, given.id):
             return False
-        confirm = Button("answer.retract", office.say("correction.retract"), given.handle, "danger")
-        post = Post(office.say("correction.confirm", question=brief(given.question)), buttons=(confirm,))
+        confirm = Button("answer.retract", context.say("correction.retract"), given.handle, "danger")
+        post = Post(context.say("correction.confirm", question=brief(given.question)), buttons=(confirm,))
         if outbox.get(connection, _notice_key(given)) is None:
             outbox.put(connection, _notice_key(given), given.place, post, thread_id=given.thread_id)
         return True
 
-    return await office.db.write(work)
+    return await context.db.write(work)
 
 
-async def retract(office: Office, click: Click) -> Post | None:
-    given = await clicked_reply(office, click)
-    by = await office.staff_member(click, given.place)
+async def retract(context: DeskContext, click: Click) -> Post | None:
+    given = await clicked_reply(context, click)
+    by = await context.staff_member(click, given.place)
 
     def work(connection: sa.Connection) -> None:
         lock_desk(connection)
         if not withdrawals.withdraw(connection, given.id, given.thread_id, "retracted", by):
             raise Declined("desk.done_already")
-        _blank(connection, Withdrawal(given.id, "retracted", by.name), office.settings.language)
+        _blank(connection, Withdrawal(given.id, "retracted", by.name), context.settings.language)
 
-    await office.db.write(work)
-    if saved := await office.db.read(learning.cited_in, given.reply):
+    await context.db.write(work)
+    if saved := await context.db.read(learning.cited_in, given.reply):
         buttons = tuple(
-            one for one in saved_answers.answer_post(saved, office.settings.language).buttons if one.action in _MENDING
+            one for one in saved_answers.answer_post(saved, context.settings.language).buttons if one.action in _MENDING
         )
-        return Post(office.say("correction.still_saved", number=saved.number), buttons=buttons)
+        return Post(context.say("correction.still_saved", number=saved.number), buttons=buttons)
     return None
 
 
-async def blank_purged(office: Office) -> None:
-    for withdrawal in await office.db.read(withdrawals.unsent_withdrawals):
-        await office.db.write(_blank, withdrawal, office.settings.language)
+async def blank_purged(context: DeskContext) -> None:
+    for withdrawal in await context.db.read(withdrawals.unsent_withdrawals):
+        await context.db.write(_blank, withdrawal, context.settings.language)
 
 
 def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: str) -> None:
     """Overwrite the reply, and whatever else showed its words."""
     lock_desk(connection)
     withdrawals.mark_blanked(connection, withdrawal)
-    if (given := find_given(connection, withdrawal.turn_id)) is None:
+    if (given := find_turn(connection, withdrawal.turn_id)) is None:
         return
     language, name = given.reply.language, escape(withdrawal.name)
     if withdrawal.cause == "retracted":
@@ -99,7 +99,7 @@ def _overwrite(connection: sa.Connection, key: str, post: Post) -> None:
         outbox.put(connection, key, posted.place, post)
 
 
-def _notice_key(given: Given) -> str:
+def _notice_key(given: StoredTurn) -> str:
     return f"retraction:{given.id}"
 
 

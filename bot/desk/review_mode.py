@@ -9,12 +9,12 @@ from agent.citations.receipts import source_lines
 from agent.conversations.withdrawals import withdrawal_of
 from agent.messages import say
 from agent.support import reviews
-from agent.support.stored_turns import Given, find_given
+from agent.support.stored_turns import StoredTurn, find_turn
 from agent.support.tickets.store import lock_desk, staff_channel_for
 from agent.text.plain import escape
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
-from bot.desk.context import Declined, Handler, Office, typed
+from bot.desk.context import Declined, DeskContext, Handler, typed
 from bot.desk.layout import linked, paragraphs, quoted
 from bot.desk.replies import button, clicked_reply, reply_post
 from bot.outbox import store as outbox
@@ -22,34 +22,34 @@ from bot.outbox import store as outbox
 log = logging.getLogger(__name__)
 
 
-async def hold_for_staff(office: Office, given: Given) -> None:
-    await office.db.write(reviews.hold, given)
-    if staff_channel_for(office.settings, given.place) is None:
+async def hold_for_staff(context: DeskContext, given: StoredTurn) -> None:
+    await context.db.write(reviews.hold, given)
+    if staff_channel_for(context.settings, given.place) is None:
         log.warning("Channel %s is on trial, but no staff channel gets its drafts. Set one.", given.place.channel)
-    await _show(office, given)
+    await _show(context, given)
 
 
-async def show_waiting(office: Office) -> None:
+async def show_waiting(context: DeskContext) -> None:
     """Post the drafts that had nowhere to go."""
-    for turn_id in await office.db.read(reviews.unshown):
-        if given := await office.db.read(find_given, turn_id):
-            await _show(office, given)
+    for turn_id in await context.db.read(reviews.unshown):
+        if given := await context.db.read(find_turn, turn_id):
+            await _show(context, given)
 
 
-async def _show(office: Office, given: Given) -> None:
-    if place := await office.staff_place(given.place):
-        link = await office.link(given.place)
+async def _show(context: DeskContext, given: StoredTurn) -> None:
+    if place := await context.staff_place(given.place):
+        link = await context.link(given.place)
 
         def work(connection: sa.Connection) -> None:
             lock_desk(connection)
             reviews.place_card(connection, given.id, place, link)
-            redraw(connection, given, office.settings.language)
+            redraw(connection, given, context.settings.language)
 
-        await office.db.write(work)
+        await context.db.write(work)
 
 
-def redraw(connection: sa.Connection, given: Given, language: str) -> None:
-    draft = reviews.find_trial(connection, given.id)
+def redraw(connection: sa.Connection, given: StoredTurn, language: str) -> None:
+    draft = reviews.find_review(connection, given.id)
     if draft is None or draft.card_place is None:
         return
     sent = outbox.get(connection, given.id) if draft.state == "edited" else None
@@ -67,30 +67,30 @@ def redraw(connection: sa.Connection, given: Given, language: str) -> None:
     outbox.put(connection, f"trial:{given.id}", draft.card_place, card, thread_id=given.thread_id)
 
 
-async def send(office: Office, click: Click) -> None:
-    await _decide(office, click, "sent")
+async def send(context: DeskContext, click: Click) -> None:
+    await _decide(context, click, "sent")
 
 
-async def discard(office: Office, click: Click) -> None:
-    await _decide(office, click, "discarded")
+async def discard(context: DeskContext, click: Click) -> None:
+    await _decide(context, click, "discarded")
 
 
-async def open_editor(office: Office, click: Click) -> Form:
-    given = await clicked_reply(office, click)
-    await office.staff_member(click, given.place)
+async def open_editor(context: DeskContext, click: Click) -> Form:
+    given = await clicked_reply(context, click)
+    await context.staff_member(click, given.place)
     if len(given.reply.text) > MAX_FIELD_CHARS:
         raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
-    field = FormField("text", office.say("reviews.form_field"), given.reply.text)
-    return Form("reviews.edited", click.value, office.say("reviews.form_title"), (field,), office.say("desk.send"))
+    field = FormField("text", context.say("reviews.form_field"), given.reply.text)
+    return Form("reviews.edited", click.value, context.say("reviews.form_title"), (field,), context.say("desk.send"))
 
 
-async def send_edited(office: Office, click: Click) -> None:
-    await _decide(office, click, "edited")
+async def send_edited(context: DeskContext, click: Click) -> None:
+    await _decide(context, click, "edited")
 
 
-async def _decide(office: Office, click: Click, decision: reviews.Decision) -> None:
-    given = await clicked_reply(office, click)
-    by = await office.staff_member(click, given.place)
+async def _decide(context: DeskContext, click: Click, decision: reviews.Decision) -> None:
+    given = await clicked_reply(context, click)
+    by = await context.staff_member(click, given.place)
     post = reply_post(given.reply, given.handle)
     if decision == "edited":
         text = typed(click, "text")
@@ -104,12 +104,12 @@ async def _decide(office: Office, click: Click, decision: reviews.Decision) -> N
             raise Declined("desk.done_already")
         if decision != "discarded":
             outbox.put(connection, given.id, given.place, post, thread_id=given.thread_id)
-        redraw(connection, given, office.settings.language)
+        redraw(connection, given, context.settings.language)
 
-    await office.db.write(work)
+    await context.db.write(work)
 
 
-def _edited(given: Given, text: str, name: str) -> Post:
+def _edited(given: StoredTurn, text: str, name: str) -> Post:
     """Staff's words keep the sources whose marks they kept. The bot gives no receipt and takes no rating for them."""
     language = given.reply.language
     kept = tuple(citation for citation in given.reply.citations if f"[{citation.n}]" in text)

@@ -5,18 +5,18 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from agent.core.identity import Actor
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.messages import say
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as learning
 from agent.support.saved_answers.drafts import QUESTION_CHARS, Draft, Wording
-from agent.support.saved_answers.store import StaffAnswer
+from agent.support.saved_answers.store import SavedAnswer
 from agent.support.tickets import store as tickets
 from agent.text.plain import escape, one_line
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
-from bot.desk.context import Declined, Handler, Office, number_in, typed
+from bot.desk.context import Declined, DeskContext, Handler, number_in, typed
 from bot.desk.layout import paragraphs
 from bot.outbox import store as outbox
 
@@ -40,7 +40,7 @@ def draft_post(draft: Draft, language: str) -> Post:
     return _entry(say("learning.offer", language), draft, None, buttons, language)
 
 
-def answer_post(answer: StaffAnswer, language: str) -> Post:
+def answer_post(answer: SavedAnswer, language: str) -> Post:
     value = str(answer.number)
     keep = Button("saved.keep", say("learning.keep", language), value, "primary")
     widen = Button("saved.widen", say("learning.widen", language), value)
@@ -54,7 +54,7 @@ def answer_post(answer: StaffAnswer, language: str) -> Post:
 
 
 def _entry(
-    heading: str, entry: Draft | StaffAnswer, widened_to: str | None, buttons: tuple[Button, ...], language: str
+    heading: str, entry: Draft | SavedAnswer, widened_to: str | None, buttons: tuple[Button, ...], language: str
 ) -> Post:
     scope = "all" if widened_to else entry.collection.partition(":")[0]
     audience = say(f"learning.for_{scope}", language, collection=escape(widened_to or ""))
@@ -63,113 +63,115 @@ def _entry(
     return Post(paragraphs(heading, words), f"{author} {audience}", buttons)
 
 
-async def save(office: Office, click: Click) -> None:
-    draft, _ = await _draft_and_staff(office, click)
+async def save(context: DeskContext, click: Click) -> None:
+    draft, _ = await _draft_and_staff(context, click)
 
     def work(connection: sa.Connection) -> None:
-        saved = learning.save(connection, office.settings, draft.number) if draft.text else None
+        saved = learning.save(connection, context.settings, draft.number) if draft.text else None
         if saved is None:
             raise Declined("desk.done_already")
         learning.shown_under(connection, saved.number, draft_key(draft.number))
-        _redraw(connection, draft_key(draft.number), answer_post(saved, office.settings.language))
+        _redraw(connection, draft_key(draft.number), answer_post(saved, context.settings.language))
 
-    await office.db.write(work)
-
-
-async def discard(office: Office, click: Click) -> None:
-    draft, _ = await _draft_and_staff(office, click)
-    await office.db.write(_change_draft, draft, {"state": "discarded", "text": ""}, office.settings.language)
+    await context.db.write(work)
 
 
-async def edit_draft(office: Office, click: Click) -> Form:
-    draft, _ = await _draft_and_staff(office, click)
-    return _editor(office, "draft.edited", draft)
+async def discard(context: DeskContext, click: Click) -> None:
+    draft, _ = await _draft_and_staff(context, click)
+    await context.db.write(_change_draft, draft, {"state": "discarded", "text": ""}, context.settings.language)
 
 
-async def draft_edited(office: Office, click: Click) -> None:
+async def edit_draft(context: DeskContext, click: Click) -> Form:
+    draft, _ = await _draft_and_staff(context, click)
+    return _editor(context, "draft.edited", draft)
+
+
+async def draft_edited(context: DeskContext, click: Click) -> None:
     """Sending the form saves the answer, as its button says."""
-    draft, by = await _draft_and_staff(office, click)
+    draft, by = await _draft_and_staff(context, click)
     wording = _wording(click)
     author = {} if wording.text == draft.text else {"author": by.key, "author_name": by.name}
     values = {"question": wording.question, "text": wording.text, **author}
-    await office.db.write(_change_draft, draft, values, office.settings.language)
-    await save(office, click)
+    await context.db.write(_change_draft, draft, values, context.settings.language)
+    await save(context, click)
 
 
-async def widen(office: Office, click: Click) -> Post | None:
-    answer, _ = await _answer_and_staff(office, click)
+async def widen(context: DeskContext, click: Click) -> Post | None:
+    answer, _ = await _answer_and_staff(context, click)
     return await _change_answer(
-        office, click, lambda connection: learning.widen(connection, office.settings, answer.number, DEFAULT_COLLECTION)
+        context,
+        click,
+        lambda connection: learning.widen(connection, context.settings, answer.number, DEFAULT_COLLECTION),
     )
 
 
-async def keep(office: Office, click: Click) -> Post | None:
-    answer, _ = await _answer_and_staff(office, click)
-    return await _change_answer(office, click, lambda connection: learning.keep(connection, answer.number))
+async def keep(context: DeskContext, click: Click) -> Post | None:
+    answer, _ = await _answer_and_staff(context, click)
+    return await _change_answer(context, click, lambda connection: learning.keep(connection, answer.number))
 
 
-async def edit_answer(office: Office, click: Click) -> Form:
-    answer, _ = await _answer_and_staff(office, click)
-    return _editor(office, "saved.edited", answer)
+async def edit_answer(context: DeskContext, click: Click) -> Form:
+    answer, _ = await _answer_and_staff(context, click)
+    return _editor(context, "saved.edited", answer)
 
 
-async def answer_edited(office: Office, click: Click) -> Post | None:
-    (answer, by), wording = await _answer_and_staff(office, click), _wording(click)
+async def answer_edited(context: DeskContext, click: Click) -> Post | None:
+    (answer, by), wording = await _answer_and_staff(context, click), _wording(click)
     return await _change_answer(
-        office, click, lambda connection: learning.revise(connection, office.settings, answer.number, wording, by)
+        context, click, lambda connection: learning.revise(connection, context.settings, answer.number, wording, by)
     )
 
 
-async def remove(office: Office, click: Click) -> Post | None:
-    answer, _ = await _answer_and_staff(office, click)
+async def remove(context: DeskContext, click: Click) -> Post | None:
+    answer, _ = await _answer_and_staff(context, click)
 
     def work(connection: sa.Connection) -> Post | None:
         learning.remove(connection, answer.number)
-        return _show(connection, click, answer, Post(office.say("learning.removed", number=answer.number)))
+        return _show(connection, click, answer, Post(context.say("learning.removed", number=answer.number)))
 
-    return await office.db.write(work)
+    return await context.db.write(work)
 
 
-async def ask_for_reviews(office: Office, now: float) -> None:
+async def ask_for_reviews(context: DeskContext, now: float) -> None:
     """An answer under review goes on being served."""
 
-    def ask(connection: sa.Connection, answer: StaffAnswer, place: Place | None) -> None:
+    def ask(connection: sa.Connection, answer: SavedAnswer, place: ConversationRef | None) -> None:
         if (due := learning.begin_review(connection, answer)) and place:
             key = f"review:{due.number}:{due.reviewed_at:.3f}"
             learning.shown_under(connection, due.number, key)
-            outbox.put(connection, key, place, answer_post(due, office.settings.language), thread_id=due.thread_id)
+            outbox.put(connection, key, place, answer_post(due, context.settings.language), thread_id=due.thread_id)
 
-    for answer in await office.db.read(learning.due_for_review, office.settings, now):
-        asked_in = Place.from_key(answer.place)
-        place = await office.staff_place(asked_in)
-        if place or tickets.staff_channel_for(office.settings, asked_in) is None:
-            await office.db.write(ask, answer, place)
+    for answer in await context.db.read(learning.due_for_review, context.settings, now):
+        asked_in = ConversationRef.from_key(answer.place)
+        place = await context.staff_place(asked_in)
+        if place or tickets.staff_channel_for(context.settings, asked_in) is None:
+            await context.db.write(ask, answer, place)
 
 
-async def _draft_and_staff(office: Office, click: Click) -> tuple[Draft, Actor]:
-    draft = await office.db.read(drafts.find_draft, number_in(click))
+async def _draft_and_staff(context: DeskContext, click: Click) -> tuple[Draft, Actor]:
+    draft = await context.db.read(drafts.find_draft, number_in(click))
     if draft is None:
         raise Declined("desk.stale")
-    ticket = await office.db.read(tickets.get_ticket, draft.ticket)
-    by = await office.staff_member(click, ticket.place)
+    ticket = await context.db.read(tickets.get_ticket, draft.ticket)
+    by = await context.staff_member(click, ticket.place)
     if draft.state != "pending":
         raise Declined("desk.done_already")
     return draft, by
 
 
-async def _answer_and_staff(office: Office, click: Click) -> tuple[StaffAnswer, Actor]:
-    answer = await office.db.read(learning.get_answer, number_in(click))
-    return answer, await office.staff_member(click, Place.from_key(answer.place))
+async def _answer_and_staff(context: DeskContext, click: Click) -> tuple[SavedAnswer, Actor]:
+    answer = await context.db.read(learning.get_answer, number_in(click))
+    return answer, await context.staff_member(click, ConversationRef.from_key(answer.place))
 
 
-def _editor(office: Office, action: str, entry: Draft | StaffAnswer) -> Form:
+def _editor(context: DeskContext, action: str, entry: Draft | SavedAnswer) -> Form:
     if len(entry.text) > MAX_FIELD_CHARS:
         raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
     fields = (
-        FormField("question", office.say("learning.question"), entry.question, multiline=False),
-        FormField("text", office.say("learning.answer"), entry.text),
+        FormField("question", context.say("learning.question"), entry.question, multiline=False),
+        FormField("text", context.say("learning.answer"), entry.text),
     )
-    return Form(action, str(entry.number), office.say("learning.form_title"), fields, office.say("learning.save"))
+    return Form(action, str(entry.number), context.say("learning.form_title"), fields, context.say("learning.save"))
 
 
 def _wording(click: Click) -> Wording:
@@ -183,15 +185,17 @@ def _change_draft(connection: sa.Connection, draft: Draft, values: dict[str, str
     _redraw(connection, draft_key(draft.number), draft_post(changed, language))
 
 
-async def _change_answer(office: Office, click: Click, change: Callable[[sa.Connection], StaffAnswer]) -> Post | None:
+async def _change_answer(
+    context: DeskContext, click: Click, change: Callable[[sa.Connection], SavedAnswer]
+) -> Post | None:
     def work(connection: sa.Connection) -> Post | None:
         answer = change(connection)
-        return _show(connection, click, answer, answer_post(answer, office.settings.language))
+        return _show(connection, click, answer, answer_post(answer, context.settings.language))
 
-    return await office.db.write(work)
+    return await context.db.write(work)
 
 
-def _show(connection: sa.Connection, click: Click, answer: StaffAnswer, post: Post) -> Post | None:
+def _show(connection: sa.Connection, click: Click, answer: SavedAnswer, post: Post) -> Post | None:
     """Update the answer's own post. Whoever clicked somewhere else is shown the outcome in private."""
     own = outbox.get(connection, answer.post) if answer.post else None
     _redraw(connection, answer.post, post)

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent.conversations.threads import find_thread, request_stop
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.intent.commands import is_stop, workflow_prefix
 from agent.messages import say
 from agent.settings import Settings
@@ -19,7 +19,7 @@ from bot.chat.events import Message, Person
 from bot.chat.posts import Post
 from bot.inbox import bookmarks, throttling
 from bot.inbox import store as inbox
-from bot.inbox.reply_policy import Company, Reaction, react
+from bot.inbox.reply_policy import Reaction, ThreadStatus, react
 from bot.inbox.store import UNFINISHED, Envelope, Incoming, State, conversation
 from bot.outbox import store as outbox
 
@@ -38,11 +38,9 @@ def admit_message(connection: sa.Connection, settings: Settings, message: Messag
         return False
 
     thread = find_thread(connection, place)
-    company = _company(connection, thread, message) if thread else None
-    reaction = react(
-        message, company, listening=settings.channel(place.channel).listen, says_stop=is_stop(message.text)
-    )
-    if for_staff and not (reaction is Reaction.STOP and company and company.working_for_author):
+    status = _thread_status(connection, thread, message) if thread else None
+    reaction = react(message, status, listening=settings.channel(place.channel).listen, says_stop=is_stop(message.text))
+    if for_staff and not (reaction is Reaction.STOP and status and status.working_for_author):
         reaction = Reaction.LISTEN if thread else Reaction.IGNORE
     if reaction is Reaction.IGNORE:
         return False
@@ -83,13 +81,13 @@ def admit_command(connection: sa.Connection, settings: Settings, incoming: Incom
     return throttling.store_command(connection, settings, incoming)
 
 
-def admit_edit(connection: sa.Connection, place: Place, message_id: str, text: str) -> None:
+def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: str, text: str) -> None:
     still_open = rows.c.state.in_(_OPEN_TO_EDITS) & (rows.c.text != text)
     edited = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
     connection.execute(edited.values(text=text, revision=rows.c.revision + 1))
 
 
-def admit_deletion(connection: sa.Connection, place: Place, message_id: str) -> None:
+def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
     still_open = rows.c.state.in_(_OPEN_TO_EDITS)
     deleted = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
     dropped = deleted.values(state=State.DONE, text="", revision=rows.c.revision + 1)
@@ -98,7 +96,7 @@ def admit_deletion(connection: sa.Connection, place: Place, message_id: str) -> 
         request_stop(connection, row.thread_id)
 
 
-def admit_stop_click(connection: sa.Connection, number: int, place: Place) -> bool:
+def admit_stop_click(connection: sa.Connection, number: int, place: ConversationRef) -> bool:
     """False when the run that the button belongs to is over."""
     row = connection.execute(rows.select().where(rows.c.number == number, rows.c.state == State.WAITING)).first()
     if not row or inbox.from_row(row).envelope.place.platform != place.platform:
@@ -107,13 +105,13 @@ def admit_stop_click(connection: sa.Connection, number: int, place: Place) -> bo
     return True
 
 
-def _company(connection: sa.Connection, thread: sa.Row[*tuple[Any, ...]], message: Message) -> Company:
+def _thread_status(connection: sa.Connection, thread: sa.Row[*tuple[Any, ...]], message: Message) -> ThreadStatus:
     here, author = rows.c.thread_id == thread.id, message.author.key
     working = is_stop(message.text) and _is_working(connection, thread.id, message.author)
     if message.addressed or message.direct:
-        return Company(working_for_author=working)
+        return ThreadStatus(working_for_author=working)
     crowded = thread.asker != author or connection.scalar(sa.select(sa.exists().where(here, rows.c.asker != author)))
-    return Company(thread.muted, holds(connection, thread.id), bool(crowded), working)
+    return ThreadStatus(thread.muted, holds(connection, thread.id), bool(crowded), working)
 
 
 def _is_working(connection: sa.Connection, thread_id: str, person: Person | None = None) -> bool:

@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from agent.core.request import MAX_QUESTION_CHARS, Place
+from agent.core.request import MAX_QUESTION_CHARS, ConversationRef
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
-from agent.storage.locks import Turnstiles
+from agent.storage.locks import KeyedLock
 from agent.text.language import detect
 from bot.chat.events import Click, Command, Message
-from bot.chat.outages import outlast
+from bot.chat.outages import retry_during_outage
 from bot.chat.posts import STOP_ACTION, Form, Post
 from bot.gateway import admission
 from bot.gateway import forget as forgetting
 from bot.inbox import bookmarks
 from bot.inbox import store as inbox
-from bot.inbox.backpressure import Rush
+from bot.inbox.backpressure import Backpressure
 from bot.inbox.cleaning import cleaned, cleaned_person, cleaned_text
 from bot.inbox.commands import read_command
 from bot.observability import metrics
@@ -31,7 +31,7 @@ REMEMBERED_KEYS = 1000
 """Slack sends each mention twice. The second copy need not ask the database, which has the last word."""
 
 
-class Reception:
+class GatewayReceiver:
     """The `Receiver`. A message waits out a database outage, since Discord would not send it again."""
 
     def __init__(
@@ -40,7 +40,7 @@ class Reception:
         db: Database,
         desk: "Desk",
         *,
-        rush: Rush | None = None,
+        backpressure: Backpressure | None = None,
         on_turn: Callable[[], None] = lambda: None,
         on_desk_work: Callable[[], None] = lambda: None,
     ) -> None:
@@ -49,8 +49,8 @@ class Reception:
         self._desk = desk
         self._on_turn = on_turn
         self._on_desk_work = on_desk_work
-        self._rush = rush or Rush()
-        self._in_order = Turnstiles()
+        self._backpressure = backpressure or Backpressure()
+        self._in_order = KeyedLock()
         self._queued: LRUCache[str, bool] = LRUCache(REMEMBERED_KEYS)
 
     async def message(self, message: Message) -> None:
@@ -59,24 +59,24 @@ class Reception:
         if is_chatter and not self._settings.channel(message.place.channel).listen:
             return
         key = inbox.message_key(message.place, message.id)
-        with self._rush.arrival():
+        with self._backpressure.arrival():
             async with self._in_order(message.place.key):
                 if key not in self._queued:
                     message = await cleaned(message)
-                    await outlast(lambda: self._admit(key, message))
+                    await retry_during_outage(lambda: self._admit(key, message))
 
-    async def edited(self, place: Place, message_id: str, text: str) -> None:
+    async def edited(self, place: ConversationRef, message_id: str, text: str) -> None:
         metrics.EVENTS.labels(place.platform, "edit").inc()
         async with self._in_order(place.key):
             text = await cleaned_text(text)
-            await outlast(lambda: self._db.write(admission.admit_edit, place, message_id, text))
-            await outlast(lambda: self._desk.edited(place, message_id, text))
+            await retry_during_outage(lambda: self._db.write(admission.admit_edit, place, message_id, text))
+            await retry_during_outage(lambda: self._desk.edited(place, message_id, text))
 
-    async def deleted(self, place: Place, message_id: str) -> None:
+    async def deleted(self, place: ConversationRef, message_id: str) -> None:
         metrics.EVENTS.labels(place.platform, "deletion").inc()
         async with self._in_order(place.key):
-            await outlast(lambda: self._db.write(admission.admit_deletion, place, message_id))
-            await outlast(lambda: self._desk.edited(place, message_id, ""))
+            await retry_during_outage(lambda: self._db.write(admission.admit_deletion, place, message_id))
+            await retry_during_outage(lambda: self._desk.edited(place, message_id, ""))
 
     async def command(self, command: Command) -> Post | None:
         metrics.EVENTS.labels(command.place.platform, "command").inc()
@@ -108,8 +108,8 @@ class Reception:
         self._on_desk_work()
         return outcome
 
-    async def last_seen(self, platform: str) -> list[tuple[Place, str]]:
-        return await outlast(lambda: self._db.read(bookmarks.recent, platform))
+    async def last_seen(self, platform: str) -> list[tuple[ConversationRef, str]]:
+        return await retry_during_outage(lambda: self._db.read(bookmarks.recent, platform))
 
     async def _admit(self, key: str, message: Message) -> None:
         if for_staff := await self._desk.overheard(message):

@@ -13,7 +13,7 @@ LATE_SECONDS = 0.005
 QUIET_SECONDS = 0.1
 
 
-class Rush:
+class Backpressure:
     """A platform waits three seconds for an event to be stored, and every turn under way slows that down.
 
     So in a burst, turns begin one at a time, each when no event is being stored and the process has time to spare.

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.database import insert
 from agent.storage.tables.turns import bookmarks
 from bot.chat.events import Message
@@ -27,11 +27,11 @@ def advance(connection: sa.Connection, message: Message) -> None:
     connection.execute(later, [mark | {"place": place.key} for place in (message.place, *channel)])
 
 
-def recent(connection: sa.Connection, platform: str) -> list[tuple[Place, str]]:
+def recent(connection: sa.Connection, platform: str) -> list[tuple[ConversationRef, str]]:
     """Newest first."""
     marks = bookmarks.select().where(bookmarks.c.place.startswith(f"{platform}:"))
     rows = connection.execute(marks.order_by(bookmarks.c.sent_at.desc()).limit(RECENT_PLACES))
-    return [(Place.from_key(row.place), row.message_id) for row in rows]
+    return [(ConversationRef.from_key(row.place), row.message_id) for row in rows]
 
 
 def prune(connection: sa.Connection) -> None:

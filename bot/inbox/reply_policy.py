@@ -17,7 +17,7 @@ class Reaction(Enum):
 
 
 @dataclass(frozen=True, slots=True)
-class Company:
+class ThreadStatus:
     """How things stand in a thread that the bot is in."""
 
     muted: bool = False
@@ -28,15 +28,15 @@ class Company:
     """The author's own research or persona is under way."""
 
 
-def react(message: Message, company: Company | None, *, listening: bool, says_stop: bool) -> Reaction:
+def react(message: Message, status: ThreadStatus | None, *, listening: bool, says_stop: bool) -> Reaction:
     """`company` is None in a thread that the bot is not in."""
     if message.addressed or message.direct:
         return Reaction.STOP if says_stop else Reaction.ANSWER
     if not (message.text.strip() or message.files):
         return Reaction.IGNORE
-    if company is None:
+    if status is None:
         return Reaction.VOLUNTEER if listening and message.opens_thread and not says_stop else Reaction.IGNORE
-    quiet = company.muted or company.claimed or company.crowded
-    if says_stop and (company.working_for_author or not quiet):
+    quiet = status.muted or status.claimed or status.crowded
+    if says_stop and (status.working_for_author or not quiet):
         return Reaction.STOP
     return Reaction.LISTEN if quiet else Reaction.ANSWER

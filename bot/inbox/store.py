@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from agent.conversations.threads import thread_for
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.settings import Settings
 from agent.storage import queue
 from agent.storage.database import insert, serialise
@@ -38,7 +38,7 @@ UNFINISHED = inbox.c.state.in_([State.WAITING, State.ANSWERED])
 class Envelope:
     """Everything about a message but its text."""
 
-    place: Place
+    place: ConversationRef
     author: Person
     message_id: str = ""
     """Empty for a click."""
@@ -100,7 +100,7 @@ class Lanes:
     long: int = 8
 
 
-def message_key(place: Place, message_id: str) -> str:
+def message_key(place: ConversationRef, message_id: str) -> str:
     return f"{place.platform}:{place.workspace}:{place.channel}:{message_id}"
 
 
@@ -109,7 +109,7 @@ def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: st
     thread = connection.execute(threads.select().where(threads.c.id == thread_id)).first()
     if not thread:
         return False
-    place = Place.from_key(thread.place)
+    place = ConversationRef.from_key(thread.place)
     serialise(connection, place.key)
     latest = inbox.select().where(inbox.c.thread_id == thread_id).order_by(inbox.c.number.desc()).limit(1)
     earlier = next((from_row(row).envelope for row in connection.execute(latest)), None)

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.database import Database, DatabaseUnavailable
-from agent.storage.locks import Presence, Turnstiles
+from agent.storage.locks import Heartbeat, KeyedLock
 from bot.chat.ephemeral import person_aside
-from bot.chat.outages import outlast
+from bot.chat.outages import retry_during_outage
 from bot.chat.platform import Gone, Platform, Refused, TryAgain
 from bot.chat.posts import Post
 from bot.observability import metrics
@@ -33,11 +33,11 @@ PATIENCE = 3600.0
 
 
 class Delivery:
-    def __init__(self, db: Database, presence: Presence, platforms: Mapping[str, Platform]) -> None:
+    def __init__(self, db: Database, heartbeat: Heartbeat, platforms: Mapping[str, Platform]) -> None:
         self._db = db
-        self._presence = presence
+        self._heartbeat = heartbeat
         self._platforms = platforms
-        self._turnstiles = Turnstiles()
+        self._keyed_lock = KeyedLock()
         self._wake = asyncio.Event()
 
     async def deliver(self, key: str, *, patience: float = 5) -> State:
@@ -51,7 +51,7 @@ class Delivery:
     async def send(
         self,
         key: str,
-        place: Place,
+        place: ConversationRef,
         post: Post,
         *,
         thread_id: str | None = None,
@@ -63,10 +63,10 @@ class Delivery:
 
         def put_and_claim(connection: sa.Connection) -> tuple[Outgoing | None, str | None]:
             outbox.put(connection, key, place, post, thread_id=thread_id, response=response, lifetime=lifetime)
-            return outbox.claim(connection, key, self._presence.id)
+            return outbox.claim(connection, key, self._heartbeat.id)
 
-        async with self._turnstiles(key):
-            state = await self._use(self._presence.lapses, *await self._db.write(put_and_claim))
+        async with self._keyed_lock(key):
+            state = await self._use(self._heartbeat.lapses, *await self._db.write(put_and_claim))
         return await self.deliver(key, patience=patience) if state is State.PENDING and patience else state
 
     def wake(self) -> None:
@@ -82,8 +82,8 @@ class Delivery:
                 busy = {place: task for place, task in busy.items() if not task.done()}
                 by_place: dict[str, list[str]] = {}
                 with suppress(DatabaseUnavailable):
-                    for place, key in await self._db.read(outbox.due, list(self._platforms), self._presence.id, 1000):
-                        if key not in self._turnstiles:
+                    for place, key in await self._db.read(outbox.due, list(self._platforms), self._heartbeat.id, 1000):
+                        if key not in self._keyed_lock:
                             by_place.setdefault(place, []).append(key)
                 for place, keys in by_place.items():
                     if place not in busy and len(busy) < PLACES_AT_ONCE:
@@ -102,16 +102,18 @@ class Delivery:
             log.exception("A post could not be sent.")
 
     async def _try(self, key: str) -> State:
-        async with self._turnstiles(key):
-            return await self._use(self._presence.lapses, *await self._db.write(outbox.claim, key, self._presence.id))
+        async with self._keyed_lock(key):
+            return await self._use(self._heartbeat.lapses, *await self._db.write(outbox.claim, key, self._heartbeat.id))
 
     async def _use(self, lapses: int, outgoing: Outgoing | None, claim: str | None) -> State:
         if not outgoing or not claim:
             return outgoing.state if outgoing else State.REFUSED
-        attempt = _Attempt(self._platforms, self._presence, lapses, outgoing)
+        attempt = _Attempt(self._platforms, self._heartbeat, lapses, outgoing)
         retry_in = await attempt.run()
         metrics.SENDS.labels(outgoing.place.platform, attempt.outgoing.state).inc()
-        now, held = await outlast(lambda: self._db.write(outbox.record, claim, attempt.outgoing, retry_in=retry_in))
+        now, held = await retry_during_outage(
+            lambda: self._db.write(outbox.record, claim, attempt.outgoing, retry_in=retry_in)
+        )
         if now and not held:
             await self._take_back(attempt)
         return now.state if now else State.REFUSED
@@ -132,11 +134,13 @@ class Delivery:
 class _Attempt:
     """One try at making the platform show a post. `outgoing` follows what is known to be there."""
 
-    def __init__(self, platforms: Mapping[str, Platform], presence: Presence, lapses: int, outgoing: Outgoing) -> None:
+    def __init__(
+        self, platforms: Mapping[str, Platform], heartbeat: Heartbeat, lapses: int, outgoing: Outgoing
+    ) -> None:
         self.outgoing = outgoing
         self.sent: list[str] = []
         self._platforms = platforms
-        self._presence = presence
+        self._heartbeat = heartbeat
         self._lapses = lapses
 
     @property
@@ -198,7 +202,7 @@ class _Attempt:
                 await self.platform.delete(place, self.outgoing.shown[-1].message_id)
             self.outgoing = replace(self.outgoing, shown=self.outgoing.shown[:-1])
 
-    async def _find(self, place: Place, unsure: Unsure) -> None:
+    async def _find(self, place: ConversationRef, unsure: Unsure) -> None:
         """Learn how far an earlier try came."""
         await asyncio.sleep(min(max(0, unsure.since + SETTLE_SECONDS - time.time()), SETTLE_SECONDS))
         shown = [replace(part, digest="") for part in self.outgoing.shown]  # it may have edited any of them
@@ -212,7 +216,7 @@ class _Attempt:
                 shown.append(Shown(message_id, _digest(part)))
         self.outgoing = replace(self.outgoing, shown=tuple(shown), unsure=None)
 
-    async def _send(self, place: Place, index: int, part: Post) -> None:
+    async def _send(self, place: ConversationRef, index: int, part: Post) -> None:
         self._check_claim()
         self.outgoing = replace(self.outgoing, unsure=Unsure(self.outgoing.post, time.time()))
         try:
@@ -232,7 +236,7 @@ class _Attempt:
                 self._note(index, Shown("", _digest(part)))
 
     def _check_claim(self) -> None:
-        if not self._presence.fresh or self._presence.lapses != self._lapses:
+        if not self._heartbeat.fresh or self._heartbeat.lapses != self._lapses:
             raise TryAgain("This process was silent for a while, and another may have sent it.")
 
     def _note(self, index: int, part: Shown) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.database import clock, insert
 from agent.storage.locks import alive
 from agent.storage.tables.turns import outbox
@@ -53,7 +53,7 @@ class Unsure:
 @dataclass(frozen=True, slots=True)
 class Outgoing:
     key: str
-    place: Place
+    place: ConversationRef
     post: Post
     state: State
     problem: str | None
@@ -74,7 +74,7 @@ class Outgoing:
 def put(
     connection: sa.Connection,
     key: str,
-    place: Place,
+    place: ConversationRef,
     post: Post,
     *,
     thread_id: str | None = None,
@@ -182,7 +182,7 @@ def _free(process: str) -> sa.ColumnElement[bool]:
 def _outgoing(row: sa.Row[*tuple[Any, ...]]) -> Outgoing:
     return Outgoing(
         key=row.key,
-        place=Place.from_key(row.place),
+        place=ConversationRef.from_key(row.place),
         post=_POST.validate_python(row.post),
         state=State(row.state),
         problem=row.problem,

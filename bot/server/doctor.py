@@ -17,7 +17,7 @@ from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
 from agent.knowledge import store
 from agent.providers.embeddings import Embedder
-from agent.retrieval.retriever import open_library
+from agent.retrieval.retriever import open_retriever
 from agent.runtime.services import chat_model, web_search
 from agent.settings import Settings, load_settings, variable
 from agent.storage import open_database
@@ -141,8 +141,8 @@ async def _indexes(settings: Settings) -> list[Finding]:
             return [
                 Finding("Indexes", "warning", "Not checked, since they are built from the database. Mend that first.")
             ]
-        library = await stack.enter_async_context(open_library(settings, db, Embedder.from_settings(settings)))
-        finding = await library.check()
+        retriever = await stack.enter_async_context(open_retriever(settings, db, Embedder.from_settings(settings)))
+        finding = await retriever.check()
         return [finding, *(await check_collections(settings, db) if await db.read(store.passage_counts) else ())]
 
 

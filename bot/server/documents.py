@@ -16,7 +16,7 @@ from bot.observability.progress import progress
 NAMED_SKIPS = 5
 
 
-async def take_in(db: Database, settings: Settings, docs: Sequence[str]) -> None:
+async def ingest_at_start(db: Database, settings: Settings, docs: Sequence[str]) -> None:
     """Make the sources searchable by keyword. Those of footnote.toml are waited for only when nothing is indexed."""
     reports = [await ingest_shown(db, settings, source) for source in docs]
     if await db.read(store.passage_counts):

@@ -73,8 +73,8 @@ async def _serve(settings: Settings, role: Role, docs: Sequence[str]) -> None:
         from bot.server.roles import open_roles
 
         async with open_roles(settings, role, routes, docs) as running:
-            if running.shift:
-                running.tasks.append(asyncio.create_task(_settle_once(running.shift.started)))
+            if running.worker_loop:
+                running.tasks.append(asyncio.create_task(_settle_once(running.worker_loop.started)))
             await running.wait()
 
 

@@ -15,11 +15,11 @@ from agent.core.errors import FootnoteError
 from agent.settings import Settings
 from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
-from agent.storage.locks import living, open_presence
+from agent.storage.locks import living, open_heartbeat
 from agent.storage.queue import prepare_queue
 from bot.chat.platform import Listener, Platform
 from bot.desk import Desk
-from bot.gateway.receiver import Reception
+from bot.gateway.receiver import GatewayReceiver
 from bot.inbox import backlog
 from bot.observability import metrics
 from bot.outbox import store as outbox
@@ -30,7 +30,7 @@ from bot.server.web import Health, Routes
 
 if TYPE_CHECKING:
     from agent.runtime.services import Services
-    from bot.worker.loop import Shift
+    from bot.worker.loop import WorkerLoop
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Running:
     delivery: Delivery
     desk: Desk
     services: "Services | None" = None
-    shift: "Shift | None" = None
+    worker_loop: "WorkerLoop | None" = None
     listeners: dict[str, Listener] = field(default_factory=dict)
     tasks: list[asyncio.Task[None]] = field(default_factory=list)
 
@@ -62,7 +62,7 @@ class Running:
                 workers, parts["database"] = await self.db.read(_survey), True
         except (DatabaseUnavailable, TimeoutError):
             workers, parts["database"] = 0, False
-        return Health(parts | {"worker": self.shift.working}) if self.shift else Health(parts, workers)
+        return Health(parts | {"worker": self.worker_loop.working}) if self.worker_loop else Health(parts, workers)
 
 
 @asynccontextmanager
@@ -79,9 +79,9 @@ async def open_roles(
         running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
         await prepare_queue(running.db)
         if role != "worker":
-            reception = _reception(settings, running)
+            receiver = _receiver(settings, running)
             for name, adapter in adapters.items():
-                listener = await stack.enter_async_context(adapter.listen(settings, platforms[name], reception))
+                listener = await stack.enter_async_context(adapter.listen(settings, platforms[name], receiver))
                 running.listeners[name] = listener
                 if name == "slack":
                     routes.slack = listener.handle
@@ -91,8 +91,11 @@ async def open_roles(
         work: list[Coroutine[Any, Any, None]] = [listener.wait() for listener in running.listeners.values()]
         if running.listeners:
             work.append(startup.check_platforms(settings, platforms))
-        if running.services and running.shift:
-            work += [_work(running.services, running.shift, docs), _check_worker(running.services, running.shift)]
+        if running.services and running.worker_loop:
+            work += [
+                _work(running.services, running.worker_loop, docs),
+                _check_worker(running.services, running.worker_loop),
+            ]
         running.tasks = [asyncio.create_task(one) for one in work]
         try:
             yield running
@@ -102,18 +105,25 @@ async def open_roles(
             await asyncio.gather(*running.tasks, return_exceptions=True)
 
 
-def _reception(settings: Settings, running: Running) -> Reception:
-    db, desk, shift = running.db, running.desk, running.shift
-    if shift is None:
-        return Reception(settings, db, desk)
-    return Reception(settings, db, desk, rush=shift.rush, on_turn=shift.turn_queued, on_desk_work=shift.desk_changed)
+def _receiver(settings: Settings, running: Running) -> GatewayReceiver:
+    db, desk, worker_loop = running.db, running.desk, running.worker_loop
+    if worker_loop is None:
+        return GatewayReceiver(settings, db, desk)
+    return GatewayReceiver(
+        settings,
+        db,
+        desk,
+        backpressure=worker_loop.backpressure,
+        on_turn=worker_loop.turn_queued,
+        on_desk_work=worker_loop.desk_changed,
+    )
 
 
 async def _gateway_alone(
     stack: AsyncExitStack, settings: Settings, role: Role, platforms: dict[str, Platform]
 ) -> Running:
     db = await stack.enter_async_context(open_database(settings, upgrade=True))
-    delivery = Delivery(db, await stack.enter_async_context(open_presence(db, role)), platforms)
+    delivery = Delivery(db, await stack.enter_async_context(open_heartbeat(db, role)), platforms)
     return Running(db, platforms, delivery, Desk(settings, db, platforms, delivery))
 
 
@@ -123,23 +133,23 @@ async def _with_worker(
     for module in ("bot.worker.loop", "bot.server.documents"):  # seconds of imports that a gateway is spared
         await asyncio.to_thread(importlib.import_module, module)
     from agent.runtime.services import open_services
-    from bot.worker.loop import Shift
+    from bot.worker.loop import WorkerLoop
 
     services = await stack.enter_async_context(open_services(settings, upgrade=True, role=role))
-    delivery = Delivery(services.db, services.presence, platforms)
+    delivery = Delivery(services.db, services.heartbeat, platforms)
     desk = Desk(settings, services.db, platforms, delivery)
-    return Running(services.db, platforms, delivery, desk, services, Shift(services, platforms, delivery, desk))
+    return Running(services.db, platforms, delivery, desk, services, WorkerLoop(services, platforms, delivery, desk))
 
 
-async def _work(services: "Services", shift: "Shift", docs: Sequence[str]) -> None:
-    from bot.server.documents import take_in
+async def _work(services: "Services", worker_loop: "WorkerLoop", docs: Sequence[str]) -> None:
+    from bot.server.documents import ingest_at_start
 
-    await take_in(services.db, services.settings, docs)
-    await shift.work()
+    await ingest_at_start(services.db, services.settings, docs)
+    await worker_loop.work()
 
 
-async def _check_worker(services: "Services", shift: "Shift") -> None:
-    await shift.started.wait()
+async def _check_worker(services: "Services", worker_loop: "WorkerLoop") -> None:
+    await worker_loop.started.wait()
     log.info("Ready to answer%s.", "" if services.model else ", by quoting: no chat model is set")
     try:
         startup.warn(await startup.check_collections(services.settings, services.db))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.core.request import Place, Request
+from agent.core.request import ConversationRef, Request
 from agent.limits import allowances, budgets
 from agent.limits.budgets import Budget, Standing
 from agent.messages import say
@@ -67,7 +67,9 @@ async def _is_staff(settings: Settings, platform: Platform, incoming: Incoming) 
         return False
 
 
-async def _tell_staff(settings: Settings, db: Database, platform: Platform, asked_in: Place, budget: Budget) -> None:
+async def _tell_staff(
+    settings: Settings, db: Database, platform: Platform, asked_in: ConversationRef, budget: Budget
+) -> None:
     """Once a day in each staff channel. With none, once in the log."""
     channel, now = staff_channel_for(settings, asked_in), time.time()
     told = f"told:{budget}:{channel}"

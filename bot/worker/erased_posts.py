@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.erasure.stripping import Gone
 from agent.messages import say
 from agent.storage.tables.support import tickets
@@ -76,5 +76,5 @@ def _overwrite(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]], blank: 
     outbox.discard(connection, row.key)
     if row.shown and not row.response:  # the answer to a command cannot be edited
         key = ERASED + uuid.uuid4().hex
-        outbox.put(connection, key, Place.from_key(row.place), blank, lifetime=TRY_SECONDS)
+        outbox.put(connection, key, ConversationRef.from_key(row.place), blank, lifetime=TRY_SECONDS)
         connection.execute(rows.update().filter_by(key=key).values(shown=row.shown))

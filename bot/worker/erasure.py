@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.erasure.eraser import Eraser, Tally
 from agent.erasure.finding import User
 from agent.limits import allowances
@@ -15,7 +15,7 @@ from agent.messages import say
 from agent.settings import Settings
 from agent.storage.checkpoints import Checkpoints
 from agent.storage.database import Database
-from agent.storage.locks import Presence
+from agent.storage.locks import Heartbeat
 from agent.storage.tables.operations import forget_requests
 from bot.chat.posts import Post
 from bot.outbox import store as outbox
@@ -26,14 +26,14 @@ log = logging.getLogger(__name__)
 Row = sa.Row[*tuple[Any, ...]]
 
 
-def make_eraser(settings: Settings, db: Database, presence: Presence, checkpoints: Checkpoints) -> Eraser:
+def make_eraser(settings: Settings, db: Database, heartbeat: Heartbeat, checkpoints: Checkpoints) -> Eraser:
     clear, redraw = (partial(step, language=settings.language) for step in (erased_posts.clear, erased_posts.redraw))
-    return Eraser(settings, db, presence, checkpoints, clear, redraw)
+    return Eraser(settings, db, heartbeat, checkpoints, clear, redraw)
 
 
 async def honour_requests(eraser: Eraser) -> None:
     if await eraser.db.read(_next_request):
-        async with eraser.presence.lock("forget"):
+        async with eraser.heartbeat.lock("forget"):
             while request := await eraser.db.read(_next_request):
                 tally = await eraser.forget_user(User.named(request.person))
                 said = say("privacy.nothing" if tally == Tally() else "privacy.erased", eraser.settings.language)
@@ -55,5 +55,5 @@ def _next_request(connection: sa.Connection) -> Row | None:
 def _confirm(connection: sa.Connection, request: Row, post: Post) -> None:
     connection.execute(forget_requests.delete().filter_by(key=request.key))
     response = outbox.Response(request.response, private=True)
-    key, place = erased_posts.ERASED + request.key, Place.from_key(request.place)
+    key, place = erased_posts.ERASED + request.key, ConversationRef.from_key(request.place)
     outbox.put(connection, key, place, post, response=response, lifetime=allowances.HOUR)

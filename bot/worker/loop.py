@@ -12,7 +12,7 @@ from agent.storage.queue import Jobs, take_jobs
 from bot.chat.platform import Platform
 from bot.desk import Desk
 from bot.inbox import backlog, bookmarks, throttling
-from bot.inbox.backpressure import Rush
+from bot.inbox.backpressure import Backpressure
 from bot.observability import metrics
 from bot.outbox.delivery import Delivery
 from bot.worker import heap
@@ -31,10 +31,10 @@ FORGET_SECONDS = 1.0
 RETENTION_SECONDS = 600.0
 
 
-class Shift:
+class WorkerLoop:
     def __init__(self, services: Services, platforms: Mapping[str, Platform], delivery: Delivery, desk: Desk) -> None:
         self.started = asyncio.Event()
-        self.rush = Rush()
+        self.backpressure = Backpressure()
         self._services = services
         self._db = services.db
         self._delivery = delivery
@@ -45,7 +45,7 @@ class Shift:
 
     @property
     def working(self) -> bool:
-        return self._jobs is not None and self._services.presence.fresh
+        return self._jobs is not None and self._services.heartbeat.fresh
 
     def turn_queued(self) -> None:
         """A gateway in this process need not wait for the next poll."""
@@ -60,12 +60,12 @@ class Shift:
     async def work(self) -> None:
         """Until cancelled. No job is taken before the indexes and models are ready."""
         services, settings = self._services, self._services.settings
-        eraser = make_eraser(settings, self._db, services.presence, services.checkpoints)
+        eraser = make_eraser(settings, self._db, services.heartbeat, services.checkpoints)
         await services.warm_up()
         async with (
             take_jobs(
                 self._db,
-                services.presence.id,
+                services.heartbeat.id,
                 self._handle,
                 at_once=settings.turns_at_once,
                 grace_seconds=GRACE_SECONDS,
@@ -88,7 +88,7 @@ class Shift:
                 self._jobs = None
 
     async def _handle(self, number: int) -> None:
-        await self.rush.over()
+        await self.backpressure.over()
         await self._worker.handle(number)
 
     async def _tend(self) -> None:

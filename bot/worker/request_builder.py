@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.core.request import Request, Said
+from agent.core.request import ChatMessage, Request
 from agent.knowledge.access import readable
 from agent.settings import Settings
 from agent.storage.database import Database
@@ -17,7 +17,7 @@ from bot.chat.platform import Platform, Refused, TryAgain
 from bot.inbox import backlog
 from bot.inbox import store as inbox
 from bot.inbox.cleaning import cleaned
-from bot.inbox.commands import Order, read_order
+from bot.inbox.commands import WorkflowArguments, read_order
 from bot.inbox.store import Envelope, Incoming, Lanes, State
 from bot.worker.attachments import read_files
 from bot.worker.budgeting import within_budget
@@ -31,8 +31,8 @@ LOOKUP_SECONDS = 10
 def bare_request(settings: Settings, incoming: Incoming) -> Request:
     """What needs no look-up, and so cannot fail. It may read nothing."""
     envelope = incoming.envelope
-    as_given = Order(incoming.text, envelope.workflow, envelope.options)
-    order = as_given if envelope.workflow or envelope.unprompted else read_order(incoming.text)
+    as_stored_turn = WorkflowArguments(incoming.text, envelope.workflow, envelope.options)
+    order = as_stored_turn if envelope.workflow or envelope.unprompted else read_order(incoming.text)
     return Request(
         id=incoming.turn_id,
         text=order.text,
@@ -72,7 +72,7 @@ async def _is_internal(platform: Platform, envelope: Envelope) -> bool:
         return False
 
 
-async def _history(db: Database, platform: Platform, incoming: Incoming) -> tuple[Said, ...]:
+async def _history(db: Database, platform: Platform, incoming: Incoming) -> tuple[ChatMessage, ...]:
     if incoming.envelope.joins:
         await db.write(_keep, incoming, await _said_before(platform, incoming.envelope))
     talk = await db.read(backlog.talk_before, incoming)
@@ -85,7 +85,7 @@ async def _history(db: Database, platform: Platform, incoming: Incoming) -> tupl
                 names[person.id] = person.name or storable(await platform.display_name(person))
     except TimeoutError:
         log.info("Some names could not be looked up in time.")
-    return tuple(Said("user", said.text, names.get(said.envelope.author.id, "")) for said in talk if said.text)
+    return tuple(ChatMessage("user", said.text, names.get(said.envelope.author.id, "")) for said in talk if said.text)
 
 
 async def _said_before(platform: Platform, envelope: Envelope) -> list[Message]:

@@ -12,14 +12,14 @@ from agent.citations.receipts import source_lines
 from agent.conversations.turn_store import stored_reply
 from agent.core.reply import Reply
 from agent.core.request import Request
-from agent.graph.runner import unsay
+from agent.graph.runner import roll_back
 from agent.graph.turn import give_up, take_turn
 from agent.limits import budgets
 from agent.messages import say
 from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
 from agent.text.language import detect
-from bot.chat.outages import PAUSE_SECONDS, outlast, reachable
+from bot.chat.outages import PAUSE_SECONDS, reachable, retry_during_outage
 from bot.chat.platform import Platform
 from bot.chat.posts import Post
 from bot.desk import Desk
@@ -61,7 +61,7 @@ class Worker:
     async def handle(self, number: int) -> None:
         """Answer that message, after whatever was written before it in its thread."""
         with metrics.RUNNING.track_inprogress(), suppress(progress.InLine):
-            while incoming := await outlast(lambda: self._db.write(backlog.begin, number)):
+            while incoming := await retry_during_outage(lambda: self._db.write(backlog.begin, number)):
                 with about_thread(incoming.thread_id):
                     async with self._counted(incoming):
                         await self._see_through(incoming)
@@ -77,7 +77,7 @@ class Worker:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(ISOLATION_WAIT_SECONDS):
                         isolated = await self._isolation.acquire()
-                await outlast(lambda: self._db.write(backlog.count_start, incoming.number))
+                await retry_during_outage(lambda: self._db.write(backlog.count_start, incoming.number))
                 counted = True
             yield
         except asyncio.CancelledError:  # handed back at shutdown, which is no fault of the message
@@ -106,7 +106,7 @@ class Worker:
                     metrics.TURN_FAILURES.inc()
                     log.exception("Try %d at a turn failed.", failures)
                 await asyncio.sleep(min(RETRY_SECONDS * 2 ** (failures - 1), 30) if failures else PAUSE_SECONDS)
-            incoming = await outlast(lambda: self._db.read(backlog.unfinished, first.number))
+            incoming = await retry_during_outage(lambda: self._db.read(backlog.unfinished, first.number))
 
     async def _answer(self, incoming: Incoming, failures: int) -> bool:
         """False when the question was edited or deleted meanwhile."""
@@ -122,7 +122,7 @@ class Worker:
                 reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
             if not await self._db.write(_settle, incoming, request, reply, language):
                 if not await self._db.read(stored_reply, request.id):
-                    await unsay(self._services, request)
+                    await roll_back(self._services, request)
                 return False
             post = await self._present(request, reply, plainly=failures > TRIES)
             if post:
@@ -166,11 +166,11 @@ class Worker:
                     if not scope.expired():
                         scope.reschedule(0)
 
-                self._services.presence.on_lapse.append(interrupt)
+                self._services.heartbeat.on_lapse.append(interrupt)
                 try:
                     yield
                 finally:
-                    self._services.presence.on_lapse.remove(interrupt)
+                    self._services.heartbeat.on_lapse.remove(interrupt)
         except TimeoutError:
             if scope.expired():
                 raise _Lapsed from None

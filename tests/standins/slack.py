@@ -264,7 +264,7 @@ class Slack(Chat):
         event = {"type": "message", "subtype": "message_deleted", "hidden": True, "ts": self._stamp()}
         return event | {"deleted_ts": ts, "previous_message": before}
 
-    def whisper(self, user, channel, thread, content, interaction=None):
+    def post_ephemeral(self, user, channel, thread, content, interaction=None):
         """Without an interaction named, it counts toward that person's latest in the channel."""
         posted = self._as_seen(self._stamp(), channel, thread, content)
         posted.only_for = user
@@ -278,7 +278,7 @@ class Slack(Chat):
         if content.get("response_type") == "in_channel":
             self.publish(interaction.channel, thread, content)
         else:
-            self.whisper(interaction.user, interaction.channel, thread, content, interaction)
+            self.post_ephemeral(interaction.user, interaction.channel, thread, content, interaction)
 
     def keep_file(self, name, data):
         file = {"id": self.new_id("file"), "name": name, "data": data}

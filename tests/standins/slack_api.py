@@ -126,7 +126,9 @@ class WebApi:
         channel, user = self._writable(arguments), arguments.get("user")
         require(user in channel.members, "user_not_in_channel")
         self.slack.check(arguments)
-        return {"message_ts": self.slack.whisper(user, channel.id, arguments.get("thread_ts") or "", arguments).id}
+        return {
+            "message_ts": self.slack.post_ephemeral(user, channel.id, arguments.get("thread_ts") or "", arguments).id
+        }
 
     def chat_getpermalink(self, arguments):
         channel, ts = self._visible(arguments).id, arguments.get("message_ts")

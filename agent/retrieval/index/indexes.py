@@ -22,7 +22,7 @@ from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
 
 if TYPE_CHECKING:
-    from agent.retrieval.index.vector_index import NeighbourIndex
+    from agent.retrieval.index.vector_index import VectorIndex
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +36,7 @@ RETRY_SECONDS = 10.0
 
 
 @dataclass(frozen=True, slots=True)
-class Shelves:
+class IndexSnapshot:
     """What the database held at one version."""
 
     identity: str = ""
@@ -47,7 +47,7 @@ class Shelves:
 
 class Indexes:
     def __init__(self, settings: Settings, db: Database, embedder: str) -> None:
-        self.shelves = Shelves()
+        self.snapshot = IndexSnapshot()
         self.vector_problem: str | None = None
         self._root = settings.home / "indexes"
         self._chroma_url = settings.chroma_url
@@ -55,7 +55,7 @@ class Indexes:
         self._embedder = embedder
         self._folder: IndexFolder | None = None
         self._keywords: KeywordIndex | None = None
-        self._neighbours: NeighbourIndex | None = None
+        self._neighbours: VectorIndex | None = None
         self._following: asyncio.Task[None] | None = None
         self._retry_at = 0.0
         self._built = False
@@ -103,27 +103,27 @@ class Indexes:
 
     def _is_level(self, version: int) -> bool:
         folder = self._folder
-        if not (self._built and folder and folder.is_held() and version == self.shelves.version):
+        if not (self._built and folder and folder.is_held() and version == self.snapshot.version):
             return False
         return not (self.vector_problem and time.monotonic() >= self._retry_at)
 
     async def _catch_up(self) -> None:
-        shelves = await self._db.read(_shelves)
+        snapshot = await self._db.read(_snapshot)
         try:
-            await self._follow_keywords(shelves, afresh=False)
+            await self._follow_keywords(snapshot, afresh=False)
         except (ValueError, OSError) as error:
             logger.warning("The keyword index is rebuilt from the database: %s", error)
-            await self._follow_keywords(shelves, afresh=True)
-        if shelves.counts and time.monotonic() >= self._retry_at:
-            await self._follow_vectors(shelves)
-        self.shelves, self._built = shelves, True
+            await self._follow_keywords(snapshot, afresh=True)
+        if snapshot.counts and time.monotonic() >= self._retry_at:
+            await self._follow_vectors(snapshot)
+        self.snapshot, self._built = snapshot, True
 
-    async def _follow_keywords(self, shelves: Shelves, *, afresh: bool) -> None:
-        folder = await asyncio.to_thread(self._open, shelves, afresh=afresh)
+    async def _follow_keywords(self, snapshot: IndexSnapshot, *, afresh: bool) -> None:
+        folder = await asyncio.to_thread(self._open, snapshot, afresh=afresh)
         cursor = folder.progress.keywords
-        if sum(shelves.counts.values()) > 5000 and cursor == 0:
+        if sum(snapshot.counts.values()) > 5000 and cursor == 0:
             logger.info("Building the search indexes in %s.", folder.path)
-        while cursor < shelves.version and not self._closing:
+        while cursor < snapshot.version and not self._closing:
             page = await self._db.read(store.changes, cursor, None)
             added = [change.passage for change in page.items if change.passage]
             await asyncio.to_thread(self.keywords.write, added, [c.id for c in page.items if not c.passage])
@@ -133,14 +133,14 @@ class Indexes:
         await asyncio.to_thread(self.keywords.commit)
         folder.progress.keywords = cursor
         await asyncio.to_thread(folder.save)
-        settled = cursor == shelves.version == await self._db.read(store.version)
-        if settled and not afresh and len(self.keywords) != sum(shelves.counts.values()):
+        settled = cursor == snapshot.version == await self._db.read(store.version)
+        if settled and not afresh and len(self.keywords) != sum(snapshot.counts.values()):
             raise ValueError("it does not match the database, as after a restored backup")
 
-    async def _follow_vectors(self, shelves: Shelves) -> None:
+    async def _follow_vectors(self, snapshot: IndexSnapshot) -> None:
         for last_try in (bool(self._chroma_url), True):
             try:
-                await self._copy_vectors(shelves)
+                await self._copy_vectors(snapshot)
                 self.vector_problem = None
                 return
             except DatabaseUnavailable:
@@ -150,14 +150,14 @@ class Indexes:
                 if last_try:
                     return
 
-    async def _copy_vectors(self, shelves: Shelves) -> None:
+    async def _copy_vectors(self, snapshot: IndexSnapshot) -> None:
         assert self._folder
         folder, progress = self._folder, self._folder.progress
-        neighbours = self._neighbours or await asyncio.to_thread(self._open_neighbours, folder, shelves)
+        neighbours = self._neighbours or await asyncio.to_thread(self._open_neighbours, folder, snapshot)
         self._neighbours = neighbours
         if progress.vector_index != neighbours.id:
             progress.vector_index, progress.vectors = neighbours.id, 0
-        while progress.vectors < shelves.version and not self._closing:
+        while progress.vectors < snapshot.version and not self._closing:
             page = await self._db.read(store.changes, progress.vectors, self._embedder)
             await asyncio.to_thread(neighbours.write, page.items)
             progress.vectors = page.cursor
@@ -171,12 +171,12 @@ class Indexes:
         self.vector_problem, self._retry_at = problem, time.monotonic() + RETRY_SECONDS
         await asyncio.to_thread(self._close_neighbours)
 
-    def _open(self, shelves: Shelves, *, afresh: bool) -> IndexFolder:
+    def _open(self, snapshot: IndexSnapshot, *, afresh: bool) -> IndexFolder:
         if self._folder and not self._folder.is_held():
             self._release()
         folder = self._folder = self._folder or IndexFolder(self._root)
-        origin = digest(FORMAT, shelves.identity, self._embedder)
-        ahead = folder.progress.keywords > shelves.version
+        origin = digest(FORMAT, snapshot.identity, self._embedder)
+        ahead = folder.progress.keywords > snapshot.version
         if afresh or ahead or folder.progress.origin != origin:
             self._built = False
             self._close_neighbours()
@@ -186,13 +186,13 @@ class Indexes:
             self._keywords = KeywordIndex(folder.keywords)
         return folder
 
-    def _open_neighbours(self, folder: IndexFolder, shelves: Shelves) -> "NeighbourIndex":
-        from agent.retrieval.index.vector_index import NeighbourIndex
+    def _open_neighbours(self, folder: IndexFolder, snapshot: IndexSnapshot) -> "VectorIndex":
+        from agent.retrieval.index.vector_index import VectorIndex
 
         if self.vector_problem:
             shutil.rmtree(folder.vectors, ignore_errors=True)
-        name = f"footnote-{digest(shelves.identity, self._embedder)[:20]}"
-        return NeighbourIndex(name, folder.vectors, self._chroma_url)
+        name = f"footnote-{digest(snapshot.identity, self._embedder)[:20]}"
+        return VectorIndex(name, folder.vectors, self._chroma_url)
 
     def _close_neighbours(self) -> None:
         neighbours, self._neighbours = self._neighbours, None
@@ -208,7 +208,7 @@ class Indexes:
         self._folder = self._keywords = None
 
 
-def _shelves(connection: sa.Connection) -> Shelves:
+def _snapshot(connection: sa.Connection) -> IndexSnapshot:
     version = store.version(connection)  # first, so that the rest is at least as new
     counts = store.passage_counts(connection)
-    return Shelves(store.identity(connection), version, counts, tuple(store.editions(connection)))
+    return IndexSnapshot(store.identity(connection), version, counts, tuple(store.editions(connection)))

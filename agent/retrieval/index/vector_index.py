@@ -21,7 +21,7 @@ from agent.providers.proxy import is_loopback
 SERVER_SECONDS = 30
 
 
-class NeighbourIndex:
+class VectorIndex:
     def __init__(self, name: str, folder: Path, url: str | None) -> None:
         self._folder = folder
         self._url = url

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.support import ratings
 from agent.storage.tables.turns import inbox
@@ -22,7 +22,7 @@ QUESTION_CHARS = 2000
 class Scope:
     since: float
     until: float
-    includes: Callable[[Place], bool] = lambda _: True
+    includes: Callable[[ConversationRef], bool] = lambda _: True
 
     def covers(self, column: sa.ColumnElement[float]) -> sa.ColumnElement[bool]:
         return (column >= self.since) & (column < self.until)
@@ -32,7 +32,7 @@ class Scope:
 class Question:
     text: str
     asker: str
-    place: Place
+    place: ConversationRef
     private: bool
     outcome: Outcome
     gap: bool
@@ -56,7 +56,7 @@ def questions_in(connection: sa.Connection, scope: Scope) -> list[Question]:
         .where(scope.covers(turns.c.created_at))
         .order_by(turns.c.thread_id, turns.c.number)
     )
-    rows = (row for row in connection.execute(query) if scope.includes(Place.from_key(row.place)))
+    rows = (row for row in connection.execute(query) if scope.includes(ConversationRef.from_key(row.place)))
     found = [
         question for _, thread in groupby(rows, lambda row: row.thread_id) for question in _of_thread(list(thread))
     ]
@@ -83,7 +83,7 @@ def _question(row: sa.Row[*tuple[Any, ...]]) -> Question:
     return Question(
         text=row.text,
         asker=row.asker,
-        place=Place.from_key(row.place),
+        place=ConversationRef.from_key(row.place),
         private=row.private,
         outcome="unanswered" if not answered else "unhelpful" if (row.votes or 0) < 0 else "resolved",
         gap=row.gap,

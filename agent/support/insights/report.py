@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder
 from agent.storage.database import Database
 from agent.storage.tables.conversations import receipts, threads, turns
@@ -80,7 +80,7 @@ def duration(seconds: float | None) -> str:
 def _report(connection: sa.Connection, scope: Scope, questions: Sequence[Question], gaps: list[Gap]) -> Report:
     def ours(query: sa.Select[*tuple[Any, ...]]) -> list[sa.Row[*tuple[Any, ...]]]:
         rows = connection.execute(query.add_columns(threads.c.place.label("at")).join(threads))
-        return [row for row in rows if scope.includes(Place.from_key(row.at))]
+        return [row for row in rows if scope.includes(ConversationRef.from_key(row.at))]
 
     opened = ours(sa.select(*tickets.c["state", "created_at", "claimed_at"]).where(scope.covers(tickets.c.created_at)))
     rated = ours(sa.select(*ratings.c["turn_id", "helpful"]).where(scope.covers(ratings.c.created_at)))

@@ -12,14 +12,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.knowledge.store import document_passages
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.entailment import Entailment
 from agent.retrieval.terms import terms
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.tables.support import staff_answers
-from agent.support.saved_answers.store import SOURCE, StaffAnswer, find_answers
+from agent.support.saved_answers.store import SOURCE, SavedAnswer, find_answers
 from agent.text.language import detect
 
 CANDIDATES = 3
@@ -32,16 +32,16 @@ DIFFERENT = -3.0
 COMPARED_CHARS = 400
 
 
-async def with_staff_answers(
+async def with_saved_answers(
     db: Database,
     embedder: Embedder,
     model: Entailment,
     question: str,
-    found: Found,
+    found: SearchResult,
     *,
     collections: frozenset[str] | None,
     exclude: Collection[str] = (),
-) -> Found:
+) -> SearchResult:
     """The search's result, with the saved answers to this question put in and those to its look-alikes taken out."""
     question = question[:COMPARED_CHARS]
     try:
@@ -71,17 +71,17 @@ def sameness(odds: float, cosine: float) -> float:
     return 1 / (1 + math.exp(-(odds + 1.5 + 4 * (cosine - 0.6))))
 
 
-def _swaps_a_word(question: str, answer: StaffAnswer) -> bool:
+def _swaps_a_word(question: str, answer: SavedAnswer) -> bool:
     """It has the saved question's shape, but asks about something that the saved answer never mentions."""
     asked, saved = set(terms(question)), set(terms(answer.question))
     return 2 * len(asked & saved) >= len(saved) and bool(asked - saved - set(terms(answer.text)))
 
 
-def _is_of(passage: Passage, answer: StaffAnswer) -> bool:
+def _is_of(passage: Passage, answer: SavedAnswer) -> bool:
     return passage.origin == "staff" and passage.document == answer.document
 
 
-def _promoted(found: Found, answer: StaffAnswer, passages: list[Passage], chance: float) -> Found:
+def _promoted(found: SearchResult, answer: SavedAnswer, passages: list[Passage], chance: float) -> SearchResult:
     if not passages:
         return found
     led = bool(found.passages) and _is_of(found.passages[0], answer)
@@ -90,19 +90,19 @@ def _promoted(found: Found, answer: StaffAnswer, passages: list[Passage], chance
     if rival and chance < (found.confidence if rival.origin == "staff" else min(SURE, found.confidence)):
         return replace(found, passages=(rival, *(replace(one, score=chance) for one in passages), *others[1:]))
     score = max([chance, *(passage.score for passage in found.passages)])
-    return Found((*(replace(one, score=score) for one in passages), *others), max(chance, found.confidence))
+    return SearchResult((*(replace(one, score=score) for one in passages), *others), max(chance, found.confidence))
 
 
-def _without(found: Found, answer: StaffAnswer) -> Found:
+def _without(found: SearchResult, answer: SavedAnswer) -> SearchResult:
     others = tuple(passage for passage in found.passages if not _is_of(passage, answer))
     if found.passages and _is_of(found.passages[0], answer):
-        return Found(others, min(found.confidence, others[0].score) if others else 0.0)
+        return SearchResult(others, min(found.confidence, others[0].score) if others else 0.0)
     return replace(found, passages=others)
 
 
 async def _related(
     db: Database, embedder: Embedder, question: str, collections: frozenset[str] | None
-) -> list[tuple[StaffAnswer, float]]:
+) -> list[tuple[SavedAnswer, float]]:
     """The readable answers whose questions are nearest, with their cosines; nearest first."""
     vectors, missing = await db.read(_stored_vectors, embedder.name, collections)
     if missing:

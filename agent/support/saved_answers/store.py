@@ -26,7 +26,7 @@ class NoSuchAnswer(FootnoteError):
 
 
 @dataclass(frozen=True, slots=True)
-class StaffAnswer:
+class SavedAnswer:
     number: int
     thread_id: str | None
     ticket: int
@@ -57,10 +57,10 @@ class StaffAnswer:
         return datetime.fromtimestamp(self.saved_at, UTC).date().isoformat()
 
 
-_COLUMNS = [staff_answers.c[field.name] for field in fields(StaffAnswer)]
+_COLUMNS = [staff_answers.c[field.name] for field in fields(SavedAnswer)]
 
 
-def save(connection: sa.Connection, settings: Settings, draft_number: int) -> StaffAnswer | None:
+def save(connection: sa.Connection, settings: Settings, draft_number: int) -> SavedAnswer | None:
     """None when the draft was already dealt with. It replaces what was saved before the ticket was reopened."""
     draft = change_draft(connection, draft_number, state="saved")
     if draft is None:
@@ -82,19 +82,19 @@ def save(connection: sa.Connection, settings: Settings, draft_number: int) -> St
         reviewed_at=now,
         in_review=False,
     )
-    saved = StaffAnswer(**connection.execute(row.returning(*_COLUMNS)).mappings().one())
+    saved = SavedAnswer(**connection.execute(row.returning(*_COLUMNS)).mappings().one())
     _publish(connection, settings, saved)
     return saved
 
 
-def widen(connection: sa.Connection, settings: Settings, number: int, collection: str) -> StaffAnswer:
+def widen(connection: sa.Connection, settings: Settings, number: int, collection: str) -> SavedAnswer:
     before = _locked(connection, number)
     if before.widened_to not in (None, collection, before.collection):
         remove_document(connection, collection=str(before.widened_to), source=SOURCE, document=before.document)
     return _publish(connection, settings, _change(connection, number, widened_to=collection))
 
 
-def revise(connection: sa.Connection, settings: Settings, number: int, wording: Wording, by: Actor) -> StaffAnswer:
+def revise(connection: sa.Connection, settings: Settings, number: int, wording: Wording, by: Actor) -> SavedAnswer:
     """New words are cited with the name of whoever wrote them, and today's date."""
     before = _locked(connection, number)
     if wording.text != before.text:
@@ -103,12 +103,12 @@ def revise(connection: sa.Connection, settings: Settings, number: int, wording: 
     return _publish(connection, settings, keep(connection, number))
 
 
-def keep(connection: sa.Connection, number: int) -> StaffAnswer:
+def keep(connection: sa.Connection, number: int) -> SavedAnswer:
     _locked(connection, number)
     return _change(connection, number, reviewed_at=time.time(), in_review=False)
 
 
-def remove(connection: sa.Connection, number: int) -> StaffAnswer:
+def remove(connection: sa.Connection, number: int) -> SavedAnswer:
     answer = _locked(connection, number)
     for collection in answer.collections:
         remove_document(connection, collection=collection, source=SOURCE, document=answer.document)
@@ -116,53 +116,53 @@ def remove(connection: sa.Connection, number: int) -> StaffAnswer:
     return answer
 
 
-def due_for_review(connection: sa.Connection, settings: Settings, now: float) -> list[StaffAnswer]:
+def due_for_review(connection: sa.Connection, settings: Settings, now: float) -> list[SavedAnswer]:
     if not settings.staff_answer_review_days:
         return []
     aged = staff_answers.c.reviewed_at <= now - settings.staff_answer_review_days * DAY
     return find_answers(connection, aged, ~staff_answers.c.in_review)
 
 
-def begin_review(connection: sa.Connection, answer: StaffAnswer) -> StaffAnswer | None:
+def begin_review(connection: sa.Connection, answer: SavedAnswer) -> SavedAnswer | None:
     """None when somebody dealt with it meanwhile."""
     waiting = staff_answers.update().filter_by(number=answer.number, reviewed_at=answer.reviewed_at, in_review=False)
     row = connection.execute(waiting.values(in_review=True).returning(*_COLUMNS)).mappings().first()
-    return StaffAnswer(**row) if row else None
+    return SavedAnswer(**row) if row else None
 
 
 def shown_under(connection: sa.Connection, number: int, post: str) -> None:
     _change(connection, number, post=post)
 
 
-def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[StaffAnswer]:
+def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[SavedAnswer]:
     rows = connection.execute(sa.select(*_COLUMNS).where(*where).order_by(staff_answers.c.number))
-    return [StaffAnswer(**row) for row in rows.mappings()]
+    return [SavedAnswer(**row) for row in rows.mappings()]
 
 
-def cited_in(connection: sa.Connection, reply: Reply) -> StaffAnswer | None:
+def cited_in(connection: sa.Connection, reply: Reply) -> SavedAnswer | None:
     """The saved answer that a reply drew on, if it is still saved."""
     numbers = [int(one.document.rpartition("-")[2]) for one in reply.citations if one.origin == "staff"]
     return next(iter(find_answers(connection, staff_answers.c.number.in_(numbers))), None)
 
 
-def get_answer(connection: sa.Connection, number: int) -> StaffAnswer:
+def get_answer(connection: sa.Connection, number: int) -> SavedAnswer:
     found = find_answers(connection, staff_answers.c.number == number) if 0 < number < 2**63 else []
     if not found:
         raise NoSuchAnswer(number)
     return found[0]
 
 
-def _locked(connection: sa.Connection, number: int) -> StaffAnswer:
+def _locked(connection: sa.Connection, number: int) -> SavedAnswer:
     lock_desk(connection)
     return get_answer(connection, number)
 
 
-def _change(connection: sa.Connection, number: int, **values: object) -> StaffAnswer:
+def _change(connection: sa.Connection, number: int, **values: object) -> SavedAnswer:
     change = staff_answers.update().filter_by(number=number).values(**values).returning(*_COLUMNS)
-    return StaffAnswer(**connection.execute(change).mappings().one())
+    return SavedAnswer(**connection.execute(change).mappings().one())
 
 
-def _publish(connection: sa.Connection, settings: Settings, answer: StaffAnswer) -> StaffAnswer:
+def _publish(connection: sa.Connection, settings: Settings, answer: SavedAnswer) -> SavedAnswer:
     for collection in answer.collections:
         put_document(
             connection,

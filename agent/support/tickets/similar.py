@@ -3,7 +3,7 @@
 import numpy as np
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder, Vectors
 from agent.settings import Settings
 from agent.storage.database import Database
@@ -40,7 +40,8 @@ def _note_similar(connection: sa.Connection, settings: Settings, ticket: Ticket,
     scores = {
         row.number: float(np.frombuffer(row.vector, "<f4") @ vector)
         for row in connection.execute(others)
-        if staff_channel_for(settings, Place.from_key(row.place)) == desk  # another team's tickets are not theirs
+        if staff_channel_for(settings, ConversationRef.from_key(row.place))
+        == desk  # another team's tickets are not theirs
     }
     alike = sorted((number for number in scores if scores[number] >= ALIKE), key=lambda number: -scores[number])[:SHOWN]
     stored = vector.astype("<f4").tobytes()

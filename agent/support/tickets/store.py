@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
 from agent.core.reply import Page
-from agent.core.request import Place, Request
+from agent.core.request import ConversationRef, Request
 from agent.settings import Settings
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
@@ -45,7 +45,7 @@ class NoSuchTicket(FootnoteError):
 class Ticket:
     number: int
     thread_id: str
-    place: Place
+    place: ConversationRef
     asker: str
     asker_name: str
     private: bool
@@ -66,7 +66,7 @@ class Ticket:
     similar: list[int] | None
     """None until it has been compared with the other tickets."""
     link: str | None
-    card_place: Place | None
+    card_place: ConversationRef | None
     word_owed: Literal["any", "arrival"] | None
     """What the asker has yet to hear about the card: any news at all, or that it arrived after all."""
 
@@ -78,7 +78,7 @@ class Opened:
     """The thread already had this ticket open, and the request was added to it."""
 
 
-def staff_channel_for(settings: Settings, place: Place) -> str | None:
+def staff_channel_for(settings: Settings, place: ConversationRef) -> str | None:
     """The id of the channel that gets this place's tickets. The terminal has none."""
     shared = {"slack": settings.slack_staff_channel, "discord": settings.discord_staff_channel}
     if place.platform not in shared:
@@ -89,7 +89,7 @@ def staff_channel_for(settings: Settings, place: Place) -> str | None:
 def staff_channels(settings: Settings, platform: str) -> list[str]:
     """Every staff channel on a platform. Discord's ids are all digits; Slack's never are."""
     served = [channel for channel in settings.channels if channel.isdigit() == (platform == "discord")]
-    found = (staff_channel_for(settings, Place(platform, "", channel)) for channel in ("", *served))
+    found = (staff_channel_for(settings, ConversationRef(platform, "", channel)) for channel in ("", *served))
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -235,8 +235,8 @@ def update_ticket(connection: sa.Connection, number: int, **values: object) -> N
 
 
 def _ticket(row: dict[str, Any]) -> Ticket:
-    row["place"] = Place.from_key(row["place"])
-    row["card_place"] = row["card_place"] and Place.from_key(row["card_place"])
+    row["place"] = ConversationRef.from_key(row["place"])
+    row["card_place"] = row["card_place"] and ConversationRef.from_key(row["card_place"])
     row["steps"] = tuple(row["steps"])
     row["nearest"] = tuple(Page(**page) for page in row["nearest"])
     return Ticket(**row)

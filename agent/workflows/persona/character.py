@@ -8,7 +8,7 @@ from langgraph.types import Command
 from pydantic import BaseModel, Field, create_model
 
 from agent.citations.evidence import PromptEvidence, fit
-from agent.core.evidence import Found, Passage
+from agent.core.evidence import Passage, SearchResult
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, between, distinct, listed, today, unlinked
@@ -165,13 +165,13 @@ def _traits_of(profile: Profile) -> Traits:
     return {name: profile.age if name == "age" else unlinked(getattr(profile, name), 200) for name in TRAITS}
 
 
-async def _from_the_web(state: Persona, context: TurnContext, query: str) -> Found:
+async def _from_the_web(state: Persona, context: TurnContext, query: str) -> SearchResult:
     from agent.providers.web import WebFailure
 
     private = [fields["text"] for fields in state["facts"] if fields["origin"] != "web"]
     safe = web_query(query, own_words=state["change"] or state["description"], private=private)
     try:
-        return await search_web(context, context.web, safe, question=query) if context.web and safe else Found()
+        return await search_web(context, context.web, safe, question=query) if context.web and safe else SearchResult()
     except WebFailure as failure:
         context.meter.record("search", where="web", query=safe, failed=str(failure))
-        return Found()
+        return SearchResult()

@@ -147,7 +147,7 @@ async def _subjects(state: Persona, context: TurnContext) -> list[str]:
     """Headings only: a customer who had read the answers would never find a gap."""
     collections, traits = context.request.collections, state["customer"]["traits"]
     wanted = f"{state['description']} {traits['job']}"
-    near = (await context.services.library.search(wanted, collections=collections)).passages
+    near = (await context.services.retriever.search(wanted, collections=collections)).passages
     others = await context.services.db.read(_some_headings, collections, len(state["customers"]))
     closest = list(dict.fromkeys((p.title, p.section) for p in near if p.origin == "docs"))[:NEAR_SUBJECTS]
     return list(dict.fromkeys(_subject(title, section) for title, section in (*closest, *others)))

@@ -111,7 +111,7 @@ async def reflect(state: Research, runtime: Runtime[TurnContext]) -> Command[Lit
 
 async def _graded(source: Source, context: TurnContext) -> Note:
     """By the grader of ordinary answers."""
-    found = await context.services.library.rank(source["query"], passages_of(source))
+    found = await context.services.retriever.rank(source["query"], passages_of(source))
     relevant = bool(found.passages) and found.confidence >= RELEVANT_SHARE * context.threshold
     summary = one_line(found.passages[0].text, 300) if relevant else ""
     return Note(**source, relevant=relevant, summary=summary, key_lines=[])

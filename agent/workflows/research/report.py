@@ -178,7 +178,7 @@ async def _quotes(state: Research, context: TurnContext, notes: Sequence[Note]) 
         passages = passages_of(note)
         # A model's first queries are a few keywords, which find a source but do not say what is wanted of it.
         query = state["question"] if note["key_lines"] and note["round"] == 1 else note["query"]
-        best = (await context.services.library.rank(query, passages)).passages[:1]
+        best = (await context.services.retriever.rank(query, passages)).passages[:1]
         claims = by_source.setdefault(passages[0].document_key, (passages[0], []))[1]
         quoted = await context.services.db.read(answer_from, best) if best else []
         claims += [claim for claim in quoted if claim not in claims]

@@ -10,7 +10,7 @@ from typing import Literal
 
 from agent.conversations.threads import terminal_place, thread_for
 from agent.core.reply import Reply
-from agent.core.request import Request, Said
+from agent.core.request import ChatMessage, Request
 from agent.graph.turn import take_turn
 from agent.runtime.services import Services
 from agent.text.plain import storable
@@ -28,7 +28,7 @@ async def ask(
     text: str,
     thread: str | None,
     *,
-    history: Sequence[Said] = (),
+    history: Sequence[ChatMessage] = (),
     workflow: Literal["research", "persona"] | None = None,
     options: Sequence[tuple[str, str]] = (),
 ) -> Reply:

@@ -10,12 +10,12 @@ from agent.runtime.services import open_services
 from agent.settings import Settings
 from bot.cli.terminal.conversation import chat
 from bot.observability.progress import progress
-from bot.server.documents import take_in
+from bot.server.documents import ingest_at_start
 
 
 async def chat_here(settings: Settings, docs: Sequence[str]) -> None:
     async with open_services(settings, upgrade=True) as services:
-        await take_in(services.db, services.settings, docs)
+        await ingest_at_start(services.db, services.settings, docs)
         with progress("Embedding passages") as update:
             await embed_missing(services.db, services.embedder, update)
         print("Neither SLACK_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so the chat is here.", file=sys.stderr)

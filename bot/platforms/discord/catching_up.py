@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import discord
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.failures import translated
@@ -24,7 +24,7 @@ PAUSES = (0.5, 2, 5)
 
 
 async def missed(
-    client: discord.Client, directory: Directory, bookmarks: Sequence[tuple[Place, str]], newest_heard: int
+    client: discord.Client, directory: Directory, bookmarks: Sequence[tuple[ConversationRef, str]], newest_heard: int
 ) -> list[tuple[discord.Message, int | None]]:
     """Messages with their guilds, oldest first, so that a catch-up cut short leaves no hole behind a bookmark."""
     now = discord.utils.utcnow()

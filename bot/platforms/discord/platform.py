@@ -9,7 +9,7 @@ import discord
 from discord.http import Route
 
 from agent.core.findings import Finding
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.settings import Settings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
@@ -39,22 +39,22 @@ class DiscordPlatform:
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
 
-    async def send(self, place: Place, part: Post, key: str) -> str:
+    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         return await self._poster.send(place, part, key)
 
-    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
         return await self._poster.find(place, part, since)
 
-    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
         await self._poster.edit(place, message_id, part)
 
-    async def delete(self, place: Place, message_id: str) -> None:
+    async def delete(self, place: ConversationRef, message_id: str) -> None:
         await self._poster.delete(place, message_id)
 
-    async def direct(self, person: Person) -> Place:
+    async def direct(self, person: Person) -> ConversationRef:
         async with translated("open a direct conversation"):
             channel = await self._client.http.start_private_message(person.id)
-        return Place(NAME, "", str(channel["id"]))
+        return ConversationRef(NAME, "", str(channel["id"]))
 
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         interaction_id, _, token = response.partition(":")
@@ -70,21 +70,21 @@ class DiscordPlatform:
                 raise
 
     @asynccontextmanager
-    async def working(self, place: Place, message_id: str) -> AsyncIterator[None]:
+    async def working(self, place: ConversationRef, message_id: str) -> AsyncIterator[None]:
         typing = asyncio.create_task(self._keep_typing(place))
         try:
             yield
         finally:
             typing.cancel()
 
-    async def link(self, place: Place) -> str | None:
+    async def link(self, place: ConversationRef) -> str | None:
         return f"https://discord.com/channels/{place.workspace}/{target(place)}" if place.workspace else None
 
-    async def locate(self, channel: str) -> Place:
+    async def locate(self, channel: str) -> ConversationRef:
         found = await self.directory.channel(channel)
         return await place_of(found, self.directory, found.guild.id)
 
-    async def is_secluded(self, place: Place) -> bool:
+    async def is_secluded(self, place: ConversationRef) -> bool:
         if target(place) == place.channel:
             return False
         try:
@@ -92,7 +92,7 @@ class DiscordPlatform:
         except Refused:
             return True  # When in doubt, the smaller audience.
 
-    async def history(self, place: Place, before: str, limit: int) -> list[Message]:
+    async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         guild_id = int(place.workspace) if place.workspace else None
         found: list[discord.Message] = []
         async with translated(f"read channel {place.channel}"):
@@ -118,7 +118,7 @@ class DiscordPlatform:
             return (member or await self.directory.user(int(person.id))).display_name
         return person.name or person.id
 
-    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+    async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         if place.workspace:
             return self.directory.serves(int(place.workspace))
         try:
@@ -143,7 +143,7 @@ class DiscordPlatform:
     async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
         return await check(self.directory, staff_channels)
 
-    async def _keep_typing(self, place: Place) -> None:
+    async def _keep_typing(self, place: ConversationRef) -> None:
         with suppress(TryAgain, Refused):
             while True:
                 async with translated("show that it is typing"):

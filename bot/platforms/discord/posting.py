@@ -10,7 +10,7 @@ from typing import TypeVar
 import discord
 from discord.http import Route
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.text.plain import one_line
 from agent.text.secrets import mask
 from bot.chat.markdown import parse, plain
@@ -36,7 +36,7 @@ class Poster:
         self._client = client
         self._directory = directory
 
-    async def send(self, place: Place, part: Post, key: str) -> str:
+    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         payload = payloads.message(part) | {"nonce": payloads.nonce(key), "enforce_nonce": True}
         async with translated(f"post in channel {place.channel}"):
             try:
@@ -49,7 +49,7 @@ class Poster:
             reply = {"message_reference": {"message_id": place.thread, "fail_if_not_exists": False}}
             return await self._create(place.channel, payload | reply, part)
 
-    async def find(self, place: Place, part: Post, since: float) -> str | None:
+    async def find(self, place: ConversationRef, part: Post, since: float) -> str | None:
         """History carries no nonce, so a part is known by its words and time.
 
         While the nonce still guards against a miss, no allowance for clocks may admit an earlier, identical post.
@@ -74,7 +74,7 @@ class Poster:
             except (discord.Forbidden, discord.NotFound):
                 return None  # The send that follows has the nonce, and names any remedy.
 
-    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
         async def patch(channel: str) -> None:
             path = "/channels/{channel_id}/messages/{message_id}"
             route = Route("PATCH", path, channel_id=channel, message_id=message_id)
@@ -83,11 +83,11 @@ class Poster:
         async with translated(f"edit its message in channel {place.channel}"):
             await self._change(place, patch)
 
-    async def delete(self, place: Place, message_id: str) -> None:
+    async def delete(self, place: ConversationRef, message_id: str) -> None:
         async with translated(f"delete its message in channel {place.channel}"):
             await self._change(place, lambda channel: self._client.http.delete_message(channel, message_id))
 
-    async def _change(self, place: Place, change: Callable[[str], Awaitable[None]]) -> None:
+    async def _change(self, place: ConversationRef, change: Callable[[str], Awaitable[None]]) -> None:
         try:
             await within(place, change)
         except discord.HTTPException as error:
@@ -107,7 +107,7 @@ class Poster:
             await asyncio.sleep(pause)
         return str((await payloads.submit(self._client, route, payload, part))["id"])
 
-    async def _open_thread(self, place: Place) -> bool:
+    async def _open_thread(self, place: ConversationRef) -> bool:
         """False where the bot may not, and so has to reply in the channel."""
         name = await self._thread_name(place)
         try:
@@ -122,7 +122,7 @@ class Poster:
                 raise
         return True
 
-    async def _thread_name(self, place: Place) -> str:
+    async def _thread_name(self, place: ConversationRef) -> str:
         try:
             root = await self._client.get_partial_messageable(int(place.channel)).fetch_message(int(place.thread))
         except discord.Forbidden:
@@ -132,12 +132,12 @@ class Poster:
         return clip(one_line(words), 80) or "Footnote"
 
 
-def target(place: Place) -> str:
+def target(place: ConversationRef) -> str:
     """The id that messages go to. A direct conversation has no threads."""
     return place.thread if place.thread and place.workspace else place.channel
 
 
-async def within(place: Place, act: Callable[[str], Awaitable[T]]) -> T:
+async def within(place: ConversationRef, act: Callable[[str], Awaitable[T]]) -> T:
     """Act in the place's thread or, when that was never opened, in its channel."""
     try:
         return await act(target(place))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import discord
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
 from bot.platforms.discord.directory import Directory
 
@@ -32,7 +32,7 @@ async def read(message: discord.Message, directory: Directory, guild_id: int | N
     if place.thread == str(message.id):
         text = await _with_title(text, message, directory)
     elif guild and not place.thread:
-        place = Place(NAME, place.workspace, place.channel, str(message.id))
+        place = ConversationRef(NAME, place.workspace, place.channel, str(message.id))
     return Message(
         place=place,
         id=str(message.id),
@@ -56,14 +56,14 @@ async def guild_of(message: discord.Message, directory: Directory, guild_id: int
     return message.guild if message.guild and message.guild.roles else await directory.guild(guild_id)
 
 
-async def place_of(channel: discord.abc.Snowflake, directory: Directory, guild_id: int | None) -> Place:
+async def place_of(channel: discord.abc.Snowflake, directory: Directory, guild_id: int | None) -> ConversationRef:
     if guild_id is None:
-        return Place(NAME, "", str(channel.id))
+        return ConversationRef(NAME, "", str(channel.id))
     if not isinstance(channel, discord.Thread | discord.abc.GuildChannel):
         channel = await directory.channel(channel.id)  # Archived threads are not sent at connect.
     if isinstance(channel, discord.Thread):
-        return Place(NAME, str(guild_id), str(channel.parent_id), str(channel.id))
-    return Place(NAME, str(guild_id), str(channel.id))
+        return ConversationRef(NAME, str(guild_id), str(channel.parent_id), str(channel.id))
+    return ConversationRef(NAME, str(guild_id), str(channel.id))
 
 
 def readable(message: discord.Message, guild: discord.Guild | None, bot_id: int) -> str:

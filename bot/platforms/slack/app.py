@@ -14,7 +14,7 @@ from bot.platforms.slack import payloads
 from bot.platforms.slack.api import SDK_LOG, Api, Identity, Json
 from bot.platforms.slack.forms import modal, read_submission
 from bot.platforms.slack.layout import lay_out, rich, split_post
-from bot.platforms.slack.responses import respond, whisper
+from bot.platforms.slack.responses import post_ephemeral, respond
 
 log = logging.getLogger(__name__)
 
@@ -85,7 +85,7 @@ class _Listeners:
         if isinstance(outcome, Form):
             self._api.in_background(self._open(body["trigger_id"], modal(outcome, click)))
         elif outcome:
-            self._api.in_background(whisper(self._api, click, outcome))
+            self._api.in_background(post_ephemeral(self._api, click, outcome))
 
     async def on_form(self, ack: AsyncAck, body: Json) -> None:
         click = read_submission(self._me, body)
@@ -95,7 +95,7 @@ class _Listeners:
             return
         await ack()
         if outcome:
-            self._api.in_background(whisper(self._api, click, outcome))
+            self._api.in_background(post_ephemeral(self._api, click, outcome))
 
     async def on_other(self, event: Json) -> None:
         log.debug("Ignored Slack's %s event.", event.get("type"))

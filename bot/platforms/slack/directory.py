@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Coroutine, Sequence
 from typing import Any, Generic, TypeVar
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.text.plain import storable
 from bot.chat.events import Person
 from bot.chat.platform import Refused, TryAgain
@@ -62,7 +62,7 @@ class Directory:
         names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"), user.get("name"))
         return storable(next(filter(None, names), person.id))
 
-    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+    async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         try:
             if direct:
                 return self._is_full_member(await self._users.get(person.id))

@@ -4,7 +4,7 @@ from urllib.parse import urljoin, urlsplit
 
 import aiohttp
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.providers.proxy import is_loopback, proxy_for
 from bot.chat.events import File
 from bot.chat.platform import Refused
@@ -16,7 +16,7 @@ FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com"
 MAX_REDIRECTS = 3
 
 
-async def upload(api: Api, place: Place, file: Upload) -> None:
+async def upload(api: Api, place: ConversationRef, file: Upload) -> None:
     doing, data = "take a file", file.text.encode()
     slot = await api.call(doing, api.client.files_getUploadURLExternal(filename=file.name, length=len(data)))
     with reaching(doing):

@@ -4,7 +4,7 @@ import re
 import time
 from typing import Literal
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.text.plain import storable
 from bot.chat.events import Click, Command, File, Message, Person
 from bot.platforms.slack.api import Identity, Json
@@ -32,9 +32,9 @@ _SENTENCE_OPENER = re.compile(
 )
 
 
-def place_of(me: Identity, channel: str, thread: str = "") -> Place:
+def place_of(me: Identity, channel: str, thread: str = "") -> ConversationRef:
     """The workspace is the token's. A payload's own team may be a guest's, an organisation's or null."""
-    return Place("slack", me.team, channel, thread)
+    return ConversationRef("slack", me.team, channel, thread)
 
 
 def is_timestamp(text: str) -> bool:
@@ -46,7 +46,7 @@ def is_human(post: Json) -> bool:
     return has_author and post.get("subtype") in _HUMAN_SUBTYPES and not post.get("bot_id")
 
 
-def reply_place(me: Identity, channel: str, post: Json) -> Place:
+def reply_place(me: Identity, channel: str, post: Json) -> ConversationRef:
     thread = post.get("thread_ts") or ("" if _is_direct(channel) else post["ts"])
     return place_of(me, channel, thread)
 

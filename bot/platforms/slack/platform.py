@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 from agent.core.errors import UsageError
 from agent.core.findings import Finding
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.settings import Settings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
@@ -38,23 +38,23 @@ class SlackPlatform:
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
 
-    async def send(self, place: Place, part: Post, key: str) -> str:
+    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         return await self._poster.send(place, part, key)
 
-    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
         return await self._poster.find(place, part, key, since)
 
-    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
         await self._poster.edit(place, message_id, part)
 
-    async def delete(self, place: Place, message_id: str) -> None:
+    async def delete(self, place: ConversationRef, message_id: str) -> None:
         await self._poster.delete(place, message_id)
 
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         await responses.respond(self.api, response, part, private=private)
 
     @asynccontextmanager
-    async def working(self, place: Place, message_id: str) -> AsyncIterator[None]:
+    async def working(self, place: ConversationRef, message_id: str) -> AsyncIterator[None]:
         finished = asyncio.Event()
         if is_timestamp(message_id):
             self.api.in_background(self._react(place.channel, message_id, finished))
@@ -63,7 +63,7 @@ class SlackPlatform:
         finally:
             finished.set()
 
-    async def link(self, place: Place) -> str | None:
+    async def link(self, place: ConversationRef) -> str | None:
         channel = f"{self.me.url.rstrip('/')}/archives/{place.channel}"
         if not is_timestamp(place.thread):
             return channel
@@ -73,18 +73,18 @@ class SlackPlatform:
         except (Refused, TryAgain):
             return f"{channel}/p{place.thread.replace('.', '')}"
 
-    async def locate(self, channel: str) -> Place:
+    async def locate(self, channel: str) -> ConversationRef:
         return place_of(self.me, channel)
 
-    async def direct(self, person: Person) -> Place:
+    async def direct(self, person: Person) -> ConversationRef:
         reply = await self.api.call("open a direct message", self.api.client.conversations_open(users=person.id))
         return place_of(self.me, reply["channel"]["id"])
 
-    async def is_secluded(self, place: Place) -> bool:
+    async def is_secluded(self, place: ConversationRef) -> bool:
         """Whoever reads a Slack channel reads its threads."""
         return False
 
-    async def history(self, place: Place, before: str, limit: int) -> list[Message]:
+    async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         doing, client = f"read {place.channel}", self.api.client
         latest = before if is_timestamp(before) else None
         if limit <= 0 or (place.thread and not is_timestamp(place.thread)):
@@ -107,7 +107,7 @@ class SlackPlatform:
     async def display_name(self, person: Person) -> str:
         return await self._directory.display_name(person)
 
-    async def is_internal(self, place: Place, person: Person, *, direct: bool) -> bool:
+    async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         return await self._directory.is_internal(place, person, direct=direct)
 
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:

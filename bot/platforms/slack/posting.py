@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import TypeVar
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.platform import Gone, Refused
 from bot.chat.posts import Post, Upload
 from bot.platforms.slack import files
@@ -62,7 +62,7 @@ class Poster:
         self._api = api
         self._me = me
 
-    async def send(self, place: Place, part: Post, key: str) -> str:
+    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         if place.thread and not is_timestamp(place.thread):
             raise Refused("That conversation has no thread in Slack. Answer through its command instead.")
         if part.upload is None or not part.upload.text:
@@ -73,7 +73,7 @@ class Poster:
             await self._send_file(place, part.upload, key, sent)
         return message_id
 
-    async def find(self, place: Place, part: Post, key: str, since: float) -> str | None:
+    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
         try:
             sent = await self._sent(place, since - CLOCK_SKEW_SECONDS)
         except Gone:
@@ -83,7 +83,7 @@ class Poster:
             return None
         return message_id
 
-    async def edit(self, place: Place, message_id: str, part: Post) -> None:
+    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
         """A part that went as several pieces is rewritten over all of them, so that no old words stay."""
         try:
             pieces = [await lay_out(rich, part, place.thread)]
@@ -104,16 +104,16 @@ class Poster:
                 else:
                     await self._delete(place, earlier_id)
 
-    async def delete(self, place: Place, message_id: str) -> None:
+    async def delete(self, place: ConversationRef, message_id: str) -> None:
         """Only an edit's reply tells of earlier pieces, so the message is blanked first."""
         await self.edit(place, message_id, Post(""))
         await self._delete(place, message_id)
 
-    async def _delete(self, place: Place, message_id: str) -> None:
+    async def _delete(self, place: ConversationRef, message_id: str) -> None:
         request = self._api.client.chat_delete(channel=place.channel, ts=message_id)
         await self._api.call(f"delete a message in {place.channel}", request)
 
-    async def _send_words(self, place: Place, part: Post, key: str) -> str:
+    async def _send_words(self, place: ConversationRef, part: Post, key: str) -> str:
         try:
             return await self._post(place, await lay_out(rich, part, place.thread), key)
         except LayoutRefused as refusal:
@@ -127,7 +127,7 @@ class Poster:
         # The key itself goes on the last piece, so `find` reports only a whole part.
         return await with_or_without_buttons(lambda message: self._post(place, message, key, earlier), last)
 
-    async def _send_file(self, place: Place, file: Upload, key: str, sent: Sent) -> None:
+    async def _send_file(self, place: ConversationRef, file: Upload, key: str, sent: Sent) -> None:
         try:
             await files.upload(self._api, place, file)
         except Refused as refusal:
@@ -136,7 +136,7 @@ class Poster:
                 if f"{key}/file{n}" not in sent.ids:
                     await self._send_words(place, part, f"{key}/file{n}")
 
-    async def _post(self, place: Place, message: Json, key: str, earlier: Sequence[str] = ()) -> str:
+    async def _post(self, place: ConversationRef, message: Json, key: str, earlier: Sequence[str] = ()) -> str:
         payload = {"key": key, "earlier": " ".join(earlier)} if earlier else {"key": key}
         request = self._api.client.chat_postMessage(
             channel=place.channel,
@@ -149,22 +149,22 @@ class Poster:
         )
         return str((await self._api.call(f"post in {place.channel}", request))["ts"])
 
-    async def _update(self, place: Place, message_id: str, message: Json) -> list[str]:
+    async def _update(self, place: ConversationRef, message_id: str, message: Json) -> list[str]:
         """Returns the ids of the pieces that went before this message."""
         request = self._api.client.chat_update(channel=place.channel, ts=message_id, **message)
         reply = await self._api.call(f"edit a message in {place.channel}", request)
         return str(_mark(reply.get("message") or {}).get("earlier", "")).split()
 
-    async def _update_plainly(self, place: Place, message_id: str, message: Json) -> list[str]:
+    async def _update_plainly(self, place: ConversationRef, message_id: str, message: Json) -> list[str]:
         return await with_or_without_buttons(lambda plainer: self._update(place, message_id, plainer), message)
 
-    async def _sent_lately(self, place: Place) -> Sent:
+    async def _sent_lately(self, place: ConversationRef) -> Sent:
         try:
             return await self._sent(place, time.time() - RESUME_SECONDS)
         except Refused:  # Being unable to read is no reason to stay silent.
             return Sent({}, [])
 
-    async def _sent(self, place: Place, since: float) -> Sent:
+    async def _sent(self, place: ConversationRef, since: float) -> Sent:
         client = self._api.client
         method = client.conversations_replies if place.thread else client.conversations_history
         thread = {"ts": place.thread} if place.thread else {}

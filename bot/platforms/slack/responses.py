@@ -20,7 +20,7 @@ async def respond(api: Api, response: str, part: Post, *, private: bool) -> None
     await _write(lambda message: _post_to(api, url, message | {"response_type": audience}), part, "")
 
 
-async def whisper(api: Api, click: Click, post: Post) -> None:
+async def post_ephemeral(api: Api, click: Click, post: Post) -> None:
     """Beside the button, for whoever pressed it. The response URL serves where the bot is no member."""
     place = click.place
 

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.support.tickets.store import find_tickets
 from tests.standins.model import Error, Raw, decides, faithful, hang, writes
@@ -14,7 +14,7 @@ THIRTY = ("A closed period can be reopened for 30 days.", "reopened for 30 days"
 KEPT = ("Payslips are kept for 10 years.", "10 years")
 MILEAGE = ("Travel in your own car is repaid at 0.30 euros a kilometre.", "0.30 euros")
 UNKNOWN = "Can Ledgerly file my VAT return in Portugal?"
-CHANNEL = Place("slack", "T1", "C1", "1.0")
+CHANNEL = ConversationRef("slack", "T1", "C1", "1.0")
 
 
 def offered(call):
@@ -198,7 +198,9 @@ async def test_a_hand_over_in_a_language_with_no_catalogue_is_translated_and_kee
     german = "Ich habe Ticket 1 eröffnet."
     model.script("Translation", {"text": german}, {"text": "Ich habe Ticket 77 eröffnet."}, Error(503))
     for number, ending in enumerate([german, say("handover.opened", number=2), say("handover.opened", number=3)]):
-        reply = await agent.ask("Kann ich meine Steuer erklären?", place=Place("slack", "T1", "C1", str(number)))
+        reply = await agent.ask(
+            "Kann ich meine Steuer erklären?", place=ConversationRef("slack", "T1", "C1", str(number))
+        )
         assert reply.text == f"{missing} {ending}"
     assert [call.body["model"] for call in model.calls[:2]] == ["big", "small"]
     assert "German" in model.calls[1].prompt
@@ -234,7 +236,7 @@ async def test_unprompted_it_speaks_only_with_a_full_answer(start_agent, model):
 async def test_the_operators_instructions_reach_the_model_and_a_channels_only_from_there(start_agent, model):
     agent = await start_agent(instructions="Call it Ledgerly Cloud.", channels={"C1": {"instructions": "Be formal."}})
     await agent.ask(REOPEN, place=CHANNEL)
-    await agent.ask(REOPEN, place=Place("slack", "T1", "C2", "1.0"))
+    await agent.ask(REOPEN, place=ConversationRef("slack", "T1", "C2", "1.0"))
     here, elsewhere = (call.body["messages"][0]["content"] for call in model.calls)
     assert "Call it Ledgerly Cloud.\nBe formal." in here
     assert "Ledgerly Cloud" in elsewhere and "Be formal." not in elsewhere

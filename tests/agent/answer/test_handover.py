@@ -1,13 +1,13 @@
 import pytest
 
-from agent.core.request import Place, Said
+from agent.core.request import ChatMessage, ConversationRef
 from agent.error_codes import catalogue as codes
 from agent.error_codes.catalogue import Entry
 from agent.support.tickets.store import find_tickets
 from tests.standins.model import Error, decides, writes
 
 UNKNOWN = "Can Ledgerly file my VAT return in Portugal?"
-CHANNEL = Place("slack", "T1", "C1", "1.0")
+CHANNEL = ConversationRef("slack", "T1", "C1", "1.0")
 
 
 async def tickets(agent):
@@ -117,7 +117,7 @@ async def test_a_summary_holds_what_others_said_and_nothing_the_model_made_up(st
     model.script("Decision", decides("summarise"))
     model.script("Summary", {"points": ["The refund of 900 euros was approved."]})
     reply = await (await start_agent(docs=None)).ask(
-        "summarise this thread", history=(Said("user", "Exports fail since Monday.", "Ada"),)
+        "summarise this thread", history=(ChatMessage("user", "Exports fail since Monday.", "Ada"),)
     )
     assert "Ada: Exports fail since Monday." in reply.text
     assert "900" not in reply.text
@@ -125,7 +125,9 @@ async def test_a_summary_holds_what_others_said_and_nothing_the_model_made_up(st
 
 async def test_a_model_that_has_just_failed_is_not_asked_for_the_summary(start_agent, model):
     model.script("Decision", Error(400))
-    reply = await (await start_agent(docs=None)).ask("summarise this thread", history=(Said("user", "Exports fail."),))
+    reply = await (await start_agent(docs=None)).ask(
+        "summarise this thread", history=(ChatMessage("user", "Exports fail."),)
+    )
     assert ("Exports fail." in reply.text, reply.model_calls) == (True, 1)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 
 REOPEN = "Can I reopen a closed period?"
@@ -115,5 +115,5 @@ async def test_the_note_about_a_missing_model_is_for_the_terminal_alone(start_ag
     agent = await start_agent()
     assert say("answer.model_none") in (await agent.ask(REOPEN)).note
     for platform in ("slack", "discord"):
-        reply = await agent.ask(REOPEN, place=Place(platform, "W1", "C1", "1"))
+        reply = await agent.ask(REOPEN, place=ConversationRef(platform, "W1", "C1", "1"))
         assert (reply.kind, reply.note, "model" in reply.text) == ("answer", None, False)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.tools.web_query import web_query
 from tests.standins.model import decides, faithful, writes
@@ -73,7 +73,7 @@ async def test_direct_messages_and_switched_off_channels_never_reach_the_web(sta
     agent = await start_agent(channels={"C1": {"web": False}})
     for quote_only in (False, True):
         await agent.ask(QUESTION, private=True, quote_only=quote_only)
-        await agent.ask(QUESTION, place=Place("slack", "T1", "C1", "1.0"), quote_only=quote_only)
+        await agent.ask(QUESTION, place=ConversationRef("slack", "T1", "C1", "1.0"), quote_only=quote_only)
     assert web.searches == []
 
 

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 
 import agent as agent_package
 from agent.conversations.threads import thread_for
-from agent.core.request import Attachment, Place, Request, Said
+from agent.core.request import Attachment, ChatMessage, ConversationRef, Request
 from agent.graph.turn import give_up, take_turn
 from agent.messages import catalogue, languages
 from agent.storage.checkpoints import SERIALISER
@@ -107,7 +107,7 @@ async def test_an_empty_or_endless_question_is_refused_politely(start_agent, tex
 
 
 async def test_a_bare_mention_answers_what_was_asked_before_it(start_agent):
-    reply = await (await start_agent()).ask("", history=(Said("user", REOPEN, "Ada"),))
+    reply = await (await start_agent()).ask("", history=(ChatMessage("user", REOPEN, "Ada"),))
     assert "30 days" in reply.text
 
 
@@ -126,7 +126,7 @@ async def test_giving_up_opens_one_ticket_however_often_it_is_tried(start_agent)
 
 
 async def test_a_direct_conversation_ends_when_it_has_been_idle(db):
-    place = Place("slack", "T1", "D1")
+    place = ConversationRef("slack", "T1", "D1")
     ids = [
         await db.write(thread_for, place, "u", private=True, idle_seconds=100, now=now)
         for now in (0, 90, 180, 300, 310)

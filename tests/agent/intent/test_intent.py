@@ -1,6 +1,6 @@
 import pytest
 
-from agent.intent import Intent, Reading, Triage, is_stop, unmistakable, workflow_prefix
+from agent.intent import Intent, IntentReader, Reading, is_stop, unmistakable, workflow_prefix
 from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
@@ -9,7 +9,7 @@ from benchmarks.triage import Unreachable, is_searched, measure
 
 @pytest.fixture
 def triage():
-    return Triage(Embedder.from_settings(load_settings()))
+    return IntentReader(Embedder.from_settings(load_settings()))
 
 
 async def test_wordings_that_it_was_not_built_from_are_mostly_right_and_questions_are_searched(triage):
@@ -68,7 +68,7 @@ async def test_research_keeps_only_its_topic(triage):
 
 async def test_plain_forms_need_no_embedder_and_the_rest_outlive_its_failure():
     model = Unreachable()
-    triage = Triage(Embedder("unreachable", model))
+    triage = IntentReader(Embedder("unreachable", model))
     assert [(await triage.read(text)).intent for text in ("Thanks!!", "SOURCE?", "bonjour", "상담원 연결")] == [
         Intent.THANKS,
         Intent.SOURCES,
@@ -84,7 +84,7 @@ async def test_a_later_start_does_not_embed_the_examples_again(triage, monkeypat
     embedder, asked = Embedder.from_settings(load_settings()), []
     embed = embedder.embed_queries
     monkeypatch.setattr(embedder, "embed_queries", lambda texts: asked.extend(texts) or embed(texts))
-    await Triage(embedder).read("How is the second start paid for?")
+    await IntentReader(embedder).read("How is the second start paid for?")
     assert len(asked) == 2
 
 

@@ -1,13 +1,13 @@
 import asyncio
 
 from agent.core.reply import Reply
-from agent.core.request import Place, Request
+from agent.core.request import ConversationRef, Request
 from agent.limits import budgets
 from agent.limits.allowances import DAY
 from agent.limits.questions import count_question
 from agent.settings import load_settings
 
-HERE = Place("slack", "T", "C")
+HERE = ConversationRef("slack", "T", "C")
 
 
 def ask(connection, settings, people, now=0, place=HERE):
@@ -21,7 +21,7 @@ async def test_the_defaults_let_a_person_ask_dozens_and_a_workspace_hundreds_at_
 async def test_an_allowance_comes_back_evenly_and_a_flood_uses_up_only_its_own(db):
     settings = load_settings(user_questions_per_hour=2, workspace_questions_per_hour=3)
     assert await db.write(ask, settings, "aaaabc") == [None, None, "user", "user", None, "workspace"]
-    assert await db.write(ask, settings, "c", place=Place("slack", "T2", "C")) == [None]
+    assert await db.write(ask, settings, "c", place=ConversationRef("slack", "T2", "C")) == [None]
     assert await db.write(ask, settings, "a", now=1799) == ["user"]
     assert await db.write(ask, settings, "aa", now=1800) == [None, "user"]
 

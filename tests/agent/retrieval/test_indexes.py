@@ -14,7 +14,7 @@ from agent.knowledge.sync import embed_missing, put_document, remove_document
 from agent.providers.embeddings import Embedder
 from agent.retrieval import retriever
 from agent.retrieval.index import indexes
-from agent.retrieval.retriever import open_library
+from agent.retrieval.retriever import open_retriever
 from agent.settings import load_settings
 from agent.storage import open_database
 from tests.standins.embeddings import EmbeddingServer
@@ -32,8 +32,8 @@ async def server():
 class Process:
     """What one searching process holds."""
 
-    def __init__(self, db, embedder, library):
-        self.db, self.embedder, self.library = db, embedder, library
+    def __init__(self, db, embedder, retriever):
+        self.db, self.embedder, self.retriever = db, embedder, retriever
 
     async def put(self, document, text, *, collection="default", embed=True):
         where = {"collection": collection, "source": "notes", "document": document}
@@ -42,15 +42,15 @@ class Process:
             await embed_missing(self.db, self.embedder)
 
     async def finds(self, text, **options):
-        return [passage.document for passage in (await self.library.search(text, **options)).passages]
+        return [passage.document for passage in (await self.retriever.search(text, **options)).passages]
 
 
 @asynccontextmanager
 async def process(**overrides):
     settings = load_settings(**overrides)
     embedder = Embedder.from_settings(settings)
-    async with open_database(settings) as db, open_library(settings, db, embedder) as library:
-        yield Process(db, embedder, library)
+    async with open_database(settings) as db, open_retriever(settings, db, embedder) as retriever:
+        yield Process(db, embedder, retriever)
 
 
 async def test_a_running_search_sees_what_another_process_ingests_b19(server, footnote, tmp_path):
@@ -70,7 +70,7 @@ async def test_each_process_has_a_folder_of_its_own_and_follows_changes(server, 
         assert await one.finds(BY_MEANING) == await two.finds(BY_MEANING) == ["travel", "food"]
         await two.put("food", "Dinner is free.")
         await two.db.write(remove_document, collection="default", source="notes", document="travel")
-        assert [passage.text for passage in (await one.library.search("car lunch")).passages] == ["Dinner is free."]
+        assert [passage.text for passage in (await one.retriever.search("car lunch")).passages] == ["Dinner is free."]
     async with process(**server.settings()) as later:
         assert await later.finds(BY_MEANING) == ["food"]
     assert sorted(folder.name for folder in (home / "indexes").iterdir()) == ["1", "2"]
@@ -97,7 +97,7 @@ def delete_vectors(folder):
 async def test_damaged_indexes_are_rebuilt_without_embedding(server, home, damage):
     async with process(**server.settings()) as bot:
         await bot.put("travel", "Your car is insured.")
-        await bot.library.ready()
+        await bot.retriever.ready()
     damage(home / "indexes")
     async with process(**server.settings()) as bot:
         assert await bot.finds(BY_MEANING) == ["travel"]
@@ -109,7 +109,7 @@ async def test_damaged_indexes_are_rebuilt_without_embedding(server, home, damag
 async def test_the_folder_can_be_deleted_under_a_running_process(server, home):
     async with process(**server.settings()) as bot:
         await bot.put("travel", "Your car is insured.")
-        await bot.library.ready()
+        await bot.retriever.ready()
         shutil.rmtree(home / "indexes")
         await bot.put("food", "Lunch is free.")
         assert await bot.finds(BY_MEANING) == ["travel", "food"]
@@ -118,7 +118,7 @@ async def test_the_folder_can_be_deleted_under_a_running_process(server, home):
 async def test_indexes_of_a_replaced_database_are_not_trusted(server, home):
     async with process(**server.settings()) as bot:
         await bot.put("food", "Lunch is free.")
-        await bot.library.ready()
+        await bot.retriever.ready()
     for file in home.glob("footnote.db*"):
         file.unlink()
     async with process(**server.settings()) as bot:
@@ -129,19 +129,19 @@ async def test_indexes_of_a_replaced_database_are_not_trusted(server, home):
 async def test_a_new_model_never_meets_the_old_vectors(server):
     async with process(**server.settings()) as bot:
         await bot.put("travel", "Your car is insured.")
-        await bot.library.ready()
+        await bot.retriever.ready()
     async with process(**server.settings("other-embed")) as bot:
         assert await bot.finds(BY_MEANING) == []
         assert await bot.finds("insured") == ["travel"]
-        assert (await bot.library.check()).state == "warning"
+        assert (await bot.retriever.check()).state == "warning"
         await embed_missing(bot.db, bot.embedder)
         assert await bot.finds(BY_MEANING) == ["travel"]
-        assert (await bot.library.check()).state == "ok"
+        assert (await bot.retriever.check()).state == "ok"
 
 
-@pytest.mark.parametrize("small_shelf", [retriever.SMALL_SHELF, 0], ids=["measured whole", "filtered by Chroma"])
+@pytest.mark.parametrize("small_shelf", [retriever.SMALL_COLLECTION, 0], ids=["measured whole", "filtered by Chroma"])
 async def test_a_collection_is_found_behind_a_larger_forbidden_one(server, monkeypatch, small_shelf):
-    monkeypatch.setattr(retriever, "SMALL_SHELF", small_shelf)
+    monkeypatch.setattr(retriever, "SMALL_COLLECTION", small_shelf)
     async with process(**server.settings()) as bot:
         for number in range(45):
             await bot.put(f"secret-{number}", f"Car model{number}.", collection="secret", embed=False)
@@ -186,7 +186,7 @@ async def test_processes_share_a_chroma_server_and_outlive_it(server, tmp_path, 
             assert await one.finds(BY_MEANING) == await two.finds(BY_MEANING) == ["travel"]
             assert not list(home.glob("indexes/*/vectors"))
         assert await one.finds("insured") == ["travel"]
-        finding = await one.library.check()
+        finding = await one.retriever.check()
         assert finding.state == "failed"
         assert "CHROMA_URL" in finding.detail
         async with chroma_run(tmp_path / "empty", port):

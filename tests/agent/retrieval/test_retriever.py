@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from agent.core.evidence import Passage
-from agent.core.request import Said
+from agent.core.request import ChatMessage
 from agent.knowledge.sync import embed_missing, ingest
 from agent.providers.embeddings import Embedder
-from agent.retrieval.retriever import open_library
+from agent.retrieval.retriever import open_retriever
 from agent.settings import load_settings
 from agent.settings.ingest import Source
 from agent.storage import open_database
@@ -17,21 +17,21 @@ from agent.storage import open_database
 HANDBOOK = Path(__file__).parents[3] / "examples" / "handbook"
 ANSWER = 0.5
 MACOS = (
-    Said("user", "How do I install the desktop agent on macOS?"),
-    Said("assistant", "Install the agent with Homebrew, then sign in: brew install ledgerly-agent"),
+    ChatMessage("user", "How do I install the desktop agent on macOS?"),
+    ChatMessage("assistant", "Install the agent with Homebrew, then sign in: brew install ledgerly-agent"),
 )
 
 
 @asynccontextmanager
-async def library_of(*sources, embed=True, **overrides):
+async def retriever_of(*sources, embed=True, **overrides):
     settings = load_settings(**overrides)
     embedder = Embedder.from_settings(settings)
-    async with open_database(settings) as db, open_library(settings, db, embedder) as library:
+    async with open_database(settings) as db, open_retriever(settings, db, embedder) as retriever:
         for source in sources:
             assert not (await ingest(db, settings, source)).problems
         if embed:
             await embed_missing(db, embedder)
-        yield library
+        yield retriever
 
 
 def folder(name, **documents):
@@ -41,16 +41,16 @@ def folder(name, **documents):
     return name
 
 
-async def answering(library, question, **options):
+async def answering(retriever, question, **options):
     """Where the answer would come from, or None when there would be none."""
-    found = await library.search(question, **options)
+    found = await retriever.search(question, **options)
     if found.confidence < ANSWER:
         return None
     return found.passages[0].section.rpartition(" › ")[2] or found.passages[0].document
 
 
-async def answers(library, questions, **options):
-    return {question: await answering(library, question, **options) for question in questions}
+async def answers(retriever, questions, **options):
+    return {question: await answering(retriever, question, **options) for question in questions}
 
 
 async def test_the_handbook_answers_what_it_covers_and_nothing_else():
@@ -67,8 +67,8 @@ async def test_the_handbook_answers_what_it_covers_and_nothing_else():
         "We were debited twice this month, why?": None,
         "What is the capital of Australia?": None,
     }
-    async with library_of(str(HANDBOOK)) as library:
-        assert await answers(library, expected) == expected
+    async with retriever_of(str(HANDBOOK)) as retriever:
+        assert await answers(retriever, expected) == expected
 
 
 async def test_a_follow_up_finds_its_subject_and_a_new_topic_is_not_dragged_back():
@@ -79,11 +79,11 @@ async def test_a_follow_up_finds_its_subject_and_a_new_topic_is_not_dragged_back
         "What about refunds?": "Refunds",
         "How do I set up a pension contribution?": None,
     }
-    async with library_of(str(HANDBOOK)) as library:
-        assert await answers(library, expected, history=MACOS) == expected
+    async with retriever_of(str(HANDBOOK)) as retriever:
+        assert await answers(retriever, expected, history=MACOS) == expected
         for subject, section in (("create an API key", "API keys"), ("invite a colleague", "Inviting a colleague")):
-            history = [Said("user", f"How do I {subject}?")]
-            assert await answering(library, "when does it expire?", history=history) == section
+            history = [ChatMessage("user", f"How do I {subject}?")]
+            assert await answering(retriever, "when does it expire?", history=history) == section
 
 
 async def test_two_one_line_documents_are_enough():
@@ -94,16 +94,16 @@ async def test_two_one_line_documents_are_enough():
         "When does the canteen open?": None,
         "How do I reset my email password?": None,
     }
-    async with library_of(notes) as library:
-        assert await answers(library, expected) == expected
+    async with retriever_of(notes) as retriever:
+        assert await answers(retriever, expected) == expected
 
 
 async def test_an_identifier_finds_itself_and_not_its_neighbour():
     names = ["max_wal_size", "min_wal_size", "--no-header", "--header", "ERR-PAIE-042", "ERR-PAIE-024", "ERR-PAIE-0420"]
     documents = {f"d{n}": f"`{name}` is explained in this part of the reference." for n, name in enumerate(names)}
-    async with library_of(folder("reference", **documents)) as library:
+    async with retriever_of(folder("reference", **documents)) as retriever:
         for number, name in enumerate(names):
-            assert (await library.search(f"What is {name.lower()}?")).passages[0].document == f"d{number}.md"
+            assert (await retriever.search(f"What is {name.lower()}?")).passages[0].document == f"d{number}.md"
 
 
 async def test_korean_japanese_and_accented_text_is_found_and_graded():
@@ -123,23 +123,23 @@ async def test_korean_japanese_and_accented_text_is_found_and_graded():
         "駐車場はどこにありますか？": None,
         "comment cloturer une periode ?": "fr.md",
     }
-    async with library_of(documents) as library:
-        assert await answers(library, expected) == expected
+    async with retriever_of(documents) as retriever:
+        assert await answers(retriever, expected) == expected
 
 
 async def test_keywords_answer_until_the_vectors_are_there():
     expected = {"How do I close a month?": "Closing a month", "How do I enable dark mode?": None}
-    async with library_of(str(HANDBOOK), embed=False) as library:
-        assert await answers(library, expected) == expected
-        assert await answering(library, "and on Windows?", history=MACOS) == "On Windows"
+    async with retriever_of(str(HANDBOOK), embed=False) as retriever:
+        assert await answers(retriever, expected) == expected
+        assert await answering(retriever, "and on Windows?", history=MACOS) == "On Windows"
 
 
 async def test_keywords_answer_when_no_model_can_be_loaded(tmp_path):
     expected = {"How do I close a month?": "Closing a month", "How do I enable dark mode?": None}
     missing = dict.fromkeys(["embedding_model", "reranker_model"], str(tmp_path))
-    async with library_of(str(HANDBOOK), embed=False, **missing) as library:
-        assert await answers(library, expected) == expected
-        assert (await library.check()).state == "failed"
+    async with retriever_of(str(HANDBOOK), embed=False, **missing) as retriever:
+        assert await answers(retriever, expected) == expected
+        assert (await retriever.check()).state == "failed"
 
 
 async def test_the_current_edition_answers_unless_the_asker_names_another():
@@ -150,30 +150,33 @@ async def test_the_current_edition_answers_unless_the_asker_names_another():
     sources = [Source(location=old, edition="2025 policy"), Source(location=new, edition="2026 policy")]
 
     async def edition(question, **options):
-        found = await library.search(question, **options)
+        found = await retriever.search(question, **options)
         assert found.confidence >= ANSWER
         return found.passages[0].edition
 
-    async with library_of(*sources) as library:
+    async with retriever_of(*sources) as retriever:
         assert await edition("How many days of annual leave do staff get?") == "2026 policy"
         assert await edition("How many days of annual leave in the 2025 policy?") == "2025 policy"
-        assert await edition("How long is annual leave?", history=[Said("user", "I ask about 2025")]) == "2025 policy"
+        assert (
+            await edition("How long is annual leave?", history=[ChatMessage("user", "I ask about 2025")])
+            == "2025 policy"
+        )
         assert await edition("Where are bikes lent?") == "2025 policy"
 
 
 async def test_excluded_passages_make_way_for_others():
-    async with library_of(str(HANDBOOK)) as library:
-        first, second = (await library.search("How do I close a month?", limit=2)).passages
+    async with retriever_of(str(HANDBOOK)) as retriever:
+        first, second = (await retriever.search("How do I close a month?", limit=2)).passages
         assert 1 >= first.score > second.score > 0
-        again = await library.search("How do I close a month?", exclude=[first.id])
+        again = await retriever.search("How do I close a month?", exclude=[first.id])
         assert again.passages
         assert first.id not in [passage.id for passage in again.passages]
 
 
 @pytest.mark.parametrize("text", ["", "???", "\x00\ud800", 'AND OR "( title:*', "word " * 4000])
 async def test_any_text_can_be_searched(text):
-    async with library_of(folder("notes", wifi="The guest wifi password is tulip42.")) as library:
-        assert (await library.search(text, history=[Said("user", text)])).confidence < ANSWER
+    async with retriever_of(folder("notes", wifi="The guest wifi password is tulip42.")) as retriever:
+        assert (await retriever.search(text, history=[ChatMessage("user", text)])).confidence < ANSWER
 
 
 async def test_passages_from_outside_are_ranked_and_graded():
@@ -183,18 +186,18 @@ async def test_passages_from_outside_are_ranked_and_graded():
         "You can undo your last git commit with git reset --soft HEAD~1.",
     ]
     passages = [Passage(f"web-{n}", f"https://example.com/{n}", "", text, origin="web") for n, text in enumerate(texts)]
-    async with library_of() as library:
-        found = await library.rank("How do I undo my last git commit?", passages)
+    async with retriever_of() as retriever:
+        found = await retriever.rank("How do I undo my last git commit?", passages)
         assert found.confidence >= ANSWER
         assert [passage.id for passage in found.passages][-1] == "web-0"
-        assert (await library.rank("How do I renew a passport?", passages)).confidence < ANSWER
-        assert (await library.search("anything")).passages == ()
+        assert (await retriever.rank("How do I renew a passport?", passages)).confidence < ANSWER
+        assert (await retriever.search("anything")).passages == ()
 
 
 async def test_words_are_found_in_a_files_name_written_apart_or_by_their_short_name():
     fillers = {f"note{number}": f"Tallybook lists entry {number}." for number in range(10)}
     pages = {"backup-dump": "Run the dump tool each night.", "returns": "Send the parcel back."}
-    async with library_of(folder("docs", **pages, **fillers), embed=False) as library:
-        assert (await library.search("How do I back up?")).passages[0].document == "backup-dump.md"
-        named, unknown = [await library.examine(f"Which entry is listed in {name}?") for name in ("Tally", "Xerox")]
+    async with retriever_of(folder("docs", **pages, **fillers), embed=False) as retriever:
+        assert (await retriever.search("How do I back up?")).passages[0].document == "backup-dump.md"
+        named, unknown = [await retriever.examine(f"Which entry is listed in {name}?") for name in ("Tally", "Xerox")]
         assert named.signals["unknown_names"] == 0 < unknown.signals["unknown_names"]

@@ -14,13 +14,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from agent.core.errors import FootnoteError
-from agent.core.request import Place, Request
+from agent.core.request import ConversationRef, Request
 from agent.graph.turn import take_turn
 from agent.runtime.services import open_services
 from agent.settings import load_settings
 from agent.storage import copying, open_database
 from agent.storage.database import Database
-from agent.storage.locks import open_presence
+from agent.storage.locks import open_heartbeat
 from agent.storage.tables import schema
 from agent.storage.tables.support import tickets
 from tests.asking import Agent
@@ -54,13 +54,13 @@ async def assert_the_fixtures_threads_go_on():
     async with open_services(load_settings()) as services:
 
         async def ask(text, thread):
-            place = Place("terminal", "", "", thread)
+            place = ConversationRef("terminal", "", "", thread)
             return await take_turn(services, Request(text, text, place.key, place))
 
         [cited] = (await ask("Where did you get that?", "answered")).citations
         assert (cited.document, cited.changed) == ("payroll.md", False)
         assert "30 days" in (await ask("Can I reopen a closed period?", "answered")).text
-        assert (await services.library.check()).state == "ok"
+        assert (await services.retriever.check()).state == "ok"
         assert (await ask("I want to talk to a person", "ticket")).ticket == 1
         async with services.checkpoints.saver() as saver:
             remembered = await saver.aget({"configurable": {"thread_id": "terminal:::answered"}})
@@ -110,7 +110,7 @@ async def test_a_copy_is_refused_while_either_side_is_in_use_and_can_follow_one_
 ):
     unpack(releases()[-1], home)
     url = postgres.new_database()
-    async with open_database(load_settings()) as db, open_presence(db, "run"):
+    async with open_database(load_settings()) as db, open_heartbeat(db, "run"):
         with pytest.raises(FootnoteError, match="Stop it"):
             await copy(url)
 
@@ -148,7 +148,7 @@ async def test_the_documented_backup_of_sqlite_restores(home, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     unpack(releases()[-1], home)
     async with open_services(load_settings()) as services:  # while it runs
-        await services.library.ready()
+        await services.retriever.ready()
         await run_documented("Back up SQLite")
         await services.db.write(lambda connection: connection.execute(sa.text("DELETE FROM threads")))
         await services.checkpoints.delete("terminal:::answered")

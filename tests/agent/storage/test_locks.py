@@ -2,7 +2,7 @@ import asyncio
 import socket
 
 from agent.storage import locks
-from agent.storage.locks import living, open_presence
+from agent.storage.locks import living, open_heartbeat
 from agent.storage.tables.conversations import locks as lock_rows
 from agent.storage.tables.conversations import processes
 
@@ -10,15 +10,15 @@ from agent.storage.tables.conversations import processes
 async def test_a_lock_admits_one_at_a_time_across_and_within_processes(db):
     inside, most = 0, 0
 
-    async def enter(presence):
+    async def enter(heartbeat):
         nonlocal inside, most
-        async with presence.lock("thread"):
+        async with heartbeat.lock("thread"):
             most = max(most, inside := inside + 1)
             await db.read(living)
             inside -= 1
 
-    async with open_presence(db, "worker") as one, open_presence(db, "worker") as other:
-        await asyncio.gather(*(enter(presence) for presence in (one, other) * 4))
+    async with open_heartbeat(db, "worker") as one, open_heartbeat(db, "worker") as other:
+        await asyncio.gather(*(enter(heartbeat) for heartbeat in (one, other) * 4))
     assert most == 1
     assert await db.read(living) == {}
 
@@ -26,7 +26,7 @@ async def test_a_lock_admits_one_at_a_time_across_and_within_processes(db):
 async def test_a_silent_process_loses_its_locks_and_learns_of_it(db, monkeypatch):
     monkeypatch.setattr(locks, "BEAT_SECONDS", 3600)
     monkeypatch.setattr(locks, "SILENCE_SECONDS", 7200)
-    async with open_presence(db, "worker") as frozen, open_presence(db, "worker") as peer, frozen.lock("thread"):
+    async with open_heartbeat(db, "worker") as frozen, open_heartbeat(db, "worker") as peer, frozen.lock("thread"):
         long_ago = processes.update().where(processes.c.id == frozen.id).values(beat_at=0)
         await db.write(lambda connection: connection.execute(long_ago))
         await peer.beat()
@@ -43,5 +43,5 @@ async def test_a_killed_neighbour_is_known_to_be_dead_at_once(db, home):
     await db.write(leave_rows)
     (folder := home / "processes" / socket.gethostname()).mkdir(parents=True)
     (folder / "killed").touch()
-    async with open_presence(db, "run") as presence, presence.lock("thread"):
-        assert await db.read(living) == {presence.id: "run"}
+    async with open_heartbeat(db, "run") as heartbeat, heartbeat.lock("thread"):
+        assert await db.read(living) == {heartbeat.id: "run"}

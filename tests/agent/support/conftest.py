@@ -5,13 +5,13 @@ import pytest
 from agent.conversations.threads import thread_for
 from agent.conversations.turn_store import store_turn
 from agent.core.reply import Reply
-from agent.core.request import Place, Request
-from agent.support.stored_turns import find_given
+from agent.core.request import ConversationRef, Request
+from agent.support.stored_turns import find_turn
 from agent.support.tickets.store import open_ticket
 
 
 async def new_request(db, text, thread, channel="C1"):
-    place = Place("slack", "T1", channel, thread)
+    place = ConversationRef("slack", "T1", channel, thread)
     thread_id = await db.write(thread_for, place, "slack:T1:U1", private=False)
     return Request(uuid.uuid4().hex, text, thread_id, place, "slack:T1:U1")
 
@@ -36,6 +36,6 @@ def answered(db, asked):
         request = await asked(thread=thread)
         reply = Reply(**{"kind": "answer", "text": "Press Close. [1]", "confidence": confidence} | reply)
         await db.write(store_turn, request, reply, route="question", gap=False, trace=[{"event": reply.text}])
-        return await db.read(find_given, request.id)
+        return await db.read(find_turn, request.id)
 
     return run

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.core.identity import Actor
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage.tables.conversations import threads
@@ -89,7 +89,7 @@ def test_each_platform_has_its_own_staff_channels():
     settings = load_settings(slack_staff_channel="C1", channels=own)
     assert tickets.staff_channels(settings, "slack") == ["C1", "C8"]
     assert tickets.staff_channels(settings, "discord") == ["333"]
-    assert tickets.staff_channel_for(settings, Place("terminal", "", "")) is None
+    assert tickets.staff_channel_for(settings, ConversationRef("terminal", "", "")) is None
 
 
 @pytest.mark.parametrize(

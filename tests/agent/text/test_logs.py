@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.text.logs import telling_lines
+from agent.text.logs import error_lines
 
 LOGS = {
     "python": (
@@ -61,7 +61,7 @@ Jan  5 10:00:03 web1 agent[813]: cannot write /var/lib/agent: No space left on d
 @pytest.mark.parametrize("kind", LOGS)
 def test_a_log_is_cut_to_the_lines_that_name_the_failure(kind):
     text, telling = LOGS[kind]
-    assert telling_lines(text) == telling
+    assert error_lines(text) == telling
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,9 @@ def test_a_log_is_cut_to_the_lines_that_name_the_failure(kind):
     ["How do I log errors?", "It failed\nat noon (twice)\n  and again", "Is this right?\n```\nport = 1\n```", ""],
 )
 def test_a_message_with_no_log_is_unchanged(text):
-    assert telling_lines(text) == text
+    assert error_lines(text) == text
 
 
 @given(st.lists(st.sampled_from([line for text, _ in LOGS.values() for line in text.splitlines()[:6]]), min_size=1))
 def test_any_mix_of_log_lines_leaves_something_to_search(lines):
-    assert telling_lines("\n".join(lines)).strip() or not "".join(lines).strip()
+    assert error_lines("\n".join(lines)).strip() or not "".join(lines).strip()

@@ -5,7 +5,7 @@ import uuid
 import pytest
 import sqlalchemy as sa
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.storage.tables.conversations import turns
 from benchmarks.rewordings import teach
 from tests.standins.embeddings import EmbeddingServer
@@ -27,7 +27,7 @@ async def test_search_uses_the_glossary_of_the_installation_and_of_its_own_chann
     )
 
     async def sections(text, channel):
-        reply = await agent.ask(text, place=Place("slack", "T1", channel, text))
+        reply = await agent.ask(text, place=ConversationRef("slack", "T1", channel, text))
         return [citation.section for citation in reply.citations if reply.kind == "answer"][:1]
 
     assert await sections("Where do I find my zorp?", "C2") == ["Payslips"]
@@ -56,7 +56,7 @@ async def test_a_reranker_that_cannot_load_leaves_the_search_to_the_rest(start_a
         (broken / name).write_text("damaged")
     agent = await start_agent(reranker_model=str(broken))
     assert FACT[0] in (await agent.ask(KEPT, quote_only=quote_only)).text
-    assert (await agent.services.library.check()).state == "failed"
+    assert (await agent.services.retriever.check()).state == "failed"
 
 
 async def test_a_gap_is_only_what_the_documents_lack(start_agent, model):

@@ -8,7 +8,7 @@ import pytest
 
 from agent.conversations.threads import request_stop
 from agent.core.errors import FootnoteError
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.graph.turn import take_turn
 from agent.intent.workflow_arguments import NO_GO_AHEAD
 from agent.storage.tables.conversations import turns
@@ -229,7 +229,7 @@ async def test_when_the_documents_cannot_be_searched_the_report_rests_on_the_web
     async def fails(*_, **__):
         raise FootnoteError("The keyword index is not open.")
 
-    monkeypatch.setattr(agent.services.library, "search", fails)
+    monkeypatch.setattr(agent.services.retriever, "search", fails)
     reply = await agent.ask(RESEARCH)
 
     assert (reply.kind, {citation.origin for citation in reply.citations}) == ("report", {"web"})
@@ -458,7 +458,7 @@ async def test_the_receipt_for_one_claim_of_a_report_is_that_claims_even_from_it
     agent, model, monkeypatch, with_model
 ):
     monkeypatch.setattr("agent.workflows.running.LONG_CHARS", 100)
-    place = Place("slack", "T1", "C1", "1.1")
+    place = ConversationRef("slack", "T1", "C1", "1.1")
     written = await agent.ask(RESEARCH, place=place)
     assert ("45 days" in written.text, "45 days" in written.full_text) == (False, True)
 

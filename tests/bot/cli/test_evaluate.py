@@ -35,7 +35,7 @@ async def evaluate(folder="set", **options):
     await score_folder(Path(folder), **defaults | options)
 
 
-async def take_in(source):
+async def ingest_at_start(source):
     settings = load_settings()
     async with open_database(settings) as db:
         await ingest(db, settings, str(source))
@@ -44,7 +44,7 @@ async def take_in(source):
 
 async def test_search_prints_the_best_documents_of_each_row(footnote):
     write("corpus.jsonl", CORPUS)
-    await take_in("corpus.jsonl")
+    await ingest_at_start("corpus.jsonl")
     history = [{"role": "user", "text": "Where do visitors park?"}]
     write("rows.jsonl", [{"id": 7, "question": "wifi password"}, {"id": "b", "question": "where?", "history": history}])
     result = await footnote("search", "--batch", "rows.jsonl")
@@ -107,7 +107,7 @@ def test_a_wrong_answer_in_place_of_none_counts_as_worse():
 
 
 async def test_the_handbook_questions_keep_their_figures(capsys):
-    await take_in(EXAMPLES / "handbook")
+    await ingest_at_start(EXAMPLES / "handbook")
     await evaluate(EXAMPLES / "handbook-questions", as_json=True)
     figures = json.loads(capsys.readouterr().out)["figures"]
     assert figures["recall@5"] >= 0.98

@@ -5,7 +5,7 @@ from bot.inbox import backpressure
 
 async def test_turns_stand_back_while_an_event_is_stored_and_then_begin_in_order(monkeypatch):
     monkeypatch.setattr(backpressure, "LONGEST_WAIT_SECONDS", 3600)
-    crowd, begun = backpressure.Rush(), []
+    crowd, begun = backpressure.Backpressure(), []
 
     async def turn(number):
         await crowd.over()
@@ -21,7 +21,7 @@ async def test_turns_stand_back_while_an_event_is_stored_and_then_begin_in_order
 
 async def test_a_turn_begins_even_if_the_rush_never_ends(monkeypatch):
     monkeypatch.setattr(backpressure, "LONGEST_WAIT_SECONDS", 0.01)
-    crowd = backpressure.Rush()
+    crowd = backpressure.Backpressure()
     with crowd.arrival():
         done, _ = await asyncio.wait([asyncio.create_task(crowd.over())], timeout=60)
     assert done

@@ -1,13 +1,15 @@
 import pytest
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.events import Command, Person
 from bot.chat.posts import Post
-from bot.inbox.commands import Order, read_command, read_order
+from bot.inbox.commands import WorkflowArguments, read_command, read_order
 
 
 def read(name, text):
-    return read_command(Command(name, Place("slack", "T", "C"), "1", Person("slack", "T", "U"), text, 0, "url"), "en")
+    return read_command(
+        Command(name, ConversationRef("slack", "T", "C"), "1", Person("slack", "T", "U"), text, 0, "url"), "en"
+    )
 
 
 @pytest.mark.parametrize(
@@ -25,7 +27,7 @@ def test_a_persona_takes_its_own_options():
 
 
 def test_a_question_about_an_option_keeps_it():
-    assert read_order("What does --effort deep do?") == Order("What does --effort deep do?")
+    assert read_order("What does --effort deep do?") == WorkflowArguments("What does --effort deep do?")
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.events import Message, Person
-from bot.inbox.reply_policy import Company, Reaction, react
+from bot.inbox.reply_policy import Reaction, ThreadStatus, react
 from tests.standins.model import hang
 from tests.workflows import TOPIC, play_researcher
 
@@ -18,18 +18,23 @@ UNKNOWN = "What is the airspeed limit for our company zeppelin hangar?"
         ({}, None, True, Reaction.IGNORE),
         ({"opens_thread": True}, None, False, Reaction.IGNORE),
         ({"opens_thread": True}, None, True, Reaction.VOLUNTEER),
-        ({}, Company(), False, Reaction.ANSWER),
-        ({"text": " "}, Company(), False, Reaction.IGNORE),
-        ({}, Company(claimed=True), True, Reaction.LISTEN),
-        ({"addressed": True}, Company(muted=True, claimed=True, crowded=True), False, Reaction.ANSWER),
-        ({"direct": True}, Company(muted=True), False, Reaction.ANSWER),
-        ({"text": "stop"}, Company(crowded=True), False, Reaction.LISTEN),
-        ({"text": "stop"}, Company(crowded=True, working_for_author=True), False, Reaction.STOP),
+        ({}, ThreadStatus(), False, Reaction.ANSWER),
+        ({"text": " "}, ThreadStatus(), False, Reaction.IGNORE),
+        ({}, ThreadStatus(claimed=True), True, Reaction.LISTEN),
+        ({"addressed": True}, ThreadStatus(muted=True, claimed=True, crowded=True), False, Reaction.ANSWER),
+        ({"direct": True}, ThreadStatus(muted=True), False, Reaction.ANSWER),
+        ({"text": "stop"}, ThreadStatus(crowded=True), False, Reaction.LISTEN),
+        ({"text": "stop"}, ThreadStatus(crowded=True, working_for_author=True), False, Reaction.STOP),
         ({"text": "stop", "opens_thread": True}, None, True, Reaction.IGNORE),
     ],
 )
 def test_who_is_answered(traits, company, listening, expected):
-    basics = {"place": Place("slack", "T", "C", "1"), "id": "2", "author": Person("slack", "T", "U"), "sent_at": 0}
+    basics = {
+        "place": ConversationRef("slack", "T", "C", "1"),
+        "id": "2",
+        "author": Person("slack", "T", "U"),
+        "sent_at": 0,
+    }
     message = Message(**basics | {"text": "Why?"} | traits)
     assert react(message, company, listening=listening, says_stop=message.text == "stop") is expected
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from agent.conversations.threads import thread_for
 from agent.core.errors import UsageError
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.erasure.finding import User, threads_named
 from bot.worker.erasure import clear_out, make_eraser
 from tests.bot.desk.conftest import Scene
@@ -44,7 +44,7 @@ async def holding(bot, words):
 
 
 def eraser(bot):
-    return make_eraser(bot.settings, bot.db, bot.services.presence, bot.services.checkpoints)
+    return make_eraser(bot.settings, bot.db, bot.services.heartbeat, bot.services.checkpoints)
 
 
 async def forget_in_chat(chat, bot, user=None):
@@ -185,10 +185,10 @@ async def test_retention_expires_idle_conversations_whole_and_keeps_saved_answer
 
 
 async def test_a_name_means_every_conversation_of_one_place_and_never_several_places(db):
-    direct = Place("slack", "T", "D1")
+    direct = ConversationRef("slack", "T", "D1")
     both = [await db.write(thread_for, direct, "a", private=True, idle_seconds=1, now=now) for now in (0, 9)]
     for channel in ("C1", "C2"):
-        await db.write(thread_for, Place("slack", "T", channel, "1.5"), "a", private=False)
+        await db.write(thread_for, ConversationRef("slack", "T", channel, "1.5"), "a", private=False)
     assert sorted(await db.read(threads_named, "D1")) == both
     assert await db.read(threads_named, both[1]) == [both[1]]
     for unknown in ("", "%", "d1", "5", "C1"):

@@ -8,7 +8,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from agent.retrieval.retriever import Library
+from agent.retrieval.retriever import Retriever
 from agent.storage import queue
 from agent.storage.tables.turns import inbox
 from bot.inbox import backlog
@@ -20,14 +20,14 @@ INVITE = "How do I invite a colleague?"
 
 
 async def test_a_message_that_fails_every_time_gets_a_ticket_and_the_thread_goes_on(slack, bot, monkeypatch):
-    search = Library.search
+    search = Retriever.search
 
     async def fails_on_poison(self, text, **options):
         if "poison" in text:
             raise ValueError(text)
         return await search(self, text, **options)
 
-    monkeypatch.setattr(Library, "search", fails_on_poison)
+    monkeypatch.setattr(Retriever, "search", fails_on_poison)
     monkeypatch.setattr(worker, "RETRY_SECONDS", 0)
     question = await slack.say("How do I export the poison register?")
     await slack.say(INVITE, thread=question.thread, mention=False)

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.settings import load_settings
 from agent.storage.database import DatabaseUnavailable
 from bot.chat.events import Person
@@ -83,7 +83,7 @@ async def bot(chat):
 
 
 def beneath(chat, message):
-    return Place("discord", chat.workspace, message.channel, message.thread)
+    return ConversationRef("discord", chat.workspace, message.channel, message.thread)
 
 
 async def test_b10_the_bot_and_its_own_role_are_mentions_but_other_roles_and_everyone_are_not(chat, bot):
@@ -129,7 +129,7 @@ async def test_b12_what_was_written_while_away_comes_first_and_in_order(chat):
     await chat.say("two", channel=chat.add_channel("elsewhere"))
     await chat.direct("three")
     chat.fail(503, operation="history")
-    marks = [(beneath(chat, old), old.id), (Place("discord", "", private.channel), private.id)]
+    marks = [(beneath(chat, old), old.id), (ConversationRef("discord", "", private.channel), private.id)]
     async with listening(chat, marks) as bot:
         await chat.say("four", thread=old.thread)
         assert [message.text for message in await bot.heard(4)][:4] == ["one", "two", "three", "four"]
@@ -262,7 +262,7 @@ async def test_staff_are_those_who_see_the_channel_unless_a_list_is_set(chat, pl
     assert await platform.display_name(staff) == "Staff"
     assert (await platform.direct(asker)).channel == chat.direct_channel(chat.asker)
     secret = chat.add_thread(chat.channel, "secret", private=True)
-    assert await platform.is_secluded(Place("discord", chat.workspace, chat.channel, secret))
+    assert await platform.is_secluded(ConversationRef("discord", chat.workspace, chat.channel, secret))
 
 
 async def test_check_tells_a_private_staff_channel_from_a_public_or_missing_one(chat, platform):

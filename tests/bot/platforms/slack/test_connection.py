@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 
 from agent.core.errors import UsageError
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from agent.settings import load_settings
 from bot.chat.posts import Post
 from bot.platforms.slack import listen, open_platform, sockets
@@ -116,7 +116,7 @@ async def test_loopback_bypasses_the_proxy_and_oauth_variables_change_nothing(
         assert listener.connected
         asked = await slack.command("ask", "Question")
         await platform.respond(receiver.commands[0].response, Post("Decision"), private=True)
-        await platform.send(Place("slack", slack.workspace, slack.channel), Post("Decision"), "key")
+        await platform.send(ConversationRef("slack", slack.workspace, slack.channel), Post("Decision"), "key")
     assert slack.posted and asked.private
 
 

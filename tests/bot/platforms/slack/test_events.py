@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.posts import Button, Form, FormField, Post
 
 pytestmark = [pytest.mark.usefixtures("listener"), pytest.mark.parametrize("slack", ["socket", "http"], indirect=True)]
@@ -20,7 +20,7 @@ async def test_b1_b2_both_copies_of_a_mention_are_the_same_addressed_message(sla
     first, second = receiver.messages
     assert first == second
     assert (first.id, first.text) == (written.id, "Is 1 < 2 & 3 > 2? 🙂 שלום")
-    assert first.place == Place("slack", slack.workspace, slack.channel, written.id)
+    assert first.place == ConversationRef("slack", slack.workspace, slack.channel, written.id)
     assert first.addressed and first.opens_thread and not first.direct
 
 
@@ -81,7 +81,7 @@ async def test_a_direct_message_has_no_thread_and_a_shared_channel_keeps_our_wor
     await slack.acknowledged(direct := await slack.direct("Hello"))
     await heard(slack, "Hello", channel=slack.add_channel("partners", shared=True), mention=False)
     alone, shared = receiver.messages
-    assert alone.direct and alone.place == Place("slack", slack.workspace, direct.channel)
+    assert alone.direct and alone.place == ConversationRef("slack", slack.workspace, direct.channel)
     assert shared.shared and shared.place.workspace == slack.workspace
 
 

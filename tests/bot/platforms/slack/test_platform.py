@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from agent.core.request import Place
+from agent.core.request import ConversationRef
 from bot.chat.events import File, Person
 from bot.chat.platform import Gone, Refused, TryAgain
 from bot.chat.posts import Button, Post, Upload
@@ -18,7 +18,7 @@ REPORT = Post("The summary.", upload=Upload("report.md", "# Report\n\nAll of it.
 
 @pytest.fixture
 async def place(slack):
-    return Place("slack", slack.workspace, slack.channel, (await slack.say("Question")).thread)
+    return ConversationRef("slack", slack.workspace, slack.channel, (await slack.say("Question")).thread)
 
 
 def person(slack, user):
