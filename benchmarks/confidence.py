@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from agent.core.request import ALL_COLLECTIONS
 from agent.evaluation.scoring import holds_fact
 from agent.extractive.excerpts import answer_from
 from agent.providers.embeddings import Embedder
@@ -51,7 +52,9 @@ async def cases_of(folder: Path, home: Path) -> list[Case]:
         open_retriever(settings, db, Embedder.from_settings(settings)) as retriever,
     ):
         for row in read_rows(folder / "questions.jsonl", LabelledRow):
-            search = await retriever.examine(error_lines(mask(row.question).strip()), history=row.said)
+            search = await retriever.examine(
+                error_lines(mask(row.question).strip()), history=row.said, collections=ALL_COLLECTIONS
+            )
             if search.signals:
                 claims = await db.read(answer_from, search.found().passages)
                 cited = {quote.passage.document for claim in claims for quote in claim.quotes}

@@ -18,7 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.conversations.threads import request_stop, terminal_place, thread_for
-from agent.core.request import Request
+from agent.core.request import ALL_COLLECTIONS, Request
 from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
@@ -43,7 +43,7 @@ TARGET = 1.5
 async def new_request(services: Services) -> Request:
     place = terminal_place(name := uuid.uuid4().hex)
     thread_id = await services.db.write(thread_for, place, "terminal", private=False)
-    return Request(name, QUERIES[0], thread_id, place, workflow="research")
+    return Request(name, QUERIES[0], thread_id, place, workflow="research", collections=ALL_COLLECTIONS)
 
 
 async def time_a_stop(services: Services, tavily: TavilyStandIn) -> float:

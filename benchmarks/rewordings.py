@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from agent.conversations.threads import terminal_place, thread_for
 from agent.core.identity import Actor
-from agent.core.request import Request
+from agent.core.request import ALL_COLLECTIONS, Request
 from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
@@ -32,7 +32,9 @@ STAFF = Actor("terminal", "Staff")
 def teach(connection: sa.Connection, settings: Settings, question: str, answer: str) -> learning.SavedAnswer:
     """The whole way from a ticket to a saved answer."""
     place = terminal_place(key := uuid.uuid4().hex)
-    request = Request(key, question, thread_for(connection, place, "terminal", private=False), place)
+    request = Request(
+        key, question, thread_for(connection, place, "terminal", private=False), place, collections=ALL_COLLECTIONS
+    )
     opened = tickets.open_ticket(
         connection, request, question=question, summary="", steps=(), nearest=(), reason="no_answer", language="en"
     )
@@ -46,7 +48,7 @@ def teach(connection: sa.Connection, settings: Settings, question: str, answer: 
 
 
 async def served(services: Services, question: str, saved: learning.SavedAnswer) -> bool:
-    reply = await take_turn(services, Request(uuid.uuid4().hex, question))
+    reply = await take_turn(services, Request(uuid.uuid4().hex, question, collections=ALL_COLLECTIONS))
     return reply.kind == "answer" and reply.citations[0].document == saved.document
 
 

@@ -22,6 +22,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from agent.core.evidence import Passage
+from agent.core.request import ALL_COLLECTIONS
 from agent.knowledge import document_writer, store
 from agent.knowledge.chunking.chunker import chunk_text, embedded_text
 from agent.providers.embeddings import Embedder, Vectors
@@ -95,7 +96,7 @@ async def measure(settings: Settings, questions: Sequence[QuestionRow]) -> dict[
         started = time.perf_counter()
         await retriever.refresh()
         opening = time.perf_counter() - started
-        await retriever.search("How are the models loaded?")
+        await retriever.search("How are the models loaded?", collections=ALL_COLLECTIONS)
         whole, unread = [], []
         for row in questions:
             reranker.spent.clear()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agent.conversations.threads import thread_for
-from agent.core.request import ConversationRef, Request
+from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
@@ -28,7 +28,16 @@ class Agent:
     async def request(self, text, thread="t", *, place=None, **fields):
         place = place or ConversationRef("terminal", "", "", thread)
         thread_id = await self.services.db.write(thread_for, place, "terminal", private=fields.get("private", False))
-        return Request(**{"id": uuid.uuid4().hex, "text": text, "thread_id": thread_id, "place": place} | fields)
+        return Request(
+            **{
+                "id": uuid.uuid4().hex,
+                "text": text,
+                "thread_id": thread_id,
+                "place": place,
+                "collections": ALL_COLLECTIONS,
+            }
+            | fields
+        )
 
     async def ask(self, text, thread="t", **fields):
         return await take_turn(self.services, await self.request(text, thread, **fields))

@@ -13,6 +13,7 @@ from agent.citations.numbering import place_of, source_lines
 from agent.conversations.turn_store import Receipt, receipts_of_turns
 from agent.conversations.withdrawals import withdrawal_of
 from agent.core.reply import Citation, Reply
+from agent.core.request import Access
 from agent.messages import say
 from agent.text.plain import escape, one_line
 from agent.text.terms import unmarked
@@ -24,7 +25,7 @@ LISTED_CHARACTERS = 110
 _ITEM, _ITEM_END = "- “", "” — "
 
 
-def turn_receipt(connection: sa.Connection, turn_id: str, collections: frozenset[str] | None, language: str) -> Reply:
+def turn_receipt(connection: sa.Connection, turn_id: str, collections: Access, language: str) -> Reply:
     """Everything that one answer cited."""
     receipts = receipts_of_turns(connection, turn_id)
     if not receipts and (withdrawal := withdrawal_of(connection, turn_id)):
@@ -32,9 +33,7 @@ def turn_receipt(connection: sa.Connection, turn_id: str, collections: frozenset
     return receipt_reply(connection, receipts, collections, language)
 
 
-def receipt_reply(
-    connection: sa.Connection, receipts: Sequence[Receipt], collections: frozenset[str] | None, language: str
-) -> Reply:
+def receipt_reply(connection: sa.Connection, receipts: Sequence[Receipt], collections: Access, language: str) -> Reply:
     """The receipts are of one turn."""
     readable = [receipt for receipt in receipts if _may_read(receipt.citation, collections)]
     blocks: list[str] = []
@@ -59,7 +58,7 @@ def receipt_reply(
 
 
 def claims_reply(
-    connection: sa.Connection, lead: str, receipts: Sequence[Receipt], collections: frozenset[str] | None, language: str
+    connection: sa.Connection, lead: str, receipts: Sequence[Receipt], collections: Access, language: str
 ) -> Reply:
     """Claims to choose from, each with its source. It cites nothing, since it proves nothing yet."""
     withdrawals = {turn: withdrawal_of(connection, turn) for turn in dict.fromkeys(r.turn for r in receipts)}
@@ -96,7 +95,7 @@ def listed_claims(text: str, receipts: Sequence[Receipt]) -> list[list[Receipt]]
     return [[r for r in receipts if holds(unmarked(r.citation.claim), opening)] for opening in openings]
 
 
-def _may_read(citation: Citation, collections: frozenset[str] | None) -> bool:
+def _may_read(citation: Citation, collections: Access) -> bool:
     return collections is None or citation.origin not in ("docs", "staff") or citation.collection in collections
 
 

@@ -1,9 +1,15 @@
 """What a turn is given."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Final, Literal
 
 MAX_QUESTION_CHARS = 20_000
+
+Access = frozenset[str] | None
+"""The collections that may be read. It never has a default, so that forgetting it cannot open them all."""
+
+ALL_COLLECTIONS: Final = None
+"""The operator's access, in the terminal."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +71,7 @@ class Request:
     history: tuple[ChatMessage, ...] = ()
     """What the thread's memory lacks: talk since the bot's last turn, or a batch row's history."""
     attachments: tuple[Attachment, ...] = ()
-    collections: frozenset[str] | None = None
-    """What it may read; None is everything, as in the operator's terminal."""
+    collections: Access = field(kw_only=True)
     private: bool = False
     """A direct message, or an answer for the asker's eyes only."""
     unprompted: bool = False

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from agent.core.errors import FootnoteError
 from agent.core.evidence import Passage, SearchResult
 from agent.core.findings import Finding
-from agent.core.request import ChatMessage
+from agent.core.request import ALL_COLLECTIONS, Access, ChatMessage
 from agent.knowledge import store
 from agent.knowledge.vectors import count_missing
 from agent.providers.embeddings import Embedder, Vectors
@@ -75,7 +75,7 @@ class Retriever:
         text: str,
         *,
         history: Sequence[ChatMessage] = (),
-        collections: frozenset[str] | None = None,
+        collections: Access,
         exclude: Collection[str] = (),
         limit: int = 8,
     ) -> SearchResult:
@@ -87,7 +87,7 @@ class Retriever:
         text: str,
         *,
         history: Sequence[ChatMessage] = (),
-        collections: frozenset[str] | None = None,
+        collections: Access,
         exclude: Collection[str] = (),
     ) -> Ranking:
         await self._indexes.follow(patient=False)
@@ -133,7 +133,7 @@ class Retriever:
         """Runs a search, so that the indexes and both models are tried."""
         try:
             await self.refresh()
-            await self.examine("How do I get started?")
+            await self.examine("How do I get started?", collections=ALL_COLLECTIONS)
         except FootnoteError as error:
             return Finding("Indexes", "failed", str(error))
         if problem := self._indexes.vector_problem or next(iter(self._models.problems.values()), None):

@@ -9,6 +9,7 @@ from agent.citations.evidence import fit
 from agent.citations.sections import in_context
 from agent.conversations.turn_store import receipts_of_turns
 from agent.core.evidence import Passage
+from agent.core.request import Access
 from agent.error_codes.catalogue import entries_of
 from agent.knowledge import store
 from agent.retrieval.overlap import likeliest
@@ -53,7 +54,7 @@ async def cited_before(state: Turn, context: TurnContext, chars: int) -> list[Pa
 
 
 def _cited(
-    connection: sa.Connection, turns: list[str], collections: frozenset[str] | None, question: str, chars: int
+    connection: sa.Connection, turns: list[str], collections: Access, question: str, chars: int
 ) -> list[Passage]:
     citations = [receipt.citation for receipt in reversed(receipts_of_turns(connection, *turns))]
     stored = store.get_passages(connection, list(dict.fromkeys(citation.passage for citation in citations)))

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from agent.citations.evidence import PromptEvidence, fit
 from agent.citations.sections import in_context
 from agent.core.errors import FootnoteError, UsageError
-from agent.core.request import Request
+from agent.core.request import ALL_COLLECTIONS, Request
 from agent.evaluation.scoring import Outcome, Run, holds_fact, report
 from agent.graph.turn import take_turn
 from agent.knowledge.document import digest
@@ -71,7 +71,7 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
     outcomes: list[Outcome] = []
     with progress("Asking") as update:
         for row in rows:
-            found = await best_documents(services.retriever, row, services.settings.instructions)
+            found = await best_documents(services.retriever, row, services.settings.instructions, ALL_COLLECTIONS)
             outcome = Outcome(
                 id=str(row.id),
                 question=row.question,
@@ -82,7 +82,7 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
                 confidence=round(found.confidence, 3),
             )
             if not search_only:  # with no thread, the turn stores nothing and opens no ticket
-                request = Request(uuid.uuid4().hex, row.question, history=row.said)
+                request = Request(uuid.uuid4().hex, row.question, history=row.said, collections=ALL_COLLECTIONS)
                 outcome = outcome.with_reply(await take_turn(services, request))
             outcomes.append(outcome)
             update(len(outcomes), len(rows))
@@ -90,7 +90,7 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
 
 
 async def _first_evidence(services: Services, row: LabelledRow) -> str:
-    found = await search_row(services.retriever, row, services.settings.instructions, limit=HITS)
+    found = await search_row(services.retriever, row, services.settings.instructions, ALL_COLLECTIONS, limit=HITS)
     chars = services.settings.evidence_chars
     return PromptEvidence.of(fit(await services.db.read(in_context, found.passages, chars), chars)).text
 

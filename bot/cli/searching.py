@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agent.core.errors import UsageError
 from agent.core.evidence import Passage, SearchResult
-from agent.core.request import MAX_QUESTION_CHARS
+from agent.core.request import MAX_QUESTION_CHARS, Access
 from agent.knowledge import store
 from agent.knowledge.chunking.boundaries import readable
 from agent.providers.embeddings import Embedder
@@ -23,7 +23,7 @@ DOCUMENTS = 10
 PASSAGES = 200
 
 
-async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] | None, *, as_json: bool) -> None:
+async def search_rows(rows: Sequence[QuestionRow], collections: Access, *, as_json: bool) -> None:
     settings = load_settings()
     async with (
         open_database(settings) as db,
@@ -44,7 +44,7 @@ async def search_rows(rows: Sequence[QuestionRow], collections: frozenset[str] |
 
 
 async def search_row(
-    retriever: Retriever, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None, *, limit: int
+    retriever: Retriever, row: QuestionRow, instructions: str, collections: Access, *, limit: int
 ) -> SearchResult:
     text = error_lines(mask(storable(row.question[:MAX_QUESTION_CHARS])).strip())
     history = [replace(said, text=mask(said.text[:MAX_QUESTION_CHARS])) for said in row.said]
@@ -54,7 +54,7 @@ async def search_row(
 
 
 async def best_documents(
-    retriever: Retriever, row: QuestionRow, instructions: str, collections: frozenset[str] | None = None
+    retriever: Retriever, row: QuestionRow, instructions: str, collections: Access
 ) -> SearchResult:
     """The best passage of each of the best documents."""
     found = await search_row(retriever, row, instructions, collections, limit=PASSAGES)

@@ -106,7 +106,15 @@ async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
     given = await clicked_reply(context, click)
     language, staffed = given.reply.language, tickets.staff_channel_for(context.settings, given.place) is not None
-    request = Request(f"click:{click.id}", "", given.thread_id, given.place, click.author.key, private=given.private)
+    request = Request(
+        f"click:{click.id}",
+        "",
+        given.thread_id,
+        given.place,
+        click.author.key,
+        private=given.private,
+        collections=frozenset(),
+    )
 
     def work(connection: sa.Connection) -> tickets.Opened:
         opened = tickets.open_ticket(

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
 from agent.core.evidence import Passage, SearchResult
+from agent.core.request import Access
 from agent.knowledge.store import document_passages
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.entailment import Entailment
@@ -39,7 +40,7 @@ async def with_saved_answers(
     question: str,
     found: SearchResult,
     *,
-    collections: frozenset[str] | None,
+    collections: Access,
     exclude: Collection[str] = (),
 ) -> SearchResult:
     """The search's result, with the saved answers to this question put in and those to its look-alikes taken out."""
@@ -101,7 +102,7 @@ def _without(found: SearchResult, answer: SavedAnswer) -> SearchResult:
 
 
 async def _related(
-    db: Database, embedder: Embedder, question: str, collections: frozenset[str] | None
+    db: Database, embedder: Embedder, question: str, collections: Access
 ) -> list[tuple[SavedAnswer, float]]:
     """The readable answers whose questions are nearest, with their cosines; nearest first."""
     vectors, missing = await db.read(_stored_vectors, embedder.name, collections)
@@ -120,14 +121,14 @@ async def _related(
     return sorted(((answer, cosines[answer.number]) for answer in answers), key=lambda pair: -pair[1])
 
 
-def _readable(collections: frozenset[str] | None) -> sa.ColumnElement[bool]:
+def _readable(collections: Access) -> sa.ColumnElement[bool]:
     if collections is None:
         return sa.true()
     return staff_answers.c.collection.in_(collections) | staff_answers.c.widened_to.in_(collections)
 
 
 def _stored_vectors(
-    connection: sa.Connection, embedder: str, collections: frozenset[str] | None
+    connection: sa.Connection, embedder: str, collections: Access
 ) -> tuple[dict[int, Vectors], dict[int, str]]:
     """By answer: the vectors that this embedder made, and the questions that it has yet to embed."""
     table = staff_answers.c

@@ -8,6 +8,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 from pydantic import BaseModel, create_model
 
+from agent.core.request import Access
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, between, distinct, listed
 from agent.settings.workflows import Mode, PersonaExample
@@ -158,7 +159,7 @@ def _subject(title: str, section: str) -> str:
     return one_line(f"{title}: {last}" if last and last != title else title, 110)
 
 
-def _some_headings(connection: sa.Connection, collections: frozenset[str] | None, turn: int) -> list[tuple[str, str]]:
+def _some_headings(connection: sa.Connection, collections: Access, turn: int) -> list[tuple[str, str]]:
     """A passage's id is a hash, so their order is a shuffle. Each customer of a panel gets another stretch of it."""
     readable = sa.true() if collections is None else passages.c.collection.in_(collections)
     query = sa.select(passages.c.title, passages.c.section).where(readable, passages.c.origin == "docs")

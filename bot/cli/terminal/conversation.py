@@ -10,7 +10,7 @@ from typing import Literal
 
 from agent.conversations.threads import terminal_place, thread_for
 from agent.core.reply import Reply
-from agent.core.request import ChatMessage, Request
+from agent.core.request import ALL_COLLECTIONS, ChatMessage, Request
 from agent.graph.turn import take_turn
 from agent.runtime.services import Services
 from agent.text.plain import storable
@@ -43,6 +43,7 @@ async def ask(
         history=tuple(history),
         workflow=workflow,
         options=tuple(options),
+        collections=ALL_COLLECTIONS,
     )
     return await take_turn(services, request, progress=_show_progress)
 

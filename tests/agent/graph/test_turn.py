@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, ToolMessage
 
 import agent as agent_package
 from agent.conversations.threads import thread_for
-from agent.core.request import Attachment, ChatMessage, ConversationRef, Request
+from agent.core.request import ALL_COLLECTIONS, Attachment, ChatMessage, ConversationRef, Request
 from agent.graph.turn import give_up, take_turn
 from agent.messages import catalogue, languages
 from agent.storage.checkpoints import SERIALISER
@@ -113,7 +113,9 @@ async def test_a_bare_mention_answers_what_was_asked_before_it(start_agent):
 
 async def test_a_question_that_stands_alone_stores_nothing(start_agent):
     agent = await start_agent()
-    reply = await take_turn(agent.services, Request("row", "Can Ledgerly file my VAT return in Portugal?"))
+    reply = await take_turn(
+        agent.services, Request("row", "Can Ledgerly file my VAT return in Portugal?", collections=ALL_COLLECTIONS)
+    )
     assert (reply.kind, reply.level, reply.ticket) == ("escalation", 3, None)
     assert await agent.services.db.read(lambda connection: connection.execute(turns.select()).all()) == []
 

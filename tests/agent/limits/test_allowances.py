@@ -1,7 +1,7 @@
 import asyncio
 
 from agent.core.reply import Reply
-from agent.core.request import ConversationRef, Request
+from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.limits import budgets
 from agent.limits.allowances import DAY
 from agent.limits.questions import count_question
@@ -33,7 +33,10 @@ async def test_questions_that_arrive_together_are_counted_exactly(db):
 
 
 async def test_workflows_have_a_budget_apart_and_each_day_starts_afresh(db):
-    settings, request = load_settings(daily_tokens=100, daily_workflow_tokens=100), Request("1", "", user="slack:T:a")
+    settings, request = (
+        load_settings(daily_tokens=100, daily_workflow_tokens=100),
+        Request("1", "", user="slack:T:a", collections=ALL_COLLECTIONS),
+    )
     await db.write(budgets.charge, request, Reply(kind="answer", text="", tokens=99), 0)
     await db.write(budgets.charge, request, Reply(kind="report", text="", tokens=100), 0)
     assert await db.read(budgets.standing, settings, "slack:T:a", DAY - 1) == budgets.Standing({"workflows"}, runs=1)

@@ -10,6 +10,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
+from agent.core.request import ALL_COLLECTIONS
 from agent.knowledge.sync import embed_missing, put_document, remove_document
 from agent.providers.embeddings import Embedder
 from agent.retrieval import retriever
@@ -42,7 +43,10 @@ class Process:
             await embed_missing(self.db, self.embedder)
 
     async def finds(self, text, **options):
-        return [passage.document for passage in (await self.retriever.search(text, **options)).passages]
+        return [
+            passage.document
+            for passage in (await self.retriever.search(text, **{"collections": ALL_COLLECTIONS} | options)).passages
+        ]
 
 
 @asynccontextmanager
@@ -70,7 +74,9 @@ async def test_each_process_has_a_folder_of_its_own_and_follows_changes(server, 
         assert await one.finds(BY_MEANING) == await two.finds(BY_MEANING) == ["travel", "food"]
         await two.put("food", "Dinner is free.")
         await two.db.write(remove_document, collection="default", source="notes", document="travel")
-        assert [passage.text for passage in (await one.retriever.search("car lunch")).passages] == ["Dinner is free."]
+        assert [
+            passage.text for passage in (await one.retriever.search("car lunch", collections=ALL_COLLECTIONS)).passages
+        ] == ["Dinner is free."]
     async with process(**server.settings()) as later:
         assert await later.finds(BY_MEANING) == ["food"]
     assert sorted(folder.name for folder in (home / "indexes").iterdir()) == ["1", "2"]

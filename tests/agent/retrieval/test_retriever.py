@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.core.evidence import Passage
-from agent.core.request import ChatMessage
+from agent.core.request import ALL_COLLECTIONS, ChatMessage
 from agent.knowledge.sync import embed_missing, ingest
 from agent.providers.embeddings import Embedder
 from agent.retrieval.retriever import open_retriever
@@ -43,7 +43,7 @@ def folder(name, **documents):
 
 async def answering(retriever, question, **options):
     """Where the answer would come from, or None when there would be none."""
-    found = await retriever.search(question, **options)
+    found = await retriever.search(question, **{"collections": ALL_COLLECTIONS} | options)
     if found.confidence < ANSWER:
         return None
     return found.passages[0].section.rpartition(" › ")[2] or found.passages[0].document
@@ -103,7 +103,9 @@ async def test_an_identifier_finds_itself_and_not_its_neighbour():
     documents = {f"d{n}": f"`{name}` is explained in this part of the reference." for n, name in enumerate(names)}
     async with retriever_of(folder("reference", **documents)) as retriever:
         for number, name in enumerate(names):
-            assert (await retriever.search(f"What is {name.lower()}?")).passages[0].document == f"d{number}.md"
+            assert (await retriever.search(f"What is {name.lower()}?", collections=ALL_COLLECTIONS)).passages[
+                0
+            ].document == f"d{number}.md"
 
 
 async def test_korean_japanese_and_accented_text_is_found_and_graded():
@@ -150,7 +152,7 @@ async def test_the_current_edition_answers_unless_the_asker_names_another():
     sources = [Source(location=old, edition="2025 policy"), Source(location=new, edition="2026 policy")]
 
     async def edition(question, **options):
-        found = await retriever.search(question, **options)
+        found = await retriever.search(question, **{"collections": ALL_COLLECTIONS} | options)
         assert found.confidence >= ANSWER
         return found.passages[0].edition
 
@@ -166,9 +168,11 @@ async def test_the_current_edition_answers_unless_the_asker_names_another():
 
 async def test_excluded_passages_make_way_for_others():
     async with retriever_of(str(HANDBOOK)) as retriever:
-        first, second = (await retriever.search("How do I close a month?", limit=2)).passages
+        first, second = (
+            await retriever.search("How do I close a month?", limit=2, collections=ALL_COLLECTIONS)
+        ).passages
         assert 1 >= first.score > second.score > 0
-        again = await retriever.search("How do I close a month?", exclude=[first.id])
+        again = await retriever.search("How do I close a month?", exclude=[first.id], collections=ALL_COLLECTIONS)
         assert again.passages
         assert first.id not in [passage.id for passage in again.passages]
 
@@ -176,7 +180,9 @@ async def test_excluded_passages_make_way_for_others():
 @pytest.mark.parametrize("text", ["", "???", "\x00\ud800", 'AND OR "( title:*', "word " * 4000])
 async def test_any_text_can_be_searched(text):
     async with retriever_of(folder("notes", wifi="The guest wifi password is tulip42.")) as retriever:
-        assert (await retriever.search(text, history=[ChatMessage("user", text)])).confidence < ANSWER
+        assert (
+            await retriever.search(text, history=[ChatMessage("user", text)], collections=ALL_COLLECTIONS)
+        ).confidence < ANSWER
 
 
 async def test_passages_from_outside_are_ranked_and_graded():
@@ -191,13 +197,18 @@ async def test_passages_from_outside_are_ranked_and_graded():
         assert found.confidence >= ANSWER
         assert [passage.id for passage in found.passages][-1] == "web-0"
         assert (await retriever.rank("How do I renew a passport?", passages)).confidence < ANSWER
-        assert (await retriever.search("anything")).passages == ()
+        assert (await retriever.search("anything", collections=ALL_COLLECTIONS)).passages == ()
 
 
 async def test_words_are_found_in_a_files_name_written_apart_or_by_their_short_name():
     fillers = {f"note{number}": f"Tallybook lists entry {number}." for number in range(10)}
     pages = {"backup-dump": "Run the dump tool each night.", "returns": "Send the parcel back."}
     async with retriever_of(folder("docs", **pages, **fillers), embed=False) as retriever:
-        assert (await retriever.search("How do I back up?")).passages[0].document == "backup-dump.md"
-        named, unknown = [await retriever.examine(f"Which entry is listed in {name}?") for name in ("Tally", "Xerox")]
+        assert (await retriever.search("How do I back up?", collections=ALL_COLLECTIONS)).passages[
+            0
+        ].document == "backup-dump.md"
+        named, unknown = [
+            await retriever.examine(f"Which entry is listed in {name}?", collections=ALL_COLLECTIONS)
+            for name in ("Tally", "Xerox")
+        ]
         assert named.signals["unknown_names"] == 0 < unknown.signals["unknown_names"]

@@ -14,7 +14,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from agent.core.errors import FootnoteError
-from agent.core.request import ConversationRef, Request
+from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.graph.turn import take_turn
 from agent.runtime.services import open_services
 from agent.settings import load_settings
@@ -55,7 +55,7 @@ async def assert_the_fixtures_threads_go_on():
 
         async def ask(text, thread):
             place = ConversationRef("terminal", "", "", thread)
-            return await take_turn(services, Request(text, text, place.key, place))
+            return await take_turn(services, Request(text, text, place.key, place, collections=ALL_COLLECTIONS))
 
         [cited] = (await ask("Where did you get that?", "answered")).citations
         assert (cited.document, cited.changed) == ("payroll.md", False)

@@ -5,7 +5,7 @@ import pytest
 from agent.conversations.threads import thread_for
 from agent.conversations.turn_store import store_turn
 from agent.core.reply import Reply
-from agent.core.request import ConversationRef, Request
+from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.support.stored_turns import find_turn
 from agent.support.tickets.store import open_ticket
 
@@ -13,7 +13,7 @@ from agent.support.tickets.store import open_ticket
 async def new_request(db, text, thread, channel="C1"):
     place = ConversationRef("slack", "T1", channel, thread)
     thread_id = await db.write(thread_for, place, "slack:T1:U1", private=False)
-    return Request(uuid.uuid4().hex, text, thread_id, place, "slack:T1:U1")
+    return Request(uuid.uuid4().hex, text, thread_id, place, "slack:T1:U1", collections=ALL_COLLECTIONS)
 
 
 @pytest.fixture
