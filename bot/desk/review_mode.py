@@ -58,9 +58,9 @@ def redraw(connection: sa.Connection, given: StoredTurn, language: str) -> None:
     link = linked(say("desk.open_thread", language), draft.link) if draft.link else ""
     text = paragraphs(f"{heading} {link}".strip(), quoted(given.question, 600), shown.text)
     buttons = (
-        Button("reviews.send", say("desk.send", language), given.handle, "primary"),
-        Button("reviews.edit", say("desk.edit", language), given.handle),
-        Button("reviews.discard", say("desk.discard", language), given.handle, "danger"),
+        Button("trial.send", say("desk.send", language), given.handle, "primary"),
+        Button("trial.edit", say("desk.edit", language), given.handle),
+        Button("trial.discard", say("desk.discard", language), given.handle, "danger"),
     )
     waits = draft.state == "pending" and not withdrawal_of(connection, given.id)
     card = Post(text, shown.footer, buttons if waits else ())
@@ -80,8 +80,8 @@ async def open_editor(context: DeskContext, click: Click) -> Form:
     await context.staff_member(click, given.place)
     if len(given.reply.text) > MAX_FIELD_CHARS:
         raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
-    field = FormField("text", context.say("reviews.form_field"), given.reply.text)
-    return Form("reviews.edited", click.value, context.say("reviews.form_title"), (field,), context.say("desk.send"))
+    field = FormField("text", context.say("trial.form_field"), given.reply.text)
+    return Form("trial.edited", click.value, context.say("trial.form_title"), (field,), context.say("desk.send"))
 
 
 async def send_edited(context: DeskContext, click: Click) -> None:
@@ -113,14 +113,14 @@ def _edited(given: StoredTurn, text: str, name: str) -> Post:
     """Staff's words keep the sources whose marks they kept. The bot gives no receipt and takes no rating for them."""
     language = given.reply.language
     kept = tuple(citation for citation in given.reply.citations if f"[{citation.n}]" in text)
-    note = say("reviews.edited_note", language, name=escape(name))
+    note = say("trial.edited_note", language, name=escape(name))
     reply = given.reply.model_copy(update={"text": text, "citations": kept, "note": note, "nearest": ()})
     return replace(reply_post(reply, None), buttons=(button("person", given.handle, language),))
 
 
 CLICKS: dict[str, Handler] = {
-    "reviews.send": send,
-    "reviews.edit": open_editor,
-    "reviews.edited": send_edited,
-    "reviews.discard": discard,
+    "trial.send": send,
+    "trial.edit": open_editor,
+    "trial.edited": send_edited,
+    "trial.discard": discard,
 }
