@@ -2,8 +2,7 @@
 
 import asyncio
 import re
-from dataclasses import asdict
-from typing import Any, Literal
+from typing import Literal
 
 from langgraph.runtime import Runtime
 from langgraph.types import Command
@@ -16,15 +15,18 @@ from agent.answer.write import remark, written
 from agent.citations.evidence import PromptEvidence
 from agent.citations.numbering import cite
 from agent.core.reply import Kind, Reply
+from agent.core.route import Route
 from agent.intent.workflow_arguments import Workflow
 from agent.messages import say
 from agent.providers.failures import Failure, ModelFailure
 from agent.runtime.context import TurnContext
-from agent.runtime.model_calls import distinct, unlinked
+from agent.runtime.model_calls import unlinked
 from agent.runtime.state import Turn, case_of, closing, continued, new_case, replying, with_step
 from agent.text.plain import one_line
-from agent.tools.calls import Tool, calling, calls_left, results, with_results
+from agent.tools.calls import calling, calls_left, results, with_results
 from agent.tools.gather import gather
+from agent.tools.registry import TOOLS
+from agent.tools.sources import cite_sources
 
 SCALES = (1, 1 / 2, 1 / 5)
 """Of the evidence, for a model whose context it overflows."""
@@ -32,10 +34,10 @@ SCALES = (1, 1 / 2, 1 / 5)
 MAX_TOKENS = 1500
 MOST_QUERIES = 3
 
-TALK: dict[Action, tuple[Kind, str, str]] = {
-    Action.ASK: ("clarify", "talk.clarify", "vague"),
-    Action.CHAT: ("chat", "talk.help", "chat"),
-    Action.DECLINE: ("declined", "talk.off_topic", "off_topic"),
+TALK: dict[Action, tuple[Kind, str, Route]] = {
+    Action.ASK: ("clarify", "talk.clarify", Route.VAGUE),
+    Action.CHAT: ("chat", "talk.help", Route.CHAT),
+    Action.DECLINE: ("declined", "talk.off_topic", Route.OFF_TOPIC),
 }
 """The reply's kind, the message that stands in for words that cannot be posted, and the route."""
 
@@ -52,7 +54,7 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     context.meter.record("decision", action=decision.action, coverage=decision.coverage, lines=len(evidence.lines))
     if decision.action not in on_offer(state, context):
         return _fall_back(state, "budget")
-    if decision.action in (Action.SEARCH, Action.READ_PAGE, Action.WEB_SEARCH):
+    if decision.action in TOOLS:
         return _expand_search(state, context, decision, evidence)
     settled = logged | _thread_update(state, context, decision)
     command = await _carry_out(state | settled, context, decision, evidence)
@@ -88,19 +90,13 @@ def _fall_back(state: Turn, cause: str) -> Next:
 
 
 def _expand_search(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
-    tool: Tool
-    arguments: list[Any]
-    if decision.action == Action.READ_PAGE:
-        read = {result.query for result in results(state) if result.tool == "read_page"}
-        named = (page for handle, page in evidence.pages.items() if handle in decision.inputs)
-        tool, arguments = "read_page", [asdict(page) for page in named if page.document not in read]
-    else:
-        tool = "get_context" if decision.action == Action.SEARCH else "web_search"
-        arguments = distinct(decision.inputs, besides=(each.query for each in results(state) if each.tool == tool))
+    tool = TOOLS[decision.action]
+    name = tool.function.name
+    arguments = tool.arguments(decision.inputs, evidence, {each.query for each in results(state) if each.tool == name})
     if not arguments:
-        return _fall_back(state | with_step(state, f"The model asked for {tool} again; stopped asking it"), "budget")
+        return _fall_back(state | with_step(state, f"The model asked for {name} again; stopped asking it"), "budget")
     most = min(MOST_QUERIES, calls_left(state, context))
-    return Command(goto="tools", update=Turn(steps=state["steps"]) | calling(tool, *arguments[:most]))
+    return Command(goto="tools", update=Turn(steps=state["steps"]) | calling(tool.function, *arguments[:most]))
 
 
 def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Turn:
@@ -114,7 +110,7 @@ def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Tur
         return update | Turn(case=earlier or new_case(text))
     if decision.relation == "new" and decision.action != Action.PERSON:
         return update | Turn(case=new_case(text))
-    route = "not_helped" if decision.relation == "did_not_help" else state["route"]
+    route = Route.NOT_HELPED if decision.relation == "did_not_help" else state["route"]
     return update | Turn(case=continued(earlier, text), route=route)
 
 
@@ -127,10 +123,10 @@ async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evid
     match action:
         case Action.CITE_SOURCES:
             return Command(
-                goto="tools", update=Turn(route="sources") | calling("cite_sources", " ".join(decision.inputs))
+                goto="tools", update=Turn(route=Route.SOURCES) | calling(cite_sources, " ".join(decision.inputs))
             )
         case Action.SUMMARISE:
-            return Command(goto="summarise", update=Turn(route="summary"))
+            return Command(goto="summarise", update=Turn(route=Route.SUMMARY))
         case Action.RESEARCH | Action.PERSONA | Action.REVISE_PERSONA:
             revising, text = action is Action.REVISE_PERSONA, context.request.text
             topic = text if revising else " ".join(decision.inputs) or text
@@ -172,11 +168,11 @@ async def _hand_over(state: Turn, context: TurnContext, decision: Decision, evid
     update = Turn(case=case, summary=unlinked(decision.summary, 600), gap=lacking)
     if decision.action == Action.PERSON:
         case["reason"] = "asked"
-        update |= Turn(route="person") | with_step(state, "The asker asked for a person")
+        update |= Turn(route=Route.PERSON) | with_step(state, "The asker asked for a person")
         return Command(goto="escalate", update=update)
     if state["codes"] and lacking:
         return Command(goto="remember", update=await context.services.db.read(without_fix, state) | Turn(gap=True))
-    case["reason"] = "not_helped" if state["route"] == "not_helped" else "no_answer" if lacking else "needs_staff"
+    case["reason"] = "not_helped" if state["route"] == Route.NOT_HELPED else "no_answer" if lacking else "needs_staff"
     closest = await written(state, context, decision, evidence, closest=True)
     lead = remark(decision.message, state, context, evidence) or say(f"handover.{case['reason']}", state["language"])
     text, citations = cite([lead, *closest.blocks], flowing=True)

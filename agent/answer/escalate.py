@@ -12,6 +12,7 @@ from agent.citations.numbering import cite
 from agent.core.evidence import Passage
 from agent.core.reply import Page, Reply
 from agent.core.request import Request
+from agent.core.route import Route
 from agent.knowledge import store
 from agent.messages import languages, say
 from agent.providers.failures import ModelFailure
@@ -20,7 +21,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
 from agent.runtime.services import Services
 from agent.runtime.state import Case, Turn, case_of, closing
-from agent.support.tickets.store import open_ticket, staff_channel_for
+from agent.support.tickets.store import open_ticket
 from agent.text.language_names import name_of
 from agent.text.plain import one_line
 from agent.tools.calls import results
@@ -42,9 +43,9 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     db, searched = context.services.db, results(state)
     # In private, the model may read an answer to the offer as agreement, but never go to staff without that offer.
     unasked = context.request.private and searched and not state["model_failure"] and state.get("awaits") != "ticket"
-    agreed = state["route"] == "person" and not unasked
+    agreed = state["route"] == Route.PERSON and not unasked
     near = (passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages)
-    case["nearest"] = case["nearest"] or ([] if state["route"] == "person" else _pages(list(near)))
+    case["nearest"] = case["nearest"] or ([] if state["route"] == Route.PERSON else _pages(list(near)))
     reply = await hand_over(
         context.services,
         context.request,
@@ -52,7 +53,7 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
         summary=state.get("summary") or transcript(history(state["messages"])[-6:], chars=200),
         language=language,
         agreed=agreed,
-        explained=bool(state.get("preface")) or state["route"] == "person",
+        explained=bool(state.get("preface")) or state["route"] == Route.PERSON,
     )
     update: dict[str, object]
     if state.get("preface"):
@@ -96,7 +97,7 @@ async def hand_over(
     nearest = tuple(Page.model_validate(page) for page in case["nearest"])
     lines = [] if explained else [say(f"handover.{case['reason']}", language)]
     reply = Reply(kind="escalation", level=3, text="", nearest=() if agreed else nearest, language=language)
-    staffed = staff_channel_for(services.settings, request.place) is not None
+    staffed = services.settings.staff_channel_for(request.place) is not None
     if request.thread_id is None or (request.draft and not agreed):
         lines.append(say("handover.needs_person", language))
     elif not agreed and (request.private or services.settings.escalation == "offer"):

@@ -15,6 +15,7 @@ from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, case_of, closing, with_step
 from agent.tools.calls import calling
+from agent.tools.documents import get_context
 
 MAX_CODES = 8
 """The most codes that one reply explains."""
@@ -29,7 +30,7 @@ async def catalogue(state: Turn, runtime: Runtime[TurnContext]) -> Command[Liter
         return Command(goto="escalate", update=update | Turn(case=case))
     if not any(entry.solution for entry in entries):
         query = " ".join([state["question"], *(entry.description for entry in entries)])
-        return Command(goto="tools", update=update | calling("get_context", query))
+        return Command(goto="tools", update=update | calling(get_context, query))
     return Command(goto="remember", update=known_error(state | update, entries))
 
 

@@ -1,6 +1,6 @@
 """What the chat model is asked in a turn, and the shape of its decision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from enum import StrEnum, auto
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from agent.runtime.model_calls import listed, today
 from agent.runtime.state import Turn
 from agent.text.logs import error_lines
 from agent.tools.calls import calls_left, results
+from agent.tools.registry import TOOLS
 
 MESSAGES = 10
 MESSAGE_CHARS = 1200
@@ -22,10 +23,9 @@ QUESTION_CHARS = 5000
 
 
 class Action(StrEnum):
+    """Those that end the turn. The others are tools."""
+
     ANSWER = auto()
-    SEARCH = auto()
-    READ_PAGE = auto()
-    WEB_SEARCH = auto()
     NOT_FOUND = auto()
     ASK = auto()
     CITE_SOURCES = auto()
@@ -41,10 +41,6 @@ class Action(StrEnum):
 
 ACTIONS = {
     Action.ANSWER: "the evidence answers the message, or one of its parts. Fill in claims.",
-    Action.SEARCH: "the evidence misses the subject, and other words may find it. inputs: up to three queries in the "
-    "documents' own language and terms, one for each open part.",
-    Action.READ_PAGE: "a page looks right, but the part that you need is not shown. inputs: its handle, such as P2.",
-    Action.WEB_SEARCH: "the documents lack it, and it is public knowledge. inputs: one query, with nothing private.",
     Action.NOT_FOUND: "the documents do not say what was asked, so a person gets it. A related fact is no answer. "
     "message: what they do not say. claims: the closest thing that they do say, only if it helps.",
     Action.ASK: "you cannot tell what is wanted, and a short answer cannot cover the cases. message: one question. "
@@ -86,7 +82,7 @@ UNPROMPTED = "Nobody addressed you: this was posted in a channel. Only a full an
 
 
 class Decision(BaseModel):
-    action: Action
+    action: str
     claims: list[Draft] = []
     coverage: Literal["full", "partial", "conflict"] = "full"
     message: str = ""
@@ -96,30 +92,32 @@ class Decision(BaseModel):
     language: str = ""
 
 
-def on_offer(state: Turn, context: TurnContext) -> list[Action]:
+def on_offer(state: Turn, context: TurnContext) -> dict[str, str]:
+    """The actions that the model may choose now, with their descriptions."""
     has_calls, has_thread = calls_left(state, context) > 0, bool(history(state["messages"], asides=True))
     is_addressed = not context.request.unprompted
     allowed = {
-        Action.SEARCH: has_calls,
-        Action.READ_PAGE: has_calls,
-        Action.WEB_SEARCH: has_calls and context.web is not None,
         Action.SUMMARISE: has_thread and is_addressed,
         Action.RESEARCH: is_addressed,
         Action.PERSONA: is_addressed,
         Action.REVISE_PERSONA: is_addressed and bool(state.get("panel")),
     }
-    return [action for action in Action if allowed.get(action, True)]
+    first, *rest = ((action.value, text) for action, text in ACTIONS.items() if allowed.get(action, True))
+    tools = [(tool.action, tool.description) for tool in TOOLS.values() if has_calls and tool.is_available(context)]
+    return dict([first, *tools, *rest])
 
 
-def schema(evidence: PromptEvidence, actions: Sequence[Action]) -> type[Decision]:
+def schema(evidence: PromptEvidence, actions: Mapping[str, str]) -> type[Decision]:
     """It admits only the handles and actions that exist. The defaults are for servers that do not enforce it."""
-    names: dict[str, Any] = {"enum": [action.value for action in actions]}
+    names: dict[str, Any] = {"enum": list(actions)}
     action = (str, Field(json_schema_extra=names))
     return create_model("Decision", __base__=Decision, action=action, claims=(drafts_type(evidence), []))
 
 
-def prompt(state: Turn, context: TurnContext, evidence: PromptEvidence, actions: Sequence[Action]) -> list[BaseMessage]:
-    offered = "\n".join(f"- {action}: {ACTIONS[action]}" for action in actions)
+def prompt(
+    state: Turn, context: TurnContext, evidence: PromptEvidence, actions: Mapping[str, str]
+) -> list[BaseMessage]:
+    offered = "\n".join(f"- {action}: {description}" for action, description in actions.items())
     rules = [
         INSTRUCTIONS.format(today=today(), actions=offered, claim_rules=CLAIM_RULES),
         context.instructions and f"{OPERATOR}\n{context.instructions}",

@@ -10,6 +10,7 @@ from agent.answer.replies import answered, silence
 from agent.citations.numbering import cite
 from agent.core.evidence import Claim, SearchResult
 from agent.core.reply import Reply
+from agent.core.route import Route
 from agent.extractive.excerpts import answer_from, closest
 from agent.messages import say
 from agent.retrieval.confidence import LACKING
@@ -21,6 +22,7 @@ from agent.tools.attachments import with_attachments
 from agent.tools.calls import calling, calls_left, results, with_results
 from agent.tools.code_filter import own_rows
 from agent.tools.gather import cited_before
+from agent.tools.web import web_search
 
 Next = Command[Literal["remember", "tools", "escalate"]]
 
@@ -32,13 +34,13 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     in_documents = await _from_the_thread(state, context, question)
     on_the_web = [result.found for result in results(state) if result.tool == "web_search"]
     found = max([in_documents, *on_the_web], key=lambda each: each.confidence)
-    must_be_sure = context.request.unprompted or state["route"] in ("vague", "off_topic")
+    must_be_sure = context.request.unprompted or state["route"] in (Route.VAGUE, Route.OFF_TOPIC)
     is_enough = found.passages and found.confidence >= (context.sure_threshold if must_be_sure else context.threshold)
     if is_enough and (claims := await context.services.db.read(answer_from, found.passages)):
         claims = own_rows(question, claims)
         return Command(goto="remember", update=await _quoted(state, context, claims, found.confidence))
     if context.web and not (on_the_web or must_be_sure) and calls_left(state, context):
-        return Command(goto="tools", update=calling("web_search", question))
+        return Command(goto="tools", update=calling(web_search, question))
     next_step = await _no_answer(state, context, in_documents)
     return Command(goto=next_step.goto, update=Turn(steps=state["steps"]) | (next_step.update or {}))
 
@@ -50,7 +52,7 @@ async def _from_the_thread(state: Turn, context: TurnContext, question: str) -> 
         key=lambda each: each.confidence,
         default=SearchResult(),
     )
-    if state["route"] == "not_helped":
+    if state["route"] == Route.NOT_HELPED:
         return found
     if state.get("report"):
         quoted = [passage for passage in await cited_before(state, context, 0) if passage.origin == "web"]
@@ -64,29 +66,31 @@ async def _quoted(state: Turn, context: TurnContext, claims: list[Claim], confid
     state = state | with_step(state, say("answer.quoted", why=say(why)).rstrip("."))
     if context.request.place.platform == "terminal":  # it is for the operator; a customer can do nothing about it
         state["notes"] = [say("answer.quoted", language, why=say(why, language)), *state["notes"]]
-    doubt = "second_try" if state["route"] == "not_helped" else "unsure" if confidence < context.sure_threshold else ""
+    doubt = (
+        "second_try" if state["route"] == Route.NOT_HELPED else "unsure" if confidence < context.sure_threshold else ""
+    )
     blocks: list[Claim | str] = [*([say(f"answer.{doubt}", language)] if doubt else []), *claims]
     return await answered(state, context, blocks, mode="quoted", sure=not doubt, confidence=round(confidence, 3))
 
 
 async def _no_answer(state: Turn, context: TurnContext, found: SearchResult) -> Next:
     db, case, language, route = context.services.db, case_of(state).copy(), state["language"], state["route"]
-    gap = found.confidence < LACKING and route not in ("vague", "off_topic") and not state["model_failure"]
+    gap = found.confidence < LACKING and route not in (Route.VAGUE, Route.OFF_TOPIC) and not state["model_failure"]
     if context.request.unprompted:
         return Command(goto="remember", update=silence(gap=gap))
     if state["codes"]:
         return Command(goto="remember", update=await db.read(without_fix, state) | Turn(gap=True))
-    if route == "off_topic" and found.confidence < LACKING:
+    if route == Route.OFF_TOPIC and found.confidence < LACKING:
         return Command(goto="remember", update=replying(Reply(kind="declined", text=say("talk.off_topic", language))))
     earlier = [said.text for said in history(state["messages"]) if said.role == "user"]
     has_told = any(len(text) > len(state["question"]) for text in earlier)
-    if route == "vague" and not (case["clarified"] or has_told):
+    if route == Route.VAGUE and not (case["clarified"] or has_told):
         case["clarified"] = True
         reply = Reply(kind="clarify", level=2, text=say("talk.clarify", language))
         return Command(goto="remember", update=closing(state | Turn(case=case), reply))
 
     claims = await db.read(closest, found.passages) if found.passages and found.confidence else []
-    case["reason"] = "not_helped" if route == "not_helped" else "unsure" if claims else "no_answer"
+    case["reason"] = "not_helped" if route == Route.NOT_HELPED else "unsure" if claims else "no_answer"
     text, citations = cite([say("handover.unsure" if claims else f"handover.{case['reason']}", language), *claims])
     mode: Literal["quoted"] | None = "quoted" if claims else None
     preface = Reply(kind="escalation", text=text, citations=citations, mode=mode, confidence=round(found.confidence, 3))

@@ -6,6 +6,7 @@ from langgraph.types import Command
 
 from agent.core.reply import Reply
 from agent.core.request import Request
+from agent.core.route import Route
 from agent.intent.workflow_arguments import Workflow, is_usable, split_options
 from agent.messages import say
 from agent.runtime.context import TurnContext
@@ -26,7 +27,9 @@ def start_workflow(
         return _declined(refusal)
     if workflow == "persona" and not context.services.model:
         return _declined(say("persona.no_model", state["language"]))
-    update = Turn(route=workflow, question=topic, options=dict(options), revising=revising, order=order_of(request))
+    update = Turn(
+        route=Route(workflow), question=topic, options=dict(options), revising=revising, order=order_of(request)
+    )
     return Command(goto=workflow, update=update)
 
 
@@ -37,7 +40,7 @@ def order_of(request: Request) -> str:
 
 
 def declining(text: str) -> Turn:
-    return replying(Reply(kind="declined", level=2, text=text)) | Turn(route="refused")
+    return replying(Reply(kind="declined", level=2, text=text)) | Turn(route=Route.REFUSED)
 
 
 def _declined(text: str) -> Start:

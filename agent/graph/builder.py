@@ -17,7 +17,7 @@ from agent.graph.routing import classify, triage
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import remember
 from agent.runtime.state import Turn
-from agent.tools.documents import get_context, read_page, web_search
+from agent.tools.registry import TOOLS
 from agent.tools.sources import cite_sources, show_receipt
 from agent.workflows.persona.graph import persona
 from agent.workflows.research.graph import research
@@ -37,7 +37,8 @@ def turn_graph() -> Graph:
     graph = StateGraph(Turn, context_schema=TurnContext)
     graph.add_node(triage)
     graph.add_node(classify)
-    graph.add_node("tools", ToolNode([get_context, read_page, web_search, cite_sources], handle_tool_errors=False))
+    functions = [*(tool.function for tool in TOOLS.values()), cite_sources]
+    graph.add_node("tools", ToolNode(functions, handle_tool_errors=False))
     graph.add_node(decide)
     graph.add_node(quote)
     graph.add_node(catalogue)

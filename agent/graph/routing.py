@@ -8,6 +8,7 @@ from langgraph.types import Command
 from agent.answer.known_error import MAX_CODES
 from agent.answer.replies import silence
 from agent.answer.start_workflow import start_workflow
+from agent.core.route import Route
 from agent.error_codes.catalogue import Lookup, look_up
 from agent.intent import Intent, Reading, is_stop, unmistakable, workflow_prefix
 from agent.messages import say
@@ -19,9 +20,10 @@ from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.tools.attachments import attachment_query
 from agent.tools.calls import calling, results
-from agent.tools.sources import asks_for_receipt
+from agent.tools.documents import get_context
+from agent.tools.sources import asks_for_receipt, cite_sources
 
-Route = Command[
+Next = Command[
     Literal[
         "classify",
         "tools",
@@ -37,17 +39,17 @@ Route = Command[
 ]
 
 SMALL_TALK = {
-    Intent.GREETING: "greeting",
-    Intent.THANKS: "thanks",
-    Intent.HELP: "help",
-    Intent.YES: "noted",
-    Intent.NO: "noted",
-    Intent.STOP: "noted",
+    Intent.GREETING: Route.GREETING,
+    Intent.THANKS: Route.THANKS,
+    Intent.HELP: Route.HELP,
+    Intent.YES: Route.NOTED,
+    Intent.NO: Route.NOTED,
+    Intent.STOP: Route.NOTED,
 }
 VAGUE_TERMS = 2
 
 
-async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
+async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     context = runtime.context
     request = context.request
     if request.workflow:
@@ -62,14 +64,14 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Route:
         return Command(goto="classify")
 
     question = attachment_query(request.text, request.attachments)
-    update = Turn(route="question", question=question)
+    update = Turn(route=Route.QUESTION, question=question)
     known = await context.services.db.read(look_up, question)
     if known.entries and not await _was_explained(state, context, known):
         return _to_the_catalogue(state, known, update | Turn(case=new_case(request.text or one_line(question, 500))))
-    return Command(goto="tools", update=update | calling("get_context", error_lines(question)))
+    return Command(goto="tools", update=update | calling(get_context, error_lines(question)))
 
 
-async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Route:
+async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     """With no chat model, or after it failed, a small classifier says what the message means. In doubt, search."""
     context = runtime.context
     request, case = context.request, state.get("case")
@@ -82,26 +84,26 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Route:
     context.meter.record("triage", intent=intent.value, sure=reading.sure)
 
     if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
-        return Command(goto="remember", update=silence(gap=False) | Turn(route="noted"))
+        return Command(goto="remember", update=silence(gap=False) | Turn(route=Route.NOTED))
     if reading.sure and intent in (Intent.RESEARCH, Intent.PERSONA):
         return _start(state, context, reading)
     if state.get("awaits") == "ticket" and intent is Intent.YES:
-        return Command(goto="escalate", update=Turn(route="person", question=request.text))
+        return Command(goto="escalate", update=Turn(route=Route.PERSON, question=request.text))
     if state.get("awaits") == "ticket" and intent is Intent.NO:
-        return Command(goto="small_talk", update=Turn(route="no_ticket"))
+        return Command(goto="small_talk", update=Turn(route=Route.NO_TICKET))
     if await asks_for_receipt(context, reading):
-        return Command(goto="tools", update=Turn(route="sources") | calling("cite_sources", request.text))
+        return Command(goto="tools", update=Turn(route=Route.SOURCES) | calling(cite_sources, request.text))
     if intent is Intent.PERSON and (reading.sure or case):  # in doubt, a first message is searched
         return _to_a_person(state, request.text, reading, case)
     if intent is Intent.SUMMARY:
-        return Command(goto="summarise", update=Turn(route="summary"))
+        return Command(goto="summarise", update=Turn(route=Route.SUMMARY))
     answers_the_bot = intent in (Intent.YES, Intent.NO) and _last_kind(state) == "clarify"
     if intent in SMALL_TALK and not (request.attachments or answers_the_bot):
         return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
     return await _question(state, context, reading)
 
 
-def _start(state: Turn, context: TurnContext, reading: Reading) -> Route:
+def _start(state: Turn, context: TurnContext, reading: Reading) -> Next:
     start = start_workflow(
         state, context, "research" if reading.intent is Intent.RESEARCH else "persona", reading.subject
     )
@@ -116,14 +118,14 @@ def _last_kind(state: Turn) -> str | None:
     return "clarify" if said[-1].text.rstrip().endswith("?") else "answer"
 
 
-def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Route:
+def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Next:
     case = continued(case, reading.subject and text) if case else new_case(text)
     case["reason"] = "asked"
-    update = Turn(route="person", question=case["question"], case=case)
+    update = Turn(route=Route.PERSON, question=case["question"], case=case)
     return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
 
 
-async def _question(state: Turn, context: TurnContext, reading: Reading) -> Route:
+async def _question(state: Turn, context: TurnContext, reading: Reading) -> Next:
     request, case = context.request, state.get("case")
     clarifies = case is not None and state.get("last_kind") == "clarify"
     known = await context.services.db.read(look_up, attachment_query(request.text, request.attachments))
@@ -137,31 +139,33 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Rout
     adds_to_it = clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
     question = attachment_query(case["question"] if adds_to_it else request.text, request.attachments)
     case["question"] = case["question"] or one_line(question, 500)
-    route = "question"
+    route = Route.QUESTION
     if not (clarifies or request.attachments or known.unknown):
-        is_vague = reading.intent is Intent.VAGUE or (reading.intent is Intent.NOT_HELPED and not reading.subject)
-        route = "vague" if is_vague else "off_topic" if reading.intent is Intent.OFF_TOPIC and reading.sure else route
+        if reading.intent is Intent.VAGUE or (reading.intent is Intent.NOT_HELPED and not reading.subject):
+            route = Route.VAGUE
+        elif reading.intent is Intent.OFF_TOPIC and reading.sure:
+            route = Route.OFF_TOPIC
     update = Turn(route=route, question=question, case=case)
     return _to_the_catalogue(state, known, update) if known.entries else _search(state, update)
 
 
-def _try_again(state: Turn, reading: Reading, case: Case) -> Route:
+def _try_again(state: Turn, reading: Reading, case: Case) -> Next:
     """Something else once; then a person, with everything tried."""
     second_time = case["retried"] or not case["turns"]
     case = continued(case, reading.subject)
     case["retried"], case["reason"] = True, "not_helped"
-    update = Turn(route="not_helped", question=case["question"], case=case)
+    update = Turn(route=Route.NOT_HELPED, question=case["question"], case=case)
     update |= with_step(state, "The asker said that the answer did not help")
     if second_time:
         return Command(goto="escalate", update=update)
-    return Command(goto="tools", update=update | calling("get_context", error_lines(case["question"])))
+    return Command(goto="tools", update=update | calling(get_context, error_lines(case["question"])))
 
 
-def _search(state: Turn, update: Turn) -> Route:
+def _search(state: Turn, update: Turn) -> Next:
     """After a model failed, the search has been made."""
     if results(state):
         return Command(goto="quote", update=update)
-    return Command(goto="tools", update=update | calling("get_context", error_lines(update["question"])))
+    return Command(goto="tools", update=update | calling(get_context, error_lines(update["question"])))
 
 
 async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bool:
@@ -172,8 +176,8 @@ async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bo
     return set(known.entries) <= set((await context.services.db.read(look_up, case["question"])).entries)
 
 
-def _to_the_catalogue(state: Turn, known: Lookup, update: Turn) -> Route:
+def _to_the_catalogue(state: Turn, known: Lookup, update: Turn) -> Next:
     unknown = ", ".join(f"`{code}`" for code in known.unknown[:MAX_CODES])
     notes = [*state["notes"], *([say("answer.unknown_codes", state["language"], codes=unknown)] if unknown else [])]
     codes = [entry.code for entry in known.entries[:MAX_CODES]]
-    return Command(goto="catalogue", update=update | Turn(route="code", codes=codes, notes=notes))
+    return Command(goto="catalogue", update=update | Turn(route=Route.CODE, codes=codes, notes=notes))

@@ -10,6 +10,7 @@ from langgraph.types import Command
 
 from agent.answer.start_workflow import declining, order_of
 from agent.core.request import Request
+from agent.core.route import Route
 from agent.graph.builder import Graph, turn_graph
 from agent.intent import Intent
 from agent.intent.workflow_arguments import WORKFLOWS
@@ -57,7 +58,7 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
                 state = cast(Turn, await run(opening))
             if _is_mid_workflow(state):
                 state = await _run_workflow(graph, None, config, context)
-        if state["route"] != "research_plan":  # a waiting plan lives in the subgraph's checkpoints
+        if state["route"] != Route.RESEARCH_PLAN:  # a waiting plan lives in the subgraph's checkpoints
             await checkpoints.prune(thread_id)
     return state
 
@@ -82,7 +83,7 @@ def _is_mid_workflow(state: Turn) -> bool:
 async def _run_workflow(graph: Graph, given: Command[Any] | None, config: RunnableConfig, context: TurnContext) -> Turn:
     result = await graph.ainvoke(given, config, context=context, durability="sync")
     state = cast(Turn, result)
-    return state | Turn(route="research_plan", reply=result[INTERRUPT][0].value) if result.get(INTERRUPT) else state
+    return state | Turn(route=Route.RESEARCH_PLAN, reply=result[INTERRUPT][0].value) if result.get(INTERRUPT) else state
 
 
 async def _answer_to_plan(context: TurnContext) -> str | None:

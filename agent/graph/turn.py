@@ -9,6 +9,7 @@ from agent.answer.escalate import hand_over
 from agent.conversations.turn_store import store_turn, stored_reply
 from agent.core.reply import Reply
 from agent.core.request import MAX_QUESTION_CHARS, Request
+from agent.core.route import Route
 from agent.graph.runner import run_alone, run_in_thread
 from agent.messages import say
 from agent.runtime.context import Progress, TurnContext
@@ -53,7 +54,7 @@ async def give_up(services: Services, request: Request) -> Reply:
     language = services.settings.language
     reply = await hand_over(services, request, case, summary="", language=language, agreed=False)
     reply = reply.model_copy(update={"steps": tuple(case["steps"])})
-    return await services.db.write(store_turn, request, reply, route="failure", gap=False, trace=[])
+    return await services.db.write(store_turn, request, reply, route=Route.FAILURE, gap=False, trace=[])
 
 
 def _cleaned(request: Request) -> Request:
@@ -82,7 +83,7 @@ def _refusal(context: TurnContext, too_long: bool) -> Turn | None:
     language = detect(request.text[:500], default=context.services.settings.language)
     text = say("talk.too_long", language, limit=f"{MAX_QUESTION_CHARS:,}") if too_long else say("talk.empty", language)
     reply = Reply(kind="declined", level=2, text="" if request.unprompted else text)
-    return fresh(request.id) | replying(reply) | Turn(route="refused", language=language)
+    return fresh(request.id) | replying(reply) | Turn(route=Route.REFUSED, language=language)
 
 
 def _final_reply(state: Turn, context: TurnContext) -> Reply:

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from agent.core.reply import Reply
 from agent.core.request import Request
+from agent.core.route import Route
 from agent.limits import allowances
 from agent.limits.allowances import pseudonym
 from agent.settings import Settings
@@ -39,9 +40,9 @@ def charge(connection: sa.Connection, request: Request, reply: Reply, now: float
     if not (is_run or reply.tokens):
         return
     route = connection.scalar(sa.select(turns.c.route).where(turns.c.id == request.id))
-    if is_run := is_run or route in ("research", "persona"):
+    if is_run := is_run or route in (Route.RESEARCH, Route.PERSONA):
         allowances.add(connection, _runs(request.user), 1, now)
-    for_workflow = is_run or route == "research_plan"
+    for_workflow = is_run or route == Route.RESEARCH_PLAN
     allowances.add(connection, _tokens("workflows" if for_workflow else "answers"), reply.tokens, now)
 
 

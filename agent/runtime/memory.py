@@ -9,6 +9,7 @@ from langgraph.runtime import Runtime
 
 from agent.core.reply import Reply
 from agent.core.request import ChatMessage, Request
+from agent.core.route import Route
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn
 
@@ -75,7 +76,7 @@ async def remember(state: Turn, runtime: Runtime[TurnContext]) -> dict[str, Any]
     reply = Reply.model_validate(state["reply"])
     turn = state["request_id"]
     earlier, (question, *_) = divide(state["messages"])
-    aside = reply.kind in ASIDES or state["route"] == "person"
+    aside = reply.kind in ASIDES or state["route"] == Route.PERSON
     exchange: list[AnyMessage] = [
         HumanMessage(question.text[:KEPT_CHARS], id=question.id, additional_kwargs={"aside": aside})
     ]

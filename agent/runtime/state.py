@@ -6,6 +6,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
 
 from agent.core.reply import Reply
+from agent.core.route import Route
 from agent.support.tickets.store import Reason
 
 CASE_STEPS = 20
@@ -41,8 +42,8 @@ class Turn(TypedDict, total=False):
 
     # The rest begins afresh with each turn.
     request_id: str
-    route: str
-    """What triage made of the message."""
+    route: Route
+    """A checkpoint may bring it back as a plain string, so compare it with `==`."""
     question: str
     """What is to be answered: the message, joined to its case where it continues one; or a workflow's topic."""
     options: dict[str, str]
@@ -68,7 +69,7 @@ class Turn(TypedDict, total=False):
 def fresh(request_id: str) -> Turn:
     return Turn(
         request_id=request_id,
-        route="",
+        route=Route.QUESTION,
         question="",
         options={},
         revising=False,

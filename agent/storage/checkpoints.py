@@ -17,10 +17,11 @@ from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool
 
+from agent.core.route import Route
 from agent.storage.database import CHECKPOINT_CONNECTIONS, SQLITE_WAIT_SECONDS, Database
 
-# Strict: a checkpoint can bring back plain data and messages, and construct nothing else.
-SERIALISER = JsonPlusSerializer(allowed_msgpack_modules=None)
+# Strict: a checkpoint can bring back plain data, messages and a route, and construct nothing else.
+SERIALISER = JsonPlusSerializer(allowed_msgpack_modules=[(Route.__module__, Route.__name__)])
 
 
 class Checkpoints(ABC):

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from agent.conversations.withdrawals import withdraw
 from agent.core.reply import Reply
+from agent.core.route import Route
 from agent.messages import say
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database
@@ -37,7 +38,7 @@ def _erase(connection: sa.Connection, collection: str, source: str, thread_ids: 
             reply = Reply.model_validate(turn.reply)
             cites = any((cited.collection, cited.source) == (collection, source) for cited in reply.citations)
             quoted = quoted or cites
-            if cites or (quoted and turn.route == "summary"):  # a summary repeats answers without citing them
+            if cites or (quoted and turn.route == Route.SUMMARY):  # a summary repeats answers without citing them
                 _erase_turn(connection, turn.id, thread_id, reply)
                 erased += 1
         connection.execute(tickets.update().filter_by(thread_id=thread_id).values(summary="", card_stale=True))

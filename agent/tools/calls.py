@@ -2,23 +2,15 @@
 
 import uuid
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.tools import BaseTool
 
 from agent.core.evidence import Passage, SearchResult
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import divide
 from agent.runtime.state import Turn
-
-Tool = Literal["get_context", "read_page", "web_search", "cite_sources"]
-
-ARGUMENTS: dict[Tool, str] = {
-    "get_context": "query",
-    "read_page": "passage",
-    "web_search": "query",
-    "cite_sources": "claim",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,9 +27,10 @@ class ToolResult:
         return self.step, {"query": self.query, "confidence": self.found.confidence, "passages": passages}
 
 
-def calling(tool: Tool, *arguments: object) -> Turn:
+def calling(tool: BaseTool, *arguments: object) -> Turn:
     """The update that makes the `tools` node run a tool, once for each argument and side by side."""
-    calls = [{"name": tool, "args": {ARGUMENTS[tool]: one}, "id": f"call_{uuid.uuid4().hex[:12]}"} for one in arguments]
+    name = next(iter(tool.args))
+    calls = [{"name": tool.name, "args": {name: one}, "id": f"call_{uuid.uuid4().hex[:12]}"} for one in arguments]
     return Turn(messages=[AIMessage("", tool_calls=calls)])
 
 

@@ -62,3 +62,8 @@ def trace_search(context: TurnContext, where: str, query: str, found: SearchResu
     context.meter.record(
         "search", where=where, query=query[:500], confidence=round(found.confidence, 3), passages=passages
     )
+
+
+def search_step(where: str, found: SearchResult) -> str:
+    count = sum(passage.score >= found.passages[0].score * 0.8 for passage in found.passages)
+    return f"Searched {where}: {count} close passage{'s' * (count != 1)}"

@@ -1,10 +1,9 @@
 """`cite_sources`: the tool that answers "where did you get that?" from what the thread already holds."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Any
 
 from langchain_core.tools import tool
-from langgraph.prebuilt import InjectedState
 from langgraph.runtime import get_runtime
 
 from agent.citations.claim_lookup import Recalled, only_points, recall
@@ -16,10 +15,11 @@ from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import evidence_left
 from agent.runtime.state import Turn, replying, with_step
+from agent.tools.tool import GraphState
 
 
 @tool(response_format="content_and_artifact")
-async def cite_sources(claim: str, state: Annotated[dict[str, Any], InjectedState]) -> tuple[str, dict[str, Any]]:
+async def cite_sources(claim: str, state: GraphState) -> tuple[str, dict[str, Any]]:
     """Show the exact words behind an earlier claim in this thread; behind the last answer when `claim` is empty."""
     context = get_runtime(TurnContext).context
     db, collections, language = context.services.db, context.request.collections, state["language"]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
+from agent.core.route import Route
 from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.support import ratings
 from agent.storage.tables.turns import inbox
@@ -66,7 +67,7 @@ def questions_in(connection: sa.Connection, scope: Scope) -> list[Question]:
 def _of_thread(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> Iterator[Question]:
     current: Question | None = None
     for row in rows:
-        if row.route in ("not_helped", "person"):  # these go on with the question before them
+        if row.route in (Route.NOT_HELPED, Route.PERSON):  # these go on with the question before them
             if current and current.outcome != "unanswered":
                 helped = row.kind == "answer" and (row.votes or 0) >= 0
                 current = replace(current, outcome="resolved" if helped else "unhelpful", gap=current.gap or row.gap)

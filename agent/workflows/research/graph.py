@@ -7,6 +7,7 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
+from agent.core.route import Route
 from agent.intent.workflow_arguments import NO_GO_AHEAD
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
@@ -66,6 +67,6 @@ async def research(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     update, last = await run_workflow(research_graph(), opening, context)
     kind = last.get("reply", {}).get("kind")
     if kind == "chat":
-        return update | Turn(route="research_cancelled")
+        return update | Turn(route=Route.RESEARCH_CANCELLED)
     # The thread has moved on from whatever problem it had in hand.
     return update | Turn(report=context.request.id, case=None) if kind == "report" else update
