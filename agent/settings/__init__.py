@@ -17,6 +17,7 @@ from pydantic_settings import (
 )
 
 from agent.core.errors import UsageError
+from agent.core.request import ConversationRef
 from agent.settings.answers import AnswerSettings
 from agent.settings.channels import ChannelSettings
 from agent.settings.claims import ClaimSettings
@@ -67,6 +68,13 @@ class Settings(
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return init_settings, env_settings, dotenv_settings, InitSettingsSource(settings_cls, _read_config())
+
+    def staff_channel_for(self, place: ConversationRef) -> str | None:
+        """The channel that gets this place's tickets. The terminal has no `…_staff_channel` setting, and so none."""
+        setting = f"{place.platform}_staff_channel"
+        if setting not in Settings.model_fields:
+            return None
+        return self.channel(place.channel).staff_channel or getattr(self, setting) or None
 
 
 def load_settings(**overrides: Any) -> Settings:

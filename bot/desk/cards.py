@@ -169,7 +169,7 @@ def _to_draw(connection: sa.Connection, context: DeskContext) -> list[int]:
     return [
         row.number
         for row in connection.execute(query.where(ours, LIVE | (rows.c.card_stale & rows.c.card_place.is_not(None))))
-        if (channel := tickets.staff_channel_for(context.settings, ConversationRef.from_key(row.place)))
+        if (channel := context.settings.staff_channel_for(ConversationRef.from_key(row.place)))
         if row.card_stale or ConversationRef.from_key(row.card_place).channel != channel
     ]
 

@@ -11,7 +11,6 @@ from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database
-from agent.support.tickets.store import staff_channel_for
 from agent.text.plain import storable
 from agent.text.secrets import mask
 from bot.chat.events import Click, Person
@@ -50,7 +49,7 @@ class DeskContext:
 
     async def staff_place(self, place: ConversationRef) -> ConversationRef | None:
         """The staff channel for this place. None when it has none, or that channel cannot be found just now."""
-        channel = staff_channel_for(self.settings, place)
+        channel = self.settings.staff_channel_for(place)
         return await self.locate(place.platform, channel) if channel else None
 
     async def locate(self, platform_name: str, channel: str) -> ConversationRef | None:
@@ -78,7 +77,7 @@ class DeskContext:
 
     async def is_staff(self, person: Person, place: ConversationRef) -> bool:
         """Whether they are staff for conversations in that place."""
-        channel = staff_channel_for(self.settings, place)
+        channel = self.settings.staff_channel_for(place)
         if person.platform != place.platform or not (channel or self.settings.staff):
             return False
         return await self.platforms[place.platform].is_staff(person, channel or "", self.settings.staff)

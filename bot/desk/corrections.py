@@ -14,7 +14,7 @@ from agent.support import changes
 from agent.support.changes import Change, Outdated, Shelf
 from agent.support.saved_answers.store import DAY
 from agent.support.stored_turns import StoredTurn, find_turn
-from agent.support.tickets.store import lock_desk, staff_channel_for
+from agent.support.tickets.store import lock_desk
 from bot.chat.events import Click
 from bot.chat.posts import Button, Post
 from bot.desk.context import Declined, DeskContext, Handler, number_in
@@ -40,7 +40,7 @@ class Watch:
         moved = None if seen is None else {one for one in {*seen, *stamps} if seen.get(one) != stamps.get(one)}
         by_desk: dict[ConversationRef | None, list[Outdated]] = defaultdict(list)
         for one in await context.db.read(changes.outdated, now - days * DAY, moved):
-            if one.given.place.platform in context.platforms and staff_channel_for(context.settings, one.given.place):
+            if one.given.place.platform in context.platforms and context.settings.staff_channel_for(one.given.place):
                 by_desk[await context.staff_place(one.given.place)].append(one)
         for place, found in by_desk.items():
             if place:

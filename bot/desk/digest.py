@@ -9,10 +9,10 @@ from agent.storage.tables.digests import digests
 from agent.support.insights.questions import Scope
 from agent.support.insights.report import make_report
 from agent.support.insights.summary import summary
-from agent.support.tickets.store import staff_channel_for, staff_channels
 from bot.chat.posts import Post
 from bot.desk.context import DeskContext
 from bot.outbox import store as outbox
+from bot.platforms import staff_channels
 
 WEEK = 7 * 86400
 FIRST_MONDAY = 4 * 86400
@@ -35,7 +35,7 @@ class Digest:
         context, key = self._context, f"digest:{channel}:{monday}"
         if not await context.db.read(_is_made, channel, monday):
             # Another team's questions are not this channel's to read.
-            scope = Scope(monday - WEEK, monday, lambda place: staff_channel_for(context.settings, place) == channel)
+            scope = Scope(monday - WEEK, monday, lambda place: context.settings.staff_channel_for(place) == channel)
             if not (place := await context.locate(platform, channel)):
                 return
             report = await make_report(context.db, self._embedder, scope)

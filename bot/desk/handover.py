@@ -22,7 +22,7 @@ from bot.outbox import store as outbox
 async def notify_staff(context: DeskContext, embedder: Embedder, number: int, language: str) -> str:
     """Try the card, and return what the asker may truthfully be told. Without a staff channel the reply says it all."""
     ticket = await context.db.read(tickets.get_ticket, number)
-    if tickets.staff_channel_for(context.settings, ticket.place) is None:
+    if context.settings.staff_channel_for(ticket.place) is None:
         return ""
     if key := await cards.place_card(context, embedder, ticket):
         await context.delivery.deliver(key)

@@ -74,7 +74,7 @@ async def _pass_on(context: DeskContext, ticket: Ticket, event: Event) -> None:
         state = await context.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
         refused = state is outbox.State.REFUSED
     note = for_staff(ticket, event, context.settings.language, refused=refused)
-    if note and tickets.staff_channel_for(context.settings, ticket.place):
+    if note and context.settings.staff_channel_for(ticket.place):
         if beneath := await context.db.read(cards.beneath_card, ticket):
             await context.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
         elif ticket.state != "resolved":

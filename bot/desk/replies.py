@@ -105,7 +105,7 @@ async def give_reason(context: DeskContext, click: Click) -> Post:
 async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
     given = await clicked_reply(context, click)
-    language, staffed = given.reply.language, tickets.staff_channel_for(context.settings, given.place) is not None
+    language, staffed = given.reply.language, context.settings.staff_channel_for(given.place) is not None
     request = Request(
         f"click:{click.id}",
         "",

@@ -10,7 +10,7 @@ from agent.conversations.withdrawals import withdrawal_of
 from agent.messages import say
 from agent.support import reviews
 from agent.support.stored_turns import StoredTurn, find_turn
-from agent.support.tickets.store import lock_desk, staff_channel_for
+from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 async def hold_for_staff(context: DeskContext, given: StoredTurn) -> None:
     await context.db.write(reviews.hold, given)
-    if staff_channel_for(context.settings, given.place) is None:
+    if context.settings.staff_channel_for(given.place) is None:
         log.warning("Channel %s is on trial, but no staff channel gets its drafts. Set one.", given.place.channel)
     await _show(context, given)
 

@@ -144,7 +144,7 @@ async def ask_for_reviews(context: DeskContext, now: float) -> None:
     for answer in await context.db.read(learning.due_for_review, context.settings, now):
         asked_in = ConversationRef.from_key(answer.place)
         place = await context.staff_place(asked_in)
-        if place or tickets.staff_channel_for(context.settings, asked_in) is None:
+        if place or context.settings.staff_channel_for(asked_in) is None:
             await context.db.write(ask, answer, place)
 
 

@@ -24,10 +24,10 @@ from agent.storage import open_database
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import outbox
-from agent.support.tickets.store import staff_channels
 from agent.text.secrets import MASK
 from bot.observability import tracing
 from bot.observability.logs import secrets_of
+from bot.platforms import staff_channels
 from bot.server.process import check_settings, platform_names
 from bot.server.startup import check_collections
 

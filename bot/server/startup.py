@@ -8,8 +8,8 @@ from agent.core.findings import Finding
 from agent.knowledge import store
 from agent.settings import Settings
 from agent.storage.database import Database
-from agent.support.tickets.store import staff_channels
 from bot.chat.platform import Platform
+from bot.platforms import staff_channels
 
 log = logging.getLogger(__name__)
 

@@ -15,7 +15,6 @@ from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.storage.tables.turns import inbox
-from agent.support.tickets.store import staff_channel_for
 from bot.chat.platform import Platform, Refused, TryAgain
 from bot.chat.posts import Post
 from bot.inbox.store import Incoming, State
@@ -56,7 +55,7 @@ def _standing(connection: sa.Connection, settings: Settings, incoming: Incoming)
 
 
 async def _is_staff(settings: Settings, platform: Platform, incoming: Incoming) -> bool:
-    channel = staff_channel_for(settings, incoming.envelope.place)
+    channel = settings.staff_channel_for(incoming.envelope.place)
     if not (channel or settings.staff):
         return False
     try:
@@ -71,7 +70,7 @@ async def _tell_staff(
     settings: Settings, db: Database, platform: Platform, asked_in: ConversationRef, budget: Budget
 ) -> None:
     """Once a day in each staff channel. With none, once in the log."""
-    channel, now = staff_channel_for(settings, asked_in), time.time()
+    channel, now = settings.staff_channel_for(asked_in), time.time()
     told = f"told:{budget}:{channel}"
     if any(await db.read(allowances.used_today, [told], now)):
         return

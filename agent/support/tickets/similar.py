@@ -8,7 +8,7 @@ from agent.providers.embeddings import Embedder, Vectors
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.storage.tables.support import tickets
-from agent.support.tickets.store import LIVE, Ticket, lock_desk, staff_channel_for, update_ticket
+from agent.support.tickets.store import LIVE, Ticket, lock_desk, update_ticket
 
 ALIKE = 0.6
 """The least cosine between two questions."""
@@ -36,11 +36,11 @@ def _note_similar(connection: sa.Connection, settings: Settings, ticket: Ticket,
     others = sa.select(tickets.c.number, tickets.c.place, tickets.c.vector).where(
         LIVE, tickets.c.embedder == name, tickets.c.number != ticket.number
     )
-    desk = staff_channel_for(settings, ticket.place)
+    desk = settings.staff_channel_for(ticket.place)
     scores = {
         row.number: float(np.frombuffer(row.vector, "<f4") @ vector)
         for row in connection.execute(others)
-        if staff_channel_for(settings, ConversationRef.from_key(row.place))
+        if settings.staff_channel_for(ConversationRef.from_key(row.place))
         == desk  # another team's tickets are not theirs
     }
     alike = sorted((number for number in scores if scores[number] >= ALIKE), key=lambda number: -scores[number])[:SHOWN]

@@ -12,7 +12,6 @@ from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
 from agent.core.reply import Page
 from agent.core.request import ConversationRef, Request
-from agent.settings import Settings
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ticket_events, tickets
@@ -76,21 +75,6 @@ class Opened:
     number: int
     existing: bool
     """The thread already had this ticket open, and the request was added to it."""
-
-
-def staff_channel_for(settings: Settings, place: ConversationRef) -> str | None:
-    """The id of the channel that gets this place's tickets. The terminal has none."""
-    shared = {"slack": settings.slack_staff_channel, "discord": settings.discord_staff_channel}
-    if place.platform not in shared:
-        return None
-    return settings.channel(place.channel).staff_channel or shared[place.platform] or None
-
-
-def staff_channels(settings: Settings, platform: str) -> list[str]:
-    """Every staff channel on a platform. Discord's ids are all digits; Slack's never are."""
-    served = [channel for channel in settings.channels if channel.isdigit() == (platform == "discord")]
-    found = (staff_channel_for(settings, ConversationRef(platform, "", channel)) for channel in ("", *served))
-    return list(dict.fromkeys(filter(None, found)))
 
 
 def priority_of(question: str, reason: Reason) -> Priority:

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.core.identity import Actor
-from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage.tables.conversations import threads
@@ -82,14 +81,6 @@ async def test_similar_tickets_are_open_ones_of_the_same_team(db, asked, escalat
         opened = await escalate(await asked(question, str(thread), channel=channel))
         await similar.compare(db, settings, embedder, await db.read(tickets.get_ticket, opened.number))
     assert (await db.read(tickets.get_ticket, 4)).similar == [1]
-
-
-def test_each_platform_has_its_own_staff_channels():
-    own = {"C9": {"staff_channel": "C8"}, "222": {"staff_channel": 333}}
-    settings = load_settings(slack_staff_channel="C1", channels=own)
-    assert tickets.staff_channels(settings, "slack") == ["C1", "C8"]
-    assert tickets.staff_channels(settings, "discord") == ["333"]
-    assert tickets.staff_channel_for(settings, ConversationRef("terminal", "", "")) is None
 
 
 @pytest.mark.parametrize(

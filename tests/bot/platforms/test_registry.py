@@ -1,0 +1,11 @@
+from agent.core.request import ConversationRef
+from agent.settings import load_settings
+from bot.platforms import staff_channels
+
+
+def test_each_platform_has_its_own_staff_channels():
+    own = {"C9": {"staff_channel": "C8"}, "222": {"staff_channel": 333}}
+    settings = load_settings(slack_staff_channel="C1", channels=own)
+    assert staff_channels(settings, "slack") == ["C1", "C8"]
+    assert staff_channels(settings, "discord") == ["333"]
+    assert settings.staff_channel_for(ConversationRef("terminal", "", "")) is None
