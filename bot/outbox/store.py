@@ -113,6 +113,17 @@ def get(connection: sa.Connection, key: str, *, lock: bool = False) -> Outgoing 
     return _outgoing(row) if row else None
 
 
+def edit(connection: sa.Connection, key: str, post: Post) -> None:
+    """Replace the post under this key, if there is one."""
+    if old := get(connection, key):
+        put(connection, key, old.place, post)
+
+
+def keys_starting(connection: sa.Connection, prefix: str, thread_id: str | None = None) -> list[str]:
+    keys = sa.select(outbox.c.key).where(outbox.c.key.startswith(prefix))
+    return list(connection.scalars(keys.filter_by(thread_id=thread_id) if thread_id else keys))
+
+
 def discard(connection: sa.Connection, key: str) -> None:
     """Stop trying. What was posted stays."""
     connection.execute(outbox.delete().where(outbox.c.key == key))
