@@ -9,14 +9,37 @@ from docs.generate import refreshed
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_page_is_current_and_names_only_files_and_settings_that_exist(page):
+
+def without_code_blocks(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", without_code_blocks(page), flags=re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each_page
+def test_the_generated_parts_are_current(page):
+    assert page.read_text() == refreshed(page.read_text()), "Run: python -m docs.generate"
+
+
+@each_page
+def test_links_lead_to_files_and_headings_that_exist(page):
+    prose = re.sub(r"`[^`\n]*`", "", without_code_blocks(page))
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+@each_page
+def test_a_page_names_only_paths_and_settings_that_exist(page):
     text = page.read_text()
-    assert text == refreshed(text), "Run: python -m docs.generate"
-    prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", prose):
-        assert (page.parent / target).exists(), target
+    paths = re.findall(r"`((?:agent|bot|tests|benchmarks|examples)/[\w./-]*)`", text)
+    assert [path for path in paths if not (ROOT / path).exists()] == []
     known = {*map(variable, Settings.model_fields), "FOOTNOTE_CONFIG", "FOOTNOTE_DEBUG"}
     assert set(re.findall(r"\bFOOTNOTE_[A-Z_]*[A-Z]\b", text)) <= known
 
