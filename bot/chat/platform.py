@@ -1,14 +1,17 @@
 """What the bot asks of a chat platform."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
 from bot.chat.posts import Post
+
+if TYPE_CHECKING:
+    from aiohttp.typedefs import Handler
 
 
 class TryAgain(FootnoteError):
@@ -78,7 +81,7 @@ class Platform(Protocol):
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
         """Named in `staff` (user or role ids) when that is set; otherwise a member or viewer of the channel."""
 
-    async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
+    async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         """The token, scopes or intents, permissions, and whether each staff channel is usable and private."""
 
 
@@ -87,6 +90,10 @@ class Listener(Protocol):
 
     @property
     def connected(self) -> bool: ...
+
+    @property
+    def routes(self) -> Mapping[str, "Handler"]:
+        """What answers a POST to each of its adapter's `ROUTES`."""
 
     async def wait(self) -> None:
         """Returns never; raises `FootnoteError` when the connection is lost for good."""

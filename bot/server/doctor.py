@@ -2,7 +2,6 @@
 
 import asyncio
 import difflib
-import importlib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -27,8 +26,8 @@ from agent.storage.tables.turns import outbox
 from agent.text.secrets import MASK
 from bot.observability import tracing
 from bot.observability.logs import secrets_of
-from bot.platforms import staff_channels
-from bot.server.process import check_settings, platform_names
+from bot.platforms import ADAPTERS, enabled, staff_channels, token_variable
+from bot.server.process import check_settings
 from bot.server.startup import check_collections
 
 SERVICE_SECONDS = 60
@@ -148,14 +147,13 @@ async def _indexes(settings: Settings) -> list[Finding]:
 
 async def _platform(name: str, settings: Settings) -> list[Finding]:
     title = name.title()
-    if name not in platform_names(settings):
-        return [Finding(title, "ok", f"Not used: {name.upper()}_BOT_TOKEN is not set.")]
+    if name not in enabled(settings):
+        return [Finding(title, "ok", f"Not used: {token_variable(name)} is not set.")]
     channels = staff_channels(settings, name)
     remedy = f"None is set, so nobody hears of tickets. Set {variable(f'{name}_staff_channel')}."
     unstaffed = [] if channels else [Finding(f"{title} staff channel", "warning", remedy)]
-    adapter = importlib.import_module(f"bot.platforms.{name}")
-    async with asyncio.timeout(SERVICE_SECONDS), adapter.open_platform(settings) as platform:
-        return [*await platform.check(channels), *unstaffed]
+    async with asyncio.timeout(SERVICE_SECONDS), ADAPTERS[name].open_platform(settings) as platform:
+        return [*await platform.check(channels, settings.staff), *unstaffed]
 
 
 async def _model(settings: Settings) -> list[Finding]:
@@ -189,8 +187,7 @@ _STORAGE = ("home", "database_url")
 CHECKS = (
     Check("Database", _database, _STORAGE),
     Check("Indexes", _indexes, (*_STORAGE, "embedding_", "reranker_", "chroma_")),
-    Check("Slack", partial(_platform, "slack"), ("slack_",)),
-    Check("Discord", partial(_platform, "discord"), ("discord_",)),
+    *(Check(name.title(), partial(_platform, name), (f"{name}_",)) for name in ADAPTERS),
     Check("Chat model", _model, ("openai_",)),
     Check("Web search", _web, ("tavily_",)),
     Check("Tracing", _tracing, ()),

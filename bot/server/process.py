@@ -11,6 +11,7 @@ from typing import Literal
 
 from agent.core.errors import UsageError
 from agent.settings import Settings
+from bot import platforms
 from bot.observability.logs import start_logging
 from bot.server.web import open_routes
 from bot.worker import heap
@@ -23,23 +24,15 @@ LAST_SECONDS = 23
 """From SIGTERM to the end, whatever still hangs. Hosts send SIGKILL after about 30."""
 
 
-def platform_names(settings: Settings) -> list[str]:
-    tokens = {"slack": settings.slack_bot_token, "discord": settings.discord_bot_token}
-    return [name for name, token in tokens.items() if token]
-
-
 def check_settings(settings: Settings, role: Role) -> None:
     """What can be told before anything loads."""
-    if not settings.slack_bot_token and (settings.slack_app_token or settings.slack_signing_secret):
-        given = "SLACK_APP_TOKEN" if settings.slack_app_token else "SLACK_SIGNING_SECRET"
-        raise UsageError(f"{given} is set, but SLACK_BOT_TOKEN is not. Set it to the app's xoxb- token.")
-    by_http = settings.slack_signing_secret and not settings.slack_app_token
-    if by_http and role != "worker" and settings.port is None:
-        raise UsageError("Slack by HTTP needs a port to listen on. Set PORT, or SLACK_APP_TOKEN for Socket Mode.")
+    for adapter in platforms.ADAPTERS.values():
+        adapter.check_settings(settings, listens=role != "worker")
     if role != "run" and not settings.database_url:
         raise UsageError(f"`footnote {role}` needs Postgres. Set DATABASE_URL, or use `footnote run` with SQLite.")
-    if role != "run" and not platform_names(settings):
-        raise UsageError(f"`footnote {role}` has no platform to serve. Set SLACK_BOT_TOKEN or DISCORD_BOT_TOKEN.")
+    if role != "run" and not platforms.enabled(settings):
+        tokens = " or ".join(map(platforms.token_variable, platforms.ADAPTERS))
+        raise UsageError(f"`footnote {role}` has no platform to serve. Set {tokens}.")
 
 
 async def serve(settings: Settings, role: Role, docs: Sequence[str] = ()) -> None:

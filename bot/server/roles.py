@@ -24,8 +24,9 @@ from bot.inbox import backlog
 from bot.observability import metrics
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
+from bot.platforms import enabled
 from bot.server import startup
-from bot.server.process import Role, platform_names
+from bot.server.process import Role
 from bot.server.web import Health, Routes
 
 if TYPE_CHECKING:
@@ -39,7 +40,7 @@ HEALTH_SECONDS = 3
 
 @dataclass
 class Running:
-    """A process at work. A gateway alone has neither services nor a shift."""
+    """A process at work. A gateway alone has neither services nor a worker loop."""
 
     db: Database
     platforms: dict[str, Platform]
@@ -71,10 +72,7 @@ async def open_roles(
 ) -> AsyncIterator[Running]:
     """The gateway stores events from the moment this is open; the worker joins in when it is ready."""
     async with AsyncExitStack() as stack:
-        adapters = {
-            name: await asyncio.to_thread(importlib.import_module, f"bot.platforms.{name}")
-            for name in platform_names(settings)
-        }
+        adapters = enabled(settings)
         platforms = {name: await stack.enter_async_context(it.open_platform(settings)) for name, it in adapters.items()}
         running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
         await prepare_queue(running.db)
@@ -83,8 +81,7 @@ async def open_roles(
             for name, adapter in adapters.items():
                 listener = await stack.enter_async_context(adapter.listen(settings, platforms[name], receiver))
                 running.listeners[name] = listener
-                if name == "slack":
-                    routes.slack = listener.handle
+                routes.handlers.update(listener.routes)
             log.info("Listening to %s.", " and ".join(name.title() for name in platforms))
         routes.health = running.health
         routes.loaded.set()

@@ -23,7 +23,7 @@ def warn(findings: Iterable[Finding]) -> None:
 async def check_platforms(settings: Settings, platforms: Mapping[str, Platform]) -> None:
     for name, platform in platforms.items():
         try:
-            warn(await platform.check(staff_channels(settings, name)))
+            warn(await platform.check(staff_channels(settings, name), settings.staff))
         except FootnoteError as error:
             log.warning("%s could not be checked: %s", name, error)
 

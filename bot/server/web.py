@@ -1,4 +1,4 @@
-"""`/healthz`, `/metrics` and Slack's HTTP route. It imports little, so that `PORT` is bound at once."""
+"""`/healthz`, `/metrics` and the platforms' routes. It imports little, so that `PORT` is bound at once."""
 
 import asyncio
 import logging
@@ -6,12 +6,15 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from agent.core.errors import UsageError
 from bot.observability import metrics
+from bot.platforms import ADAPTERS
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +35,7 @@ class Routes:
     def __init__(self) -> None:
         self.port: int | None = None
         self.health: Callable[[], Awaitable[Health]] | None = None
-        self.slack: Callable[[web.Request], Awaitable[web.Response]] | None = None
+        self.handlers: dict[str, Handler] = {}
         self.loaded = asyncio.Event()
 
     async def healthz(self, _: web.Request) -> web.Response:
@@ -52,14 +55,14 @@ class Routes:
                 metrics.UP.labels(part).set(up)
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
-    async def slack_events(self, request: web.Request) -> web.Response:
+    async def events(self, platform: str, path: str, request: web.Request) -> web.StreamResponse:
         with suppress(TimeoutError):
             await asyncio.wait_for(self.loaded.wait(), STARTING_WAIT_SECONDS)
-        if self.slack:
-            return await self.slack(request)
+        if handler := self.handlers.get(path):
+            return await handler(request)
         if self.loaded.is_set():
-            return web.Response(status=404, text="This process takes no events from Slack.")
-        return web.Response(status=503, text="Footnote is starting.")  # Slack tries again
+            return web.Response(status=404, text=f"This process takes no events from {platform.title()}.")
+        return web.Response(status=503, text="Footnote is starting.")  # the platform tries again
 
 
 @asynccontextmanager
@@ -72,7 +75,9 @@ async def open_routes(host: str, port: int | None) -> AsyncIterator[Routes]:
     app = web.Application()
     app.router.add_get("/healthz", routes.healthz)
     app.router.add_get("/metrics", routes.metrics)
-    app.router.add_post("/slack/events", routes.slack_events)
+    for name, adapter in ADAPTERS.items():
+        for path in adapter.ROUTES:
+            app.router.add_post(path, partial(routes.events, name, path))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:

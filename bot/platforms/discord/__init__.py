@@ -1,19 +1,32 @@
-"""Discord: events in, rendering, sending."""
+"""Discord's `Adapter`."""
 
+import asyncio
+import importlib
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:  # `footnote manifest` needs only the invite link, so discord.py loads on first use.
-    from agent.settings import Settings
-    from bot.chat.events import Receiver
+from agent.settings.platforms import PlatformSettings
+from bot.chat.events import Receiver
+
+if TYPE_CHECKING:
     from bot.platforms.discord.listener import DiscordListener
     from bot.platforms.discord.platform import DiscordPlatform
 
+ROUTES: tuple[str, ...] = ()
+
+
+def owns_channel(channel: str) -> bool:
+    return channel.isdigit()
+
+
+def check_settings(settings: PlatformSettings, *, listens: bool) -> None:
+    """The bot token is all that Discord needs."""
+
 
 @asynccontextmanager
-async def open_platform(settings: "Settings") -> AsyncIterator["DiscordPlatform"]:
-    """Discord by REST alone."""
+async def open_platform(settings: PlatformSettings) -> AsyncIterator["DiscordPlatform"]:
+    await asyncio.to_thread(importlib.import_module, "bot.platforms.discord.platform")
     from bot.platforms.discord.client import logged_in
     from bot.platforms.discord.platform import DiscordPlatform
 
@@ -21,11 +34,9 @@ async def open_platform(settings: "Settings") -> AsyncIterator["DiscordPlatform"
         yield DiscordPlatform(settings, client)
 
 
-@asynccontextmanager
-async def listen(
-    settings: "Settings", platform: "DiscordPlatform", receiver: "Receiver"
-) -> AsyncIterator["DiscordListener"]:
+def listen(
+    settings: PlatformSettings, platform: "DiscordPlatform", receiver: Receiver
+) -> AbstractAsyncContextManager["DiscordListener"]:
     from bot.platforms.discord.listener import DiscordListener
 
-    async with DiscordListener(settings, platform.directory, receiver).running() as listener:
-        yield listener
+    return DiscordListener(settings, platform.directory, receiver).running()

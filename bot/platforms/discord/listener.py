@@ -11,9 +11,10 @@ from typing import Any
 
 import aiohttp
 import discord
+from aiohttp.typedefs import Handler
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.settings import Settings
+from agent.settings.platforms import PlatformSettings
 from agent.storage.database import DatabaseUnavailable
 from bot.chat.events import Receiver
 from bot.chat.platform import Refused, TryAgain
@@ -36,9 +37,10 @@ AUTHENTICATION_FAILED = 4004
 
 
 class DiscordListener:
-    def __init__(self, settings: Settings, directory: Directory, receiver: Receiver) -> None:
+    def __init__(self, settings: PlatformSettings, directory: Directory, receiver: Receiver) -> None:
         self.connected = False
         self._settings = settings
+        self.routes: dict[str, Handler] = {}
         self._directory = directory
         self._receiver = receiver
         self._events: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue()

@@ -10,7 +10,7 @@ from discord.http import Route
 
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
-from agent.settings import Settings
+from agent.settings.platforms import PlatformSettings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
@@ -31,7 +31,7 @@ ACKNOWLEDGED_WITHIN = 10
 class DiscordPlatform:
     name = NAME
 
-    def __init__(self, settings: Settings, client: discord.Client) -> None:
+    def __init__(self, settings: PlatformSettings, client: discord.Client) -> None:
         self.directory = Directory(settings, client)
         self._client = client
         self._poster = Poster(client, self.directory)
@@ -140,7 +140,7 @@ class DiscordPlatform:
         member = await self.directory.member(channel.guild.id, int(person.id))
         return bool(member and channel.permissions_for(member).view_channel)
 
-    async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
+    async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         return await check(self.directory, staff_channels)
 
     async def _keep_typing(self, place: ConversationRef) -> None:

@@ -1,6 +1,48 @@
-"""Slack, behind the platform-neutral contracts of `bot.chat`."""
+"""Slack's `Adapter`."""
 
-from bot.platforms.slack.listener import SlackListener, listen
-from bot.platforms.slack.platform import SlackPlatform, open_platform
+import asyncio
+import importlib
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import TYPE_CHECKING
 
-__all__ = ["SlackListener", "SlackPlatform", "listen", "open_platform"]
+from agent.core.errors import UsageError
+from agent.settings.platforms import PlatformSettings
+from bot.chat.events import Receiver
+from bot.platforms.slack.manifest import EVENTS_PATH
+
+if TYPE_CHECKING:
+    from bot.platforms.slack.listener import SlackListener
+    from bot.platforms.slack.platform import SlackPlatform
+
+ROUTES: tuple[str, ...] = (EVENTS_PATH,)
+
+
+def owns_channel(channel: str) -> bool:
+    return not channel.isdigit()
+
+
+def check_settings(settings: PlatformSettings, *, listens: bool) -> None:
+    if not settings.slack_bot_token and (settings.slack_app_token or settings.slack_signing_secret):
+        given = "SLACK_APP_TOKEN" if settings.slack_app_token else "SLACK_SIGNING_SECRET"
+        raise UsageError(f"{given} is set, but SLACK_BOT_TOKEN is not. Set it to the app's xoxb- token.")
+    by_http = settings.slack_signing_secret and not settings.slack_app_token
+    if by_http and listens and settings.port is None:
+        raise UsageError("Slack by HTTP needs a port to listen on. Set PORT, or SLACK_APP_TOKEN for Socket Mode.")
+
+
+@asynccontextmanager
+async def open_platform(settings: PlatformSettings) -> AsyncIterator["SlackPlatform"]:
+    await asyncio.to_thread(importlib.import_module, "bot.platforms.slack.listener")
+    from bot.platforms.slack.platform import signed_in
+
+    async with signed_in(settings) as platform:
+        yield platform
+
+
+def listen(
+    settings: PlatformSettings, platform: "SlackPlatform", receiver: Receiver
+) -> AbstractAsyncContextManager["SlackListener"]:
+    from bot.platforms.slack.listener import listening
+
+    return listening(settings, platform, receiver)

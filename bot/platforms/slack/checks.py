@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent.core.findings import Finding
-from agent.settings import Settings
+from agent.settings.platforms import PlatformSettings
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.slack.api import Api
 from bot.platforms.slack.directory import Directory, is_shared
@@ -17,7 +17,9 @@ NO_WAY_IN = (
 )
 
 
-async def check(api: Api, directory: Directory, settings: Settings, staff_channels: Sequence[str]) -> list[Finding]:
+async def check(
+    api: Api, directory: Directory, settings: PlatformSettings, staff_channels: Sequence[str], staff: Sequence[str]
+) -> list[Finding]:
     try:
         reply = await api.call("accept the bot token", api.client.auth_test())
     except (Refused, TryAgain) as error:
@@ -26,7 +28,7 @@ async def check(api: Api, directory: Directory, settings: Settings, staff_channe
         Finding("Slack token", "ok", f"Signed in to {reply.get('team')} as {reply.get('user')}."),
         _scopes(reply.headers.get("x-oauth-scopes")),
         await _way_in(api, settings),
-        *[await _staff_channel(directory, channel, listed=bool(settings.staff)) for channel in staff_channels],
+        *[await _staff_channel(directory, channel, listed=bool(staff)) for channel in staff_channels],
     ]
 
 
@@ -40,7 +42,7 @@ def _scopes(header: str | None) -> Finding:
     return Finding("Slack scopes", "ok", f"All {len(SCOPES)} are granted.")
 
 
-async def _way_in(api: Api, settings: Settings) -> Finding:
+async def _way_in(api: Api, settings: PlatformSettings) -> Finding:
     subject = "Slack events"
     if settings.slack_app_token:
         try:

@@ -11,10 +11,11 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
 from agent.core.errors import UsageError
-from agent.settings import Settings
+from agent.settings.platforms import PlatformSettings
 from bot.chat.events import Receiver
 from bot.platforms.slack.app import build_app
 from bot.platforms.slack.checks import NO_WAY_IN
+from bot.platforms.slack.manifest import EVENTS_PATH
 from bot.platforms.slack.platform import SlackPlatform
 from bot.platforms.slack.sockets import Socket
 
@@ -27,6 +28,7 @@ class SlackListener:
         self._verifier = SignatureVerifier(signing_secret) if signing_secret else None
         self._socket = socket
         self._kept = kept
+        self.routes = {EVENTS_PATH: self.handle}
 
     @property
     def connected(self) -> bool:
@@ -52,7 +54,9 @@ class SlackListener:
 
 
 @asynccontextmanager
-async def listen(settings: Settings, platform: SlackPlatform, receiver: Receiver) -> AsyncIterator[SlackListener]:
+async def listening(
+    settings: PlatformSettings, platform: SlackPlatform, receiver: Receiver
+) -> AsyncIterator[SlackListener]:
     """A refused app token raises at once. An outage does not: `connected` is false until it has passed."""
     secret = settings.slack_signing_secret.get_secret_value().strip() if settings.slack_signing_secret else ""
     if not settings.slack_app_token and not secret:

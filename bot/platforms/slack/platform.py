@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from agent.core.errors import UsageError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
-from agent.settings import Settings
+from agent.settings.platforms import PlatformSettings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
@@ -28,7 +28,7 @@ SIGN_IN_PAUSES = (0.5, 2.0)
 class SlackPlatform:
     name = "slack"
 
-    def __init__(self, api: Api, me: Identity, settings: Settings) -> None:
+    def __init__(self, api: Api, me: Identity, settings: PlatformSettings) -> None:
         self.api = api
         self.me = me
         self._settings = settings
@@ -113,8 +113,8 @@ class SlackPlatform:
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
         return await self._directory.is_staff(person, staff_channel, staff)
 
-    async def check(self, staff_channels: Sequence[str]) -> list[Finding]:
-        return await checks.check(self.api, self._directory, self._settings, staff_channels)
+    async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
+        return await checks.check(self.api, self._directory, self._settings, staff_channels, staff)
 
     async def _react(self, channel: str, message_id: str, finished: asyncio.Event) -> None:
         """It removes the reaction even when adding failed: a worker that died may have left it there."""
@@ -128,7 +128,7 @@ class SlackPlatform:
 
 
 @asynccontextmanager
-async def open_platform(settings: Settings) -> AsyncIterator[SlackPlatform]:
+async def signed_in(settings: PlatformSettings) -> AsyncIterator[SlackPlatform]:
     token = settings.slack_bot_token.get_secret_value().strip() if settings.slack_bot_token else ""
     if not token or token.startswith(("xapp-", "xoxp-")) or not (token.isascii() and token.isprintable()):
         problem = "is not a bot token" if token else "is not set"

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 from agent.core.request import ConversationRef
 from agent.settings import load_settings
 from bot.platforms import staff_channels
@@ -9,3 +12,10 @@ def test_each_platform_has_its_own_staff_channels():
     assert staff_channels(settings, "slack") == ["C1", "C8"]
     assert staff_channels(settings, "discord") == ["333"]
     assert settings.staff_channel_for(ConversationRef("terminal", "", "")) is None
+
+
+def test_no_sdk_loads_before_the_port_is_bound():
+    program = "import sys, bot.server.process; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "bot.platforms.slack" in loaded
+    assert not {"discord", "slack_sdk", "slack_bolt", "sqlalchemy", "langgraph"} & set(loaded)
