@@ -1,12 +1,14 @@
 """Which collections a conversation may read."""
 
 from agent.core.request import ConversationRef
-from agent.settings import Settings
+from agent.settings.channels import ChannelSettings
 
 DEFAULT_COLLECTION = "default"
 
 
-def readable(settings: Settings, place: ConversationRef, *, internal: bool, asker: str | None = None) -> frozenset[str]:
+def readable(
+    settings: ChannelSettings, place: ConversationRef, *, internal: bool, asker: str | None = None
+) -> frozenset[str]:
     """`internal` is false in a channel shared with another organisation, and for a guest, outsider or unknown asker.
 
     Collections that footnote.toml names for the channel are granted, whoever is there. Otherwise members read

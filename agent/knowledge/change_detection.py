@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from agent.knowledge import links, readers
 from agent.knowledge.chunking.chunker import chunk
-from agent.knowledge.connectors.files import Failure, Fetched, File, Skipped
+from agent.knowledge.connectors.files import Failure, Fetched, File, Skipped, Unchanged
 from agent.knowledge.document import Document, digest
 from agent.knowledge.document_writer import Prepared, prepare
 from agent.knowledge.readers import jsonl
@@ -68,6 +68,9 @@ class ChangeDetector:
             self._report.skipped.append(item)
         elif isinstance(item, Failure):
             self._report.failures.append(item)
+        elif isinstance(item, Unchanged):
+            self._seen.add(item.id)
+            self._report.unchanged += 1
         else:
             try:
                 yield from self._rows(item) if readers.suffix(item.name) in jsonl.SUFFIXES else self._file(item)
@@ -76,6 +79,9 @@ class ChangeDetector:
             except OSError as error:
                 cause = f"it cannot be read ({error.strerror}). Check its permissions."
                 self._report.failures.append(Failure(item.id, cause))
+
+    def is_current(self, id_: str, version: str) -> bool:
+        return self._known.get(id_) == (id_, self._fingerprint(version, self._source.base_url))
 
     def gone(self) -> list[str]:
         """Documents that the source no longer has. One whose file failed may still be there."""
@@ -90,7 +96,7 @@ class ChangeDetector:
     def _file(self, file: File) -> Iterator[Prepared]:
         with file.open() as stream:
             data = stream.read(int(self._limits.max_file_mb * MEGABYTE) + 1)
-        fingerprint = digest(READING, hashlib.sha256(data).hexdigest(), file.base_url, self._source.edition)
+        fingerprint = self._fingerprint(file.version or hashlib.sha256(data).hexdigest(), file.base_url)
         if self._is_unchanged(file.id, file, fingerprint):
             return
         content = readers.read(file.name, data, self._limits)
@@ -117,6 +123,9 @@ class ChangeDetector:
             raise Unreadable("it is empty. Fill it, delete it or exclude it.")
         if (more := self._bad_rows[file.id] - MOST_BAD_ROWS) > 0:
             raise Unreadable(f"{more:,} more lines are wrong. Correct those above first.")
+
+    def _fingerprint(self, version: str, base_url: str | None) -> str:
+        return digest(READING, version, base_url, self._source.edition)
 
     def _is_unchanged(self, id_: str, file: File, fingerprint: str) -> bool:
         if id_ in self._seen:

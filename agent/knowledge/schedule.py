@@ -3,18 +3,16 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from functools import partial
-from typing import NoReturn
 
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.knowledge import document_writer, locations, sources, store
+from agent.knowledge import connectors, document_writer, sources, store
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import PassageEmbedder, embed_missing
-from agent.settings import Settings
-from agent.settings.ingest import Source
+from agent.settings.ingest import IngestSettings, Source
 from agent.storage.database import Database, clock
 from agent.storage.tables.knowledge import sources as source_rows
 
@@ -27,7 +25,7 @@ RETRY_SECONDS = 300.0
 PAUSE_AFTER_FAULT = 20.0
 
 
-async def keep_fresh(db: Database, settings: Settings, embedder: PassageEmbedder) -> None:
+async def keep_fresh(db: Database, settings: IngestSettings, embedder: PassageEmbedder) -> None:
     """Runs until cancelled. Any number of processes may run it; each sync falls to one of them."""
     started = time.time()
     embedded_version = -1
@@ -40,12 +38,14 @@ async def keep_fresh(db: Database, settings: Settings, embedder: PassageEmbedder
             embedded_version = version
 
     async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(_repeat(embed))
+        tasks.create_task(_repeat(embed, db.activity.polls(POLL_SECONDS)))
         for listed in settings.sources:
-            tasks.create_task(_repeat(partial(sync_if_due, db, settings, listed, started)))
+            tasks.create_task(
+                _repeat(partial(sync_if_due, db, settings, listed, started), db.activity.polls(POLL_SECONDS))
+            )
 
 
-async def sync_if_due(db: Database, settings: Settings, listed: Source, started: float = 0) -> None:
+async def sync_if_due(db: Database, settings: IngestSettings, listed: Source, started: float = 0) -> None:
     """`started` is when this process began. A release may have brought new files or new options."""
     interval = 60 * (listed.refresh_minutes or settings.refresh_minutes)
     name = await db.read(sources.name_for, listed)
@@ -54,8 +54,9 @@ async def sync_if_due(db: Database, settings: Settings, listed: Source, started:
         await _sync(db, settings, source)
 
 
-async def _sync(db: Database, settings: Settings, source: Source) -> None:
-    renewal = asyncio.create_task(_repeat(lambda: db.write(_lease, source, LEASE_SECONDS), LEASE_SECONDS / 4))
+async def _sync(db: Database, settings: IngestSettings, source: Source) -> None:
+    renewals = db.activity.polls(LEASE_SECONDS / 4, pending=lambda: True)
+    renewal = asyncio.create_task(_repeat(lambda: db.write(_lease, source, LEASE_SECONDS), renewals))
     try:
         report = await ingest(db, settings, source)
     except Exception as error:  # shown by `footnote sources`, and tried again later
@@ -71,8 +72,8 @@ async def _sync(db: Database, settings: Settings, source: Source) -> None:
         await db.write(_lease, source, 0)
 
 
-async def _repeat(work: Callable[[], Awaitable[object]], seconds: float | None = None) -> NoReturn:
-    while True:
+async def _repeat(work: Callable[[], Awaitable[object]], polls: AsyncIterator[None]) -> None:
+    async for _ in polls:
         try:
             await work()
         except Exception as error:
@@ -80,7 +81,6 @@ async def _repeat(work: Callable[[], Awaitable[object]], seconds: float | None =
                 "Documents cannot be refreshed just now: %s", error, exc_info=not isinstance(error, FootnoteError)
             )
             await asyncio.sleep(PAUSE_AFTER_FAULT)
-        await asyncio.sleep(seconds or POLL_SECONDS)
 
 
 def _is_due(connection: sa.Connection, source: Source, interval: float, started: float) -> bool:
@@ -90,8 +90,8 @@ def _is_due(connection: sa.Connection, source: Source, interval: float, started:
         return True
     if (row.busy_until or 0) > row.now:
         return False
-    is_altered = (row.location, row.options) != (locations.canonical(source.location), sources.options(source))
-    if row.tried_at is None or (row.tried_at < started and (is_altered or locations.kind(source.location) == "path")):
+    is_altered = (row.location, row.options) != (connectors.canonical(source.location), sources.options(source))
+    if row.tried_at is None or (row.tried_at < started and (is_altered or connectors.is_local(source.location))):
         return True
     return bool(time.time() - row.tried_at >= (min(interval, RETRY_SECONDS) if row.error else interval))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from agent.knowledge import document_writer, locations, store
+from agent.knowledge import connectors, document_writer, store
 from agent.settings.ingest import Source
 from agent.storage.database import insert
 from agent.storage.tables.knowledge import documents, passages, sources
@@ -38,7 +38,7 @@ def name_for(connection: sa.Connection, source: Source) -> str:
         return source.name
     rows = connection.execute(sa.select(sources.c.name, sources.c.location).filter_by(collection=source.collection))
     taken: dict[str, str] = {row.name: row.location for row in rows}
-    place = locations.canonical(source.location)
+    place = connectors.canonical(source.location)
     for name, location in taken.items():
         if location.rstrip("/") == place.rstrip("/"):
             return name
@@ -49,7 +49,7 @@ def name_for(connection: sa.Connection, source: Source) -> str:
         before, now = Path(taken[name]), Path(place)
         return before.is_absolute() and now.is_absolute() and now.exists() and not before.exists()
 
-    return next(filter(is_free, locations.names(source.location)), place)
+    return next(filter(is_free, connectors.connector_for(source.location).names(place)), place)
 
 
 def remembered(connection: sa.Connection, source: Source) -> Source:
@@ -67,7 +67,7 @@ def register(connection: sa.Connection, source: Source, name: str) -> None:
     document_writer.lock(connection)
     before = store.editions(connection)
     values = {
-        "location": locations.canonical(source.location),
+        "location": connectors.canonical(source.location),
         "options": options(source),
         "edition": source.edition,
         "current": source.current,
@@ -121,7 +121,7 @@ def summaries(connection: sa.Connection) -> list[Summary]:
 def matching(listed: Sequence[Summary], wanted: str, collection: str | None) -> list[Summary]:
     """By name, or else by location."""
     within = [one for one in listed if collection in (None, one.collection)]
-    place = locations.canonical(wanted).rstrip("/")
+    place = connectors.canonical(wanted).rstrip("/")
     return [one for one in within if one.name == wanted] or [one for one in within if one.location.rstrip("/") == place]
 
 

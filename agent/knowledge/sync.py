@@ -6,20 +6,18 @@ one goes on from there.
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import aclosing
 
 import sqlalchemy as sa
 
-from agent.knowledge import document_writer, locations, sources
+from agent.knowledge import connectors, document_writer, sources
 from agent.knowledge.change_detection import ChangeDetector, Report
-from agent.knowledge.connectors import folder
-from agent.knowledge.connectors.files import Fetched, Selection, Unreachable
+from agent.knowledge.connectors.files import Fetch, Selection, Unreachable, without_credentials
 from agent.knowledge.document_writer import Prepared, put_document, remove_document
 from agent.knowledge.readers import NAMES
 from agent.knowledge.vectors import embed_missing
-from agent.settings import Settings
-from agent.settings.ingest import Source
+from agent.settings.ingest import IngestSettings, Source
 from agent.storage.database import Database
 
 __all__ = ["Report", "embed_missing", "ingest", "put_document", "remove_document"]
@@ -30,7 +28,7 @@ BATCH_SECONDS = 1.0
 
 async def ingest(
     db: Database,
-    settings: Settings,
+    settings: IngestSettings,
     source: Source | str,
     *,
     collection: str = "default",
@@ -48,15 +46,16 @@ async def ingest(
     report = Report(source.name or "", source.collection)
     key = (report.collection, report.name)
     known = await db.read(sources.known_documents, *key)
-    intake = ChangeDetector(source, report, known, settings)
+    detector = ChangeDetector(source, report, known, settings)
     batch = _Batch(db, source, report)
+    job = Fetch(source, Selection(source), settings, {file for file, _ in known.values()}, detector.is_current)
     try:
-        async with aclosing(_fetch(source, settings, {file for file, _ in known.values()})) as fetched:
+        async with aclosing(connectors.connector_for(source.location).fetch(job)) as fetched:
             async for items in fetched:
-                documents = (document for item in items for document in intake.take(item))
+                documents = (document for item in items for document in detector.take(item))
                 await batch.take(documents, progress)
     except Unreachable as error:
-        report.error = locations.without_credentials(str(error))
+        report.error = without_credentials(str(error))
     await batch.store()
     if not report.documents and not report.error:
         report.error = str(report.failures.pop()) if len(report.failures) == 1 else _why_nothing(source, report)
@@ -64,7 +63,7 @@ async def ingest(
         report.error += f" What was indexed before is kept ({len(known):,} document{'s' * (len(known) != 1)})."
     if not report.error:
         await db.write(sources.register, source, report.name)
-        if gone := intake.gone():
+        if gone := detector.gone():
             await db.write(document_writer.remove_documents, *key, gone)
             report.removed = len(gone)
     if report.changed or report.removed:
@@ -73,27 +72,8 @@ async def ingest(
     return report
 
 
-async def _fetch(source: Source, settings: Settings, known: Collection[str]) -> AsyncGenerator[Iterator[Fetched]]:
-    """Runs of files. Iterating over one may block."""
-    selection = Selection(source)
-    match locations.kind(source.location):
-        case "path":
-            yield folder.walk(locations.path(source.location), selection, source.base_url)
-        case "git":
-            from agent.knowledge.connectors.git import checkout
-
-            async with checkout(source.location, settings) as copy:
-                yield folder.walk(copy.folder, selection, source.base_url or copy.base_url)
-        case "site":
-            from agent.knowledge.connectors.crawl import crawl
-
-            async with aclosing(crawl(source, selection, known, settings)) as pages:
-                async for page in pages:
-                    yield iter([page])
-
-
 def _why_nothing(source: Source, report: Report) -> str:
-    place = locations.canonical(source.location)
+    place = connectors.canonical(source.location)
     if report.failures:
         return f"Nothing in {place} could be read."
     if source.include or source.exclude:

@@ -1,12 +1,13 @@
 """The work of `footnote ingest`, and what it prints."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from agent.core.errors import UsageError
-from agent.knowledge import locations, sources
+from agent.knowledge import connectors, sources
 from agent.knowledge.sync import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
@@ -43,18 +44,18 @@ def _source(
         raise UsageError("A source is an empty string. Name a file, a folder or a URL.")
     collection = options.get("collection")
     base: dict[str, Any] = {"location": text}
-    if locations.kind(text) == "path" and not locations.path(text).exists():
+    if connectors.is_local(text) and not Path(connectors.canonical(text)).exists():
         named = [one for one in stored if one.name == text and one.location and collection in (None, one.collection)]
         if len(named) > 1:
             raise UsageError(f'Several collections have a source named "{text}". Choose one with --collection.')
         if named:
             base = {"location": named[0].location, "name": text, "collection": named[0].collection}
     for entry in listed:
-        is_same = entry.name == text or locations.canonical(entry.location) == locations.canonical(base["location"])
+        is_same = entry.name == text or connectors.canonical(entry.location) == connectors.canonical(base["location"])
         if is_same and (collection or base.get("collection")) in (None, entry.collection):
             base = entry.model_dump()
             break
-    within = {one.collection for one in stored if one.location == locations.canonical(text)}
+    within = {one.collection for one in stored if one.location == connectors.canonical(text)}
     if within and "default" not in within and not (collection or base.get("collection")):
         # Forgetting the option must not publish a restricted source to every channel.
         if len(within) > 1:

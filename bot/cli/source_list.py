@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.knowledge import locations, sources
+from agent.knowledge import connectors, sources
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.knowledge.sources import Summary
 from agent.knowledge.vectors import count_missing
@@ -65,7 +65,7 @@ async def remove_named(settings: Settings, wanted: str, collection: str | None, 
         for one in found:
             await db.write(sources.remove_source, one.collection, one.name)
             print(f"Removed {one.name}: {_count(one.documents, 'document')}.")
-            if any(locations.canonical(entry.location) == one.location for entry in settings.sources):
+            if any(connectors.canonical(entry.location) == one.location for entry in settings.sources):
                 print("It is listed in footnote.toml, and comes back unless you delete it there.", file=sys.stderr)
         if purge:
             print(f"Erased its quotes from {_count(await purge_source(db, *keys[0]), 'answer')}.")

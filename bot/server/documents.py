@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from agent.core.errors import FootnoteError
-from agent.knowledge import locations, store
+from agent.knowledge import store
+from agent.knowledge.connectors.files import without_credentials
 from agent.knowledge.schedule import sync_if_due
 from agent.knowledge.sync import Report, ingest
 from agent.settings import Settings
@@ -29,7 +30,7 @@ async def ingest_at_start(db: Database, settings: Settings, docs: Sequence[str])
 
 async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> Report:
     """One source, with its progress, its problems and its result."""
-    place = locations.without_credentials(source if isinstance(source, str) else source.location)
+    place = without_credentials(source if isinstance(source, str) else source.location)
     with progress(f"Reading {place}") as update:
         report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
     for line in [*_skips(report), *report.problems]:

@@ -1,1 +1,45 @@
-"""Getting a source's files: from a folder, a git repository or a site."""
+"""Getting a source's files. Each kind of source is a module that is a `Connector`, and one entry in `CONNECTORS`."""
+
+from collections.abc import AsyncGenerator, Iterable
+from typing import Protocol
+
+from agent.core.errors import UsageError
+from agent.knowledge.connectors import folder, git, site
+from agent.knowledge.connectors.files import Fetch, Fetched
+
+
+class Connector(Protocol):
+    def accepts(self, location: str) -> bool:
+        """Whether it reads this location, as the operator wrote it."""
+
+    def canonical(self, location: str) -> str:
+        """The form that is stored and shown. It holds no credentials."""
+
+    def names(self, place: str) -> list[str]:
+        """Default names for a source at this canonical location, the shortest first."""
+
+    def fetch(self, job: Fetch) -> AsyncGenerator[Iterable[Fetched]]:
+        """Everything in the source, in batches. A batch is iterated on a thread, and so may block.
+
+        A known file is removed unless it is yielded as a `File` or `Unchanged`, or a `Failure` names or covers it.
+        Raising `Unreachable` keeps everything.
+        """
+
+
+CONNECTORS: list[Connector] = [git, site, folder]
+"""The first that accepts a location reads it. `folder` takes almost anything, so it stays last."""
+
+
+def connector_for(location: str) -> Connector:
+    for connector in CONNECTORS:
+        if connector.accepts(location):
+            return connector
+    raise UsageError(f"{location.partition(':')[0]}:// sources are not read. Give a path, a web or a git URL.")
+
+
+def canonical(location: str) -> str:
+    return connector_for(location).canonical(location)
+
+
+def is_local(location: str) -> bool:
+    return connector_for(location) is folder

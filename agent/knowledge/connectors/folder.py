@@ -1,16 +1,36 @@
 """The files of a folder, or a single file."""
 
 import os
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
+from urllib.parse import unquote
 
-from agent.knowledge.connectors.files import Failure, Fetched, File, Selection, Skipped, Unreachable
+from agent.knowledge.connectors.files import Failure, Fetch, Fetched, File, Selection, Skipped, Unreachable
 from agent.knowledge.readers import FORMATS, NAMES, jsonl, suffix
 
 _HIDDEN = (".", "~$")  # Office keeps a lock file beside each open document
 _NOT_DOCUMENTS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
 _BARE_NAMES = {"readme", "faq", "changelog", "changes", "install", "news"}
+
+
+def accepts(location: str) -> bool:
+    return location.startswith("file://") or not re.match(r"\w{2,}://", location)
+
+
+def canonical(location: str) -> str:
+    text = unquote(location.removeprefix("file://")) if location.startswith("file://") else location
+    return os.path.normpath(Path(text).expanduser().absolute())
+
+
+def names(place: str) -> list[str]:
+    parts = Path(place).parts
+    return ["/".join(parts[-count:]) for count in range(1, len(parts))]
+
+
+async def fetch(job: Fetch) -> AsyncGenerator[Iterator[Fetched]]:
+    yield walk(Path(canonical(job.source.location)), job.selection, job.source.base_url)
 
 
 def walk(root: Path, selection: Selection, base_url: str | None) -> Iterator[Fetched]:

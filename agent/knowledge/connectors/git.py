@@ -2,42 +2,56 @@
 
 import asyncio
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
-from agent.knowledge import locations
-from agent.knowledge.connectors.files import Unreachable
-from agent.settings.ingest import IngestSettings
+from agent.knowledge.connectors.files import Fetch, Fetched, Unreachable, without_credentials
+from agent.knowledge.connectors.folder import canonical as local_path
+from agent.knowledge.connectors.folder import walk
 
 CLONE_TIMEOUTS = 20
 
+_FORGE = re.compile(
+    r"(?P<repository>https://(?:[^/@]+@)?(?:github\.com|gitlab\.com)/[^/#]+/[^/#]+?)(?:\.git)?"
+    r"(?:(?:/-)?/tree/(?P<branch>[^/#]+)(?:/(?P<folder>[^#]+?))?)?/?"
+)
+_GIT = re.compile(r"(?:git|ssh|git\+\w+)://|\w[\w.-]*@[\w.-]+:|\w+://[^#]*\.git/?(?:#|$)")
 
-@dataclass(frozen=True, slots=True)
-class Copy:
-    folder: Path
-    base_url: str | None
-    """Where its files can be seen in a browser, on the hosts whose layout is known."""
+
+def accepts(location: str) -> bool:
+    url = location.partition("#")[0]
+    if _GIT.match(location) or _FORGE.fullmatch(url):
+        return True
+    return url.startswith("file://") and Path(local_path(url), ".git").exists()
 
 
-@asynccontextmanager
-async def checkout(location: str, settings: IngestSettings) -> AsyncIterator[Copy]:
+def canonical(location: str) -> str:
+    return without_credentials(location)
+
+
+def names(place: str) -> list[str]:
+    forge = _FORGE.fullmatch(place)
+    address = forge["repository"] if forge else place.partition("#")[0]
+    return [re.split("[/:]", address.rstrip("/"))[-1].removesuffix(".git")]
+
+
+async def fetch(job: Fetch) -> AsyncGenerator[Iterator[Fetched]]:
     """`URL#branch` or `URL#branch:folder` choose a part, as does the address of a folder on GitHub or GitLab."""
-    url, _, part = location.removeprefix("git+").partition("#")
+    url, _, part = job.source.location.removeprefix("git+").partition("#")
     branch, _, folder = part.partition(":")
     base_url = None
-    if forge := locations.FORGE.fullmatch(url):
+    if forge := _FORGE.fullmatch(url):
         url, branch, folder = forge["repository"], forge["branch"] or branch, forge["folder"] or folder
-        base_url = f"{locations.without_credentials(url)}/blob/{branch or 'HEAD'}/{folder}"
+        base_url = f"{without_credentials(url)}/blob/{branch or 'HEAD'}/{folder}"
     target = Path(tempfile.mkdtemp(prefix="footnote-git-"))
     try:
-        await _clone(url, branch, target, CLONE_TIMEOUTS * settings.fetch_timeout)
+        await _clone(url, branch, target, CLONE_TIMEOUTS * job.settings.fetch_timeout)
         if not await asyncio.to_thread(_holds, target, folder):
             raise Unreachable(f'{url} has no folder "{folder}". Check the part after the colon.')
-        yield Copy(target / folder, base_url)
+        yield walk(target / folder, job.selection, job.source.base_url or base_url)
     finally:
         await asyncio.to_thread(shutil.rmtree, target, ignore_errors=True)
 
