@@ -12,39 +12,14 @@ import tempfile
 import uuid
 from pathlib import Path
 
-import sqlalchemy as sa
-
-from agent.conversations.threads import terminal_place, thread_for
-from agent.core.identity import Actor
 from agent.core.request import ALL_COLLECTIONS, Request
 from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
-from agent.settings import Settings, load_settings
-from agent.support.saved_answers import drafts
+from agent.settings import load_settings
 from agent.support.saved_answers import store as learning
-from agent.support.tickets import store as tickets
-
-STAFF = Actor("terminal", "Staff")
-
-
-def teach(connection: sa.Connection, settings: Settings, question: str, answer: str) -> learning.SavedAnswer:
-    """The whole way from a ticket to a saved answer."""
-    place = terminal_place(key := uuid.uuid4().hex)
-    request = Request(
-        key, question, thread_for(connection, place, "terminal", private=False), place, collections=ALL_COLLECTIONS
-    )
-    opened = tickets.open_ticket(
-        connection, request, question=question, summary="", steps=(), nearest=(), reason="no_answer", language="en"
-    )
-    tickets.resolve(connection, opened.number, STAFF)
-    ticket = tickets.get_ticket(connection, opened.number)
-    audience = drafts.audience_of(ticket, secluded=False)
-    draft = drafts.add_draft(connection, ticket, drafts.verbatim(question, [answer]), STAFF, audience)
-    saved = draft and learning.save(connection, settings, draft.number)
-    assert saved
-    return saved
+from tests.saved_answers import save_answer
 
 
 async def served(services: Services, question: str, saved: learning.SavedAnswer) -> bool:
@@ -57,7 +32,7 @@ async def measure(documents: str, home: Path) -> None:
     settings = load_settings(home=home, database_url=None, chroma_url=None)
     async with open_services(settings) as services:
         await ingest(services.db, settings, documents)
-        saved = [await services.db.write(teach, settings, case["question"], case["answer"]) for case in cases]
+        saved = [await services.db.write(save_answer, settings, case["question"], case["answer"]) for case in cases]
         await embed_missing(services.db, services.embedder)
         await services.retriever.refresh()
         for kind, wanted in (("rewordings", True), ("look_alikes", False)):

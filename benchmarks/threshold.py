@@ -10,44 +10,17 @@ get, and the product's own rule moves the threshold.
 
 import argparse
 import json
-import random
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
 from agent.evaluation.scoring import holds_fact
 from agent.settings import Settings
-from agent.support.feedback import Rating, moved
 from bot.cli.batch import read_rows
 from bot.cli.scoring import LabelledRow
+from tests.raters import QUESTIONS, Outcome, Scenario, simulate
 
-PEOPLE = 200
-RATED = 0.3
-"""The share of answers that get a rating."""
-MISTAKEN = 0.1
-"""The share of ratings that say the opposite of the truth."""
-QUESTIONS = 5000
 RUNS = 20
-
-
-@dataclass(frozen=True)
-class Outcome:
-    confidence: float | None
-    """None when it is not answered at any threshold."""
-    right: bool
-
-    def passes(self, threshold: float) -> bool:
-        return self.confidence is not None and self.confidence >= threshold
-
-
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    start: float
-    crowd: bool = True
-    zealot: bool | None = None
-    """One more person, who gives this rating to every single answer."""
 
 
 SCENARIOS = (
@@ -71,23 +44,6 @@ def read_outcomes(data: Path, replies: Path) -> list[Outcome]:
         right = holds_fact(reply["text"], row.facts) if row.facts else not set(row.gold).isdisjoint(cited[:2])
         outcomes.append(Outcome(reply["confidence"] if reply["kind"] == "answer" else None, right))
     return outcomes
-
-
-def simulate(outcomes: Sequence[Outcome], scenario: Scenario, settings: Settings, seed: int) -> list[float]:
-    """The threshold after each question."""
-    chance, value, path = random.Random(seed), scenario.start, []
-    ratings: list[Rating] = []
-    for outcome in chance.choices(outcomes, k=QUESTIONS):
-        rates, person, errs = chance.random() < RATED, chance.randrange(PEOPLE), chance.random() < MISTAKEN
-        if outcome.confidence is not None and outcome.passes(value):
-            if scenario.zealot is not None:
-                ratings.append(Rating("zealot", scenario.zealot, outcome.confidence))
-            if scenario.crowd and rates:
-                ratings.append(Rating(str(person), outcome.right != errs, outcome.confidence))
-            if rates and (after := moved(value, ratings, settings)) != value:
-                value, ratings = after, []
-        path.append(value)
-    return path
 
 
 def net(outcomes: Sequence[Outcome], threshold: float) -> float:

@@ -8,7 +8,7 @@ from agent.conversations.threads import terminal_place
 from agent.core.errors import UsageError
 from agent.storage.tables import schema
 from agent.storage.tables.conversations import receipts, threads, turns
-from agent.storage.tables.support import answer_drafts, staff_answers, ticket_events, tickets
+from agent.storage.tables.support import answer_drafts, evidence_changes, staff_answers, ticket_events, tickets
 from agent.storage.tables.turns import inbox
 from agent.support.saved_answers import store as learning
 
@@ -98,6 +98,12 @@ def idle_since(cutoff: float) -> sa.ColumnElement[bool]:
     worked_on = sa.exists().where(ticket_events.c.thread_id == threads.c.id, ticket_events.c.created_at >= cutoff)
     waiting = sa.exists().where(inbox.c.thread_id == threads.c.id, UNANSWERED)
     return (threads.c.active_at < cutoff) & ~worked_on & ~waiting
+
+
+def erasure_marker(connection: sa.Connection) -> list[int]:
+    """Changes whenever a ticket or a listed change is erased, since their numbers are never reused."""
+    marks = (sa.select(sa.func.count(), sa.func.max(table.c.number)) for table in (tickets, evidence_changes))
+    return [value or 0 for query in marks for value in connection.execute(query).one()]
 
 
 def _ends_with(column: sa.ColumnElement[str], ending: str) -> sa.ColumnElement[bool]:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -69,6 +70,21 @@ def summary_up_to(connection: sa.Connection, given: StoredTurn, language: str) -
         f"{asker}: {one_line(turn.question, 200)}\nFootnote: {one_line(turn.reply.text, 200)}"
         for turn in reversed(exchanges)
     )
+
+
+def clear_gap(connection: sa.Connection, turn_id: str) -> None:
+    """The documents did answer it after all."""
+    connection.execute(turns.update().filter_by(id=turn_id).values(gap=False))
+
+
+def turn_traces(connection: sa.Connection, thread_id: str) -> list[dict[str, Any]]:
+    """How each turn of a thread went, oldest first."""
+    rows = connection.execute(turns.select().filter_by(thread_id=thread_id).order_by(turns.c.number))
+    return [
+        {name: getattr(row, name) for name in ("question", "route", "kind", "level", "tokens", "ms", "created_at")}
+        | {"model_calls": row.reply["model_calls"], "steps": row.reply["steps"], "events": row.trace}
+        for row in rows
+    ]
 
 
 def _latest(connection: sa.Connection, limit: int, *where: sa.ColumnElement[bool]) -> list[StoredTurn]:

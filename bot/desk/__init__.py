@@ -7,18 +7,20 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from typing import TYPE_CHECKING
 
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
+from agent.erasure.finding import erasure_marker
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
+from agent.support import actions
 from agent.support.saved_answers.store import NoSuchAnswer
 from agent.support.stored_turns import find_turn
-from agent.support.tickets import timeline
-from agent.support.tickets.store import NoSuchTicket, holds
+from agent.support.tickets import similar, timeline
+from agent.support.tickets.store import NoSuchTicket
+from agent.text.plain import escape
 from bot.chat.events import Click, Message
 from bot.chat.platform import Platform
 from bot.chat.posts import Form, Post
@@ -27,7 +29,6 @@ from bot.desk import (
     corrections,
     digest,
     drafter,
-    erasures,
     handover,
     relay,
     replies,
@@ -38,11 +39,6 @@ from bot.desk import (
 from bot.desk.context import Declined, DeskContext
 from bot.inbox.store import message_key
 from bot.outbox.delivery import Delivery
-
-if TYPE_CHECKING:
-    from agent.runtime.services import Services
-
-__all__ = ["Desk", "holds"]
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +59,7 @@ class Desk:
         self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
         self._watch = corrections.Watch(self._context)
         self._digest = digest.Digest(self._context, self._embedder)
-        self._erasures = erasures.Erasures(self._context)
+        self._erasure_marker: list[int] | None = None
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
@@ -72,7 +68,8 @@ class Desk:
             if click.action not in CLICKS:
                 raise Declined("desk.stale")
             return await CLICKS[click.action](context, click)
-        except Declined as why:
+        except (Declined, actions.Refusal) as error:
+            why = error if isinstance(error, Declined) else _declined(error)
             return Post(say(why.key, why.language or context.settings.language, **why.values))
         except (NoSuchTicket, NoSuchAnswer):
             return Post(context.say("desk.stale"))
@@ -101,10 +98,10 @@ class Desk:
             return None
         return replies.reply_post(reply, given.handle if given else None, word)
 
-    async def tend(self, services: "Services", now: float | None = None) -> None:
+    async def tend(self, models: drafter.Models, now: float | None = None) -> None:
         """A worker's round, every few seconds. Any number of workers may make it at once."""
         await self._pass_things_on()
-        slow = asyncio.create_task(self._look_after(services, time.time() if now is None else now))
+        slow = asyncio.create_task(self._look_after(models, time.time() if now is None else now))
         try:
             while not (await asyncio.wait([slow], timeout=RELAY_SECONDS))[0]:  # nobody waits for a model's draft
                 await self._pass_things_on()
@@ -122,16 +119,38 @@ class Desk:
             lambda: retraction.blank_purged(context),
         )
 
-    async def _look_after(self, services: "Services", now: float) -> None:
+    async def _look_after(self, models: drafter.Models, now: float) -> None:
         context = self._context
         await _each(
-            lambda: drafter.offer_drafts(context, services),
+            lambda: drafter.offer_drafts(context, models),
             lambda: cards.remind(context, now),
             lambda: saved_answers.ask_for_reviews(context, now),
             lambda: self._watch.look(now),
-            self._erasures.look,
+            self._redraw_after_erasure,
             lambda: self._digest.send_due(now),
         )
+
+    async def _redraw_after_erasure(self) -> None:
+        """A forgotten conversation's own posts go with it, but its question is also on posts that others share."""
+        db = self._context.db
+        if (marker := await db.read(erasure_marker)) != self._erasure_marker:
+            await db.write(similar.drop_forgotten)
+            await db.write(corrections.redraw_all, self._context.settings.language)
+            self._erasure_marker = marker
+
+
+def _declined(refusal: actions.Refusal) -> Declined:
+    match refusal:
+        case actions.AlreadyClaimed(ticket=ticket):
+            return Declined("ticket.taken", number=ticket.number, name=escape(ticket.owner_name))
+        case actions.AlreadyResolved(ticket=ticket):
+            return Declined("ticket.is_resolved", number=ticket.number, name=escape(ticket.owner_name))
+        case actions.AlreadyOpen(ticket=ticket):
+            return Declined("ticket.is_open", ticket.language, number=ticket.number)
+        case actions.EmptyReply():
+            return Declined("desk.empty")
+        case _:
+            return Declined("desk.done_already")
 
 
 async def _each(*chores: Callable[[], Awaitable[None]]) -> None:

@@ -10,11 +10,9 @@ from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.storage.database import DatabaseUnavailable
-from agent.storage.tables.support import tickets as rows
-from agent.storage.tables.turns import outbox as outbox_rows
 from agent.support.tickets import similar
 from agent.support.tickets import store as tickets
-from agent.support.tickets.store import CARD_QUESTION_CHARS, LIVE, UNCLAIMED, Ticket
+from agent.support.tickets.store import CARD_QUESTION_CHARS, Ticket
 from agent.text.plain import escape, one_line
 from bot.chat.posts import Button, Post
 from bot.desk.context import DeskContext, person_of
@@ -99,17 +97,12 @@ def redraw(connection: sa.Connection, number: int, language: str) -> None:
     ticket = tickets.get_ticket(connection, number)
     if ticket.card_place is None:
         return
-    alike = tickets.find_tickets(connection, LIVE, rows.c.number.in_(ticket.similar or ()))
+    alike = tickets.live_tickets(connection, ticket.similar or ())
     post = card(ticket, () if ticket.state == "resolved" else alike, language)
     outbox.put(connection, card_key(number, ticket.card_place), ticket.card_place, post, thread_id=ticket.thread_id)
-    reminders = sa.select(outbox_rows.c.key, outbox_rows.c.place).where(
-        outbox_rows.c.thread_id == ticket.thread_id, outbox_rows.c.key.startswith(f"reminder:{number}:")
-    )
-    for key, place in connection.execute(reminders).all():
+    for key in outbox.keys_starting(connection, f"reminder:{number}:", ticket.thread_id):
         if ticket.state in ("claimed", "resolved") or key != _reminder_key(ticket):  # it has served its purpose
-            outbox.put(
-                connection, key, ConversationRef.from_key(place), Post(heading(ticket, language), buttons=post.buttons)
-            )
+            outbox.edit(connection, key, Post(heading(ticket, language), buttons=post.buttons))
     tickets.update_ticket(connection, number, card_stale=False)
 
 
@@ -129,21 +122,20 @@ async def place_card(context: DeskContext, embedder: Embedder, ticket: Ticket) -
 
 async def refresh_cards(context: DeskContext, embedder: Embedder) -> None:
     """Draw what changed in the terminal, and post the cards that had nowhere to go."""
-    for number in await context.db.read(_to_draw, context):
+    for number in await context.db.read(tickets.due_for_card, context.platforms, context.settings.staff_channel_for):
         await place_card(context, embedder, await context.db.read(tickets.get_ticket, number))
 
 
 async def remind(context: DeskContext, now: float) -> None:
     """Once for each time that a ticket is opened, in the channel itself, where it will be seen."""
-    if minutes := context.settings.ticket_reminder_minutes:
-        late = UNCLAIMED & (rows.c.opened_at <= now - minutes * 60) & ~rows.c.reminded & rows.c.card_place.is_not(None)
-        if await context.db.read(tickets.find_tickets, late, newest=1):
-            await context.db.write(_remind, late, now, context.settings.language)
+    minutes = context.settings.ticket_reminder_minutes
+    if minutes and await context.db.read(tickets.due_for_reminder, opened_by := now - minutes * 60):
+        await context.db.write(_remind, opened_by, now, context.settings.language)
 
 
-def _remind(connection: sa.Connection, late: sa.ColumnElement[bool], now: float, language: str) -> None:
+def _remind(connection: sa.Connection, opened_by: float, now: float, language: str) -> None:
     tickets.lock_desk(connection)
-    for ticket in tickets.find_tickets(connection, late):
+    for ticket in tickets.due_for_reminder(connection, opened_by):
         if ticket.card_place and is_posted(connection, ticket):
             waited = say(
                 "ticket.reminder", language, number=ticket.number, minutes=round((now - ticket.opened_at) / 60)
@@ -160,18 +152,6 @@ async def _compare(context: DeskContext, embedder: Embedder, ticket: Ticket) -> 
         raise
     except Exception as error:  # a broken embedder may be the very reason for the ticket
         log.warning("Ticket %d goes without its similar tickets (%s).", ticket.number, type(error).__name__)
-
-
-def _to_draw(connection: sa.Connection, context: DeskContext) -> list[int]:
-    """Tickets that changed, and open ones with no card in the staff channel that the settings now name."""
-    query = sa.select(rows.c.number, rows.c.place, rows.c.card_place, rows.c.card_stale).order_by(rows.c.number)
-    ours = sa.or_(sa.false(), *(rows.c.place.startswith(f"{name}:") for name in context.platforms))
-    return [
-        row.number
-        for row in connection.execute(query.where(ours, LIVE | (rows.c.card_stale & rows.c.card_place.is_not(None))))
-        if (channel := context.settings.staff_channel_for(ConversationRef.from_key(row.place)))
-        if row.card_stale or ConversationRef.from_key(row.card_place).channel != channel
-    ]
 
 
 def _move_card(

@@ -9,7 +9,6 @@ import sqlalchemy as sa
 from agent.citations.receipts import turn_receipt
 from agent.core.request import ConversationRef
 from agent.messages import say
-from agent.storage.tables.turns import outbox as outbox_rows
 from agent.support import changes
 from agent.support.changes import Change, Outdated, Shelf
 from agent.support.saved_answers.store import DAY
@@ -97,14 +96,11 @@ def settle_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> 
 
 def redraw_all(connection: sa.Connection, language: str) -> None:
     lock_desk(connection)
-    lists = sa.select(outbox_rows.c.key, outbox_rows.c.place).where(outbox_rows.c.key.startswith(LIST_KEY))
-    for row in connection.execute(lists).all():
-        if changes.find_changes(connection, batch=(batch := row.key.removeprefix(LIST_KEY))):
+    for key in outbox.keys_starting(connection, LIST_KEY):
+        if changes.find_changes(connection, batch=(batch := key.removeprefix(LIST_KEY))):
             _redraw(connection, batch, language)
         else:
-            outbox.put(
-                connection, row.key, ConversationRef.from_key(row.place), Post(say("correction.emptied", language))
-            )
+            outbox.edit(connection, key, Post(say("correction.emptied", language)))
 
 
 async def _clicked(context: DeskContext, click: Click) -> tuple[Change, StoredTurn]:

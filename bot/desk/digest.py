@@ -4,8 +4,8 @@ import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder
-from agent.storage.database import insert, serialise
-from agent.storage.tables.digests import digests
+from agent.storage.database import serialise
+from agent.support.insights import digests
 from agent.support.insights.questions import Scope
 from agent.support.insights.report import make_report
 from agent.support.insights.summary import summary
@@ -33,7 +33,7 @@ class Digest:
 
     async def _send(self, platform: str, channel: str, monday: int) -> None:
         context, key = self._context, f"digest:{channel}:{monday}"
-        if not await context.db.read(_is_made, channel, monday):
+        if not await context.db.read(digests.is_made, channel, monday):
             # Another team's questions are not this channel's to read.
             scope = Scope(monday - WEEK, monday, lambda place: context.settings.staff_channel_for(place) == channel)
             if not (place := await context.locate(platform, channel)):
@@ -43,23 +43,17 @@ class Digest:
             await context.db.write(_queue_once, channel, monday, key, place, text)
         post = await context.db.read(outbox.get, key)
         if post is None or post.state is outbox.State.SENT:
-            await context.db.write(
-                outbox.discard, key
-            )  # it quotes askers, and belongs to no thread that could be forgotten
+            # It quotes askers, and belongs to no thread that could be forgotten.
+            await context.db.write(outbox.discard, key)
             self._done[channel] = monday
-
-
-def _is_made(connection: sa.Connection, channel: str, monday: int) -> bool:
-    return (connection.scalar(sa.select(digests.c.until).filter_by(channel=channel)) or 0) >= monday
 
 
 def _queue_once(
     connection: sa.Connection, channel: str, monday: int, key: str, place: ConversationRef, text: str
 ) -> None:
     serialise(connection, key)
-    if _is_made(connection, channel, monday):
+    if digests.is_made(connection, channel, monday):
         return
-    made = insert(connection, digests).values(channel=channel, until=monday)
-    connection.execute(made.on_conflict_do_update(index_elements=["channel"], set_={"until": monday}))
+    digests.mark_made(connection, channel, monday)
     if text:
         outbox.put(connection, key, place, Post(text), lifetime=WEEK / 2)

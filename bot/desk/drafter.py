@@ -1,12 +1,11 @@
 """After Resolve: finding staff's own words, and offering them beneath the card as an answer to save."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import sqlalchemy as sa
 
 from agent.core.identity import Actor
-from agent.storage.tables.support import tickets as rows
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers.drafts import Wording
 from agent.support.tickets import store as tickets
@@ -18,18 +17,29 @@ from bot.desk.context import DeskContext, person_of
 from bot.outbox import store as outbox
 
 if TYPE_CHECKING:
-    from agent.runtime.services import Services
+    from agent.providers.chat import ChatModel
+    from agent.verification.check import ClaimChecker
 
 
-async def offer_drafts(context: DeskContext, services: "Services") -> None:
-    waiting = await context.db.read(tickets.find_tickets, rows.c.draft_due, rows.c.card_place.is_not(None))
+class Models(Protocol):
+    """What drafting uses of a worker's services. The gateway loads neither."""
+
+    @property
+    def model(self) -> "ChatModel | None": ...
+
+    @property
+    def checker(self) -> "ClaimChecker": ...
+
+
+async def offer_drafts(context: DeskContext, models: Models) -> None:
+    waiting = await context.db.read(tickets.due_for_draft)
     for ticket in waiting:
         if ticket.place.platform in context.platforms and await context.db.read(cards.is_posted, ticket):
             with suppress(TryAgain):  # it stays due
-                await _offer(context, services, ticket)
+                await _offer(context, models, ticket)
 
 
-async def _offer(context: DeskContext, services: "Services", ticket: Ticket) -> None:
+async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
     from agent.support.saved_answers.drafting import word_draft
 
     said = await context.db.read(drafts.replies_to, ticket)
@@ -40,7 +50,7 @@ async def _offer(context: DeskContext, services: "Services", ticket: Ticket) -> 
     }
     author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
     audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
-    wording = await word_draft(ticket.question, [reply.text for reply in replies], services.model, services.checker)
+    wording = await word_draft(ticket.question, [reply.text for reply in replies], models.model, models.checker)
     await context.db.write(_post, ticket, wording, author, audience, context.settings.language)
 
 

@@ -1,4 +1,4 @@
-"""Handing a ticket to staff: the truth for its asker, and the buttons on its card."""
+"""Handing a ticket to staff: what its asker is told, and the buttons on its card."""
 
 from collections.abc import Callable
 
@@ -7,15 +7,14 @@ import sqlalchemy as sa
 from agent.core.identity import Actor
 from agent.messages import say
 from agent.providers.embeddings import Embedder
-from agent.storage.tables.support import tickets as rows
+from agent.support import actions
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Ticket
 from agent.support.tickets.timeline import same_person
-from agent.text.plain import escape
 from bot.chat.events import Click
 from bot.chat.posts import Form, FormField, Post
 from bot.desk import cards
-from bot.desk.context import Declined, DeskContext, Handler, number_in, typed
+from bot.desk.context import DeskContext, Handler, number_in
 from bot.outbox import store as outbox
 
 
@@ -33,7 +32,7 @@ async def notify_staff(context: DeskContext, embedder: Embedder, number: int, la
 
 async def keep_word(context: DeskContext) -> None:
     """Tell askers what they have yet to hear: that their ticket reached staff, or that it cannot."""
-    for ticket in await context.db.read(tickets.find_tickets, rows.c.word_owed.is_not(None), tickets.LIVE):
+    for ticket in await context.db.read(tickets.due_for_notice):
         if ticket.place.platform not in context.platforms:
             continue
         if ticket.word_owed == "any" and (place := await context.staff_place(ticket.place)):
@@ -60,12 +59,12 @@ def _give_word(connection: sa.Connection, number: int) -> None:
 
 async def claim(context: DeskContext, click: Click) -> None:
     ticket, by = await _ticket_and_staff(context, click)
-    await _change(context, ticket, lambda connection: tickets.claim(connection, ticket.number, by))
+    await _change(context, ticket, lambda connection: actions.claim(connection, ticket.number, by))
 
 
 async def resolve(context: DeskContext, click: Click) -> Post:
     ticket, by = await _ticket_and_staff(context, click)
-    await _change(context, ticket, lambda connection: tickets.resolve(connection, ticket.number, by))
+    await _change(context, ticket, lambda connection: actions.resolve(connection, ticket.number, by))
     return Post(context.say("ticket.now_resolved", number=ticket.number))
 
 
@@ -74,14 +73,7 @@ async def reopen(context: DeskContext, click: Click) -> Post:
     ticket = await context.db.read(tickets.get_ticket, number_in(click))
     is_asker = same_person(click.author.key, ticket.asker)
     by = Actor(ticket.asker, ticket.asker_name) if is_asker else await context.staff_member(click, ticket.place)
-
-    def work(connection: sa.Connection) -> bool:
-        if not tickets.reopen(connection, ticket.number, by):
-            live = tickets.live_ticket(connection, ticket.thread_id) or ticket
-            raise Declined("ticket.is_open", ticket.language, number=live.number)
-        return True
-
-    await _change(context, ticket, work)
+    await _change(context, ticket, lambda connection: actions.reopen(connection, ticket.number, by))
     return Post(
         say("ticket.now_reopened", ticket.language if is_asker else context.settings.language, number=ticket.number)
     )
@@ -97,13 +89,12 @@ async def open_reply(context: DeskContext, click: Click) -> Form:
 async def send_reply(context: DeskContext, click: Click) -> None:
     """A reply is passed on even if the ticket was resolved while it was being written."""
     ticket, by = await _ticket_and_staff(context, click)
-    text = typed(click, "text")
-
-    def work(connection: sa.Connection) -> bool:
-        tickets.answer(connection, ticket.number, by, text, key=f"click:{click.id}")
-        return True
-
-    await _change(context, ticket, work)
+    text, key = click.fields.get("text", "").strip(), f"click:{click.id}"
+    await _change(
+        context,
+        ticket,
+        lambda connection: actions.reply(connection, ticket.number, by, text, key=key, allow_resolved=True),
+    )
 
 
 async def _ticket_and_staff(context: DeskContext, click: Click) -> tuple[Ticket, Actor]:
@@ -111,14 +102,11 @@ async def _ticket_and_staff(context: DeskContext, click: Click) -> tuple[Ticket,
     return ticket, await context.staff_member(click, ticket.place)
 
 
-async def _change(context: DeskContext, ticket: Ticket, work: Callable[[sa.Connection], bool]) -> None:
-    """The change and its card commit together. When somebody else was first, say who."""
+async def _change(context: DeskContext, ticket: Ticket, action: Callable[[sa.Connection], None]) -> None:
+    """The action and its card commit together."""
 
     def change(connection: sa.Connection) -> None:
-        if not work(connection):
-            now = tickets.get_ticket(connection, ticket.number)
-            key = "ticket.is_resolved" if now.state == "resolved" else "ticket.taken"
-            raise Declined(key, number=now.number, name=escape(now.owner_name))
+        action(connection)
         cards.redraw(connection, ticket.number, context.settings.language)
 
     await context.db.write(change)

@@ -4,11 +4,10 @@ import sqlalchemy as sa
 
 from agent.core.identity import Actor
 from agent.messages import say
-from agent.storage.tables.support import tickets as rows
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
-from agent.support.tickets.timeline import Event, same_person
+from agent.support.tickets.timeline import Event
 from agent.text.plain import escape
 from bot.chat.ephemeral import person_aside
 from bot.chat.events import Message
@@ -41,13 +40,10 @@ async def overhear(context: DeskContext, message: Message) -> bool:
 def _ticket_of(connection: sa.Connection, message: Message) -> Ticket | None:
     """A direct message goes to staff only once they have the ticket, and the asker has been told so."""
     if not message.direct:
-        here = tickets.find_tickets(connection, tickets.LIVE, rows.c.place == message.place.key, newest=1)
-        return here[0] if here else None
-    theirs = rows.c.asker.endswith(f":{message.author.id}", autoescape=True)
+        return tickets.live_ticket_at(connection, message.place)
     lines = [
         ticket
-        for ticket in tickets.find_tickets(connection, rows.c.state == "claimed", rows.c.private, theirs)
-        if same_person(ticket.asker, message.author.key)
+        for ticket in tickets.claimed_in_private(connection, message.author.key)
         if ticket.place == message.place or not ticket.place.thread or person_aside(ticket.place)
     ]
     in_thread = [ticket for ticket in lines if message.place.thread and ticket.place == message.place]

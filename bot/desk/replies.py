@@ -14,7 +14,7 @@ from agent.core.reply import Reply
 from agent.core.request import Request
 from agent.knowledge.access import readable
 from agent.messages import say
-from agent.support import feedback
+from agent.support import actions, feedback
 from agent.support.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import same_person
@@ -150,7 +150,7 @@ async def solved(context: DeskContext, click: Click) -> Post:
 
     def work(connection: sa.Connection) -> bool:
         note = say("desk.solved_note", context.settings.language, question=given.question)
-        closed = tickets.settle(connection, number, given.id, Actor(click.author.key, name), note)
+        closed = actions.mark_solved(connection, number, given.id, Actor(click.author.key, name), note)
         _take_buttons(connection, given, "reply.solved")
         cards.redraw(connection, number, context.settings.language)
         return closed

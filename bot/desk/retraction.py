@@ -8,7 +8,7 @@ from agent.conversations import withdrawals
 from agent.conversations.threads import find_thread
 from agent.conversations.withdrawals import Withdrawal
 from agent.messages import say
-from agent.support import changes
+from agent.support import actions, changes
 from agent.support.reviews import was_posted
 from agent.support.saved_answers import store as learning
 from agent.support.stored_turns import StoredTurn, find_turn, last_answer
@@ -17,7 +17,7 @@ from agent.text.plain import escape
 from bot.chat.events import Click, Message
 from bot.chat.posts import Button, Post
 from bot.desk import corrections, review_mode, saved_answers
-from bot.desk.context import Declined, DeskContext, Handler
+from bot.desk.context import DeskContext, Handler
 from bot.desk.layout import brief
 from bot.desk.replies import button, clicked_reply
 from bot.outbox import store as outbox
@@ -55,10 +55,7 @@ async def retract(context: DeskContext, click: Click) -> Post | None:
     by = await context.staff_member(click, given.place)
 
     def work(connection: sa.Connection) -> None:
-        lock_desk(connection)
-        if not withdrawals.withdraw(connection, given.id, given.thread_id, "retracted", by):
-            raise Declined("desk.done_already")
-        _blank(connection, Withdrawal(given.id, "retracted", by.name), context.settings.language)
+        _blank(connection, actions.retract(connection, given, by), context.settings.language)
 
     await context.db.write(work)
     if saved := await context.db.read(learning.cited_in, given.reply):
@@ -82,21 +79,16 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
         return
     language, name = given.reply.language, escape(withdrawal.name)
     if withdrawal.cause == "retracted":
-        _overwrite(connection, given.id, Post(say("correction.retracted", language, name=name)))
+        outbox.edit(connection, given.id, Post(say("correction.retracted", language, name=name)))
         # An edit notifies nobody, and the asker may be acting on the answer.
         notice = say("correction.retracted_notice", language, name=name, question=brief(given.question))
         post = Post(notice, buttons=(button("person", given.handle, language),))
         outbox.put(connection, _notice_key(given), given.place, post, thread_id=given.thread_id)
     else:
         for key in (given.id, *map(corrections.correction_key, changes.find_changes(connection, turn_id=given.id))):
-            _overwrite(connection, key, Post(say("desk.purged", language)))
+            outbox.edit(connection, key, Post(say("desk.purged", language)))
     review_mode.redraw(connection, given, staff_language)
     corrections.settle_withdrawn(connection, given.id, staff_language)
-
-
-def _overwrite(connection: sa.Connection, key: str, post: Post) -> None:
-    if posted := outbox.get(connection, key):
-        outbox.put(connection, key, posted.place, post)
 
 
 def _notice_key(given: StoredTurn) -> str:

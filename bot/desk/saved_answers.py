@@ -8,6 +8,8 @@ from agent.core.identity import Actor
 from agent.core.request import ConversationRef
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.messages import say
+from agent.settings.answers import AnswerSettings
+from agent.support import actions
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as learning
 from agent.support.saved_answers.drafts import QUESTION_CHARS, Draft, Wording
@@ -65,20 +67,17 @@ def _entry(
 
 async def save(context: DeskContext, click: Click) -> None:
     draft, _ = await _draft_and_staff(context, click)
-
-    def work(connection: sa.Connection) -> None:
-        saved = learning.save(connection, context.settings, draft.number) if draft.text else None
-        if saved is None:
-            raise Declined("desk.done_already")
-        learning.shown_under(connection, saved.number, draft_key(draft.number))
-        _redraw(connection, draft_key(draft.number), answer_post(saved, context.settings.language))
-
-    await context.db.write(work)
+    await context.db.write(_save, context.settings, draft)
 
 
 async def discard(context: DeskContext, click: Click) -> None:
     draft, _ = await _draft_and_staff(context, click)
-    await context.db.write(_change_draft, draft, {"state": "discarded", "text": ""}, context.settings.language)
+
+    def work(connection: sa.Connection) -> None:
+        post = draft_post(actions.discard_draft(connection, draft), context.settings.language)
+        outbox.edit(connection, draft_key(draft.number), post)
+
+    await context.db.write(work)
 
 
 async def edit_draft(context: DeskContext, click: Click) -> Form:
@@ -90,10 +89,9 @@ async def draft_edited(context: DeskContext, click: Click) -> None:
     """Sending the form saves the answer, as its button says."""
     draft, by = await _draft_and_staff(context, click)
     wording = _wording(click)
-    author = {} if wording.text == draft.text else {"author": by.key, "author_name": by.name}
-    values = {"question": wording.question, "text": wording.text, **author}
-    await context.db.write(_change_draft, draft, values, context.settings.language)
-    await save(context, click)
+    await context.db.write(
+        lambda connection: _save(connection, context.settings, actions.edit_draft(connection, draft, wording, by))
+    )
 
 
 async def widen(context: DeskContext, click: Click) -> Post | None:
@@ -178,11 +176,10 @@ def _wording(click: Click) -> Wording:
     return Wording(one_line(typed(click, "question"), QUESTION_CHARS), typed(click, "text"))
 
 
-def _change_draft(connection: sa.Connection, draft: Draft, values: dict[str, str], language: str) -> None:
-    changed = drafts.change_draft(connection, draft.number, **values)
-    if changed is None:
-        raise Declined("desk.done_already")
-    _redraw(connection, draft_key(draft.number), draft_post(changed, language))
+def _save(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> None:
+    saved = actions.save_draft(connection, settings, draft)
+    learning.shown_under(connection, saved.number, draft_key(draft.number))
+    outbox.edit(connection, draft_key(draft.number), answer_post(saved, settings.language))
 
 
 async def _change_answer(
@@ -198,13 +195,9 @@ async def _change_answer(
 def _show(connection: sa.Connection, click: Click, answer: SavedAnswer, post: Post) -> Post | None:
     """Update the answer's own post. Whoever clicked somewhere else is shown the outcome in private."""
     own = outbox.get(connection, answer.post) if answer.post else None
-    _redraw(connection, answer.post, post)
+    if own:
+        outbox.put(connection, own.key, own.place, post)
     return None if own and own.place.channel == click.place.channel else post
-
-
-def _redraw(connection: sa.Connection, key: str | None, post: Post) -> None:
-    if posted := key and outbox.get(connection, key):
-        outbox.put(connection, posted.key, posted.place, post)
 
 
 CLICKS: dict[str, Handler] = {

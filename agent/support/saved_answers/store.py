@@ -11,9 +11,10 @@ from agent.core.identity import Actor
 from agent.core.reply import Reply
 from agent.knowledge.document_writer import put_document, remove_document
 from agent.messages import say
-from agent.settings import Settings
+from agent.settings.answers import AnswerSettings
+from agent.settings.support import SupportSettings
 from agent.storage.tables.support import staff_answers
-from agent.support.saved_answers.drafts import Wording, change_draft
+from agent.support.saved_answers.drafts import Draft, Wording
 from agent.support.tickets.store import get_ticket, lock_desk
 
 SOURCE = "staff-answers"
@@ -60,11 +61,8 @@ class SavedAnswer:
 _COLUMNS = [staff_answers.c[field.name] for field in fields(SavedAnswer)]
 
 
-def save(connection: sa.Connection, settings: Settings, draft_number: int) -> SavedAnswer | None:
-    """None when the draft was already dealt with. It replaces what was saved before the ticket was reopened."""
-    draft = change_draft(connection, draft_number, state="saved")
-    if draft is None:
-        return None
+def add_answer(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> SavedAnswer:
+    """It replaces what was saved before the ticket was reopened."""
     ticket, now = get_ticket(connection, draft.ticket), time.time()
     for earlier in find_answers(connection, staff_answers.c.ticket == ticket.number):
         remove(connection, earlier.number)
@@ -87,14 +85,16 @@ def save(connection: sa.Connection, settings: Settings, draft_number: int) -> Sa
     return saved
 
 
-def widen(connection: sa.Connection, settings: Settings, number: int, collection: str) -> SavedAnswer:
+def widen(connection: sa.Connection, settings: AnswerSettings, number: int, collection: str) -> SavedAnswer:
     before = _locked(connection, number)
     if before.widened_to not in (None, collection, before.collection):
         remove_document(connection, collection=str(before.widened_to), source=SOURCE, document=before.document)
     return _publish(connection, settings, _change(connection, number, widened_to=collection))
 
 
-def revise(connection: sa.Connection, settings: Settings, number: int, wording: Wording, by: Actor) -> SavedAnswer:
+def revise(
+    connection: sa.Connection, settings: AnswerSettings, number: int, wording: Wording, by: Actor
+) -> SavedAnswer:
     """New words are cited with the name of whoever wrote them, and today's date."""
     before = _locked(connection, number)
     if wording.text != before.text:
@@ -116,7 +116,7 @@ def remove(connection: sa.Connection, number: int) -> SavedAnswer:
     return answer
 
 
-def due_for_review(connection: sa.Connection, settings: Settings, now: float) -> list[SavedAnswer]:
+def due_for_review(connection: sa.Connection, settings: SupportSettings, now: float) -> list[SavedAnswer]:
     if not settings.staff_answer_review_days:
         return []
     aged = staff_answers.c.reviewed_at <= now - settings.staff_answer_review_days * DAY
@@ -162,7 +162,7 @@ def _change(connection: sa.Connection, number: int, **values: object) -> SavedAn
     return SavedAnswer(**connection.execute(change).mappings().one())
 
 
-def _publish(connection: sa.Connection, settings: Settings, answer: SavedAnswer) -> SavedAnswer:
+def _publish(connection: sa.Connection, settings: AnswerSettings, answer: SavedAnswer) -> SavedAnswer:
     for collection in answer.collections:
         put_document(
             connection,

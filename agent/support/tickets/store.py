@@ -1,8 +1,8 @@
-"""A ticket and its life: open, claimed, resolved, reopened. A thread has at most one that is not resolved."""
+"""Opening, finding and updating tickets. A thread has at most one that is not resolved."""
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -14,8 +14,8 @@ from agent.core.reply import Page
 from agent.core.request import ConversationRef, Request
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
-from agent.storage.tables.support import ticket_events, tickets
-from agent.support.tickets.timeline import add_event, events_of, find_event
+from agent.storage.tables.support import tickets
+from agent.support.tickets.timeline import add_event, find_event, same_person
 from agent.text.plain import storable
 
 State = Literal["open", "claimed", "resolved", "reopened"]
@@ -27,6 +27,7 @@ CARD_QUESTION_CHARS = 600
 
 LIVE = tickets.c.state.in_(("open", "claimed", "reopened"))
 UNCLAIMED = tickets.c.state.in_(("open", "reopened"))
+HAS_CARD = tickets.c.card_place.is_not(None)
 
 _URGENT = re.compile(
     r"(?<!not )(?<!non-)(?<!pas )\b(?:urgent(?:e|ly)?|urgence|emergency|outage|data loss|breach|hacked|en panne"
@@ -107,9 +108,9 @@ def open_ticket(
         if priority_of(question, reason) == "high":
             update_ticket(connection, live.number, priority="high", card_stale=True)
         return Opened(live.number, existing=True)
-    if latest and _is_same_matter(connection, latest, question, reason):
+    if latest and _is_same_issue(connection, latest, question, reason):
         news = "" if question == latest.question else question
-        reopen(connection, latest.number, asker, key=request.id, text=news)
+        mark_reopened(connection, latest.number, asker, key=request.id, text=news)
         return Opened(latest.number, existing=False)
 
     now = time.time()
@@ -136,58 +137,10 @@ def open_ticket(
     return Opened(number, existing=False)
 
 
-def claim(connection: sa.Connection, number: int, by: Actor) -> bool:
-    """Whether this claim won. It loses to an earlier one, and on a resolved ticket."""
-    ticket = _locked(connection, number)
-    if ticket.state in ("claimed", "resolved"):
-        return False
-    first = ticket.claimed_at or time.time()
-    _move(connection, number, "claimed", owner=by.key, owner_name=by.name, claimed_at=first)
-    add_event(connection, number, "claimed", by, unsent=ticket.private)
-    return True
-
-
-def resolve(connection: sa.Connection, number: int, by: Actor) -> bool:
-    if _locked(connection, number).state == "resolved":
-        return False
-    _move(connection, number, "resolved", owner=by.key, owner_name=by.name, resolved_at=time.time(), draft_due=True)
-    add_event(connection, number, "resolved", by, unsent=True)
-    for other in find_tickets(connection, LIVE):
-        if number in (other.similar or ()):
-            update_ticket(connection, other.number, card_stale=True)
-    return True
-
-
-def settle(connection: sa.Connection, number: int, turn_id: str, asker: Actor, note: str) -> bool:
-    """The asker found the answer in that turn's reply. False when the ticket stays open for another question."""
-    ticket = _locked(connection, number)
-    connection.execute(turns.update().where(turns.c.id == turn_id).values(gap=False))
-    asked = [event for event in events_of(connection, number) if event.kind in ("opened", "added", "reopened")]
-    is_all = (own := find_event(connection, turn_id)) is not None and own.kind != "added" and asked[-1].id == own.id
-    if is_all and resolve(connection, number, asker):
-        update_ticket(connection, number, draft_due=ticket.state == "claimed")
-    elif ticket.state != "resolved":
-        add_event(connection, number, "responded", asker, key=f"settled:{turn_id}", text=note, unsent=True)
-        return False
-    return True
-
-
-def reopen(connection: sa.Connection, number: int, by: Actor, *, key: str | None = None, text: str = "") -> bool:
-    """False when the thread has an open ticket, be it this one or a later one."""
-    if live_ticket(connection, _locked(connection, number).thread_id):
-        return False
+def mark_reopened(connection: sa.Connection, number: int, by: Actor, *, key: str | None = None, text: str = "") -> None:
     fresh = {"owner": None, "owner_name": "", "resolved_at": None, "reminded": False, "draft_due": False}
-    _move(connection, number, "reopened", opened_at=time.time(), **fresh)
+    set_state(connection, number, "reopened", opened_at=time.time(), **fresh)
     add_event(connection, number, "reopened", by, key=key, text=text, unsent=True)
-    return True
-
-
-def answer(connection: sa.Connection, number: int, by: Actor, text: str, *, key: str | None = None) -> None:
-    """Store a reply of staff's, to be relayed to the asker. Answering an unclaimed ticket claims it."""
-    if claim(connection, number, by):  # the reply itself tells the asker who has the ticket
-        claims = (ticket_events.c.ticket == number) & (ticket_events.c.kind == "claimed")
-        connection.execute(ticket_events.update().where(claims).values(unsent=False))
-    add_event(connection, number, "answered", by, key=key, text=text, unsent=True)
 
 
 def get_ticket(connection: sa.Connection, number: int) -> Ticket:
@@ -207,6 +160,52 @@ def holds(connection: sa.Connection, thread_id: str) -> bool:
     return ticket is not None and ticket.state == "claimed"
 
 
+def live_tickets(connection: sa.Connection, among: Collection[int] | None = None) -> list[Ticket]:
+    return find_tickets(connection, LIVE, sa.true() if among is None else tickets.c.number.in_(among))
+
+
+def live_ticket_at(connection: sa.Connection, place: ConversationRef) -> Ticket | None:
+    return next(iter(find_tickets(connection, LIVE, tickets.c.place == place.key, newest=1)), None)
+
+
+def in_states(connection: sa.Connection, states: Collection[str]) -> list[Ticket]:
+    return find_tickets(connection, tickets.c.state.in_(states))
+
+
+def claimed_in_private(connection: sa.Connection, asker: str) -> list[Ticket]:
+    """This person's private tickets that staff have claimed."""
+    theirs = tickets.c.asker.endswith(f":{asker.split(':', 2)[-1]}", autoescape=True)
+    found = find_tickets(connection, tickets.c.state == "claimed", tickets.c.private, theirs)
+    return [ticket for ticket in found if same_person(ticket.asker, asker)]
+
+
+def due_for_notice(connection: sa.Connection) -> list[Ticket]:
+    """Open tickets whose askers have yet to hear whether the card reached staff."""
+    return find_tickets(connection, LIVE, tickets.c.word_owed.is_not(None))
+
+
+def due_for_reminder(connection: sa.Connection, opened_by: float) -> list[Ticket]:
+    return find_tickets(connection, UNCLAIMED, HAS_CARD, tickets.c.opened_at <= opened_by, ~tickets.c.reminded)
+
+
+def due_for_draft(connection: sa.Connection) -> list[Ticket]:
+    return find_tickets(connection, tickets.c.draft_due, HAS_CARD)
+
+
+def due_for_card(
+    connection: sa.Connection, platforms: Collection[str], staff_channel: Callable[[ConversationRef], str | None]
+) -> list[int]:
+    """Tickets that changed, and open ones with no card in the channel that `staff_channel` now names."""
+    query = sa.select(*tickets.c["number", "place", "card_place", "card_stale"]).order_by(tickets.c.number)
+    ours = sa.or_(sa.false(), *(tickets.c.place.startswith(f"{name}:") for name in platforms))
+    return [
+        row.number
+        for row in connection.execute(query.where(ours, LIVE | (tickets.c.card_stale & HAS_CARD)))
+        if (channel := staff_channel(ConversationRef.from_key(row.place)))
+        if row.card_stale or ConversationRef.from_key(row.card_place).channel != channel
+    ]
+
+
 def find_tickets(connection: sa.Connection, *where: sa.ColumnElement[bool], newest: int | None = None) -> list[Ticket]:
     """Oldest first."""
     columns = [tickets.c[field.name] for field in fields(Ticket)]
@@ -218,6 +217,20 @@ def update_ticket(connection: sa.Connection, number: int, **values: object) -> N
     connection.execute(tickets.update().where(tickets.c.number == number).values(**values))
 
 
+def set_state(connection: sa.Connection, number: int, state: State, **values: object) -> None:
+    update_ticket(connection, number, state=state, card_stale=True, **values)
+
+
+def lock_ticket(connection: sa.Connection, number: int) -> Ticket:
+    lock_desk(connection)
+    return get_ticket(connection, number)
+
+
+def lock_desk(connection: sa.Connection) -> None:
+    """Changes at the desk are few and brief, so they all queue for one lock and cannot deadlock."""
+    serialise(connection, "desk")
+
+
 def _ticket(row: dict[str, Any]) -> Ticket:
     row["place"] = ConversationRef.from_key(row["place"])
     row["card_place"] = row["card_place"] and ConversationRef.from_key(row["card_place"])
@@ -226,7 +239,7 @@ def _ticket(row: dict[str, Any]) -> Ticket:
     return Ticket(**row)
 
 
-def _is_same_matter(connection: sa.Connection, resolved: Ticket, question: str, reason: Reason) -> bool:
+def _is_same_issue(connection: sa.Connection, resolved: Ticket, question: str, reason: Reason) -> bool:
     """The same question again, or a call for a person before anything else was asked."""
     if question == resolved.question:
         return True
@@ -234,17 +247,3 @@ def _is_same_matter(connection: sa.Connection, resolved: Ticket, question: str, 
         turns.c.thread_id == resolved.thread_id, turns.c.created_at > resolved.resolved_at, turns.c.kind != "chat"
     )
     return reason in ("asked", "not_helped") and not connection.scalar(sa.select(asked_since))
-
-
-def _move(connection: sa.Connection, number: int, state: State, **values: object) -> None:
-    update_ticket(connection, number, state=state, card_stale=True, **values)
-
-
-def _locked(connection: sa.Connection, number: int) -> Ticket:
-    lock_desk(connection)
-    return get_ticket(connection, number)
-
-
-def lock_desk(connection: sa.Connection) -> None:
-    """Changes at the desk are few and brief, so they all queue for one lock and cannot deadlock."""
-    serialise(connection, "desk")

@@ -76,6 +76,10 @@ def mark_sent(connection: sa.Connection, event: Event) -> None:
     connection.execute(ticket_events.update().where(ticket_events.c.id == event.id).values(unsent=False))
 
 
+def skip_claim_notices(connection: sa.Connection, ticket: int) -> None:
+    connection.execute(ticket_events.update().filter_by(ticket=ticket, kind="claimed").values(unsent=False))
+
+
 def reword(connection: sa.Connection, key: str, text: str) -> None:
     """Follow an edit of a message in the thread; an empty text stands for its deletion."""
     said = (ticket_events.c.key == key) & (ticket_events.c.kind == "said")

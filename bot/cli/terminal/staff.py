@@ -2,33 +2,28 @@
 
 import asyncio
 import json
-import re
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import Concatenate, Literal, ParamSpec
 
 import sqlalchemy as sa
 
-from agent.core.errors import FootnoteError, UsageError
+from agent.core.errors import UsageError
 from agent.core.identity import Actor
 from agent.knowledge.access import readers_of
 from agent.settings import Settings, load_settings
 from agent.storage import open_database
-from agent.storage.tables.support import tickets as ticket_rows
-from agent.support import feedback
-from agent.support.saved_answers import drafts
+from agent.support import actions, feedback
 from agent.support.saved_answers import store as learning
 from agent.support.tickets import export
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import events_of
 from agent.text.plain import one_line, storable
-from agent.text.secrets import mask
+from bot.cli.terminal.rendering import printable
 
 P = ParamSpec("P")
 Work = Callable[Concatenate[sa.Connection, Settings, P], str]
 Format = Literal["text", "json", "csv"]
-
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def read(work: Work[P], /, *args: P.args, **kwargs: P.kwargs) -> str:
@@ -46,7 +41,7 @@ async def _run(work: Callable[[sa.Connection, Settings], str], *, writes: bool) 
 
 
 def list_tickets(connection: sa.Connection, _: Settings, states: Sequence[str], form: Format) -> str:
-    found = tickets.find_tickets(connection, ticket_rows.c.state.in_(states))
+    found = tickets.in_states(connection, states)
     if form == "json":
         return _json([export.as_json(ticket) for ticket in found])
     if form == "csv":
@@ -87,42 +82,25 @@ def show_ticket(connection: sa.Connection, _: Settings, number: int, as_json: bo
 
 
 def answer_ticket(connection: sa.Connection, _: Settings, number: int, text: str, by: Actor) -> str:
-    if not storable(text).strip():
-        raise UsageError("The answer is empty. Give its text after the ticket's number.")
-    ticket = tickets.get_ticket(connection, number)
-    if ticket.state == "resolved":
-        raise FootnoteError(f"Ticket {number} is resolved. Run `footnote tickets reopen {number}` first.")
-    tickets.answer(connection, number, by, mask(text))
-    if ticket.place.platform == "terminal":
+    actions.reply(connection, number, by, text)
+    if tickets.get_ticket(connection, number).place.platform == "terminal":
         return f"Stored your answer on ticket {number}. It came from the terminal, so nobody is notified."
     return f"Stored your answer on ticket {number}. The running bot will post it to the asker."
 
 
 def resolve_ticket(connection: sa.Connection, settings: Settings, number: int, by: Actor, save: bool) -> str:
-    if not tickets.resolve(connection, number, by):
-        raise FootnoteError(f"Ticket {number} is already resolved. `footnote tickets reopen {number}` reopens it.")
     if not save:
+        actions.resolve(connection, number, by)
         return f"Resolved ticket {number}."
-    ticket = tickets.get_ticket(connection, number)
-    replies = [reply for reply in drafts.replies_to(connection, ticket) if reply.kind == "answered"]
-    if not replies:
-        raise FootnoteError(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
-    wording = drafts.verbatim(ticket.question, [reply.text for reply in replies])
-    author = drafts.author_of(replies, {reply.person: reply.name for reply in replies})
-    # Only Discord has private threads, and only Discord can tell one.
-    audience = drafts.audience_of(ticket, secluded=ticket.place.platform == "discord")
-    draft = drafts.add_draft(connection, ticket, wording, author, audience)
-    saved = draft and learning.save(connection, settings, draft.number)
-    assert saved, "resolving took the desk's lock"
+    saved = actions.resolve_and_save(connection, settings, number, by)
     return (
-        f"Resolved ticket {number} and saved answer {saved.number}, for {readers_of(audience)} only. "
+        f"Resolved ticket {number} and saved answer {saved.number}, for {readers_of(saved.collection)} only. "
         f"`footnote answers widen {saved.number}` shares it."
     )
 
 
 def reopen_ticket(connection: sa.Connection, _: Settings, number: int, by: Actor) -> str:
-    if not tickets.reopen(connection, number, by):
-        raise FootnoteError(f"The thread of ticket {number} has an open ticket already. `footnote tickets` lists it.")
+    actions.reopen(connection, number, by)
     return f"Reopened ticket {number}."
 
 
@@ -199,5 +177,4 @@ def _json(value: object) -> str:
 
 
 def _plain(lines: Sequence[str]) -> str:
-    """Without control characters, by which an asker's text could drive the operator's terminal."""
-    return _CONTROLS.sub("", "\n".join(lines))
+    return printable("\n".join(lines))

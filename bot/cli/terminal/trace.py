@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from agent.conversations.threads import resolve_thread
 from agent.core.errors import FootnoteError
-from agent.storage.tables.conversations import turns
+from agent.support.stored_turns import turn_traces
 from agent.text.plain import one_line
 
 
@@ -16,12 +16,7 @@ def traced_turns(connection: sa.Connection, name: str) -> list[dict[str, Any]]:
     thread_id = resolve_thread(connection, name)
     if thread_id is None:
         raise FootnoteError(f'There is no thread "{name}". Give a --thread name, or a thread from `footnote tickets`.')
-    rows = connection.execute(turns.select().where(turns.c.thread_id == thread_id).order_by(turns.c.number))
-    return [
-        {name: getattr(row, name) for name in ("question", "route", "kind", "level", "tokens", "ms", "created_at")}
-        | {"model_calls": row.reply["model_calls"], "steps": row.reply["steps"], "events": row.trace}
-        for row in rows
-    ]
+    return turn_traces(connection, thread_id)
 
 
 def trace_lines(traced: list[dict[str, Any]]) -> Iterator[str]:

@@ -7,7 +7,7 @@ from agent.settings import Settings, load_settings
 from agent.storage.tables.support import ratings
 from agent.support import feedback
 from agent.support.feedback import Rating, moved
-from benchmarks.threshold import Outcome, Scenario, simulate
+from tests.raters import Outcome, Scenario, simulate
 
 DEFAULTS = Settings.model_construct()
 

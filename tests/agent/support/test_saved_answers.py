@@ -5,7 +5,7 @@ from agent.core.identity import Actor
 from agent.knowledge.access import own_collection
 from agent.support.saved_answers import store as learning
 from agent.support.saved_answers.drafts import Wording
-from benchmarks.rewordings import teach
+from tests.saved_answers import save_answer
 
 QUESTION, ANSWER = "Do you offer a discount for charities?", "Yes, 40%. Email sales with your registration number."
 OWN = frozenset({"default", own_collection(terminal_place(""))})
@@ -15,7 +15,7 @@ OWN = frozenset({"default", own_collection(terminal_place(""))})
 async def agent(start_agent):
     agent = await start_agent(docs=None)
     await agent.write(prices="# Prices\n\nThe Team plan costs 12 euros for each user. Annual billing takes 10% off.")
-    await agent.services.db.write(teach, agent.services.settings, QUESTION, ANSWER)
+    await agent.services.db.write(save_answer, agent.services.settings, QUESTION, ANSWER)
     return agent
 
 

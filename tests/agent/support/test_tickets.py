@@ -11,6 +11,7 @@ from agent.core.identity import Actor
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage.tables.conversations import threads
+from agent.support import actions
 from agent.support.tickets import export, similar
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Opened
@@ -35,18 +36,21 @@ async def test_a_thread_has_one_open_ticket_however_many_ask_at_once(db, asked, 
 async def test_claims_at_once_have_one_winner(db, asked, escalate):
     await escalate(await asked())
     staff = [Actor(f"slack:T1:S{n}", f"S{n}") for n in range(6)]
-    won = await asyncio.gather(*(db.write(tickets.claim, 1, one) for one in staff))
-    assert won.count(True) == 1
-    assert (await db.read(tickets.get_ticket, 1)).owner == staff[won.index(True)].key
+    outcomes = await asyncio.gather(*(db.write(actions.claim, 1, one) for one in staff), return_exceptions=True)
+    assert outcomes.count(None) == 1
+    assert sum(isinstance(outcome, actions.AlreadyClaimed) for outcome in outcomes) == 5
+    assert (await db.read(tickets.get_ticket, 1)).owner == staff[outcomes.index(None)].key
 
 
 async def test_a_ticket_lives_through_claim_resolve_and_reopen(db, asked, escalate):
     request = await asked()
     await escalate(request)
-    await db.write(tickets.claim, 1, ANA)
+    await db.write(actions.claim, 1, ANA)
     assert await db.read(tickets.holds, request.thread_id)
-    assert [await db.write(tickets.resolve, 1, BO) for _ in range(2)] == [True, False]
-    assert not await db.write(tickets.claim, 1, ANA)
+    await db.write(actions.resolve, 1, BO)
+    for action in (actions.resolve, actions.claim):
+        with pytest.raises(actions.AlreadyResolved):
+            await db.write(action, 1, ANA)
     assert not await db.read(tickets.holds, request.thread_id)
 
     assert await escalate(await asked("It is still wrong"), "not_helped") == Opened(1, existing=False)
@@ -57,9 +61,28 @@ async def test_a_ticket_lives_through_claim_resolve_and_reopen(db, asked, escala
 
 async def test_a_new_matter_gets_a_new_ticket_and_the_old_one_stays_shut(db, asked, escalate):
     await escalate(await asked())
-    await db.write(tickets.resolve, 1, ANA)
+    await db.write(actions.resolve, 1, ANA)
     assert (await escalate(await asked("Do you support SAML?"))).number == 2
-    assert not await db.write(tickets.reopen, 1, ANA)
+    with pytest.raises(actions.AlreadyOpen) as refused:
+        await db.write(actions.reopen, 1, ANA)
+    assert refused.value.ticket.number == 2
+
+
+async def test_a_reply_is_masked_claims_its_ticket_and_is_refused_once_that_is_resolved(db, asked, escalate):
+    await escalate(await asked())
+    secret = "ghp_" + "a1B2c3" * 6
+    for _ in range(2):
+        await db.write(actions.reply, 1, ANA, f"Use {secret}", key="click:1")
+    assert (await db.read(tickets.get_ticket, 1)).owner == ANA.key
+    [answered] = [event for event in await db.read(events_of, 1) if event.kind == "answered"]
+    assert secret not in answered.text
+
+    await db.write(actions.resolve, 1, ANA)
+    with pytest.raises(actions.AlreadyResolved):
+        await db.write(actions.reply, 1, BO, "One more thing.")
+    await db.write(actions.reply, 1, BO, "One more thing.", allow_resolved=True)
+    assert (await db.read(events_of, 1))[-1].text == "One more thing."
+    assert (await db.read(tickets.get_ticket, 1)).state == "resolved"
 
 
 async def test_a_forgotten_tickets_number_is_never_used_again(db, asked, escalate):

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
 from agent.storage.tables.conversations import turns
-from benchmarks.rewordings import teach
+from tests.saved_answers import save_answer
 from tests.standins.embeddings import EmbeddingServer
 from tests.standins.model import Error, decides, writes
 
@@ -42,7 +42,7 @@ async def test_with_its_embedder_away_a_turn_finds_documents_and_saved_answers_b
     async with EmbeddingServer() as server:
         agent = await start_agent(**server.settings())
         saved = "Do you offer a discount for charities?", "Charities get a discount of 40%."
-        await agent.services.db.write(teach, agent.services.settings, *saved)
+        await agent.services.db.write(save_answer, agent.services.settings, *saved)
         server.refuse = 400
         for question, fact in [(KEPT, FACT[0]), saved]:
             assert fact in (await agent.ask(question, quote_only=quote_only)).text

@@ -2,7 +2,7 @@ import asyncio
 import time
 
 from agent.core.identity import Actor
-from agent.support.tickets import store as tickets
+from agent.support import actions
 
 
 async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, bot, scene):
@@ -92,12 +92,12 @@ async def test_a_deleted_staff_channels_tickets_reach_its_successor(chat, start_
 
 async def test_the_terminal_answers_in_the_thread_and_staff_hear_when_it_cannot(chat, bot, scene):
     asked, card = await scene.ticket()
-    await bot.db.write(tickets.answer, 1, Actor("terminal", "Ana"), "Yes, **40%**.")
+    await bot.db.write(actions.reply, 1, Actor("terminal", "Ana"), "Yes, **40%**.")
     assert "Ana" in (await scene.post(asked.thread, "40%")).text
     await scene.post(chat.staff_channel, "Claimed by Ana")
 
     chat.archive(chat.channel)
-    await bot.db.write(tickets.answer, 1, Actor("terminal", "Ana"), "For schools too.")
+    await bot.db.write(actions.reply, 1, Actor("terminal", "Ana"), "For schools too.")
     assert "For schools too." in (await scene.post(card.id, "hasn't reached the asker")).text
 
 

@@ -3,9 +3,9 @@
 from copy import deepcopy
 
 import pytest
-from tests.bot.forgetting.test_forgetting import forget_in_chat, holding
 
 from tests.bot.desk.conftest import Scene
+from tests.bot.worker.test_erasure import forget_in_chat, holding
 
 NEAR = "Who is allowed to reopen a closed period?"
 SOLVED = "That solved it"

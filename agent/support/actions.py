@@ -1,0 +1,180 @@
+"""What staff do to tickets and answers, for every front end to call.
+
+Each action runs in the caller's transaction, and raises a `Refusal` when it cannot be done. The caller checks that the
+person is staff. A running worker tells the asker and redraws the card.
+"""
+
+import time
+
+import sqlalchemy as sa
+
+from agent.conversations.withdrawals import Withdrawal, withdraw
+from agent.core.errors import FootnoteError, UsageError
+from agent.core.identity import Actor
+from agent.settings.answers import AnswerSettings
+from agent.support.saved_answers import drafts
+from agent.support.saved_answers import store as answer_store
+from agent.support.saved_answers.drafts import Draft, Wording
+from agent.support.saved_answers.store import SavedAnswer
+from agent.support.stored_turns import StoredTurn, clear_gap
+from agent.support.tickets import store as tickets
+from agent.support.tickets import timeline
+from agent.support.tickets.store import Ticket
+from agent.text.plain import storable
+from agent.text.secrets import mask
+
+
+class Refusal(FootnoteError):
+    """The action changed nothing."""
+
+
+class AlreadyClaimed(Refusal):
+    def __init__(self, ticket: Ticket) -> None:
+        super().__init__(f"{ticket.owner_name} has already claimed ticket {ticket.number}.")
+        self.ticket = ticket
+
+
+class AlreadyResolved(Refusal):
+    def __init__(self, ticket: Ticket) -> None:
+        number = ticket.number
+        super().__init__(f"Ticket {number} is already resolved. `footnote tickets reopen {number}` reopens it.")
+        self.ticket = ticket
+
+
+class AlreadyOpen(Refusal):
+    def __init__(self, number: int, ticket: Ticket) -> None:
+        super().__init__(f"The thread of ticket {number} has an open ticket already. `footnote tickets` lists it.")
+        self.ticket = ticket
+
+
+class AlreadyDone(Refusal):
+    def __init__(self) -> None:
+        super().__init__("Somebody has already dealt with this.")
+
+
+class EmptyReply(Refusal, UsageError):
+    def __init__(self) -> None:
+        super().__init__("The answer is empty. Give its text after the ticket's number.")
+
+
+class NothingToSave(Refusal):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
+
+
+def claim(connection: sa.Connection, number: int, by: Actor) -> None:
+    ticket = _unresolved(connection, number)
+    if ticket.state == "claimed":
+        raise AlreadyClaimed(ticket)
+    _assign(connection, ticket, by)
+
+
+def reply(
+    connection: sa.Connection,
+    number: int,
+    by: Actor,
+    text: str,
+    *,
+    key: str | None = None,
+    allow_resolved: bool = False,
+) -> None:
+    """Store a reply, to be relayed to the asker. It claims an unclaimed ticket. A `key` makes it safe to repeat."""
+    if not (text := mask(storable(text))).strip():
+        raise EmptyReply
+    ticket = tickets.lock_ticket(connection, number) if allow_resolved else _unresolved(connection, number)
+    if ticket.state in ("open", "reopened"):
+        _assign(connection, ticket, by)
+        timeline.skip_claim_notices(connection, number)  # the reply itself says who has the ticket
+    timeline.add_event(connection, number, "answered", by, key=key, text=text, unsent=True)
+
+
+def resolve(connection: sa.Connection, number: int, by: Actor) -> None:
+    _unresolved(connection, number)
+    tickets.set_state(
+        connection, number, "resolved", owner=by.key, owner_name=by.name, resolved_at=time.time(), draft_due=True
+    )
+    timeline.add_event(connection, number, "resolved", by, unsent=True)
+    for other in tickets.live_tickets(connection):
+        if number in (other.similar or ()):
+            tickets.update_ticket(connection, other.number, card_stale=True)
+
+
+def reopen(connection: sa.Connection, number: int, by: Actor) -> None:
+    """Refused while the thread has an open ticket, be it this one or a later one."""
+    if live := tickets.live_ticket(connection, tickets.lock_ticket(connection, number).thread_id):
+        raise AlreadyOpen(number, live)
+    tickets.mark_reopened(connection, number, by)
+
+
+def mark_solved(connection: sa.Connection, number: int, turn_id: str, asker: Actor, note: str) -> bool:
+    """The asker found the answer in that turn's reply. False when the ticket stays open for another question."""
+    ticket = tickets.lock_ticket(connection, number)
+    clear_gap(connection, turn_id)
+    if ticket.state == "resolved":
+        return True
+    asked = [event for event in timeline.events_of(connection, number) if event.kind in ("opened", "added", "reopened")]
+    own = timeline.find_event(connection, turn_id)
+    if own is None or own.kind == "added" or asked[-1].id != own.id:
+        timeline.add_event(connection, number, "responded", asker, key=f"settled:{turn_id}", text=note, unsent=True)
+        return False
+    resolve(connection, number, asker)
+    tickets.update_ticket(connection, number, draft_due=ticket.state == "claimed")
+    return True
+
+
+def resolve_and_save(connection: sa.Connection, settings: AnswerSettings, number: int, by: Actor) -> SavedAnswer:
+    """Save the replies sent through the bot as they were written, with no draft for staff to look at first."""
+    resolve(connection, number, by)
+    ticket = tickets.get_ticket(connection, number)
+    replies = [event for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
+    if not replies:
+        raise NothingToSave(number)
+    wording = drafts.verbatim(ticket.question, [event.text for event in replies])
+    author = drafts.author_of(replies, {event.person: event.name for event in replies})
+    # Only Discord has private threads, and only Discord can tell one.
+    audience = drafts.audience_of(ticket, secluded=ticket.place.platform == "discord")
+    draft = drafts.add_draft(connection, ticket, wording, author, audience)
+    assert draft, "resolving took the desk's lock"
+    return save_draft(connection, settings, draft)
+
+
+def save_draft(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> SavedAnswer:
+    if not draft.text:
+        raise AlreadyDone
+    return answer_store.add_answer(connection, settings, _change_draft(connection, draft, state="saved"))
+
+
+def edit_draft(connection: sa.Connection, draft: Draft, wording: Wording, by: Actor) -> Draft:
+    """Whoever changes the answer's text becomes its author."""
+    author = {} if wording.text == draft.text else {"author": by.key, "author_name": by.name}
+    return _change_draft(connection, draft, question=wording.question, text=wording.text, **author)
+
+
+def discard_draft(connection: sa.Connection, draft: Draft) -> Draft:
+    return _change_draft(connection, draft, state="discarded", text="")
+
+
+def retract(connection: sa.Connection, turn: StoredTurn, by: Actor) -> Withdrawal:
+    tickets.lock_desk(connection)
+    if not withdraw(connection, turn.id, turn.thread_id, "retracted", by):
+        raise AlreadyDone
+    return Withdrawal(turn.id, "retracted", by.name)
+
+
+def _unresolved(connection: sa.Connection, number: int) -> Ticket:
+    ticket = tickets.lock_ticket(connection, number)
+    if ticket.state == "resolved":
+        raise AlreadyResolved(ticket)
+    return ticket
+
+
+def _assign(connection: sa.Connection, ticket: Ticket, by: Actor) -> None:
+    first = ticket.claimed_at or time.time()
+    tickets.set_state(connection, ticket.number, "claimed", owner=by.key, owner_name=by.name, claimed_at=first)
+    timeline.add_event(connection, ticket.number, "claimed", by, unsent=ticket.private)
+
+
+def _change_draft(connection: sa.Connection, draft: Draft, **values: str) -> Draft:
+    if changed := drafts.change_draft(connection, draft.number, **values):
+        return changed
+    raise AlreadyDone

@@ -1,0 +1,15 @@
+"""Which week each staff channel last got a digest for."""
+
+import sqlalchemy as sa
+
+from agent.storage.database import insert
+from agent.storage.tables.digests import digests
+
+
+def is_made(connection: sa.Connection, channel: str, until: int) -> bool:
+    return (connection.scalar(sa.select(digests.c.until).filter_by(channel=channel)) or 0) >= until
+
+
+def mark_made(connection: sa.Connection, channel: str, until: int) -> None:
+    row = insert(connection, digests).values(channel=channel, until=until)
+    connection.execute(row.on_conflict_do_update(index_elements=["channel"], set_={"until": until}))
