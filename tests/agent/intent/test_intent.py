@@ -4,7 +4,7 @@ from agent.intent import Intent, IntentReader, Reading, is_stop, unmistakable, w
 from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
-from benchmarks.triage import Unreachable, is_searched, measure
+from tests.intents import Unreachable, is_searched, measure
 
 
 @pytest.fixture
