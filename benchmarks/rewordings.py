@@ -18,11 +18,11 @@ from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
 from agent.settings import load_settings
-from agent.support.saved_answers import store as learning
+from agent.support.saved_answers.store import SavedAnswer
 from tests.saved_answers import save_answer
 
 
-async def served(services: Services, question: str, saved: learning.SavedAnswer) -> bool:
+async def served(services: Services, question: str, saved: SavedAnswer) -> bool:
     reply = await take_turn(services, Request(uuid.uuid4().hex, question, collections=ALL_COLLECTIONS))
     return reply.kind == "answer" and reply.citations[0].document == saved.document
 

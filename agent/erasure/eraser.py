@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from agent.conversations.threads import request_stop
 from agent.erasure import finding, stripping
 from agent.erasure.finding import UNANSWERED, User
-from agent.erasure.stripping import Gone
+from agent.erasure.stripping import Erased
 from agent.settings import Settings
 from agent.storage import queue
 from agent.storage.checkpoints import Checkpoints
@@ -21,17 +21,17 @@ from agent.storage.tables.conversations import threads
 from agent.storage.tables.support import staff_answers
 from agent.storage.tables.turns import inbox
 from agent.storage.vacuum import remove_residue
-from agent.support.saved_answers import store as learning
+from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import lock_desk
 
 WAIT_SECONDS = 30
 """For a turn under way, which would otherwise store its words again just after they were erased."""
 
-Step = Callable[[sa.Connection], Gone]
+Step = Callable[[sa.Connection], Erased]
 
 
 @dataclass(frozen=True, slots=True)
-class Tally:
+class Counts:
     conversations: int = 0
     shared_conversations: int = 0
     saved_answers: int = 0
@@ -44,26 +44,26 @@ class Eraser:
     db: Database
     heartbeat: Heartbeat
     checkpoints: Checkpoints
-    clear_posts: Callable[[sa.Connection, Gone], None]
+    clear_posts: Callable[[sa.Connection, Erased], None]
     """Deals with the posts that showed what is gone, in the same transaction."""
     redraw_posts: Callable[[sa.Connection], None]
     """Afterwards: the posts that several conversations share."""
 
-    async def forget_threads(self, thread_ids: Sequence[str]) -> Tally:
-        await self._halt(inbox.c.thread_id.in_(thread_ids))
-        answers = await self.db.read(learning.find_answers, staff_answers.c.thread_id.in_(thread_ids))
+    async def forget_threads(self, thread_ids: Sequence[str]) -> Counts:
+        await self._stop_turns(inbox.c.thread_id.in_(thread_ids))
+        answers = await self.db.read(answer_store.find_answers, staff_answers.c.thread_id.in_(thread_ids))
         await self._forget_answers(answers)
         for thread_id in thread_ids:
             await self._in_thread(thread_id, partial(stripping.whole_thread, thread_id=thread_id))
         await self._finish()
-        return Tally(conversations=len(thread_ids), saved_answers=len(answers))
+        return Counts(conversations=len(thread_ids), saved_answers=len(answers))
 
-    async def forget_user(self, user: User) -> Tally:
+    async def forget_user(self, user: User) -> Counts:
         language = self.settings.language
-        unasked = await self._halt(user.is_(inbox.c.asker))
+        unasked = await self._stop_turns(user.is_(inbox.c.asker))
         await self._forget_answers(answers := await self.db.read(finding.answers_from, user))
 
-        def step(connection: sa.Connection, thread_id: str) -> Gone:
+        def step(connection: sa.Connection, thread_id: str) -> Erased:
             if finding.is_theirs_alone(connection, thread_id, user):
                 return stripping.whole_thread(connection, thread_id)
             return stripping.user_in_thread(connection, thread_id, user, language)
@@ -72,9 +72,9 @@ class Eraser:
         whole = sum([(await self._in_thread(one, partial(step, thread_id=one))).whole for one in thread_ids])
         rest = await self.db.write(self._erase, partial(stripping.user_elsewhere, user=user, language=language))
         others = unasked + len(rest.messages) + len(rest.events) + rest.marks
-        if (tally := Tally(whole, len(thread_ids) - whole, len(answers), others)) != Tally():
+        if (counts := Counts(whole, len(thread_ids) - whole, len(answers), others)) != Counts():
             await self._finish()
-        return tally
+        return counts
 
     async def expire(self, now: float) -> int:
         """Erase the conversations whose retention period is over. Their posts and saved answers stay."""
@@ -91,42 +91,42 @@ class Eraser:
             await remove_residue(self.db, rewrite=False)
         return expired
 
-    async def _halt(self, messages: sa.ColumnElement[bool]) -> int:
+    async def _stop_turns(self, messages: sa.ColumnElement[bool]) -> int:
         """Drop the messages that no worker has begun, count them, and wait for the others."""
-        jobs, dropped = await self.db.write(_drop_unbegun, messages)
+        jobs, dropped = await self.db.write(_drop_unstarted, messages)
         deadline = time.monotonic() + WAIT_SECONDS
         while await self.db.read(_is_being_answered, messages) and time.monotonic() < deadline:  # noqa: ASYNC110
             await asyncio.sleep(0.1)
         await queue.erase_jobs(self.db, jobs)
         return dropped
 
-    async def _forget_answers(self, answers: Sequence[learning.SavedAnswer]) -> None:
+    async def _forget_answers(self, answers: Sequence[answer_store.SavedAnswer]) -> None:
         documents = frozenset(answer.document for answer in answers)
         for thread_id in await self.db.read(finding.threads_citing, documents):
             step = partial(stripping.quotes_in_thread, thread_id=thread_id, documents=documents)
             await self._in_thread(thread_id, step)
         await self.db.write(self._erase, partial(stripping.saved_answers, answers=answers))
 
-    async def _in_thread(self, thread_id: str, step: Step) -> Gone:
+    async def _in_thread(self, thread_id: str, step: Step) -> Erased:
         """The thread's working memory cannot be told apart by person, so all of it goes."""
         async with self.heartbeat.lock(f"thread:{thread_id}"):
             await self.checkpoints.delete(thread_id)
             return await self.db.write(self._erase, step)
 
-    def _erase(self, connection: sa.Connection, step: Step) -> Gone:
+    def _erase(self, connection: sa.Connection, step: Step) -> Erased:
         lock_desk(connection)
-        gone = step(connection)
-        self.clear_posts(connection, gone)
-        if gone.whole:
-            connection.execute(threads.delete().filter_by(id=gone.thread_id))
-        return gone
+        erased = step(connection)
+        self.clear_posts(connection, erased)
+        if erased.whole:
+            connection.execute(threads.delete().filter_by(id=erased.thread_id))
+        return erased
 
     async def _finish(self) -> None:
         await self.db.write(self.redraw_posts)
         await remove_residue(self.db, rewrite=True)
 
 
-def _drop_unbegun(connection: sa.Connection, messages: sa.ColumnElement[bool]) -> tuple[list[str], int]:
+def _drop_unstarted(connection: sa.Connection, messages: sa.ColumnElement[bool]) -> tuple[list[str], int]:
     jobs = list(connection.scalars(sa.select(inbox.c.job).where(messages, inbox.c.job.is_not(None))))
     running = sa.select(inbox.c.thread_id).where(messages, UNANSWERED, inbox.c.long, inbox.c.starts > 0)
     for thread_id in connection.scalars(running).all():

@@ -10,7 +10,7 @@ from agent.storage.tables import schema
 from agent.storage.tables.conversations import receipts, threads, turns
 from agent.storage.tables.support import answer_drafts, evidence_changes, staff_answers, ticket_events, tickets
 from agent.storage.tables.turns import inbox
-from agent.support.saved_answers import store as learning
+from agent.support.saved_answers import store as answer_store
 
 UNANSWERED = inbox.c.state.not_in(("done", "heard"))
 
@@ -81,15 +81,15 @@ def is_theirs_alone(connection: sa.Connection, thread_id: str, user: User) -> bo
     return bool(connection.scalar(sa.select(began & ~sa.or_(*others))))
 
 
-def answers_from(connection: sa.Connection, user: User) -> list[learning.SavedAnswer]:
+def answers_from(connection: sa.Connection, user: User) -> list[answer_store.SavedAnswer]:
     """What was saved from their question or their reply, or from any conversation in which they wrote."""
     saved = staff_answers.c
     theirs = user.is_(saved.asker) | user.is_(saved.author) | saved.thread_id.in_(threads_with(connection, user))
-    return learning.find_answers(connection, theirs)
+    return answer_store.find_answers(connection, theirs)
 
 
 def threads_citing(connection: sa.Connection, documents: frozenset[str]) -> list[str]:
-    citing = (receipts.c.source == learning.SOURCE) & receipts.c.document.in_(documents)
+    citing = (receipts.c.source == answer_store.SOURCE) & receipts.c.document.in_(documents)
     return list(connection.scalars(sa.select(receipts.c.thread_id).where(citing).distinct()))
 
 

@@ -22,7 +22,7 @@ from agent.storage.tables.support import (
     withdrawals,
 )
 from agent.storage.tables.turns import inbox
-from agent.support.saved_answers import store as learning
+from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import update_ticket
 
 REPEATING_ROUTES = ("summary", "sources")
@@ -32,7 +32,7 @@ Row = sa.Row[*tuple[Any, ...]]
 
 
 @dataclass
-class Gone:
+class Erased:
     """Ids and numbers of what was erased."""
 
     thread_id: str | None = None
@@ -48,79 +48,81 @@ class Gone:
     events: set[int] = field(default_factory=set)
     drafts: set[int] = field(default_factory=set)
     changes: set[int] = field(default_factory=set)
-    answers: Sequence[learning.SavedAnswer] = ()
+    answers: Sequence[answer_store.SavedAnswer] = ()
     marks: int = 0
     """Ratings, and the names on what somebody did as staff."""
 
 
-def whole_thread(connection: sa.Connection, thread_id: str) -> Gone:
+def whole_thread(connection: sa.Connection, thread_id: str) -> Erased:
     """Its rows follow the thread's own, which the caller deletes once the posts are dealt with."""
     harmless = {turn.id for turn in _turns(connection, thread_id) if _is_harmless(turn)}
-    return Gone(thread_id, whole=True, harmless=harmless)
+    return Erased(thread_id, whole=True, harmless=harmless)
 
 
-def user_in_thread(connection: sa.Connection, thread_id: str, user: User, language: str) -> Gone:
+def user_in_thread(connection: sa.Connection, thread_id: str, user: User, language: str) -> Erased:
     """The conversation goes on for the others, without whatever repeats this person."""
 
     def theirs_here(table: sa.Table, person: str = "asker") -> sa.ColumnElement[bool]:
         return (table.c.thread_id == thread_id) & user.is_(table.c[person])
 
-    gone = Gone(thread_id)
+    erased = Erased(thread_id)
     theirs = {turn.id for turn in _turns(connection, thread_id, user.is_(turns.c.asker))}
     had_files = connection.scalar(sa.select(sa.exists().where(theirs_here(attachments))))
     for turn in _turns(connection, thread_id):
         quotes_a_file = had_files and any(cited["origin"] == "attachment" for cited in turn.reply["citations"])
         if turn.id in theirs or quotes_a_file or turn.route in REPEATING_ROUTES or not turn.question:
-            gone.messages.add(turn.id)
-            gone.harmless |= {turn.id} if _is_harmless(turn) else set()
+            erased.messages.add(turn.id)
+            erased.harmless |= {turn.id} if _is_harmless(turn) else set()
     firsts = (
         sa.select(sa.func.min(turns.c.created_at)).where(theirs_here(turns)),
         sa.select(sa.func.min(inbox.c.received_at)).where(theirs_here(inbox)),
     )
     since = min(filter(None, map(connection.scalar, firsts)), default=0.0)
-    _drop_turns(connection, gone)
-    _blank_free_words(connection, gone, since, language)
+    _drop_turns(connection, erased)
+    _blank_model_text(connection, erased, since, language)
 
     own_tickets = sa.select(tickets.c.number).where(theirs_here(tickets))
     events = theirs_here(ticket_events, "person") | ticket_events.c.ticket.in_(own_tickets)
-    gone.drafts = _delete(connection, answer_drafts.c.number, answer_drafts.c.thread_id == thread_id)
-    gone.events = _delete(connection, ticket_events.c.id, events)
-    gone.tickets = _delete(connection, tickets.c.number, theirs_here(tickets))
-    gone.messages |= _delete(connection, inbox.c.key, theirs_here(inbox))
+    erased.drafts = _delete(connection, answer_drafts.c.number, answer_drafts.c.thread_id == thread_id)
+    erased.events = _delete(connection, ticket_events.c.id, events)
+    erased.tickets = _delete(connection, tickets.c.number, theirs_here(tickets))
+    erased.messages |= _delete(connection, inbox.c.key, theirs_here(inbox))
     for table in tables_of_askers():
         connection.execute(table.delete().where(theirs_here(table)))
     connection.execute(threads.update().where(threads.c.id == thread_id, user.is_(threads.c.asker)).values(asker=""))
-    _clear_trails(connection, gone)
-    _reword_tickets(connection, gone, language)
-    return gone
+    _clear_traces(connection, erased)
+    _reword_tickets(connection, erased, language)
+    return erased
 
 
-def quotes_in_thread(connection: sa.Connection, thread_id: str, documents: Collection[str]) -> Gone:
+def quotes_in_thread(connection: sa.Connection, thread_id: str, documents: Collection[str]) -> Erased:
     """The replies that quoted these saved answers, whose titles are somebody's questions."""
-    gone = Gone(thread_id)
+    erased = Erased(thread_id)
     for turn in _turns(connection, thread_id):
         cites = any(cited["origin"] == "staff" and cited["document"] in documents for cited in turn.reply["citations"])
-        if cites or (gone.messages and turn.route in REPEATING_ROUTES):
-            gone.messages.add(turn.id)
-    _drop_turns(connection, gone)
-    _clear_trails(connection, gone)
-    return gone
+        if cites or (erased.messages and turn.route in REPEATING_ROUTES):
+            erased.messages.add(turn.id)
+    _drop_turns(connection, erased)
+    _clear_traces(connection, erased)
+    return erased
 
 
-def saved_answers(connection: sa.Connection, answers: Sequence[learning.SavedAnswer]) -> Gone:
+def saved_answers(connection: sa.Connection, answers: Sequence[answer_store.SavedAnswer]) -> Erased:
     numbers = staff_answers.c.number.in_([answer.number for answer in answers])
-    removed = [learning.remove(connection, answer.number) for answer in learning.find_answers(connection, numbers)]
+    removed = [
+        answer_store.remove(connection, answer.number) for answer in answer_store.find_answers(connection, numbers)
+    ]
     for answer in removed:  # the trace of a search that came near it names its author
         came_near = sa.cast(turns.c.trace, sa.Text).contains(f'"{answer.document}"')
         connection.execute(turns.update().where(came_near).values(trace=[]))
-    return Gone(answers=removed)
+    return Erased(answers=removed)
 
 
-def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Gone:
+def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Erased:
     """What is left once their conversations are dealt with: commands that have no thread yet, ratings and names."""
-    gone, somebody = Gone(), say("privacy.somebody", language)
-    gone.messages = _delete(connection, inbox.c.key, inbox.c.thread_id.is_(None) & user.is_(inbox.c.asker))
-    gone.events = _delete(connection, ticket_events.c.id, user.is_(ticket_events.c.person))
+    erased, somebody = Erased(), say("privacy.somebody", language)
+    erased.messages = _delete(connection, inbox.c.key, inbox.c.thread_id.is_(None) & user.is_(inbox.c.asker))
+    erased.events = _delete(connection, ticket_events.c.id, user.is_(ticket_events.c.person))
     personal = sources.c.collection.startswith("person:") & user.is_(
         sa.func.replace(sources.c.collection, "person:", "")
     )
@@ -129,10 +131,10 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Gone
         tickets.update().where(user.is_(tickets.c.owner)).values(owner=None, owner_name=somebody, card_stale=True),
         trial_drafts.update().where(user.is_(trial_drafts.c.decided_by)).values(decided_by=None, decided_name=somebody),
         withdrawals.update().where(user.is_(withdrawals.c.person)).values(person=None, name=somebody),
-        sources.delete().where(sources.c.name == learning.SOURCE, personal),
+        sources.delete().where(sources.c.name == answer_store.SOURCE, personal),
     )
-    gone.marks = sum(connection.execute(statement).rowcount for statement in statements)
-    return gone
+    erased.marks = sum(connection.execute(statement).rowcount for statement in statements)
+    return erased
 
 
 def _is_harmless(turn: Row) -> bool:
@@ -142,50 +144,50 @@ def _is_harmless(turn: Row) -> bool:
     return plain and published and turn.route not in REPEATING_ROUTES and turn.reply["awaits"] != "go-ahead"
 
 
-def _blank_free_words(connection: sa.Connection, gone: Gone, since: float, language: str) -> None:
+def _blank_model_text(connection: sa.Connection, erased: Erased, since: float, language: str) -> None:
     """The chat model reads the whole thread, so its own words to anybody may repeat what this person had said."""
     talk = turns.c.kind.in_(("chat", "clarify", "declined", "escalation"))
-    for turn in _turns(connection, gone.thread_id, talk, turns.c.created_at >= since):
+    for turn in _turns(connection, erased.thread_id, talk, turns.c.created_at >= since):
         if turn.reply["mode"] == "written":
             blank = turn.reply | {"text": say("privacy.blank", language)}
             connection.execute(turns.update().filter_by(id=turn.id).values(reply=blank))
-            gone.replies.add(turn.id)
+            erased.replies.add(turn.id)
 
 
-def _drop_turns(connection: sa.Connection, gone: Gone) -> None:
-    gone.changes = _delete(connection, evidence_changes.c.number, evidence_changes.c.turn_id.in_(gone.messages))
-    connection.execute(turns.delete().where(turns.c.id.in_(gone.messages)))
+def _drop_turns(connection: sa.Connection, erased: Erased) -> None:
+    erased.changes = _delete(connection, evidence_changes.c.number, evidence_changes.c.turn_id.in_(erased.messages))
+    connection.execute(turns.delete().where(turns.c.id.in_(erased.messages)))
 
 
-def _clear_trails(connection: sa.Connection, gone: Gone) -> None:
+def _clear_traces(connection: sa.Connection, erased: Erased) -> None:
     """Searches draw on the whole conversation, so the record of any of them may hold anybody's words."""
-    for turn in _turns(connection, gone.thread_id):
+    for turn in _turns(connection, erased.thread_id):
         reply = Reply.model_validate(turn.reply).model_copy(update={"steps": ()}).model_dump(mode="json")
         connection.execute(turns.update().filter_by(id=turn.id).values(reply=reply, trace=[]))
     connection.execute(
-        tickets.update().filter_by(thread_id=gone.thread_id).values(summary="", steps=[], card_stale=True)
+        tickets.update().filter_by(thread_id=erased.thread_id).values(summary="", steps=[], card_stale=True)
     )
 
 
-def _reword_tickets(connection: sa.Connection, gone: Gone, language: str) -> None:
+def _reword_tickets(connection: sa.Connection, erased: Erased, language: str) -> None:
     """One person can hand over another's question. A ticket keeps only the lines that those who remain wrote."""
-    written = "\n".join(turn.question for turn in _turns(connection, gone.thread_id))
+    written = "\n".join(turn.question for turn in _turns(connection, erased.thread_id))
 
     def kept(text: str) -> str:
         lines = "\n".join(line for line in text.split("\n") if line in written)
         return lines if lines.strip() or not text else say("privacy.blank", language)
 
-    for ticket in connection.execute(tickets.select().filter_by(thread_id=gone.thread_id)).all():
+    for ticket in connection.execute(tickets.select().filter_by(thread_id=erased.thread_id)).all():
         if (question := kept(ticket.question)) != ticket.question:
             update_ticket(connection, ticket.number, question=question, embedder=None, vector=None)
-            gone.reworded_tickets.add(ticket.number)
+            erased.reworded_tickets.add(ticket.number)
     carried_over = ticket_events.c.kind.in_(("opened", "added", "reopened"))
     for event in connection.execute(
-        ticket_events.select().filter_by(thread_id=gone.thread_id).where(carried_over)
+        ticket_events.select().filter_by(thread_id=erased.thread_id).where(carried_over)
     ).all():
-        if kept(event.text) != event.text or (event.kind == "opened" and event.ticket in gone.reworded_tickets):
+        if kept(event.text) != event.text or (event.kind == "opened" and event.ticket in erased.reworded_tickets):
             connection.execute(ticket_events.update().filter_by(id=event.id).values(text=kept(event.text)))
-            gone.events.add(event.id)
+            erased.events.add(event.id)
 
 
 def _turns(connection: sa.Connection, thread_id: str | None, *where: sa.ColumnElement[bool]) -> Sequence[Row]:

@@ -14,7 +14,7 @@ from agent.core.identity import Actor
 from agent.settings.answers import AnswerSettings
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as answer_store
-from agent.support.saved_answers.drafts import Draft, Wording
+from agent.support.saved_answers.drafts import Draft, Entry
 from agent.support.saved_answers.store import SavedAnswer
 from agent.support.stored_turns import StoredTurn, clear_gap
 from agent.support.tickets import store as tickets
@@ -129,11 +129,11 @@ def resolve_and_save(connection: sa.Connection, settings: AnswerSettings, number
     replies = [event for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
     if not replies:
         raise NothingToSave(number)
-    wording = drafts.verbatim(ticket.question, [event.text for event in replies])
+    entry = drafts.verbatim(ticket.question, [event.text for event in replies])
     author = drafts.author_of(replies, {event.person: event.name for event in replies})
     # Only Discord has private threads, and only Discord can tell one.
     audience = drafts.audience_of(ticket, secluded=ticket.place.platform == "discord")
-    draft = drafts.add_draft(connection, ticket, wording, author, audience)
+    draft = drafts.add_draft(connection, ticket, entry, author, audience)
     assert draft, "resolving took the desk's lock"
     return save_draft(connection, settings, draft)
 
@@ -144,10 +144,10 @@ def save_draft(connection: sa.Connection, settings: AnswerSettings, draft: Draft
     return answer_store.add_answer(connection, settings, _change_draft(connection, draft, state="saved"))
 
 
-def edit_draft(connection: sa.Connection, draft: Draft, wording: Wording, by: Actor) -> Draft:
+def edit_draft(connection: sa.Connection, draft: Draft, entry: Entry, by: Actor) -> Draft:
     """Whoever changes the answer's text becomes its author."""
-    author = {} if wording.text == draft.text else {"author": by.key, "author_name": by.name}
-    return _change_draft(connection, draft, question=wording.question, text=wording.text, **author)
+    author = {} if entry.text == draft.text else {"author": by.key, "author_name": by.name}
+    return _change_draft(connection, draft, question=entry.question, text=entry.text, **author)
 
 
 def discard_draft(connection: sa.Connection, draft: Draft) -> Draft:

@@ -22,13 +22,13 @@ CATALOGUE_SECONDS = 300
 """The catalogue keeps no date of its last import, so it is looked at this often."""
 
 State = Literal["pending", "corrected", "dismissed", "withdrawn"]
-Shelf = tuple[str, ...]
+EvidenceGroup = tuple[str, ...]
 """Evidence that changes together: an origin, and for documents their collection and source."""
 
 
 @dataclass(frozen=True, slots=True)
 class Outdated:
-    given: StoredTurn
+    turn: StoredTurn
     titles: list[str]
     fingerprint: str
     """Of the old and the new words, so that each change is reported once."""
@@ -45,16 +45,16 @@ class Change:
     state: State
 
 
-def stamps(connection: sa.Connection, now: float) -> dict[Shelf, object]:
-    """A shelf's stamp moves when a sync of it has ended, so that one sync gives one list."""
+def versions(connection: sa.Connection, now: float) -> dict[EvidenceGroup, object]:
+    """A group's version changes when a sync of it has ended, so that one sync gives one list."""
     synced = connection.execute(sa.select(sources.c.collection, sources.c.name, sources.c.synced_at))
     saved = connection.execute(sa.select(sa.func.count(), sa.func.max(staff_answers.c.saved_at))).one()
-    found: dict[Shelf, object] = {("docs", row.collection, row.name): row.synced_at for row in synced}
+    found: dict[EvidenceGroup, object] = {("docs", row.collection, row.name): row.synced_at for row in synced}
     return found | {("staff",): tuple(saved), ("catalogue",): now // CATALOGUE_SECONDS}
 
 
-def outdated(connection: sa.Connection, since: float, snapshot: Collection[Shelf] | None) -> list[Outdated]:
-    """The changes that staff have not been shown yet, newest answer first. No shelves means all of them."""
+def outdated(connection: sa.Connection, since: float, groups: Collection[EvidenceGroup] | None) -> list[Outdated]:
+    """The changes that staff have not been shown yet, newest answer first. None means every group."""
     names = sorted(Citation.model_fields.keys() & set(receipts.c.keys()))
     suspects = sa.select(receipts.c.turn_id, *(receipts.c[name] for name in names)).where(
         receipts.c.created_at >= since,
@@ -73,27 +73,27 @@ def outdated(connection: sa.Connection, since: float, snapshot: Collection[Shelf
     return [
         found
         for turn_id, changed in by_turn.items()
-        if snapshot is None or any(_shelf(cited) in snapshot for cited, _ in changed)
+        if groups is None or any(_group_of(cited) in groups for cited, _ in changed)
         if (found := _unreported(connection, turn_id, changed))
     ]
 
 
-def note(
+def add_list(
     connection: sa.Connection, batch: str, place: ConversationRef, found: Sequence[tuple[Outdated, str | None]]
 ) -> bool:
     """Store these, with their links, as one list. False when another worker has listed them all."""
     rows = [
-        {"turn_id": one.given.id, "thread_id": one.given.thread_id, "quotes": one.fingerprint, "titles": one.titles}
+        {"turn_id": one.turn.id, "thread_id": one.turn.thread_id, "quotes": one.fingerprint, "titles": one.titles}
         | {"link": link, "batch": batch, "list_place": place.key, "state": "pending", "created_at": time.time()}
         for one, link in found
-        if not _is_noted(connection, one.given.id, one.fingerprint)
+        if not _is_listed(connection, one.turn.id, one.fingerprint)
     ]
     if rows:
         connection.execute(evidence_changes.insert(), rows)
     return bool(rows)
 
 
-def settle(connection: sa.Connection, number: int, state: State) -> bool:
+def close(connection: sa.Connection, number: int, state: State) -> bool:
     """False when somebody was first."""
     pending = evidence_changes.update().filter_by(number=number, state="pending")
     return bool(connection.execute(pending.values(state=state)).rowcount)
@@ -105,19 +105,19 @@ def find_changes(connection: sa.Connection, /, **equal: object) -> list[Change]:
     return [Change(*row) for row in rows]
 
 
-def _shelf(cited: Citation) -> Shelf:
+def _group_of(cited: Citation) -> EvidenceGroup:
     return ("docs", cited.collection, cited.source) if cited.origin == "docs" else (cited.origin,)
 
 
 def _unreported(connection: sa.Connection, turn_id: str, changed: list[tuple[Citation, Freshness]]) -> Outdated | None:
-    words = sorted((cited.quote, standing.now) for cited, standing in changed)
+    words = sorted((cited.quote, freshness.now) for cited, freshness in changed)
     fingerprint = hashlib.sha256(repr(words).encode()).hexdigest()
-    if _is_noted(connection, turn_id, fingerprint) or not was_posted(connection, turn_id):
+    if _is_listed(connection, turn_id, fingerprint) or not was_posted(connection, turn_id):
         return None
-    given = find_turn(connection, turn_id)
+    turn = find_turn(connection, turn_id)
     titles = list(dict.fromkeys(cited.title or cited.document for cited, _ in reversed(changed)))
-    return Outdated(given, titles, fingerprint) if given else None
+    return Outdated(turn, titles, fingerprint) if turn else None
 
 
-def _is_noted(connection: sa.Connection, turn_id: str, fingerprint: str) -> bool:
+def _is_listed(connection: sa.Connection, turn_id: str, fingerprint: str) -> bool:
     return bool(find_changes(connection, turn_id=turn_id, quotes=fingerprint))

@@ -34,25 +34,25 @@ class Rating:
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class Threshold:
     value: float
     frozen: bool = False
     since: float = 0.0
-    """Earlier ratings have had their say."""
+    """Earlier ratings no longer count."""
 
 
-def votes(value: float, given: Iterable[Rating]) -> list[float]:
+def votes(value: float, rated: Iterable[Rating]) -> list[float]:
     """One vote for each person, from -1 to 1, however many borderline answers they rated."""
     by_rater = defaultdict(list)
-    for rating in given:
+    for rating in rated:
         if rating.confidence <= value + BORDERLINE:
             by_rater[rating.rater].append(1 if rating.helpful else -1)
     return [fmean(own) for own in by_rater.values()]
 
 
-def moved(value: float, given: Iterable[Rating], settings: Settings) -> float:
+def moved(value: float, rated: Iterable[Rating], settings: Settings) -> float:
     """The threshold after these ratings: the same, or one step away. From outside the bounds it moves only inwards."""
-    cast = votes(value, given)
+    cast = votes(value, rated)
     if len(cast) < settings.threshold_raters or abs(sum(cast)) < CLEAR_LEAD * math.sqrt(len(cast)):
         return value
     if sum(cast) > 0:
@@ -62,19 +62,19 @@ def moved(value: float, given: Iterable[Rating], settings: Settings) -> float:
 
 def threshold(connection: sa.Connection, settings: Settings) -> float:
     """The confidence that an answer needs now."""
-    return standing(connection, settings).value
+    return current(connection, settings).value
 
 
-def standing(connection: sa.Connection, settings: Settings) -> Standing:
+def current(connection: sa.Connection, settings: Settings) -> Threshold:
     """Changing `answer_threshold` starts again from the new value."""
     row = connection.execute(sa.select(thresholds).order_by(thresholds.c.id.desc()).limit(1)).first()
     configured = settings.answer_threshold
     if row is None:
-        return Standing(configured)
+        return Threshold(configured)
     if row.configured != configured:
-        return Standing(configured, row.frozen, row.created_at)
+        return Threshold(configured, row.frozen, row.created_at)
     lowest, highest = min(configured, settings.threshold_floor), max(configured, settings.threshold_ceiling)
-    return Standing(min(max(row.value, lowest), highest), row.frozen, row.created_at)
+    return Threshold(min(max(row.value, lowest), highest), row.frozen, row.created_at)
 
 
 def ratings_since(connection: sa.Connection, since: float) -> list[Rating]:
@@ -88,24 +88,24 @@ def ratings_since(connection: sa.Connection, since: float) -> list[Rating]:
 
 
 def rate(
-    connection: sa.Connection, settings: Settings, given: StoredTurn, rater: str, *, helpful: bool, reason: str = ""
+    connection: sa.Connection, settings: Settings, turn: StoredTurn, rater: str, *, helpful: bool, reason: str = ""
 ) -> None:
     """Store a person's rating in place of their earlier one, and move the threshold if the ratings now say so."""
     serialise(connection, "threshold")
     row = insert(connection, ratings).values(
-        turn_id=given.id,
-        thread_id=given.thread_id,
+        turn_id=turn.id,
+        thread_id=turn.thread_id,
         rater=rater,
         helpful=helpful,
         reason=storable(reason),
-        confidence=given.reply.confidence if given.reply.kind == "answer" else None,
+        confidence=turn.reply.confidence if turn.reply.kind == "answer" else None,
         created_at=time.time(),
     )
     kept = ratings.c.reason if not helpful and not reason else row.excluded.reason
     connection.execute(
         row.on_conflict_do_update(index_elements=["turn_id", "rater"], set_={"helpful": helpful, "reason": kept})
     )
-    now = standing(connection, settings)
+    now = current(connection, settings)
     if not now.frozen and (value := moved(now.value, ratings_since(connection, now.since), settings)) != now.value:
         _record(connection, settings, value, frozen=False, cause="ratings")
 
@@ -119,7 +119,7 @@ def freeze(connection: sa.Connection, settings: Settings, *, frozen: bool) -> No
 def reset(connection: sa.Connection, settings: Settings) -> None:
     """Back to the configured value. The ratings so far are kept, but move it no more."""
     serialise(connection, "threshold")
-    frozen = standing(connection, settings).frozen
+    frozen = current(connection, settings).frozen
     _record(connection, settings, settings.answer_threshold, frozen=frozen, cause="reset")
 
 

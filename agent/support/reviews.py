@@ -1,4 +1,4 @@
-"""Replies in a channel on trial, which wait for staff to send, edit or discard them."""
+"""Replies in a channel in review mode, which wait for staff to send, edit or discard them."""
 
 import time
 from dataclasses import dataclass
@@ -24,9 +24,9 @@ class ReviewDraft:
     decided_name: str
 
 
-def hold(connection: sa.Connection, given: StoredTurn) -> None:
+def hold(connection: sa.Connection, turn: StoredTurn) -> None:
     row = insert(connection, trial_drafts).values(
-        turn_id=given.id, thread_id=given.thread_id, place=given.place.key, state="pending", created_at=time.time()
+        turn_id=turn.id, thread_id=turn.thread_id, place=turn.place.key, state="pending", created_at=time.time()
     )
     connection.execute(row.on_conflict_do_nothing())
 

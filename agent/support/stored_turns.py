@@ -51,24 +51,24 @@ def find_turn(connection: sa.Connection, turn_id: str) -> StoredTurn | None:
 def by_handle(connection: sa.Connection, handle: str) -> StoredTurn | None:
     number = handle.partition(".")[0]
     found = _latest(connection, 1, turns.c.number == int(number)) if number.isdecimal() and len(number) < 10 else []
-    return next((given for given in found if given.handle == handle), None)
+    return next((turn for turn in found if turn.handle == handle), None)
 
 
 def last_answer(connection: sa.Connection, thread_id: str) -> StoredTurn | None:
     return next(iter(_latest(connection, 1, turns.c.thread_id == thread_id, turns.c.kind.in_(ANSWER_KINDS))), None)
 
 
-def is_latest(connection: sa.Connection, given: StoredTurn) -> bool:
-    return not _latest(connection, 1, turns.c.thread_id == given.thread_id, turns.c.number > given.number)
+def is_latest(connection: sa.Connection, turn: StoredTurn) -> bool:
+    return not _latest(connection, 1, turns.c.thread_id == turn.thread_id, turns.c.number > turn.number)
 
 
-def summary_up_to(connection: sa.Connection, given: StoredTurn, language: str) -> str:
+def summary_up_to(connection: sa.Connection, turn: StoredTurn, language: str) -> str:
     """The exchanges that led to this reply, a line for each message."""
-    exchanges = _latest(connection, SUMMARY_TURNS, turns.c.thread_id == given.thread_id, turns.c.number <= given.number)
+    exchanges = _latest(connection, SUMMARY_TURNS, turns.c.thread_id == turn.thread_id, turns.c.number <= turn.number)
     asker = say("desk.summary_asker", language)
     return "\n".join(
-        f"{asker}: {one_line(turn.question, 200)}\nFootnote: {one_line(turn.reply.text, 200)}"
-        for turn in reversed(exchanges)
+        f"{asker}: {one_line(earlier.question, 200)}\nFootnote: {one_line(earlier.reply.text, 200)}"
+        for earlier in reversed(exchanges)
     )
 
 

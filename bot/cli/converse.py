@@ -60,7 +60,7 @@ async def _ask_batch(path: Path) -> None:
     from agent.runtime.services import open_services
     from agent.settings import load_settings
     from bot.cli.batch import QuestionRow, print_json, read_rows
-    from bot.cli.terminal.batch import answer_rows
+    from bot.cli.terminal.conversation import answer_rows
 
     rows = read_rows(path, QuestionRow)
     async with open_services(load_settings()) as services:

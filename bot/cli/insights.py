@@ -55,7 +55,7 @@ async def _report(scope: "Scope") -> "Report":
 
 
 def _print_report(report: "Report", as_json: bool) -> None:
-    from agent.support.insights.summary import summary
+    from agent.support.insights.rendering import summary
     from bot.cli.batch import print_json
     from bot.cli.terminal.rendering import print_markdown
 
@@ -66,7 +66,7 @@ def _print_report(report: "Report", as_json: bool) -> None:
 
 
 def _write_page(report: "Report", path: Path | None) -> None:
-    from agent.support.insights.page import html_page
+    from agent.support.insights.rendering import html_page
 
     page = html_page(report).encode()
     if path is None:

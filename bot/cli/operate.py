@@ -12,7 +12,7 @@ from bot.cli import running
 from bot.cli.options import AsJson
 
 if TYPE_CHECKING:
-    from agent.erasure.eraser import Eraser, Tally
+    from agent.erasure.eraser import Counts, Eraser
 
 app = typer.Typer()
 
@@ -61,7 +61,7 @@ def forget(
     from agent.storage.locks import open_heartbeat
     from bot.worker.erasure import make_eraser
 
-    async def work() -> "Tally":
+    async def work() -> "Counts":
         settings = load_settings()
         async with (
             open_database(settings) as db,
@@ -83,7 +83,7 @@ def forget(
     print("Erased " + (", ".join(f"{what}: {count:,}" for what, count in counts.items() if count) or "nothing") + ".")
 
 
-async def _forget_thread(eraser: "Eraser", name: str) -> "Tally":
+async def _forget_thread(eraser: "Eraser", name: str) -> "Counts":
     from agent.erasure.finding import threads_named
 
     if thread_ids := await eraser.db.read(threads_named, name):
@@ -91,21 +91,21 @@ async def _forget_thread(eraser: "Eraser", name: str) -> "Tally":
     raise FootnoteError(f'There is no conversation "{name}". Give its --thread name, or its id on the platform.')
 
 
-async def _forget_user(eraser: "Eraser", name: str) -> "Tally":
-    from agent.erasure.eraser import Tally
+async def _forget_user(eraser: "Eraser", name: str) -> "Counts":
+    from agent.erasure.eraser import Counts
     from agent.erasure.finding import User
 
-    if (tally := await eraser.forget_user(User.named(name))) == Tally():
+    if (tally := await eraser.forget_user(User.named(name))) == Counts():
         raise FootnoteError(f'Nothing is stored about "{name}". Give their id, such as U024BE7LH, not their name.')
     return tally
 
 
-async def _expire(eraser: "Eraser") -> "Tally":
-    from agent.erasure.eraser import Tally
+async def _expire(eraser: "Eraser") -> "Counts":
+    from agent.erasure.eraser import Counts
 
     if not eraser.settings.retention_days:
         raise UsageError("No retention period is set, so nothing expires. Set FOOTNOTE_RETENTION_DAYS.")
-    return Tally(conversations=await eraser.expire(time.time()))
+    return Counts(conversations=await eraser.expire(time.time()))
 
 
 async def _upgrade() -> None:

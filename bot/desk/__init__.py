@@ -57,7 +57,7 @@ class Desk:
     def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
         self._context = DeskContext(settings, db, platforms, delivery)
         self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
-        self._watch = corrections.Watch(self._context)
+        self._changes = corrections.ChangeWatcher(self._context)
         self._digest = digest.Digest(self._context, self._embedder)
         self._erasure_marker: list[int] | None = None
 
@@ -76,7 +76,7 @@ class Desk:
 
     async def overheard(self, message: Message) -> bool:
         """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""
-        return await retraction.offer(self._context, message) or await relay.overhear(self._context, message)
+        return await retraction.offer(self._context, message) or await relay.record(self._context, message)
 
     async def edited(self, place: ConversationRef, message_id: str, text: str) -> None:
         """An empty text stands for a deletion."""
@@ -88,44 +88,44 @@ class Desk:
         context = self._context
         if not reply.text:
             return None
-        word = (
+        notice = (
             await handover.notify_staff(context, self._embedder, reply.ticket, reply.language) if reply.ticket else ""
         )
-        given = await context.db.read(find_turn, request.id)
+        turn = await context.db.read(find_turn, request.id)
         if request.draft:
-            if given:
-                await review_mode.hold_for_staff(context, given)
+            if turn:
+                await review_mode.hold_for_staff(context, turn)
             return None
-        return replies.reply_post(reply, given.handle if given else None, word)
+        return replies.reply_post(reply, turn.handle if turn else None, notice)
 
     async def tend(self, models: drafter.Models, now: float | None = None) -> None:
         """A worker's round, every few seconds. Any number of workers may make it at once."""
-        await self._pass_things_on()
-        slow = asyncio.create_task(self._look_after(models, time.time() if now is None else now))
+        await self._send_updates()
+        slow = asyncio.create_task(self._run_slow_tasks(models, time.time() if now is None else now))
         try:
             while not (await asyncio.wait([slow], timeout=RELAY_SECONDS))[0]:  # nobody waits for a model's draft
-                await self._pass_things_on()
+                await self._send_updates()
             slow.result()
         finally:
             slow.cancel()
 
-    async def _pass_things_on(self) -> None:
+    async def _send_updates(self) -> None:
         context = self._context
         await _each(
             lambda: cards.refresh_cards(context, self._embedder),
-            lambda: handover.keep_word(context),
-            lambda: relay.pass_on(context),
+            lambda: handover.send_notices(context),
+            lambda: relay.send_events(context),
             lambda: review_mode.show_waiting(context),
             lambda: retraction.blank_purged(context),
         )
 
-    async def _look_after(self, models: drafter.Models, now: float) -> None:
+    async def _run_slow_tasks(self, models: drafter.Models, now: float) -> None:
         context = self._context
         await _each(
             lambda: drafter.offer_drafts(context, models),
             lambda: cards.remind(context, now),
             lambda: saved_answers.ask_for_reviews(context, now),
-            lambda: self._watch.look(now),
+            lambda: self._changes.check(now),
             self._redraw_after_erasure,
             lambda: self._digest.send_due(now),
         )
@@ -153,12 +153,12 @@ def _declined(refusal: actions.Refusal) -> Declined:
             return Declined("desk.done_already")
 
 
-async def _each(*chores: Callable[[], Awaitable[None]]) -> None:
-    """A chore that fails holds up no other, and is due again next round."""
-    for chore in chores:
+async def _each(*tasks: Callable[[], Awaitable[None]]) -> None:
+    """A task that fails holds up no other, and is due again next round."""
+    for task in tasks:
         try:
-            await chore()
+            await task()
         except DatabaseUnavailable:
             raise
         except Exception:
-            log.exception("The desk could not finish a chore.")
+            log.exception("The desk could not finish a background task.")

@@ -75,7 +75,7 @@ def card_key(number: int, place: ConversationRef) -> str:
     return f"card:{number}:{place.channel}"
 
 
-def beneath_card(connection: sa.Connection, ticket: Ticket) -> ConversationRef | None:
+def card_thread(connection: sa.Connection, ticket: Ticket) -> ConversationRef | None:
     """The card's own thread, once the card has been posted."""
     posted = _posted(connection, ticket)
     return replace(posted.place, thread=posted.message_ids[0]) if posted else None
@@ -129,7 +129,8 @@ async def refresh_cards(context: DeskContext, embedder: Embedder) -> None:
 async def remind(context: DeskContext, now: float) -> None:
     """Once for each time that a ticket is opened, in the channel itself, where it will be seen."""
     minutes = context.settings.ticket_reminder_minutes
-    if minutes and await context.db.read(tickets.due_for_reminder, opened_by := now - minutes * 60):
+    opened_by = now - minutes * 60
+    if minutes and await context.db.read(tickets.due_for_reminder, opened_by):
         await context.db.write(_remind, opened_by, now, context.settings.language)
 
 

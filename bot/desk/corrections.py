@@ -10,7 +10,7 @@ from agent.citations.receipts import turn_receipt
 from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.support import changes
-from agent.support.changes import Change, Outdated, Shelf
+from agent.support.changes import Change, EvidenceGroup, Outdated
 from agent.support.saved_answers.store import DAY
 from agent.support.stored_turns import StoredTurn, find_turn
 from agent.support.tickets.store import lock_desk
@@ -25,28 +25,28 @@ PAGE = 10
 LIST_KEY = "changes:"
 
 
-class Watch:
+class ChangeWatcher:
     """Looks at the receipts again whenever a sync has ended, and once at the start."""
 
     def __init__(self, context: DeskContext) -> None:
         self._context = context
-        self._seen: dict[Shelf, object] | None = None
+        self._seen: dict[EvidenceGroup, object] | None = None
 
-    async def look(self, now: float) -> None:
+    async def check(self, now: float) -> None:
         context, days = self._context, self._context.settings.changed_evidence_days
-        if not days or (stamps := await context.db.read(changes.stamps, now)) == (seen := self._seen):
+        if not days or (versions := await context.db.read(changes.versions, now)) == (seen := self._seen):
             return
-        moved = None if seen is None else {one for one in {*seen, *stamps} if seen.get(one) != stamps.get(one)}
-        by_desk: dict[ConversationRef | None, list[Outdated]] = defaultdict(list)
-        for one in await context.db.read(changes.outdated, now - days * DAY, moved):
-            if one.given.place.platform in context.platforms and context.settings.staff_channel_for(one.given.place):
-                by_desk[await context.staff_place(one.given.place)].append(one)
-        for place, found in by_desk.items():
+        changed = None if seen is None else {one for one in {*seen, *versions} if seen.get(one) != versions.get(one)}
+        by_channel: dict[ConversationRef | None, list[Outdated]] = defaultdict(list)
+        for one in await context.db.read(changes.outdated, now - days * DAY, changed):
+            if one.turn.place.platform in context.platforms and context.settings.staff_channel_for(one.turn.place):
+                by_channel[await context.staff_place(one.turn.place)].append(one)
+        for place, found in by_channel.items():
             if place:
-                links = [None if one.given.private else await context.link(one.given.place) for one in found]
+                links = [None if one.turn.private else await context.link(one.turn.place) for one in found]
                 await context.db.write(_list, place, list(zip(found, links, strict=True)), context.settings.language)
-        if None not in by_desk:  # otherwise a staff channel was missing, and its list is still owed
-            self._seen = stamps
+        if None not in by_channel:  # otherwise a staff channel was missing, and its list is still owed
+            self._seen = versions
 
 
 def correction_key(change: Change) -> str:
@@ -54,19 +54,19 @@ def correction_key(change: Change) -> str:
 
 
 async def correct(context: DeskContext, click: Click) -> None:
-    change, given = await _clicked(context, click)
-    language, collections = given.reply.language, await readable_there(context, given)
+    change, turn = await _clicked(context, click)
+    language, collections = turn.reply.language, await readable_there(context, turn)
 
     def work(connection: sa.Connection) -> bool:
         lock_desk(connection)
-        receipt = turn_receipt(connection, given.id, collections, language)
+        receipt = turn_receipt(connection, turn.id, collections, language)
         needed = receipt.level > 1
-        if not changes.settle(connection, change.number, "corrected" if needed else "dismissed"):
+        if not changes.close(connection, change.number, "corrected" if needed else "dismissed"):
             raise Declined("desk.done_already")
         if needed:
-            text = paragraphs(say("correction.post", language, question=brief(given.question)), receipt.text)
-            post = Post(text, buttons=(button("person", given.handle, language),))
-            outbox.put(connection, correction_key(change), given.place, post, thread_id=given.thread_id)
+            text = paragraphs(say("correction.post", language, question=brief(turn.question)), receipt.text)
+            post = Post(text, buttons=(button("person", turn.handle, language),))
+            outbox.put(connection, correction_key(change), turn.place, post, thread_id=turn.thread_id)
         _redraw(connection, change.batch, context.settings.language)
         return needed
 
@@ -82,15 +82,15 @@ async def dismiss(context: DeskContext, click: Click) -> None:
         lock_desk(connection)
         for change in changes.find_changes(connection, batch=last.batch):
             if change.number <= last.number:
-                changes.settle(connection, change.number, "dismissed")
+                changes.close(connection, change.number, "dismissed")
         _redraw(connection, last.batch, context.settings.language)
 
     await context.db.write(work)
 
 
-def settle_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> None:
+def close_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> None:
     for change in changes.find_changes(connection, turn_id=turn_id):
-        changes.settle(connection, change.number, "withdrawn")
+        changes.close(connection, change.number, "withdrawn")
         _redraw(connection, change.batch, language)
 
 
@@ -105,18 +105,18 @@ def redraw_all(connection: sa.Connection, language: str) -> None:
 
 async def _clicked(context: DeskContext, click: Click) -> tuple[Change, StoredTurn]:
     found = await context.db.read(changes.find_changes, number=number_in(click))
-    given = await context.db.read(find_turn, found[0].turn_id) if found else None
-    if given is None:
+    turn = await context.db.read(find_turn, found[0].turn_id) if found else None
+    if turn is None:
         raise Declined("desk.stale")
-    await context.staff_member(click, given.place)
-    return found[0], given
+    await context.staff_member(click, turn.place)
+    return found[0], turn
 
 
 def _list(
     connection: sa.Connection, place: ConversationRef, found: Sequence[tuple[Outdated, str | None]], language: str
 ) -> None:
     lock_desk(connection)
-    if changes.note(connection, batch := uuid.uuid4().hex, place, found):
+    if changes.add_list(connection, batch := uuid.uuid4().hex, place, found):
         _redraw(connection, batch, language)
 
 
@@ -141,11 +141,11 @@ def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
 
 
 def _entry(connection: sa.Connection, change: Change, language: str) -> str:
-    given = find_turn(connection, change.turn_id)
-    asked = brief(given.question, 60) if given and not given.private else say("correction.private", language)
+    turn = find_turn(connection, change.turn_id)
+    asked = brief(turn.question, 60) if turn and not turn.private else say("correction.private", language)
     outcome = "" if change.state == "pending" else say(f"correction.{change.state}", language)
     # A saved answer's title is a question, which may have been asked in private.
-    titles = brief(", ".join(change.titles), 60) if given and not given.private else ""
+    titles = brief(", ".join(change.titles), 60) if turn and not turn.private else ""
     return " · ".join(filter(None, (linked(asked, change.link), titles, outcome and f"*{outcome}*")))
 
 

@@ -7,8 +7,8 @@ from agent.providers.embeddings import Embedder
 from agent.storage.database import serialise
 from agent.support.insights import digests
 from agent.support.insights.questions import Scope
+from agent.support.insights.rendering import summary
 from agent.support.insights.report import make_report
-from agent.support.insights.summary import summary
 from bot.chat.posts import Post
 from bot.desk.context import DeskContext
 from bot.outbox import store as outbox

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from agent.core.identity import Actor
 from agent.support.saved_answers import drafts
-from agent.support.saved_answers.drafts import Wording
+from agent.support.saved_answers.drafts import Entry
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Ticket
 from agent.support.tickets.timeline import Event
@@ -40,7 +40,7 @@ async def offer_drafts(context: DeskContext, models: Models) -> None:
 
 
 async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
-    from agent.support.saved_answers.drafting import word_draft
+    from agent.support.saved_answers.drafting import write_entry
 
     said = await context.db.read(drafts.replies_to, ticket)
     replies = [reply for reply in said if await _is_staffs(context, ticket, reply)]
@@ -50,8 +50,8 @@ async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
     }
     author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
     audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
-    wording = await word_draft(ticket.question, [reply.text for reply in replies], models.model, models.checker)
-    await context.db.write(_post, ticket, wording, author, audience, context.settings.language)
+    entry = await write_entry(ticket.question, [reply.text for reply in replies], models.model, models.checker)
+    await context.db.write(_post, ticket, entry, author, audience, context.settings.language)
 
 
 async def _is_staffs(context: DeskContext, ticket: Ticket, reply: Event) -> bool:
@@ -70,8 +70,8 @@ async def _is_secluded(context: DeskContext, ticket: Ticket) -> bool:
         return True
 
 
-def _post(connection: sa.Connection, ticket: Ticket, wording: Wording, by: Actor, audience: str, language: str) -> None:
-    draft = drafts.add_draft(connection, ticket, wording, by, audience)
-    if draft and (beneath := cards.beneath_card(connection, ticket)):
+def _post(connection: sa.Connection, ticket: Ticket, entry: Entry, by: Actor, audience: str, language: str) -> None:
+    draft = drafts.add_draft(connection, ticket, entry, by, audience)
+    if draft and (beneath := cards.card_thread(connection, ticket)):
         post = saved_answers.draft_post(draft, language)
         outbox.put(connection, saved_answers.draft_key(draft.number), beneath, post, thread_id=ticket.thread_id)

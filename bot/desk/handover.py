@@ -25,12 +25,12 @@ async def notify_staff(context: DeskContext, embedder: Embedder, number: int, la
         return ""
     if key := await cards.place_card(context, embedder, ticket):
         await context.delivery.deliver(key)
-    if await context.db.write(_settle_word, number):
+    if await context.db.write(_note_arrival, number):
         return say("ticket.told_private" if ticket.private else "ticket.told", language)
     return say("ticket.not_told", language, number=number)
 
 
-async def keep_word(context: DeskContext) -> None:
+async def send_notices(context: DeskContext) -> None:
     """Tell askers what they have yet to hear: that their ticket reached staff, or that it cannot."""
     for ticket in await context.db.read(tickets.due_for_notice):
         if ticket.place.platform not in context.platforms:
@@ -38,20 +38,20 @@ async def keep_word(context: DeskContext) -> None:
         if ticket.word_owed == "any" and (place := await context.staff_place(ticket.place)):
             await context.delivery.deliver(cards.card_key(ticket.number, place))
         if ticket.word_owed == "any" or await context.db.read(cards.is_posted, ticket):
-            await context.db.write(_give_word, ticket.number)
+            await context.db.write(_send_notice, ticket.number)
 
 
-def _settle_word(connection: sa.Connection, number: int) -> bool:
+def _note_arrival(connection: sa.Connection, number: int) -> bool:
     arrived = cards.is_posted(connection, tickets.get_ticket(connection, number))
     tickets.update_ticket(connection, number, word_owed=None if arrived else "arrival")
     return arrived
 
 
-def _give_word(connection: sa.Connection, number: int) -> None:
+def _send_notice(connection: sa.Connection, number: int) -> None:
     tickets.lock_desk(connection)
     ticket = tickets.get_ticket(connection, number)
     if ticket.word_owed:
-        news = "arrived" if _settle_word(connection, number) else "not_told"
+        news = "arrived" if _note_arrival(connection, number) else "not_told"
         post = Post(say(f"ticket.{news}", ticket.language, number=number))
         key = f"{news}:{number}:{ticket.opened_at:.3f}"
         outbox.put(connection, key, ticket.place, post, thread_id=ticket.thread_id)

@@ -1,4 +1,4 @@
-"""Carrying words between an asker and a card. Only a ticket's own events travel, never other talk among staff."""
+"""Relaying messages between an asker and a card. Only a ticket's own events travel, never other talk among staff."""
 
 import sqlalchemy as sa
 
@@ -19,7 +19,7 @@ from bot.inbox.store import message_key
 from bot.outbox import store as outbox
 
 
-async def overhear(context: DeskContext, message: Message) -> bool:
+async def record(context: DeskContext, message: Message) -> bool:
     """Note what is said on an open ticket. True when the message is for staff, and so not for the bot."""
     if message.addressed or not (ticket := await context.db.read(_ticket_of, message)):
         return False
@@ -41,37 +41,37 @@ def _ticket_of(connection: sa.Connection, message: Message) -> Ticket | None:
     """A direct message goes to staff only once they have the ticket, and the asker has been told so."""
     if not message.direct:
         return tickets.live_ticket_at(connection, message.place)
-    lines = [
+    candidates = [
         ticket
         for ticket in tickets.claimed_in_private(connection, message.author.key)
         if ticket.place == message.place or not ticket.place.thread or person_aside(ticket.place)
     ]
-    in_thread = [ticket for ticket in lines if message.place.thread and ticket.place == message.place]
-    return max(in_thread or lines, key=lambda ticket: _last_word(connection, ticket), default=None)
+    in_thread = [ticket for ticket in candidates if message.place.thread and ticket.place == message.place]
+    return max(in_thread or candidates, key=lambda ticket: _last_staff_action(connection, ticket), default=None)
 
 
-def _last_word(connection: sa.Connection, ticket: Ticket) -> float:
+def _last_staff_action(connection: sa.Connection, ticket: Ticket) -> float:
     events = timeline.events_of(connection, ticket.number)
     return max((event.created_at for event in events if event.kind in ("claimed", "answered")), default=0)
 
 
-async def pass_on(context: DeskContext) -> None:
+async def send_events(context: DeskContext) -> None:
     for event in await context.db.read(timeline.unsent_events):
         ticket = await context.db.read(tickets.get_ticket, event.ticket)
         if ticket.place.platform == "terminal":
             await context.db.write(timeline.mark_sent, event)
         elif ticket.place.platform in context.platforms:
-            await _pass_on(context, ticket, event)
+            await _send_event(context, ticket, event)
 
 
-async def _pass_on(context: DeskContext, ticket: Ticket, event: Event) -> None:
+async def _send_event(context: DeskContext, ticket: Ticket, event: Event) -> None:
     key, refused = f"event:{event.id}", False
     if post := for_asker(ticket, event):
         state = await context.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
         refused = state is outbox.State.REFUSED
     note = for_staff(ticket, event, context.settings.language, refused=refused)
     if note and context.settings.staff_channel_for(ticket.place):
-        if beneath := await context.db.read(cards.beneath_card, ticket):
+        if beneath := await context.db.read(cards.card_thread, ticket):
             await context.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
         elif ticket.state != "resolved":
             return  # it waits for its card

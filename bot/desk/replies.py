@@ -58,35 +58,35 @@ def _buttons(reply: Reply, handle: str) -> tuple[Button, ...]:
 
 
 async def clicked_reply(context: DeskContext, click: Click) -> StoredTurn:
-    given = await context.db.read(by_handle, click.value)
-    if given is None or given.place.platform != click.author.platform:
+    turn = await context.db.read(by_handle, click.value)
+    if turn is None or turn.place.platform != click.author.platform:
         raise Declined("desk.stale")
-    return given
+    return turn
 
 
-async def readable_there(context: DeskContext, given: StoredTurn) -> frozenset[str]:
+async def readable_there(context: DeskContext, turn: StoredTurn) -> frozenset[str]:
     """What the reply's conversation may read today, which may be less than when it was given."""
-    platform = context.platforms[given.place.platform]
+    platform = context.platforms[turn.place.platform]
     try:
         async with asyncio.timeout(LOOKUP_SECONDS):
-            internal = await platform.is_internal(given.place, person_of(given.asker), direct=given.private)
+            internal = await platform.is_internal(turn.place, person_of(turn.asker), direct=turn.private)
     except TimeoutError:
         internal = False
-    return readable(context.settings, given.place, internal=internal, asker=given.asker if given.private else None)
+    return readable(context.settings, turn.place, internal=internal, asker=turn.asker if turn.private else None)
 
 
 async def show_sources(context: DeskContext, click: Click) -> Post:
     """The receipt, for whoever clicked alone. Staff get a Retract button with it."""
-    given = await _standing_reply(context, click)
-    collections, is_staff = await asyncio.gather(readable_there(context, given), _known_staff(context, click, given))
-    receipt = await context.db.read(turn_receipt, given.id, collections, given.reply.language)
-    retract = Button("answer.retract", context.say("correction.retract"), given.handle, "danger")
+    turn = await _unwithdrawn_reply(context, click)
+    collections, is_staff = await asyncio.gather(readable_there(context, turn), _known_staff(context, click, turn))
+    receipt = await context.db.read(turn_receipt, turn.id, collections, turn.reply.language)
+    retract = Button("answer.retract", context.say("correction.retract"), turn.handle, "danger")
     return Post(receipt.text, footer=source_lines(receipt), buttons=(retract,) if is_staff else ())
 
 
 async def helpful(context: DeskContext, click: Click) -> Post:
-    given = await _rate(context, click, helpful=True)
-    return Post(say("desk.thanks", given.reply.language))
+    turn = await _rate(context, click, helpful=True)
+    return Post(say("desk.thanks", turn.reply.language))
 
 
 async def not_helpful(context: DeskContext, click: Click) -> Form:
@@ -97,22 +97,22 @@ async def not_helpful(context: DeskContext, click: Click) -> Form:
 
 
 async def give_reason(context: DeskContext, click: Click) -> Post:
-    given = await _rate(context, click, helpful=False, reason=mask(storable(click.fields.get("reason", ""))).strip())
-    language = given.reply.language
-    return Post(say("desk.sorry", language), buttons=(button("person", given.handle, language),))
+    turn = await _rate(context, click, helpful=False, reason=mask(storable(click.fields.get("reason", ""))).strip())
+    language = turn.reply.language
+    return Post(say("desk.sorry", language), buttons=(button("person", turn.handle, language),))
 
 
 async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
-    given = await clicked_reply(context, click)
-    language, staffed = given.reply.language, context.settings.staff_channel_for(given.place) is not None
+    turn = await clicked_reply(context, click)
+    language, has_staff = turn.reply.language, context.settings.staff_channel_for(turn.place) is not None
     request = Request(
         f"click:{click.id}",
         "",
-        given.thread_id,
-        given.place,
+        turn.thread_id,
+        turn.place,
         click.author.key,
-        private=given.private,
+        private=turn.private,
         collections=frozenset(),
     )
 
@@ -120,27 +120,27 @@ async def get_person(context: DeskContext, click: Click) -> Post:
         opened = tickets.open_ticket(
             connection,
             request,
-            question=given.question,
-            summary=summary_up_to(connection, given, context.settings.language),
-            steps=given.reply.steps,
-            nearest=given.pages,
+            question=turn.question,
+            summary=summary_up_to(connection, turn, context.settings.language),
+            steps=turn.reply.steps,
+            nearest=turn.pages,
             reason="asked",
             language=language,
         )
-        if staffed and not opened.existing:
+        if has_staff and not opened.existing:
             tickets.update_ticket(connection, opened.number, word_owed="any")
         return opened
 
     opened = await context.db.write(work)
-    news = "nobody_told" if not staffed else "is_open" if opened.existing else "now_open"
+    news = "nobody_told" if not has_staff else "is_open" if opened.existing else "now_open"
     return Post(say(f"ticket.{news}", language, number=opened.number))
 
 
 async def solved(context: DeskContext, click: Click) -> Post:
     """One of the closest passages settled it, so staff need not."""
-    given = await clicked_reply(context, click)
-    language, number = given.reply.language, given.reply.ticket or 0
-    if not same_person(click.author.key, given.asker):
+    turn = await clicked_reply(context, click)
+    language, number = turn.reply.language, turn.reply.ticket or 0
+    if not same_person(click.author.key, turn.asker):
         raise Declined("desk.asker_only", language)
 
     name = click.author.name or click.author.id  # Slack's click carries no name
@@ -149,9 +149,9 @@ async def solved(context: DeskContext, click: Click) -> Post:
             name = await context.name_of(click.author)
 
     def work(connection: sa.Connection) -> bool:
-        note = say("desk.solved_note", context.settings.language, question=given.question)
-        closed = actions.mark_solved(connection, number, given.id, Actor(click.author.key, name), note)
-        _take_buttons(connection, given, "reply.solved")
+        note = say("desk.solved_note", context.settings.language, question=turn.question)
+        closed = actions.mark_solved(connection, number, turn.id, Actor(click.author.key, name), note)
+        _remove_buttons(connection, turn, "reply.solved")
         cards.redraw(connection, number, context.settings.language)
         return closed
 
@@ -162,46 +162,46 @@ async def solved(context: DeskContext, click: Click) -> Post:
 
 async def choose(context: DeskContext, click: Click) -> None:
     """Answer the reply's yes-or-no question, as if the asker had typed it."""
-    given = await clicked_reply(context, click)
-    language = given.reply.language
-    if not same_person(click.author.key, given.asker):
+    turn = await clicked_reply(context, click)
+    language = turn.reply.language
+    if not same_person(click.author.key, turn.asker):
         raise Declined("desk.asker_only", language)
 
     def work(connection: sa.Connection) -> None:
-        once = replace(click, id=f"choice-{given.handle}")
+        once = replace(click, id=f"choice-{turn.handle}")
         word = click.action.removeprefix("reply.")
-        if not (is_latest(connection, given) and inbox.queue_turn(connection, once, given.thread_id, word)):
+        if not (is_latest(connection, turn) and inbox.queue_turn(connection, once, turn.thread_id, word)):
             raise Declined("desk.moved_on", language)
-        _take_buttons(connection, given, "reply.yes", "reply.no")
+        _remove_buttons(connection, turn, "reply.yes", "reply.no")
 
     await context.db.write(work)
 
 
-def _take_buttons(connection: sa.Connection, given: StoredTurn, *actions: str) -> None:
-    if posted := outbox.get(connection, given.id):
+def _remove_buttons(connection: sa.Connection, turn: StoredTurn, *actions: str) -> None:
+    if posted := outbox.get(connection, turn.id):
         kept = tuple(one for one in posted.post.buttons if one.action not in actions)
-        outbox.put(connection, given.id, posted.place, replace(posted.post, buttons=kept))
+        outbox.put(connection, turn.id, posted.place, replace(posted.post, buttons=kept))
 
 
-async def _standing_reply(context: DeskContext, click: Click) -> StoredTurn:
-    given = await clicked_reply(context, click)
-    if await context.db.read(withdrawal_of, given.id):
-        raise Declined("desk.withdrawn", given.reply.language)
-    return given
+async def _unwithdrawn_reply(context: DeskContext, click: Click) -> StoredTurn:
+    turn = await clicked_reply(context, click)
+    if await context.db.read(withdrawal_of, turn.id):
+        raise Declined("desk.withdrawn", turn.reply.language)
+    return turn
 
 
-async def _known_staff(context: DeskContext, click: Click, given: StoredTurn) -> bool:
+async def _known_staff(context: DeskContext, click: Click, turn: StoredTurn) -> bool:
     try:
         async with asyncio.timeout(LOOKUP_SECONDS):
-            return await context.is_staff(click.author, given.place)
+            return await context.is_staff(click.author, turn.place)
     except (FootnoteError, TimeoutError):
         return False
 
 
 async def _rate(context: DeskContext, click: Click, *, helpful: bool, reason: str = "") -> StoredTurn:
-    given = await _standing_reply(context, click)
-    await context.db.write(feedback.rate, context.settings, given, click.author.key, helpful=helpful, reason=reason)
-    return given
+    turn = await _unwithdrawn_reply(context, click)
+    await context.db.write(feedback.rate, context.settings, turn, click.author.key, helpful=helpful, reason=reason)
+    return turn
 
 
 CLICKS: dict[str, Handler] = {

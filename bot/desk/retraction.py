@@ -10,7 +10,7 @@ from agent.conversations.withdrawals import Withdrawal
 from agent.messages import say
 from agent.support import actions, changes
 from agent.support.reviews import was_posted
-from agent.support.saved_answers import store as learning
+from agent.support.saved_answers import store as answer_store
 from agent.support.stored_turns import StoredTurn, find_turn, last_answer
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
@@ -22,7 +22,7 @@ from bot.desk.layout import brief
 from bot.desk.replies import button, clicked_reply
 from bot.outbox import store as outbox
 
-_MENDING = ("saved.edit", "saved.remove")
+_EDIT_ACTIONS = ("saved.edit", "saved.remove")
 _RETRACT = re.compile(
     r"(?:please )?(?:retract(?: (?:it|this|that))?"
     r"|(?:retract|withdraw) (?:this |that |the |your )?(?:last |previous )?(?:answer|reply))(?:,? please)?"
@@ -38,29 +38,31 @@ async def offer(context: DeskContext, message: Message) -> bool:
 
     def work(connection: sa.Connection) -> bool:
         thread = find_thread(connection, message.place)
-        given = last_answer(connection, thread.id) if thread else None
-        if given is None or not was_posted(connection, given.id):
+        turn = last_answer(connection, thread.id) if thread else None
+        if turn is None or not was_posted(connection, turn.id):
             return False
-        confirm = Button("answer.retract", context.say("correction.retract"), given.handle, "danger")
-        post = Post(context.say("correction.confirm", question=brief(given.question)), buttons=(confirm,))
-        if outbox.get(connection, _notice_key(given)) is None:
-            outbox.put(connection, _notice_key(given), given.place, post, thread_id=given.thread_id)
+        confirm = Button("answer.retract", context.say("correction.retract"), turn.handle, "danger")
+        post = Post(context.say("correction.confirm", question=brief(turn.question)), buttons=(confirm,))
+        if outbox.get(connection, _notice_key(turn)) is None:
+            outbox.put(connection, _notice_key(turn), turn.place, post, thread_id=turn.thread_id)
         return True
 
     return await context.db.write(work)
 
 
 async def retract(context: DeskContext, click: Click) -> Post | None:
-    given = await clicked_reply(context, click)
-    by = await context.staff_member(click, given.place)
+    turn = await clicked_reply(context, click)
+    by = await context.staff_member(click, turn.place)
 
     def work(connection: sa.Connection) -> None:
-        _blank(connection, actions.retract(connection, given, by), context.settings.language)
+        _blank(connection, actions.retract(connection, turn, by), context.settings.language)
 
     await context.db.write(work)
-    if saved := await context.db.read(learning.cited_in, given.reply):
+    if saved := await context.db.read(answer_store.cited_in, turn.reply):
         buttons = tuple(
-            one for one in saved_answers.answer_post(saved, context.settings.language).buttons if one.action in _MENDING
+            one
+            for one in saved_answers.answer_post(saved, context.settings.language).buttons
+            if one.action in _EDIT_ACTIONS
         )
         return Post(context.say("correction.still_saved", number=saved.number), buttons=buttons)
     return None
@@ -75,24 +77,24 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
     """Overwrite the reply, and whatever else showed its words."""
     lock_desk(connection)
     withdrawals.mark_blanked(connection, withdrawal)
-    if (given := find_turn(connection, withdrawal.turn_id)) is None:
+    if (turn := find_turn(connection, withdrawal.turn_id)) is None:
         return
-    language, name = given.reply.language, escape(withdrawal.name)
+    language, name = turn.reply.language, escape(withdrawal.name)
     if withdrawal.cause == "retracted":
-        outbox.edit(connection, given.id, Post(say("correction.retracted", language, name=name)))
+        outbox.edit(connection, turn.id, Post(say("correction.retracted", language, name=name)))
         # An edit notifies nobody, and the asker may be acting on the answer.
-        notice = say("correction.retracted_notice", language, name=name, question=brief(given.question))
-        post = Post(notice, buttons=(button("person", given.handle, language),))
-        outbox.put(connection, _notice_key(given), given.place, post, thread_id=given.thread_id)
+        notice = say("correction.retracted_notice", language, name=name, question=brief(turn.question))
+        post = Post(notice, buttons=(button("person", turn.handle, language),))
+        outbox.put(connection, _notice_key(turn), turn.place, post, thread_id=turn.thread_id)
     else:
-        for key in (given.id, *map(corrections.correction_key, changes.find_changes(connection, turn_id=given.id))):
+        for key in (turn.id, *map(corrections.correction_key, changes.find_changes(connection, turn_id=turn.id))):
             outbox.edit(connection, key, Post(say("desk.purged", language)))
-    review_mode.redraw(connection, given, staff_language)
-    corrections.settle_withdrawn(connection, given.id, staff_language)
+    review_mode.redraw(connection, turn, staff_language)
+    corrections.close_withdrawn(connection, turn.id, staff_language)
 
 
-def _notice_key(given: StoredTurn) -> str:
-    return f"retraction:{given.id}"
+def _notice_key(turn: StoredTurn) -> str:
+    return f"retraction:{turn.id}"
 
 
 CLICKS: dict[str, Handler] = {"answer.retract": retract}

@@ -1,4 +1,4 @@
-"""A channel on trial: each reply goes to staff, who send, edit or discard it."""
+"""Review mode (the `trial` setting): each reply goes to staff, who send, edit or discard it."""
 
 import logging
 from dataclasses import replace
@@ -22,49 +22,49 @@ from bot.outbox import store as outbox
 log = logging.getLogger(__name__)
 
 
-async def hold_for_staff(context: DeskContext, given: StoredTurn) -> None:
-    await context.db.write(reviews.hold, given)
-    if context.settings.staff_channel_for(given.place) is None:
-        log.warning("Channel %s is on trial, but no staff channel gets its drafts. Set one.", given.place.channel)
-    await _show(context, given)
+async def hold_for_staff(context: DeskContext, turn: StoredTurn) -> None:
+    await context.db.write(reviews.hold, turn)
+    if context.settings.staff_channel_for(turn.place) is None:
+        log.warning("Channel %s is on trial, but no staff channel gets its drafts. Set one.", turn.place.channel)
+    await _show(context, turn)
 
 
 async def show_waiting(context: DeskContext) -> None:
     """Post the drafts that had nowhere to go."""
     for turn_id in await context.db.read(reviews.unshown):
-        if given := await context.db.read(find_turn, turn_id):
-            await _show(context, given)
+        if turn := await context.db.read(find_turn, turn_id):
+            await _show(context, turn)
 
 
-async def _show(context: DeskContext, given: StoredTurn) -> None:
-    if place := await context.staff_place(given.place):
-        link = await context.link(given.place)
+async def _show(context: DeskContext, turn: StoredTurn) -> None:
+    if place := await context.staff_place(turn.place):
+        link = await context.link(turn.place)
 
         def work(connection: sa.Connection) -> None:
             lock_desk(connection)
-            reviews.place_card(connection, given.id, place, link)
-            redraw(connection, given, context.settings.language)
+            reviews.place_card(connection, turn.id, place, link)
+            redraw(connection, turn, context.settings.language)
 
         await context.db.write(work)
 
 
-def redraw(connection: sa.Connection, given: StoredTurn, language: str) -> None:
-    draft = reviews.find_review(connection, given.id)
+def redraw(connection: sa.Connection, turn: StoredTurn, language: str) -> None:
+    draft = reviews.find_review(connection, turn.id)
     if draft is None or draft.card_place is None:
         return
-    sent = outbox.get(connection, given.id) if draft.state == "edited" else None
-    shown = sent.post if sent else Post(given.reply.text, source_lines(given.reply))
+    sent = outbox.get(connection, turn.id) if draft.state == "edited" else None
+    shown = sent.post if sent else Post(turn.reply.text, source_lines(turn.reply))
     heading = say(f"trial.{draft.state}", language, name=escape(draft.decided_name))
     link = linked(say("desk.open_thread", language), draft.link) if draft.link else ""
-    text = paragraphs(f"{heading} {link}".strip(), quoted(given.question, 600), shown.text)
+    text = paragraphs(f"{heading} {link}".strip(), quoted(turn.question, 600), shown.text)
     buttons = (
-        Button("trial.send", say("desk.send", language), given.handle, "primary"),
-        Button("trial.edit", say("desk.edit", language), given.handle),
-        Button("trial.discard", say("desk.discard", language), given.handle, "danger"),
+        Button("trial.send", say("desk.send", language), turn.handle, "primary"),
+        Button("trial.edit", say("desk.edit", language), turn.handle),
+        Button("trial.discard", say("desk.discard", language), turn.handle, "danger"),
     )
-    waits = draft.state == "pending" and not withdrawal_of(connection, given.id)
+    waits = draft.state == "pending" and not withdrawal_of(connection, turn.id)
     card = Post(text, shown.footer, buttons if waits else ())
-    outbox.put(connection, f"trial:{given.id}", draft.card_place, card, thread_id=given.thread_id)
+    outbox.put(connection, f"trial:{turn.id}", draft.card_place, card, thread_id=turn.thread_id)
 
 
 async def send(context: DeskContext, click: Click) -> None:
@@ -76,11 +76,11 @@ async def discard(context: DeskContext, click: Click) -> None:
 
 
 async def open_editor(context: DeskContext, click: Click) -> Form:
-    given = await clicked_reply(context, click)
-    await context.staff_member(click, given.place)
-    if len(given.reply.text) > MAX_FIELD_CHARS:
+    turn = await clicked_reply(context, click)
+    await context.staff_member(click, turn.place)
+    if len(turn.reply.text) > MAX_FIELD_CHARS:
         raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
-    field = FormField("text", context.say("trial.form_field"), given.reply.text)
+    field = FormField("text", context.say("trial.form_field"), turn.reply.text)
     return Form("trial.edited", click.value, context.say("trial.form_title"), (field,), context.say("desk.send"))
 
 
@@ -89,35 +89,34 @@ async def send_edited(context: DeskContext, click: Click) -> None:
 
 
 async def _decide(context: DeskContext, click: Click, decision: reviews.Decision) -> None:
-    given = await clicked_reply(context, click)
-    by = await context.staff_member(click, given.place)
-    post = reply_post(given.reply, given.handle)
+    turn = await clicked_reply(context, click)
+    by = await context.staff_member(click, turn.place)
+    post = reply_post(turn.reply, turn.handle)
     if decision == "edited":
         text = typed(click, "text")
-        decision, post = (
-            ("sent", post) if text == given.reply.text.strip() else (decision, _edited(given, text, by.name))
-        )
+        decision, post = ("sent", post) if text == turn.reply.text.strip() else (decision, _edited(turn, text, by.name))
 
     def work(connection: sa.Connection) -> None:
         lock_desk(connection)
-        if withdrawal_of(connection, given.id) or not reviews.decide(connection, given.id, decision, by):
+        if withdrawal_of(connection, turn.id) or not reviews.decide(connection, turn.id, decision, by):
             raise Declined("desk.done_already")
         if decision != "discarded":
-            outbox.put(connection, given.id, given.place, post, thread_id=given.thread_id)
-        redraw(connection, given, context.settings.language)
+            outbox.put(connection, turn.id, turn.place, post, thread_id=turn.thread_id)
+        redraw(connection, turn, context.settings.language)
 
     await context.db.write(work)
 
 
-def _edited(given: StoredTurn, text: str, name: str) -> Post:
+def _edited(turn: StoredTurn, text: str, name: str) -> Post:
     """Staff's words keep the sources whose marks they kept. The bot gives no receipt and takes no rating for them."""
-    language = given.reply.language
-    kept = tuple(citation for citation in given.reply.citations if f"[{citation.n}]" in text)
+    language = turn.reply.language
+    kept = tuple(citation for citation in turn.reply.citations if f"[{citation.n}]" in text)
     note = say("trial.edited_note", language, name=escape(name))
-    reply = given.reply.model_copy(update={"text": text, "citations": kept, "note": note, "nearest": ()})
-    return replace(reply_post(reply, None), buttons=(button("person", given.handle, language),))
+    reply = turn.reply.model_copy(update={"text": text, "citations": kept, "note": note, "nearest": ()})
+    return replace(reply_post(reply, None), buttons=(button("person", turn.handle, language),))
 
 
+# Buttons that are already posted carry these ids.
 CLICKS: dict[str, Handler] = {
     "trial.send": send,
     "trial.edit": open_editor,

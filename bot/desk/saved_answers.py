@@ -1,4 +1,4 @@
-"""What staff teach the bot: the draft beneath a resolved ticket's card, and the saved answer's life after it."""
+"""The buttons on a draft beneath a resolved ticket's card, and on the answer that is saved from it."""
 
 from collections.abc import Callable
 
@@ -11,8 +11,8 @@ from agent.messages import say
 from agent.settings.answers import AnswerSettings
 from agent.support import actions
 from agent.support.saved_answers import drafts
-from agent.support.saved_answers import store as learning
-from agent.support.saved_answers.drafts import QUESTION_CHARS, Draft, Wording
+from agent.support.saved_answers import store as answer_store
+from agent.support.saved_answers.drafts import QUESTION_CHARS, Draft, Entry
 from agent.support.saved_answers.store import SavedAnswer
 from agent.support.tickets import store as tickets
 from agent.text.plain import escape, one_line
@@ -39,7 +39,7 @@ def draft_post(draft: Draft, language: str) -> Post:
         Button("draft.edit", say("desk.edit", language), value),
         Button("draft.discard", say("desk.discard", language), value),
     )
-    return _entry(say("learning.offer", language), draft, None, buttons, language)
+    return _entry_post(say("learning.offer", language), draft, None, buttons, language)
 
 
 def answer_post(answer: SavedAnswer, language: str) -> Post:
@@ -52,10 +52,10 @@ def answer_post(answer: SavedAnswer, language: str) -> Post:
         Button("saved.remove", say("learning.remove", language), value, "danger"),
     )
     heading = say("learning.review" if answer.in_review else "learning.saved", language, number=value, date=answer.date)
-    return _entry(heading, answer, answer.widened_to, buttons, language)
+    return _entry_post(heading, answer, answer.widened_to, buttons, language)
 
 
-def _entry(
+def _entry_post(
     heading: str, entry: Draft | SavedAnswer, widened_to: str | None, buttons: tuple[Button, ...], language: str
 ) -> Post:
     scope = "all" if widened_to else entry.collection.partition(":")[0]
@@ -88,9 +88,9 @@ async def edit_draft(context: DeskContext, click: Click) -> Form:
 async def draft_edited(context: DeskContext, click: Click) -> None:
     """Sending the form saves the answer, as its button says."""
     draft, by = await _draft_and_staff(context, click)
-    wording = _wording(click)
+    entry = _typed_entry(click)
     await context.db.write(
-        lambda connection: _save(connection, context.settings, actions.edit_draft(connection, draft, wording, by))
+        lambda connection: _save(connection, context.settings, actions.edit_draft(connection, draft, entry, by))
     )
 
 
@@ -99,13 +99,13 @@ async def widen(context: DeskContext, click: Click) -> Post | None:
     return await _change_answer(
         context,
         click,
-        lambda connection: learning.widen(connection, context.settings, answer.number, DEFAULT_COLLECTION),
+        lambda connection: answer_store.widen(connection, context.settings, answer.number, DEFAULT_COLLECTION),
     )
 
 
 async def keep(context: DeskContext, click: Click) -> Post | None:
     answer, _ = await _answer_and_staff(context, click)
-    return await _change_answer(context, click, lambda connection: learning.keep(connection, answer.number))
+    return await _change_answer(context, click, lambda connection: answer_store.keep(connection, answer.number))
 
 
 async def edit_answer(context: DeskContext, click: Click) -> Form:
@@ -114,9 +114,9 @@ async def edit_answer(context: DeskContext, click: Click) -> Form:
 
 
 async def answer_edited(context: DeskContext, click: Click) -> Post | None:
-    (answer, by), wording = await _answer_and_staff(context, click), _wording(click)
+    (answer, by), entry = await _answer_and_staff(context, click), _typed_entry(click)
     return await _change_answer(
-        context, click, lambda connection: learning.revise(connection, context.settings, answer.number, wording, by)
+        context, click, lambda connection: answer_store.revise(connection, context.settings, answer.number, entry, by)
     )
 
 
@@ -124,7 +124,7 @@ async def remove(context: DeskContext, click: Click) -> Post | None:
     answer, _ = await _answer_and_staff(context, click)
 
     def work(connection: sa.Connection) -> Post | None:
-        learning.remove(connection, answer.number)
+        answer_store.remove(connection, answer.number)
         return _show(connection, click, answer, Post(context.say("learning.removed", number=answer.number)))
 
     return await context.db.write(work)
@@ -134,12 +134,12 @@ async def ask_for_reviews(context: DeskContext, now: float) -> None:
     """An answer under review goes on being served."""
 
     def ask(connection: sa.Connection, answer: SavedAnswer, place: ConversationRef | None) -> None:
-        if (due := learning.begin_review(connection, answer)) and place:
+        if (due := answer_store.begin_review(connection, answer)) and place:
             key = f"review:{due.number}:{due.reviewed_at:.3f}"
-            learning.shown_under(connection, due.number, key)
+            answer_store.shown_under(connection, due.number, key)
             outbox.put(connection, key, place, answer_post(due, context.settings.language), thread_id=due.thread_id)
 
-    for answer in await context.db.read(learning.due_for_review, context.settings, now):
+    for answer in await context.db.read(answer_store.due_for_review, context.settings, now):
         asked_in = ConversationRef.from_key(answer.place)
         place = await context.staff_place(asked_in)
         if place or context.settings.staff_channel_for(asked_in) is None:
@@ -158,7 +158,7 @@ async def _draft_and_staff(context: DeskContext, click: Click) -> tuple[Draft, A
 
 
 async def _answer_and_staff(context: DeskContext, click: Click) -> tuple[SavedAnswer, Actor]:
-    answer = await context.db.read(learning.get_answer, number_in(click))
+    answer = await context.db.read(answer_store.get_answer, number_in(click))
     return answer, await context.staff_member(click, ConversationRef.from_key(answer.place))
 
 
@@ -172,13 +172,13 @@ def _editor(context: DeskContext, action: str, entry: Draft | SavedAnswer) -> Fo
     return Form(action, str(entry.number), context.say("learning.form_title"), fields, context.say("learning.save"))
 
 
-def _wording(click: Click) -> Wording:
-    return Wording(one_line(typed(click, "question"), QUESTION_CHARS), typed(click, "text"))
+def _typed_entry(click: Click) -> Entry:
+    return Entry(one_line(typed(click, "question"), QUESTION_CHARS), typed(click, "text"))
 
 
 def _save(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> None:
     saved = actions.save_draft(connection, settings, draft)
-    learning.shown_under(connection, saved.number, draft_key(draft.number))
+    answer_store.shown_under(connection, saved.number, draft_key(draft.number))
     outbox.edit(connection, draft_key(draft.number), answer_post(saved, settings.language))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
-from agent.erasure.stripping import Gone
+from agent.erasure.stripping import Erased
 from agent.messages import say
 from agent.storage.tables.support import tickets
 from agent.storage.tables.turns import outbox as rows
@@ -22,7 +22,7 @@ ERASED = "erased:"
 TRY_SECONDS = 7 * 86_400
 
 
-def clear(connection: sa.Connection, gone: Gone, language: str) -> None:
+def clear(connection: sa.Connection, gone: Erased, language: str) -> None:
     """A plain answer stays in the chat, and only its stored copy goes."""
     questions = [f"{key}/question" for key in gone.messages]
     wanted = sa.or_(
@@ -52,7 +52,7 @@ def prune(connection: sa.Connection) -> None:
     connection.execute(rows.delete().where(rows.c.key.startswith(ERASED), rows.c.due_at.is_(None)))
 
 
-def _shows(key: str, gone: Gone) -> bool:
+def _shows(key: str, gone: Erased) -> bool:
     """A key is a message's own, perhaps with a prefix or a suffix, or else a kind of post and a row's number."""
     kind, _, rest = key.partition(":")
     numbers = {

@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
-from agent.erasure.eraser import Eraser, Tally
+from agent.erasure.eraser import Counts, Eraser
 from agent.erasure.finding import User
 from agent.limits import allowances
 from agent.messages import say
@@ -36,7 +36,7 @@ async def honour_requests(eraser: Eraser) -> None:
         async with eraser.heartbeat.lock("forget"):
             while request := await eraser.db.read(_next_request):
                 tally = await eraser.forget_user(User.named(request.person))
-                said = say("privacy.nothing" if tally == Tally() else "privacy.erased", eraser.settings.language)
+                said = say("privacy.nothing" if tally == Counts() else "privacy.erased", eraser.settings.language)
                 await eraser.db.write(_confirm, request, Post(said))
                 log.info("Somebody was forgotten at their own request.")
 

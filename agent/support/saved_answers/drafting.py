@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from agent.citations.matching import holds
 from agent.core.meter import Meter
 from agent.providers.failures import ModelFailure
-from agent.support.saved_answers.drafts import QUESTION_CHARS, Wording, verbatim
+from agent.support.saved_answers.drafts import QUESTION_CHARS, Entry, verbatim
 from agent.text.plain import one_line
 from agent.text.sentences import split
 from agent.verification.check import ClaimChecker
@@ -32,24 +32,24 @@ class LearnedAnswer(BaseModel):
     answer: str
 
 
-async def word_draft(
-    question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker
-) -> Wording:
+async def write_entry(question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker) -> Entry:
     """The model's wording when staff's own words support all of it; otherwise those words themselves."""
     own = verbatim(question, replies)
     if model is None or not own.text or len(own.text) > PROMPT_CHARS:
         return own
     material = f"Question:\n{question[:PROMPT_CHARS]}\n\nThe team's reply:\n{own.text}"
     try:
-        entry = await model.ask("learn", LearnedAnswer, [SystemMessage(INSTRUCTIONS), HumanMessage(material)], Meter())
+        written = await model.ask(
+            "learn", LearnedAnswer, [SystemMessage(INSTRUCTIONS), HumanMessage(material)], Meter()
+        )
     except ModelFailure:
         return own
-    if not await _is_faithful(entry.answer, own, checker):
+    if not await _is_faithful(written.answer, own, checker):
         return own
-    return Wording(one_line(entry.question, QUESTION_CHARS) or own.question, entry.answer.strip())
+    return Entry(one_line(written.question, QUESTION_CHARS) or own.question, written.answer.strip())
 
 
-async def _is_faithful(answer: str, own: Wording, checker: ClaimChecker) -> bool:
+async def _is_faithful(answer: str, own: Entry, checker: ClaimChecker) -> bool:
     spans = split(answer)
     for span in spans:
         if span.kind == "code" and not holds(own.text, span.text):

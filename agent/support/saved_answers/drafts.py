@@ -20,7 +20,7 @@ QUESTION_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Wording:
+class Entry:
     question: str
     text: str
 
@@ -40,8 +40,8 @@ class Draft:
     created_at: float
 
 
-def verbatim(question: str, replies: Sequence[str]) -> Wording:
-    return Wording(one_line(question, QUESTION_CHARS), mask("\n\n".join(replies)).strip())
+def verbatim(question: str, replies: Sequence[str]) -> Entry:
+    return Entry(one_line(question, QUESTION_CHARS), mask("\n\n".join(replies)).strip())
 
 
 def audience_of(ticket: Ticket, *, secluded: bool) -> str:
@@ -72,7 +72,7 @@ def author_of(replies: Sequence[Event], names: dict[str, str]) -> Actor:
     return Actor(people[0], ", ".join(names[person] for person in people))
 
 
-def add_draft(connection: sa.Connection, ticket: Ticket, wording: Wording, by: Actor, collection: str) -> Draft | None:
+def add_draft(connection: sa.Connection, ticket: Ticket, entry: Entry, by: Actor, collection: str) -> Draft | None:
     """None when another worker was first, or the ticket was reopened meanwhile."""
     lock_desk(connection)
     due = (tickets.c.number == ticket.number) & tickets.c.draft_due & (tickets.c.resolved_at == ticket.resolved_at)
@@ -81,8 +81,8 @@ def add_draft(connection: sa.Connection, ticket: Ticket, wording: Wording, by: A
     row = answer_drafts.insert().values(
         ticket=ticket.number,
         thread_id=ticket.thread_id,
-        question=storable(wording.question),
-        text=storable(wording.text),
+        question=storable(entry.question),
+        text=storable(entry.text),
         author=by.key,
         author_name=storable(by.name),
         collection=collection,

@@ -14,7 +14,7 @@ from agent.messages import say
 from agent.settings.answers import AnswerSettings
 from agent.settings.support import SupportSettings
 from agent.storage.tables.support import staff_answers
-from agent.support.saved_answers.drafts import Draft, Wording
+from agent.support.saved_answers.drafts import Draft, Entry
 from agent.support.tickets.store import get_ticket, lock_desk
 
 SOURCE = "staff-answers"
@@ -92,14 +92,12 @@ def widen(connection: sa.Connection, settings: AnswerSettings, number: int, coll
     return _publish(connection, settings, _change(connection, number, widened_to=collection))
 
 
-def revise(
-    connection: sa.Connection, settings: AnswerSettings, number: int, wording: Wording, by: Actor
-) -> SavedAnswer:
+def revise(connection: sa.Connection, settings: AnswerSettings, number: int, entry: Entry, by: Actor) -> SavedAnswer:
     """New words are cited with the name of whoever wrote them, and today's date."""
     before = _locked(connection, number)
-    if wording.text != before.text:
-        _change(connection, number, text=wording.text, author=by.key, author_name=by.name, saved_at=time.time())
-    _change(connection, number, question=wording.question, embedder=None)
+    if entry.text != before.text:
+        _change(connection, number, text=entry.text, author=by.key, author_name=by.name, saved_at=time.time())
+    _change(connection, number, question=entry.question, embedder=None)
     return _publish(connection, settings, keep(connection, number))
 
 

@@ -1,11 +1,12 @@
-"""Asking from the terminal, once or in a loop."""
+"""Asking from the terminal, once, in a batch or in a loop."""
 
 import asyncio
 import contextlib
 import sys
 import threading
 import uuid
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from typing import Literal
 
 from agent.conversations.threads import terminal_place, thread_for
@@ -14,8 +15,10 @@ from agent.core.request import ALL_COLLECTIONS, ChatMessage, Request
 from agent.graph.turn import take_turn
 from agent.runtime.services import Services
 from agent.text.plain import storable
+from bot.cli.batch import QuestionRow
 from bot.cli.terminal.rendering import printable, show
 
+MODEL_CALLS_AT_ONCE = 4
 WELCOME = 'Ask a question, then "where did you get that?". Ctrl-D leaves.'
 
 
@@ -46,6 +49,26 @@ async def ask(
         collections=ALL_COLLECTIONS,
     )
     return await take_turn(services, request, progress=_show_progress)
+
+
+async def answer_rows(services: Services, rows: Sequence[QuestionRow]) -> AsyncIterator[tuple[QuestionRow, Reply]]:
+    """Many questions at once, answered in the order given."""
+    # Quoting keeps the cores busy by itself; only waiting on a model is worth overlapping.
+    slots = asyncio.Semaphore(MODEL_CALLS_AT_ONCE if services.model else 1)
+    in_order: dict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
+
+    async def answer(row: QuestionRow) -> Reply:
+        async with in_order[row.thread or id(row)], slots:
+            return await ask(services, row.question, row.thread, history=row.said)
+
+    tasks = [asyncio.create_task(answer(row)) for row in rows]
+    try:
+        for row, task in zip(rows, tasks, strict=True):
+            yield row, await task
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
 
 async def chat(services: Services, thread: str | None = None) -> None:

@@ -14,7 +14,7 @@ from agent.knowledge.access import readers_of
 from agent.settings import Settings, load_settings
 from agent.storage import open_database
 from agent.support import actions, feedback
-from agent.support.saved_answers import store as learning
+from agent.support.saved_answers import store as answer_store
 from agent.support.tickets import export
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import events_of
@@ -105,7 +105,7 @@ def reopen_ticket(connection: sa.Connection, _: Settings, number: int, by: Actor
 
 
 def list_answers(connection: sa.Connection, _: Settings, as_json: bool) -> str:
-    found = learning.find_answers(connection)
+    found = answer_store.find_answers(connection)
     if as_json:
         return _json(
             [
@@ -126,17 +126,17 @@ def list_answers(connection: sa.Connection, _: Settings, as_json: bool) -> str:
 def widen_answer(connection: sa.Connection, settings: Settings, number: int, collection: str) -> str:
     if not (name := storable(collection).strip()):
         raise UsageError("--collection is empty. Name a collection, such as default.")
-    learning.widen(connection, settings, number, name)
+    answer_store.widen(connection, settings, number, name)
     return f"Everyone who reads the collection {name} can now get answer {number}."
 
 
 def remove_answer(connection: sa.Connection, _: Settings, number: int) -> str:
-    learning.remove(connection, number)
+    answer_store.remove(connection, number)
     return f"Removed answer {number}."
 
 
 def show_threshold(connection: sa.Connection, settings: Settings, as_json: bool) -> str:
-    now, changes = feedback.standing(connection, settings), feedback.history(connection)
+    now, changes = feedback.current(connection, settings), feedback.history(connection)
     raters = len(feedback.votes(now.value, feedback.ratings_since(connection, now.since)))
     if as_json:
         limits = {"floor": settings.threshold_floor, "ceiling": settings.threshold_ceiling}

@@ -2,14 +2,14 @@ import pytest
 
 from agent.providers.chat import ChatModel
 from agent.settings import load_settings
-from agent.support.saved_answers.drafting import word_draft
-from agent.support.saved_answers.drafts import Wording
+from agent.support.saved_answers.drafting import write_entry
+from agent.support.saved_answers.drafts import Entry
 from agent.verification.check import ClaimChecker
 from tests.standins.model import Error, ModelStandIn
 
 QUESTION = "Hi, it's Dana from Acme. Why was I debited twice?"
 REPLIES = ["Looking into it!", "The second debit is a card hold. The bank releases it within 5 days."]
-VERBATIM = Wording(QUESTION, "\n\n".join(REPLIES))
+VERBATIM = Entry(QUESTION, "\n\n".join(REPLIES))
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ async def drafted(monkeypatch):
 
         async def run(reply):
             server.script("LearnedAnswer", reply)
-            return await word_draft(QUESTION, REPLIES, model, ClaimChecker.from_settings(settings))
+            return await write_entry(QUESTION, REPLIES, model, ClaimChecker.from_settings(settings))
 
         yield run
         await model.close()
@@ -29,7 +29,7 @@ async def drafted(monkeypatch):
 
 async def test_the_models_wording_stands_when_staffs_words_support_it(drafted):
     entry = {"question": "Why was I debited twice?", "answer": REPLIES[1]}
-    assert await drafted(entry) == Wording(*entry.values())
+    assert await drafted(entry) == Entry(*entry.values())
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from pathlib import Path
 from agent.evaluation.replay import replay
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ratings
-from agent.support.insights.page import html_page
 from agent.support.insights.questions import Scope
+from agent.support.insights.rendering import html_page
 from agent.support.insights.report import make_report
 from agent.support.tickets.store import find_tickets
 from tests.standins.model import Raw, decides, writes

@@ -3,8 +3,8 @@ import pytest
 from agent.conversations.threads import terminal_place
 from agent.core.identity import Actor
 from agent.knowledge.access import own_collection
-from agent.support.saved_answers import store as learning
-from agent.support.saved_answers.drafts import Wording
+from agent.support.saved_answers import store as answer_store
+from agent.support.saved_answers.drafts import Entry
 from tests.saved_answers import save_answer
 
 QUESTION, ANSWER = "Do you offer a discount for charities?", "Yes, 40%. Email sales with your registration number."
@@ -33,17 +33,17 @@ async def test_it_serves_other_words_and_not_a_question_that_only_looks_alike(ag
 async def test_it_is_read_elsewhere_only_once_widened_and_nowhere_once_removed(agent):
     db, settings, elsewhere = agent.services.db, agent.services.settings, frozenset({"default"})
     assert "staff-answer-1" not in await cited(agent, QUESTION, elsewhere)
-    await db.write(learning.widen, settings, 1, "default")
+    await db.write(answer_store.widen, settings, 1, "default")
     assert await cited(agent, QUESTION, elsewhere) == {"staff-answer-1"}
     assert await cited(agent, QUESTION, OWN - elsewhere) == {"staff-answer-1"}
-    await db.write(learning.remove, 1)
+    await db.write(answer_store.remove, 1)
     assert "staff-answer-1" not in await cited(agent, QUESTION, None)
 
 
 async def test_an_edited_answer_serves_its_new_question_under_its_new_author(agent):
     await cited(agent, QUESTION)
-    wording = Wording("Where can I park my bike?", "In the basement.")
-    await agent.services.db.write(learning.revise, agent.services.settings, 1, wording, Actor("terminal", "Bo"))
+    entry = Entry("Where can I park my bike?", "In the basement.")
+    await agent.services.db.write(answer_store.revise, agent.services.settings, 1, entry, Actor("terminal", "Bo"))
     [citation] = (await agent.ask("Is there somewhere to leave a bicycle?")).citations
     assert citation.quote == "In the basement."
     assert citation.section.startswith("Staff answer by Bo, 2")

@@ -37,7 +37,7 @@ async def test_tickets_are_listed_as_text_json_and_inert_csv(each_database, agen
     assert await footnote("tickets", "--state", "resolved") == "No tickets.\n"
 
 
-async def test_a_ticket_is_answered_resolved_and_learned_from_the_terminal(agent):
+async def test_a_ticket_is_answered_resolved_and_saved_from_the_terminal(agent):
     with pytest.raises(FootnoteError, match="no answer to save"):
         await footnote("tickets", "resolve", "1", "--save")
     assert "nobody is notified" in await footnote("tickets", "answer", "1", "Yes, in a cage.", "--as", "Ana")

@@ -81,5 +81,5 @@ async def bot(start_bot, docs):
 
 
 @pytest.fixture(autouse=True)
-def brisk_rounds(monkeypatch):
+def fast_polling(monkeypatch):
     monkeypatch.setattr(loop, "DESK_SECONDS", 0.3)

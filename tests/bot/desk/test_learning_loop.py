@@ -64,7 +64,7 @@ async def test_an_old_answer_comes_back_for_review_once(chat, bot, scene):
     assert len(chat.posts(chat.staff_channel)) == 2
 
 
-async def test_the_draft_follows_staffs_edits_and_teaches_nothing_once_discarded(chat, bot, scene):
+async def test_the_draft_follows_staffs_edits_and_saves_nothing_once_discarded(chat, bot, scene):
     asked, card = await scene.ticket()
     aside, reply = [
         await chat.say(text, user=chat.staff, thread=asked.thread, mention=False)

@@ -23,7 +23,7 @@ async def test_the_sources_button_shows_only_what_the_channel_may_still_read(cha
     assert "30 days" not in (await scene.told(answer, "Sources", chat.asker)).text
 
 
-async def test_on_trial_the_asker_sees_only_what_staff_send(chat, start_bot, docs, scene):
+async def test_in_review_mode_the_asker_sees_only_what_staff_send(chat, start_bot, docs, scene):
     bot = await start_bot(docs, channels={chat.channel: {"trial": True}})
     threads = []
     for count in (1, 2, 3):

@@ -1,4 +1,8 @@
-"""A report in a few lines of Markdown, for the terminal and the weekly digest."""
+"""A report as Markdown, for the terminal and the weekly digest, and as HTML."""
+
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from agent.citations.numbering import linked
 from agent.messages import say
@@ -39,3 +43,13 @@ def summary(report: Report, language: str, *, listed: int, examples: int) -> str
     ]
     sections = ((title, figures), (words("gaps"), gaps), (words("most_cited"), cited), (words("worst_rated"), worst))
     return "\n\n".join(f"{heading}\n\n" + "\n".join(f"- {row}" for row in rows) for heading, rows in sections if rows)
+
+
+def html_page(report: Report) -> str:
+    """One page that loads nothing and runs nothing."""
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    templates.filters["duration"] = duration
+    tallest = max((slot.resolved + slot.unhelpful + slot.unanswered for slot in report.timeline), default=0)
+    return templates.get_template("page.html").render(report=report, tallest=tallest)
