@@ -1,7 +1,7 @@
 import argparse
 import asyncio
 
-from benchmarks.speed import serving, turns
+from benchmarks.speed import serving, transactions, turns
 
 PARTS = {
     "baseline": turns.against_baseline,
@@ -11,6 +11,7 @@ PARTS = {
     "waiting": serving.waiting_on_the_model,
     "workers": serving.workers,
     "memory": serving.memory,
+    "transactions": transactions.count,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description="Run it on an idle machine.")

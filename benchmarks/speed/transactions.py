@@ -1,0 +1,43 @@
+"""Transactions on Postgres. These are counts, so the machine need not be idle."""
+
+import asyncio
+import sys
+import time
+
+import psycopg
+
+from benchmarks.drill.stage import QUESTIONS, open_stage
+from benchmarks.speed.serving import SLACK_ALONE, converse
+
+COUNTED = (sys.executable, "-m", "benchmarks.speed.counted")
+SETTLE_SECONDS = 20
+"""Polling goes on for a while after an answer, and Postgres publishes its counts up to ten seconds late."""
+IDLE_SECONDS = 60
+
+
+async def count() -> None:
+    """An answer: our own, from Slack's event to the post. Idle: all that the server saw, DBOS's and pings included."""
+    async with open_stage(seed=1, on_postgres=True) as stage:
+        stage.variables |= SLACK_ALONE
+        stage.command = COUNTED
+        process = await (await stage.start("run")).ready()
+        chat, asked = stage.chats[0], (question.text for question in QUESTIONS)
+        await chat.connected()
+        await converse(chat, asked, threads=1, turns=1)
+        await stage.drained(process)
+        seen = len(process.log)
+        await converse(chat, asked, threads=1, turns=1)
+        await asyncio.sleep(SETTLE_SECONDS)
+        made = [line for line in process.log[seen:].splitlines() if line.startswith("transaction: ")]
+        print(*made, f"A written answer to a mention: {len(made)} transactions of our own", sep="\n")
+        print(f"Idle: {await _each_second(stage.postgres.url('template1')):.1f} transactions a second")
+
+
+async def _each_second(url: str) -> float:
+    """Read from another database, so that looking adds nothing."""
+    total = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = 'postgres'"
+    async with await psycopg.AsyncConnection.connect(url, autocommit=True) as connection:
+        [(before,)], began = await (await connection.execute(total)).fetchall(), time.monotonic()
+        await asyncio.sleep(IDLE_SECONDS)
+        [(after,)] = await (await connection.execute(total)).fetchall()
+    return float(after - before) / (time.monotonic() - began)
