@@ -193,8 +193,7 @@ class Retriever:
         return Ranking(ranked, signals(query, ranked[:EXAMINED], same_language=not foreign))
 
     async def _keep_following(self) -> None:
-        while True:
-            await asyncio.sleep(FOLLOW_SECONDS)
+        async for _ in self._db.activity.polls(FOLLOW_SECONDS):
             with suppress(FootnoteError, OSError, ValueError):  # the next search meets it too, and reports it
                 await self._indexes.follow()
 

@@ -6,19 +6,23 @@ lock is ever held across a model call.
 
 import asyncio
 import json
+import selectors
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+import psycopg
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.settings import Settings
+from agent.storage.activity import NOTIFY_SECONDS, Activity, notify
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -26,6 +30,10 @@ T = TypeVar("T")
 CHECKPOINT_CONNECTIONS = 2
 """The checkpointer's share of `database_connections`."""
 
+LISTEN_FROM_CONNECTIONS = 6
+"""With fewer, none can be spared to listen for activity."""
+
+PING_AFTER_SECONDS = 10.0
 SQLITE_WAIT_SECONDS = 60
 
 
@@ -41,8 +49,11 @@ class Database:
             self.home.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise UsageError(f"{self.home} cannot be made ({error.strerror}). Set FOOTNOTE_HOME.") from None
-        size = settings.database_connections - CHECKPOINT_CONNECTIONS
+        listens = not self.embedded and settings.database_connections >= LISTEN_FROM_CONNECTIONS
+        size = settings.database_connections - CHECKPOINT_CONNECTIONS - int(listens)
         self.engine = _postgres_engine(self.postgres_url, size) if self.postgres_url else self._sqlite_engine()
+        self.activity = Activity(self.engine, self.postgres_url if listens else None)
+        self._notify_from = 0.0
         self._threads = ThreadPoolExecutor(size, "database")
         # SQLite's own wait for the write lock polls with growing sleeps; a mutex hands over at once.
         self._writer: AbstractContextManager[Any] = nullcontext() if self.postgres_url else threading.Lock()
@@ -57,6 +68,10 @@ class Database:
     async def write(self, work: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         """Commit everything that `work` does, or nothing. Cancelling the caller does not stop work that began."""
         return await self._run(self._write, lambda connection: work(connection, *args, **kwargs))
+
+    async def write_quietly(self, work: Callable[[sa.Connection], T]) -> T:
+        """A `write` that gives nobody work, and so lets pollers rest."""
+        return await self._run(partial(self._write, quietly=True), work)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._threads.shutdown)
@@ -74,11 +89,15 @@ class Database:
         with self.engine.connect() as connection:
             return work(connection)
 
-    def _write(self, work: Callable[[sa.Connection], T]) -> T:
+    def _write(self, work: Callable[[sa.Connection], T], *, quietly: bool = False) -> T:
         with self._writer, self.engine.begin() as connection:
             if self.embedded:  # a deferred transaction that reads first cannot wait for the write lock
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            return work(connection)
+            result, now = work(connection), time.monotonic()
+            notified = not quietly and now >= self._notify_from and notify(connection)
+        if notified:
+            self._notify_from = now + NOTIFY_SECONDS
+        return result
 
     def _is_outage(self, error: sa.exc.DBAPIError) -> bool:
         if self.embedded:
@@ -117,16 +136,32 @@ def _postgres_engine(url: str, size: int) -> sa.Engine:
         address = sa.make_url(url).set(drivername="postgresql+psycopg")
     except (sa.exc.ArgumentError, ValueError):
         raise UsageError("DATABASE_URL cannot be read. Write it as postgresql://user:password@host:5432/db.") from None
-    return sa.create_engine(
+    engine = sa.create_engine(
         address,
         pool_size=size,
         max_overflow=0,
-        pool_pre_ping=True,
         pool_recycle=1800,
         connect_args={"connect_timeout": 5},
         json_serializer=_to_json,
         hide_parameters=True,
     )
+    sa.event.listen(engine, "checkout", _check_connection)
+    return engine
+
+
+def _check_connection(connection: psycopg.Connection[Any], record: sa.pool.ConnectionPoolEntry, _: object) -> None:
+    """`pool_pre_ping` would double the transactions. A server that hung up shows on the socket, with no round trip."""
+    now = time.monotonic()
+    used_at, record.info["used_at"] = record.info.get("used_at", now), now
+    try:
+        with selectors.DefaultSelector() as selector:
+            selector.register(connection.fileno(), selectors.EVENT_READ)
+            is_suspect = bool(selector.select(0)) or now - used_at > PING_AFTER_SECONDS
+        if is_suspect:
+            connection.execute("SELECT 1")
+            connection.commit()
+    except psycopg.Error as error:
+        raise sa.exc.InvalidatePoolError from error
 
 
 _to_json = partial(json.dumps, ensure_ascii=False)

@@ -13,6 +13,7 @@ from pathlib import Path
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
+from agent.storage.activity import notify
 from agent.storage.database import Database, DatabaseUnavailable, clock, insert
 from agent.storage.tables.conversations import locks, processes
 
@@ -94,7 +95,10 @@ class Heartbeat:
             # After an outage everybody looks dead, so the others get time to report back.
             self._judge_from = began + 3 * BEAT_SECONDS
         ended = await asyncio.to_thread(_ended_on_this_host, self._folder, self.id)
-        known = await self._db.write(_beat, self.id, self._role, tokens, ended, judge=began >= self._judge_from)
+        judge = began >= self._judge_from
+        known = await self._db.write_quietly(
+            lambda connection: _beat(connection, self.id, self._role, tokens, ended, judge=judge)
+        )
         self._unreleased -= tokens
         lapsed, self._beat_at = self._beat_at is not None and not known, began
         if lapsed:
@@ -184,10 +188,11 @@ def _bury(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
     if dead:
         connection.execute(processes.delete().where(processes.c.id.in_(dead)))
         connection.execute(locks.delete().where(locks.c.process.in_(dead)))
+        notify(connection)  # their jobs and posts are to be taken over
 
 
 def _take(connection: sa.Connection, name: str, process: str, token: str) -> bool:
-    # The caller has passed this process's turnstile, so a row in its own name is a leftover.
+    # The caller holds this process's keyed lock, so a row in its own name is a leftover.
     free = (locks.c.process == process) | ~alive(locks.c.process)
     taken = (
         insert(connection, locks)

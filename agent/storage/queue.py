@@ -6,6 +6,7 @@ DBOS only schedules. A job carries a row's number, has no steps, and may run mor
 import asyncio
 import contextvars
 import logging
+import sys
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
@@ -27,6 +28,10 @@ VERSION = "1"
 """Fixed, since DBOS strands the running jobs of another version."""
 
 POLL_SECONDS = 0.05
+UNPROMPTED_POLL_SECONDS = 5.0
+"""DBOS's own interval, as a backstop. `Jobs.keep_polling` sets the pace."""
+HOUSEKEEPING_SECONDS = 3.0
+"""Under the five seconds after which DBOS loses the lock on its housekeeping."""
 FEW_JOBS = 4
 KEEP_FINISHED_SECONDS = 3600
 FROZEN_TRANSACTION_SECONDS = 10
@@ -98,6 +103,10 @@ class Jobs:
             self._woke_at = time.monotonic()
             DBOS.wake_queue(QUEUE)
 
+    async def keep_polling(self) -> None:
+        async for _ in self._db.activity.polls(POLL_SECONDS):
+            DBOS.wake_queue(QUEUE)
+
     async def take_over(self) -> int:
         """Put the jobs of dead workers back at the head of their lanes, and count them."""
         # In this order: a worker is among the living before it takes a job.
@@ -144,6 +153,9 @@ class Jobs:
             "log_level": "WARNING",
         }
         DBOS(config=config)
+        # Twice a second DBOS looks for delayed and timed-out jobs. We have neither, and it has no setting for this.
+        if housekeeping := sys.modules.get("dbos._workflow_commands"):
+            vars(housekeeping)["_BACKGROUND_JOBS_INTERVAL_SEC"] = HOUSEKEEPING_SECONDS
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=RECOVERIES)
         async def answer(number: int) -> None:
@@ -151,7 +163,7 @@ class Jobs:
             await asyncio.wrap_future(outside_dbos.run(asyncio.run_coroutine_threadsafe, self._run(number), loop))
 
         _client(self._db.engine).register_queue(
-            QUEUE, partition_concurrency=1, worker_concurrency=at_once, polling_interval_sec=POLL_SECONDS
+            QUEUE, partition_concurrency=1, worker_concurrency=at_once, polling_interval_sec=UNPROMPTED_POLL_SECONDS
         )
         DBOS.launch()
 

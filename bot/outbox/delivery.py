@@ -39,6 +39,7 @@ class Delivery:
         self._platforms = platforms
         self._keyed_lock = KeyedLock()
         self._wake = asyncio.Event()
+        self._waiting = 0
 
     async def deliver(self, key: str, *, patience: float = 5) -> State:
         """Send the post now. A passing failure is tried again for `patience` seconds, and later by any worker."""
@@ -77,20 +78,22 @@ class Delivery:
         """Send for ever what nobody else is sending: posts put by clicks and commands, and those that failed."""
         busy: dict[str, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as tasks:
-            while True:
-                self._wake.clear()
+            # A retry falls due with no write to announce it.
+            async for _ in self._db.activity.polls(SWEEP_SECONDS, self._wake, pending=lambda: self._waiting):
                 busy = {place: task for place, task in busy.items() if not task.done()}
                 by_place: dict[str, list[str]] = {}
                 with suppress(DatabaseUnavailable):
-                    for place, key in await self._db.read(outbox.due, list(self._platforms), self._heartbeat.id, 1000):
+                    self._waiting, due = await self._db.read(self._look)
+                    for place, key in due:
                         if key not in self._keyed_lock:
                             by_place.setdefault(place, []).append(key)
                 for place, keys in by_place.items():
                     if place not in busy and len(busy) < PLACES_AT_ONCE:
                         busy[place] = tasks.create_task(self._send_in_order(keys))
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(SWEEP_SECONDS):
-                        await self._wake.wait()
+
+    def _look(self, connection: sa.Connection) -> tuple[int, list[tuple[str, str]]]:
+        waiting = outbox.waiting(connection)
+        return waiting, outbox.due(connection, list(self._platforms), self._heartbeat.id, 1000) if waiting else []
 
     async def _send_in_order(self, keys: list[str]) -> None:
         try:

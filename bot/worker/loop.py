@@ -1,9 +1,8 @@
-"""A worker's shift: taking jobs, and the chores that keep the queue, the outbox and the desk moving."""
+"""The worker loop: taking jobs, and the chores that keep the queue, the outbox and the desk moving."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 
 from agent.knowledge.schedule import keep_fresh
 from agent.runtime.services import Services
@@ -72,13 +71,15 @@ class WorkerLoop:
             ) as jobs,
             asyncio.TaskGroup() as chores,
         ):
-            chores.create_task(_repeat(lambda: self._take_over(jobs), TAKEOVER_SECONDS))
-            chores.create_task(_repeat(lambda: self._tidy(jobs), TIDY_SECONDS))
-            chores.create_task(_repeat(self._tend, DESK_SECONDS, self._desk_work))
-            chores.create_task(_repeat(self._delivery.keep_sending, 1))
-            chores.create_task(_repeat(lambda: throttling.release_due(self._db, settings), RELEASE_SECONDS))
-            chores.create_task(_repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
-            chores.create_task(_repeat(lambda: clear_out(eraser), RETENTION_SECONDS))
+            chores.create_task(self._db.activity.listen())
+            chores.create_task(jobs.keep_polling())
+            chores.create_task(self._repeat(lambda: self._take_over(jobs), TAKEOVER_SECONDS))
+            chores.create_task(self._repeat(lambda: self._tidy(jobs), TIDY_SECONDS))
+            chores.create_task(self._repeat(self._tend, DESK_SECONDS, self._desk_work))
+            chores.create_task(self._repeat(self._delivery.keep_sending, 1))
+            chores.create_task(self._repeat(lambda: throttling.release_due(self._db, settings), RELEASE_SECONDS))
+            chores.create_task(self._repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
+            chores.create_task(self._repeat(lambda: clear_out(eraser), RETENTION_SECONDS))
             chores.create_task(keep_fresh(self._db, settings, services.embedder))
             self._jobs = jobs
             self.started.set()
@@ -107,17 +108,13 @@ class WorkerLoop:
         await self._db.write(bookmarks.prune)
         await asyncio.to_thread(heap.give_back)
 
-
-async def _repeat(chore: Callable[[], Awaitable[None]], seconds: float, sooner: asyncio.Event | None = None) -> None:
-    sooner = sooner or asyncio.Event()
-    while True:
-        sooner.clear()
-        try:
-            await chore()
-        except DatabaseUnavailable:
-            pass  # the heartbeat reports it
-        except Exception:
-            log.exception("A background task failed, and will be tried again.")
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await sooner.wait()
+    async def _repeat(
+        self, chore: Callable[[], Awaitable[None]], seconds: float, sooner: asyncio.Event | None = None
+    ) -> None:
+        async for _ in self._db.activity.polls(seconds, sooner):
+            try:
+                await chore()
+            except DatabaseUnavailable:
+                pass  # the heartbeat reports it
+            except Exception:
+                log.exception("A background task failed, and will be tried again.")
