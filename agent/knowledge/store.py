@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from agent.core.evidence import Passage
-from agent.storage.tables.knowledge import feed, passage_changes, passages, sources, vectors
+from agent.storage.tables.knowledge import documents, feed, passage_changes, passages, sources, vectors
 
 T = TypeVar("T")
 
@@ -122,6 +122,10 @@ def passages_around(connection: sa.Connection, hits: Sequence[Passage], reach: i
 def last_sync(connection: sa.Connection, collection: str, source: str) -> float | None:
     at: float | None = connection.scalar(sa.select(sources.c.synced_at).filter_by(collection=collection, name=source))
     return at
+
+
+def document_ids(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(documents.c.id)))
 
 
 def passage_counts(connection: sa.Connection) -> dict[str, int]:

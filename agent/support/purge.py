@@ -23,6 +23,12 @@ async def purge_source(db: Database, collection: str, source: str) -> int:
     return await db.write(_erase, collection, source, thread_ids)
 
 
+def quoted_sources(connection: sa.Connection, name: str, collection: str | None) -> list[tuple[str, str]]:
+    """The collection and name of each source so named that receipts quote, even after its removal."""
+    found = connection.scalars(sa.select(receipts.c.collection).filter_by(source=name).distinct())
+    return [(within, name) for within in found if collection in (None, within)]
+
+
 def _threads_citing(connection: sa.Connection, collection: str, source: str) -> list[str]:
     citing = sa.select(receipts.c.thread_id).filter_by(collection=collection, source=source)
     return list(connection.scalars(citing.distinct()))

@@ -5,7 +5,6 @@ import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
-import sqlalchemy as sa
 from pydantic import ValidationError
 
 from agent.citations.evidence import PromptEvidence, fit
@@ -15,10 +14,10 @@ from agent.core.request import ALL_COLLECTIONS, Request
 from agent.evaluation.scoring import Outcome, Run, holds_fact, report
 from agent.graph.turn import take_turn
 from agent.knowledge.document import digest
+from agent.knowledge.store import document_ids
 from agent.knowledge.sync import embed_missing, ingest
 from agent.runtime.services import Services, open_services
 from agent.settings import Settings, load_settings
-from agent.storage.tables.knowledge import documents
 from agent.tools.searches import HITS
 from bot.cli.batch import QuestionRow, print_json, read_rows
 from bot.cli.searching import best_documents, search_row
@@ -57,7 +56,7 @@ async def score_folder(
     async with open_services(_apart(load_settings(), corpus) if corpus else load_settings()) as services:
         if corpus:
             await _stock(services, corpus)
-        _check_labels(rows, await services.db.read(_document_ids))
+        _check_labels(rows, await services.db.read(document_ids))
         run = Run.of(await _outcomes(services, rows, search_only=search_only))
     if as_json:
         print_json(run.model_dump() | ({"before": before.figures} if before else {}))
@@ -131,10 +130,6 @@ async def _stock(services: Services, corpus: Path) -> None:
     with progress("Embedding passages") as update:
         await embed_missing(services.db, services.embedder, update)
     await services.retriever.refresh()
-
-
-def _document_ids(connection: sa.Connection) -> set[str]:
-    return set(connection.scalars(sa.select(documents.c.id)))
 
 
 def _check_labels(rows: Sequence[LabelledRow], indexed: set[str]) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
 
-import sqlalchemy as sa
-
 from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge import connectors, sources
 from agent.knowledge.access import DEFAULT_COLLECTION
@@ -15,7 +13,6 @@ from agent.knowledge.vectors import count_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.storage import open_database
-from agent.storage.tables.conversations import receipts
 from bot.cli.batch import print_json
 
 SHOWN_FAILURES = 10
@@ -48,13 +45,13 @@ async def show(settings: Settings, *, as_json: bool) -> None:
 
 
 async def remove_named(settings: Settings, wanted: str, collection: str | None, *, purge: bool) -> None:
-    from agent.support.purge import purge_source
+    from agent.support.purge import purge_source, quoted_sources
 
     async with open_database(settings) as db:
         found = sources.matching(await db.read(sources.summaries), wanted, collection)
         keys = [(one.collection, one.name) for one in found]
         if purge and not keys:
-            keys = await db.read(_quoted_from, wanted, collection)
+            keys = await db.read(quoted_sources, wanted, collection)
         if not keys:
             raise FootnoteError(f'No source is named "{wanted}". `footnote sources` lists them.')
         if len(keys) > 1:
@@ -69,12 +66,6 @@ async def remove_named(settings: Settings, wanted: str, collection: str | None, 
                 print("It is listed in footnote.toml, and comes back unless you delete it there.", file=sys.stderr)
         if purge:
             print(f"Erased its quotes from {_count(await purge_source(db, *keys[0]), 'answer')}.")
-
-
-def _quoted_from(connection: sa.Connection, name: str, collection: str | None) -> list[tuple[str, str]]:
-    """A source that was removed lives on in receipts."""
-    found = connection.scalars(sa.select(receipts.c.collection).filter_by(source=name).distinct())
-    return [(within, name) for within in found if collection in (None, within)]
 
 
 def _channels(settings: Settings) -> dict[str, tuple[str, ...]]:

@@ -74,7 +74,7 @@ class Desk:
         except (NoSuchTicket, NoSuchAnswer):
             return Post(context.say("desk.stale"))
 
-    async def overheard(self, message: Message) -> bool:
+    async def intercept(self, message: Message) -> bool:
         """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""
         return await retraction.offer(self._context, message) or await relay.record(self._context, message)
 
@@ -98,7 +98,7 @@ class Desk:
             return None
         return replies.reply_post(reply, turn.handle if turn else None, notice)
 
-    async def tend(self, models: drafter.Models, now: float | None = None) -> None:
+    async def poll(self, models: drafter.Models, now: float | None = None) -> None:
         """A worker's round, every few seconds. Any number of workers may make it at once."""
         await self._send_updates()
         slow = asyncio.create_task(self._run_slow_tasks(models, time.time() if now is None else now))

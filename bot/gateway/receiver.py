@@ -112,7 +112,7 @@ class GatewayReceiver:
         return await retry_during_outage(lambda: self._db.read(bookmarks.recent, platform))
 
     async def _admit(self, key: str, message: Message) -> None:
-        if for_staff := await self._desk.overheard(message):
+        if for_staff := await self._desk.intercept(message):
             self._on_desk_work()
         if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
             self._queued[key] = True

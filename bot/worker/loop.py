@@ -75,7 +75,7 @@ class WorkerLoop:
             chores.create_task(jobs.keep_polling())
             chores.create_task(self._repeat(lambda: self._take_over(jobs), TAKEOVER_SECONDS))
             chores.create_task(self._repeat(lambda: self._tidy(jobs), TIDY_SECONDS))
-            chores.create_task(self._repeat(self._tend, DESK_SECONDS, self._desk_work))
+            chores.create_task(self._repeat(self._poll_desk, DESK_SECONDS, self._desk_work))
             chores.create_task(self._repeat(self._delivery.keep_sending, 1))
             chores.create_task(self._repeat(lambda: throttling.release_due(self._db, settings), RELEASE_SECONDS))
             chores.create_task(self._repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
@@ -92,8 +92,8 @@ class WorkerLoop:
         await self.backpressure.over()
         await self._worker.handle(number)
 
-    async def _tend(self) -> None:
-        await self._desk.tend(self._services)
+    async def _poll_desk(self) -> None:
+        await self._desk.poll(self._services)
         self._delivery.wake()
 
     async def _take_over(self, jobs: Jobs) -> None:

@@ -55,7 +55,7 @@ async def test_only_staff_claim_and_only_one_of_them_wins(chat, start_bot, docs,
 async def test_an_unclaimed_ticket_gets_one_reminder_and_the_asker_can_reopen(chat, bot, scene):
     asked, card = await scene.ticket()
     for minutes in (59, 61, 200):
-        await bot.desk.tend(bot.services, time.time() + minutes * 60)
+        await bot.desk.poll(bot.services, time.time() + minutes * 60)
     await bot.idle()
     [_, reminder] = chat.posts(chat.staff_channel)
     assert "after 61 min" in reminder.text

@@ -22,7 +22,7 @@ async def test_an_old_threads_receipt_says_that_its_document_changed(each_databa
     await scene.press(listed, "Correct 1")
     assert "45 days" in (await scene.post(asked.thread, "Correction")).text
     await bot.restart()
-    await bot.desk.tend(bot.services)
+    await bot.desk.poll(bot.services)
     await bot.idle()
     assert chat.posts(chat.staff_channel) == [listed]
     assert not listed.buttons

@@ -12,11 +12,11 @@ async def test_staff_get_one_digest_a_week_which_is_not_kept(chat, bot):
     def digests():
         return [post for post in chat.posts(chat.staff_channel) if "Gaps" in post.text]
 
-    await bot.desk.tend(bot.services, time.time() + WEEK)
+    await bot.desk.poll(bot.services, time.time() + WEEK)
     await chat.until(digests)
     await bot.idle()
     await bot.restart()
-    await bot.desk.tend(bot.services, time.time() + WEEK)
+    await bot.desk.poll(bot.services, time.time() + WEEK)
     await bot.idle()
     (digest,) = digests()
     assert QUESTION in digest.text

@@ -56,7 +56,7 @@ async def test_a_saved_answer_stays_in_its_channel_until_staff_share_it(chat, st
 async def test_an_old_answer_comes_back_for_review_once(chat, bot, scene):
     await scene.press(await scene.draft(bot), "Save")
     for _ in range(2):
-        await bot.desk.tend(bot.services, time.time() + 181 * DAY)
+        await bot.desk.poll(bot.services, time.time() + 181 * DAY)
     review = await scene.post(chat.staff_channel, "still right?")
     await scene.press(review, "Keep")
     await bot.idle()

@@ -29,7 +29,7 @@ async def test_the_asker_alone_closes_the_ticket_and_only_once(chat, bot, scene)
         assert "closed ticket 1" in (await scene.told(post, SOLVED, chat.asker)).text
     await bot.idle()
     assert ("Resolved by Asker" in card.text, shown.buttons) == (True, {})
-    await bot.desk.tend(bot.services, 0)
+    await bot.desk.poll(bot.services, 0)
     await bot.idle()
 
     assert [event.kind for event in await bot.rows("ticket_events")] == ["opened", "resolved"]
