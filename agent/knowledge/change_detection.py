@@ -15,7 +15,7 @@ from agent.knowledge.readers import jsonl
 from agent.knowledge.readers.base import MEGABYTE, Unreadable
 from agent.settings.ingest import IngestSettings, Source
 
-READING = 1
+READING = 2
 """Part of every fingerprint. Raise it when readers or the chunker change, and each file is read again."""
 
 MOST_BAD_ROWS = 20

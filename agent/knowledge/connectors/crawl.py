@@ -25,7 +25,7 @@ from agent.knowledge.connectors.http_client import (
     same_host,
 )
 from agent.knowledge.readers import FORMATS, jsonl, suffix
-from agent.knowledge.readers.base import Unreadable, decode
+from agent.knowledge.readers.base import Unreadable
 from agent.settings.ingest import IngestSettings, Source
 
 MOST_SITEMAPS = 50
@@ -92,9 +92,11 @@ def _file_name(response: Response) -> str | None:
 
 
 def _in_unicode(response: Response) -> bytes:
-    if response.media_type.startswith("text/") and response.charset and not response.charset.lower().startswith("utf"):
-        with suppress(Unreadable):
-            return decode(response.body, response.charset).encode(errors="replace")
+    charset = (response.charset or "utf-8").lower()
+    # Servers say ISO-8859-1 by default, whatever the page is in.
+    if response.media_type.startswith("text/") and not charset.startswith("utf") and charset != "iso-8859-1":
+        with suppress(LookupError, UnicodeError):
+            return response.body.decode(charset).encode()
     return response.body
 
 

@@ -1,13 +1,10 @@
 """What every reader shares."""
 
-import codecs
 import io
-import json
-import re
 import zipfile
 from dataclasses import dataclass
 
-import charset_normalizer
+import chardet
 
 from agent.core.errors import FootnoteError
 from agent.knowledge.document import Form
@@ -15,10 +12,7 @@ from agent.settings.ingest import IngestSettings
 
 MEGABYTE = 2**20
 
-# Unrestricted, the detector takes short French for Baltic or Central European text.
-_CODE_PAGES = ["cp1252", "cp949", "cp932", "cp1251"]
-_CONTROL = re.compile("[\x00-\x06\x0e-\x1a\x1c-\x1f]")
-_SAMPLE = 100_000
+_IN_USE = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -36,20 +30,11 @@ class Content:
     scanned_pages: tuple[int, ...] = ()
 
 
-def decode(data: bytes, declared: str | None = None) -> str:
-    """Unicode if the bytes allow it; otherwise the encoding that the file declares, or the likeliest code page."""
-    # Without a byte-order mark, a NUL among the first bytes means UTF-16 only if many more follow.
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or data.count(0) * 3 > len(data)
-    try:
-        text = data.decode(json.detect_encoding(data) if is_wide else "utf-8")
-    except UnicodeDecodeError:
-        is_telling = declared and not declared.lower().startswith(("utf", "iso-8859-1", "latin", "us-", "ascii"))
-        pages = [declared] if declared and is_telling else _CODE_PAGES
-        text = str(charset_normalizer.from_bytes(data, cp_isolation=pages, threshold=1).best() or "")
-    text = text.rstrip("\0\x1a")
-    if not text or len(_CONTROL.findall(text, 0, _SAMPLE)) > max(1, min(len(text), _SAMPLE) / 100):
+def decode(data: bytes) -> str:
+    encoding = chardet.detect(data, encoding_era=_IN_USE, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    if encoding is None:
         raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return data.decode(encoding, "replace").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_size(size: int, limits: IngestSettings) -> None:

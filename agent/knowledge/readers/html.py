@@ -7,7 +7,6 @@ from typing import Any
 from urllib.parse import quote
 
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
-from bs4.dammit import EncodingDetector
 from markdownify import MarkdownConverter
 
 from agent.knowledge.outline import heading_words
@@ -27,7 +26,7 @@ warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
-    page = parse(decode(data, EncodingDetector.find_declared_encoding(data, is_html=True)))
+    page = parse(decode(data))
     tab = one_line(page.title.get_text()) if page.title else ""
     text = to_markdown(main_content(page))
     first = re.search(r"^(#+) (.*)", text, re.MULTILINE)

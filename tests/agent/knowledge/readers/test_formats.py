@@ -328,7 +328,8 @@ def test_files_saved_on_windows_read_like_the_clean_file(name, encoding):
 
 
 def test_a_stray_nul_does_not_make_text_binary():
-    assert read("a.txt", "O\0pen at nine.")[1] == [("", "", "Open at nine.")]
+    rest = " The front desk takes calls until five, and answers mail on the next working day. It is shut on Sundays."
+    assert read("a.txt", f"O\0pen at nine.{rest}")[1] == [("", "", f"Open at nine.{rest}")]
 
 
 def test_a_korean_spreadsheet_export_is_read():
