@@ -86,7 +86,7 @@ def beneath(chat, message):
     return ConversationRef("discord", chat.workspace, message.channel, message.thread)
 
 
-async def test_b10_the_bot_and_its_own_role_are_mentions_but_other_roles_and_everyone_are_not(chat, bot):
+async def test_the_bot_and_its_own_role_are_mentions_but_other_roles_and_everyone_are_not(chat, bot):
     await chat.say("beep", user=chat.add_user("Robot", bot=True))
     for start in (f"<@{chat.bot}>", f"<@&{chat.bot_role}>,", f"<@&{chat.staff_role}>", "@everyone"):
         await chat.say(f"{start} ask <@{chat.other}> `<@1>`", mention=False)
@@ -115,7 +115,7 @@ async def test_a_reply_opens_a_named_thread_where_replies_edits_and_deletions_ar
     assert (edit, deletion) == ((asked.place, later.id, "When?"), (asked.place, later.id))
 
 
-async def test_b11_a_forum_post_has_its_title_and_is_answered_once_it_can_be(chat, bot, platform):
+async def test_a_forum_post_has_its_title_and_is_answered_once_it_can_be(chat, bot, platform):
     post = await chat.post_in_forum(chat.add_forum("help"), "Import fails", "What now?", unready=1)
     [asked] = await bot.heard(1)
     assert (asked.text, asked.place, asked.opens_thread) == ("Import fails\n\nWhat now?", beneath(chat, post), True)
@@ -123,7 +123,7 @@ async def test_b11_a_forum_post_has_its_title_and_is_answered_once_it_can_be(cha
     assert [reply.text for reply in chat.posts(post.thread)] == ["Retry."]
 
 
-async def test_b12_what_was_written_while_away_comes_first_and_in_order(chat):
+async def test_what_was_written_while_away_comes_first_and_in_order(chat):
     old, private = await chat.say("old"), await chat.direct("old")
     await chat.say("one", thread=old.thread, mention=False)
     await chat.say("two", channel=chat.add_channel("elsewhere"))
@@ -210,7 +210,7 @@ async def test_buttons_and_forms_work_in_a_process_that_never_sent_them(chat, pl
     ]
 
 
-async def test_b13_no_send_or_edit_pings_or_previews(chat, platform):
+async def test_no_send_or_edit_pings_or_previews(chat, platform):
     place = beneath(chat, await chat.say("hi"))
     loud = Post(f"@everyone <@{chat.other}> `<@&{chat.staff_role}>` https://x.example", upload=Upload("r.md", "é"))
     sent = await platform.send(place, loud, "k")
@@ -223,7 +223,7 @@ async def test_b13_no_send_or_edit_pings_or_previews(chat, platform):
         await platform.edit(place, sent, loud)
 
 
-async def test_b14_a_long_code_block_is_split_with_its_fences_and_language(chat, platform):
+async def test_a_long_code_block_is_split_with_its_fences_and_language(chat, platform):
     code = [f"print({n}, '😀')" for n in range(400)]
     post = Post("```python\n" + "\n".join(code) + "\n```", "[1] Guide\n" * 300, (Button("sources", "Sources"),))
     place = await platform.locate(chat.channel)

@@ -20,7 +20,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(sockets, "WATCH_SECONDS", 0.01)
 
 
-async def test_b8_a_dropped_socket_shows_in_health_and_is_rebuilt_after_an_outage(slack, listener, receiver):
+async def test_a_dropped_socket_shows_in_health_and_is_rebuilt_after_an_outage(slack, listener, receiver):
     slack.fail(503, operation="connect")
     slack.drop_connection(operation="connect", times=2, stored=False)
     slack.fail(429, operation="connect", retry_after=0.01)
@@ -34,7 +34,7 @@ async def test_b8_a_dropped_socket_shows_in_health_and_is_rebuilt_after_an_outag
     assert listener.connected and receiver.messages[0].id == missed.id
 
 
-async def test_b8_a_dead_socket_is_noticed_and_what_it_swallowed_comes_again(slack, platform, receiver, monkeypatch):
+async def test_a_dead_socket_is_noticed_and_what_it_swallowed_comes_again(slack, platform, receiver, monkeypatch):
     monkeypatch.setattr(sockets, "PING_SECONDS", 0.3)
     async with listen(load_settings(), platform, receiver):
         await slack.connected()

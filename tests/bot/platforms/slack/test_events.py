@@ -15,7 +15,7 @@ async def heard(slack, text, **options):
 
 
 @pytest.mark.parametrize("copies", [["message", "app_mention"], ["app_mention", "message"]])
-async def test_b1_b2_both_copies_of_a_mention_are_the_same_addressed_message(slack, receiver, copies):
+async def test_both_copies_of_a_mention_are_the_same_addressed_message(slack, receiver, copies):
     written = await heard(slack, "Is 1 < 2 & 3 > 2? 🙂 שלום\x00", copies=copies)
     first, second = receiver.messages
     assert first == second
@@ -24,12 +24,12 @@ async def test_b1_b2_both_copies_of_a_mention_are_the_same_addressed_message(sla
     assert first.addressed and first.opens_thread and not first.direct
 
 
-async def test_b3_a_retry_that_is_the_only_copy_is_taken(slack, receiver):
+async def test_a_retry_that_is_the_only_copy_is_taken(slack, receiver):
     written = await heard(slack, "Asked during a deploy", copies=["app_mention"], retry=2)
     assert [message.id for message in receiver.messages] == [written.id]
 
 
-async def test_b4_nothing_is_acknowledged_or_called_until_the_event_is_stored(slack, receiver):
+async def test_nothing_is_acknowledged_or_called_until_the_event_is_stored(slack, receiver):
     receiver.gate.clear()
     slack.calls.clear()
     written = await slack.say("Store me first")
@@ -41,7 +41,7 @@ async def test_b4_nothing_is_acknowledged_or_called_until_the_event_is_stored(sl
     await slack.acknowledged(written)
 
 
-async def test_b4_an_event_that_could_not_be_stored_comes_again_and_its_text_is_not_logged(slack, receiver, caplog):
+async def test_an_event_that_could_not_be_stored_comes_again_and_its_text_is_not_logged(slack, receiver, caplog):
     caplog.set_level("DEBUG")
     slack.retry_seconds = 0.1
     receiver.failures = 1
@@ -51,7 +51,7 @@ async def test_b4_an_event_that_could_not_be_stored_comes_again_and_its_text_is_
     assert "not acknowledged" in caplog.text and "salary" not in caplog.text
 
 
-async def test_b5_a_link_preview_is_neither_a_message_nor_an_edit(slack, platform, receiver):
+async def test_a_link_preview_is_neither_a_message_nor_an_edit(slack, platform, receiver):
     question = await heard(slack, "See https://example.com", copies=["message"])
     await platform.send(receiver.messages[0].place, Post("See https://example.org"), "answer")
     for post in (question, *slack.posts(question.thread)):
@@ -60,7 +60,7 @@ async def test_b5_a_link_preview_is_neither_a_message_nor_an_edit(slack, platfor
     assert len(receiver.messages) == 1 and not receiver.edits
 
 
-async def test_b6_broadcasts_and_file_shares_are_human_posts(slack, receiver):
+async def test_broadcasts_and_file_shares_are_human_posts(slack, receiver):
     root = await heard(slack, "Hello", mention=False)
     await heard(slack, "Also sent to the channel", thread=root.thread, mention=False, subtype="thread_broadcast")
     await heard(slack, "", thread=root.thread, mention=False, files={"app.log": b"boom"})

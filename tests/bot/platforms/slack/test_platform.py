@@ -73,7 +73,7 @@ async def test_a_refusal_names_its_remedy(slack, platform, place):
     assert not slack.posted
 
 
-async def test_b7_refused_blocks_go_as_smaller_plain_pieces_and_each_only_once(slack, platform, place):
+async def test_refused_blocks_go_as_smaller_plain_pieces_and_each_only_once(slack, platform, place):
     [part], since = platform.split(LONG), time.time()
     slack.refused_blocks = {"markdown"}
     slack.hold().release()
@@ -89,7 +89,7 @@ async def test_b7_refused_blocks_go_as_smaller_plain_pieces_and_each_only_once(s
     assert [list(post.buttons) for post in slack.posted] == [[], [], ["Sources"]]
 
 
-async def test_b7_the_words_arrive_even_when_every_block_is_refused(slack, platform, place):
+async def test_the_words_arrive_even_when_every_block_is_refused(slack, platform, place):
     slack.refused_blocks = {"markdown", "section", "actions"}
     await platform.send(place, replace(LONG, text="Short"), "key")
     assert [post.text for post in slack.posted] == ["Short\n[1] Guide"]
@@ -136,7 +136,7 @@ async def test_a_file_that_cannot_be_uploaded_is_posted_as_text(slack, platform,
 
 
 @pytest.mark.parametrize("name", ["app.log", "page.html"])
-async def test_b9_a_sign_in_page_is_never_taken_for_the_file(slack, platform, name):
+async def test_a_sign_in_page_is_never_taken_for_the_file(slack, platform, name):
     file = as_file(slack, name, b"<p>boom</p>")
     assert await platform.download(file, 1000) == b"<p>boom</p>"
     slack.deny("download")

@@ -65,13 +65,13 @@ def test_a_long_post_keeps_every_limit_and_every_word(unit, length):
     assert [bool(part.buttons) for part in parts] == [False] * (len(parts) - 1) + [True]
 
 
-def test_b7_code_is_intact_in_both_dialects():
+def test_code_is_intact_in_both_dialects():
     part = Post(f"Run **this**:\n\n```python\n{CODE}\n```")
     assert f"```python\n{CODE}\n```" in rich(part)["blocks"][0]["text"]
     assert f"```\n{CODE}\n```" in rules.shown_text(plain(part)[0])
 
 
-def test_b7_links_tables_and_headings_become_mrkdwn():
+def test_links_tables_and_headings_become_mrkdwn():
     markdown = (
         "# Plans\n\n**Pro** has [*limits*](https://a.example/x_(y)?a=1&b=2).\n\n| Plan | Seats |\n|-|-|\n| Pro | 50 |"
     )
