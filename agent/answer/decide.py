@@ -31,6 +31,9 @@ from agent.tools.sources import cite_sources
 SCALES = (1, 1 / 2, 1 / 5)
 """Of the evidence, for a model whose context it overflows."""
 
+SMALL_EVIDENCE = 3000
+"""A model that is given no more characters than this is taken to be a small one."""
+
 MAX_TOKENS = 1500
 MOST_QUERIES = 3
 
@@ -62,6 +65,7 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
 
 
 async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvidence]:
+    is_small = context.services.settings.evidence_chars <= SMALL_EVIDENCE
     for scale in SCALES:
         evidence = await asyncio.to_thread(PromptEvidence.of, await gather(state, context, scale))
         actions = on_offer(state, context)
@@ -70,10 +74,10 @@ async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvide
         try:
             decision = await context.model.ask(
                 "answer",
-                schema(evidence, actions),
+                schema(evidence, actions, small=is_small),
                 prompt(state, context, evidence, actions),
                 context.meter,
-                max_tokens=MAX_TOKENS,
+                max_tokens=MAX_TOKENS // 3 if is_small else MAX_TOKENS,
                 seconds=context.seconds_left,
             )
         except ModelFailure as failure:

@@ -20,6 +20,7 @@ from agent.tools.registry import TOOLS
 MESSAGES = 10
 MESSAGE_CHARS = 1200
 QUESTION_CHARS = 5000
+SMALL_LIST = 3
 
 
 class Action(StrEnum):
@@ -107,11 +108,20 @@ def on_offer(state: Turn, context: TurnContext) -> dict[str, str]:
     return dict([first, *tools, *rest])
 
 
-def schema(evidence: PromptEvidence, actions: Mapping[str, str]) -> type[Decision]:
-    """It admits only the handles and actions that exist. The defaults are for servers that do not enforce it."""
+def schema(evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool) -> type[Decision]:
+    """It admits only the handles and actions that exist. The defaults are for servers that do not enforce it.
+
+    A small model goes on adding to a list until it is stopped, so its lists are bounded.
+    """
     names: dict[str, Any] = {"enum": list(actions)}
-    action = (str, Field(json_schema_extra=names))
-    return create_model("Decision", __base__=Decision, action=action, claims=(drafts_type(evidence), []))
+    bounds: dict[str, Any] = {"maxItems": SMALL_LIST} if small else {}
+    return create_model(
+        "Decision",
+        __base__=Decision,
+        action=(str, Field(json_schema_extra=names)),
+        claims=(drafts_type(evidence, **bounds), Field([], json_schema_extra=bounds)),
+        inputs=(list[str], Field([], json_schema_extra=bounds)),
+    )
 
 
 def prompt(

@@ -105,9 +105,11 @@ class ClaimFilter:
                 yield label.plain
 
 
-def drafts_type(evidence: PromptEvidence) -> Any:
+def drafts_type(evidence: PromptEvidence, **bounds: int) -> Any:
     """`list[Draft]`, with a schema that admits only this evidence's handles."""
-    return GenericAlias(list, create_model("Claim", __base__=Draft, sources=(list[str], evidence.handles_field())))
+    return GenericAlias(
+        list, create_model("Claim", __base__=Draft, sources=(list[str], evidence.handles_field(**bounds)))
+    )
 
 
 def without_marks(text: str) -> str:

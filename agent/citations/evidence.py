@@ -65,10 +65,10 @@ class PromptEvidence:
             last = passage
         return "\n".join(shown).strip()
 
-    def handles_field(self) -> Any:
+    def handles_field(self, **bounds: int) -> Any:
         """A list that admits only these handles. A server may not enforce that, so `named` drops others."""
         items: dict[str, Any] = {"type": "string", "enum": list(self.lines) or ["none"]}
-        return Field(json_schema_extra={"items": items})
+        return Field(json_schema_extra={"items": items, **bounds})
 
     def named(self, handles: Collection[str]) -> list[Line]:
         return [line for handle, line in self.lines.items() if handle in handles]

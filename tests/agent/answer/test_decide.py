@@ -323,3 +323,11 @@ async def test_a_spent_token_budget_calls_no_model(start_agent, model):
     reply = await (await start_agent()).ask(REOPEN, quote_only=True)
     assert model.calls == []
     assert say("answer.model_no_budget") in reply.note
+
+
+@pytest.mark.parametrize(("chars", "most"), [(2000, 3), (18000, None)])
+async def test_only_a_small_model_has_its_lists_bounded(start_agent, model, chars, most):
+    model.script("Decision", writes(THIRTY))
+    assert (await (await start_agent(evidence_chars=chars)).ask(REOPEN)).mode == "written"
+    claims = model.calls[0].schema["properties"]["claims"]
+    assert claims.get("maxItems") == claims["items"]["properties"]["sources"].get("maxItems") == most
