@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from agent.knowledge.document import Document
-from agent.knowledge.readers.base import MEGABYTE, Unreadable, check_size
+from agent.knowledge.readers.base import MEGABYTE, Unreadable, check_size, decode
 from agent.settings.ingest import IngestSettings
 from agent.text.plain import storable
 
@@ -18,21 +18,21 @@ _SHAPE = 'Write one {"id", "title", "text"} object on each line.'
 
 def read_rows(stream: BinaryIO, limits: IngestSettings) -> Iterator[tuple[int, Document | Unreadable]]:
     """Each row with its line number. Raises when the file as a whole is no JSON Lines."""
-    encoding = json.detect_encoding(stream.read(4))  # JSON is Unicode, by RFC 8259
+    encoding = json.detect_encoding(stream.read(4))
     stream.seek(0)
     longest = int(limits.max_file_mb * MEGABYTE) + 1
     with io.TextIOWrapper(stream, encoding, "surrogateescape" if "8" in encoding else "replace") as lines:
         for number, line in enumerate(iter(lambda: lines.readline(longest), ""), 1):
             check_size(len(line), limits)
+            if not line.isascii() and storable(line) != line:
+                line = decode(line.encode(errors="surrogateescape"))
             if line := line.strip().lstrip("\ufeff"):
                 yield number, _parse(line)
 
 
 def _parse(line: str) -> Document | Unreadable:
     try:
-        row = json.loads(line.encode(), strict=False)
-    except UnicodeEncodeError:
-        return Unreadable("it is not UTF-8 text. Save the file as UTF-8.")
+        row = json.loads(line, strict=False)
     except (ValueError, RecursionError):
         return Unreadable(f"it is not JSON. {_SHAPE}")
     if not isinstance(row, dict):

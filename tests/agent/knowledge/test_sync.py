@@ -184,18 +184,11 @@ async def test_bad_json_lines_are_named_by_line_and_remove_nothing(db):
     assert await texts(db) == ["Two.", "Uno."]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 async def test_json_lines_saved_on_windows_are_read(db, encoding):
     write(**{"rows.JSONL": '{"id": "a", "text": "Café – “open”"}\r\n\r\n'.encode(encoding)})
     await take(db)
     assert await texts(db) == ["Café – “open”"]
-
-
-async def test_a_json_line_that_is_not_unicode_is_named_and_the_rest_are_read(db):
-    write(**{"rows.jsonl": '{"id": "a", "text": "Open."}\n{"id": "b", "text": "Café"}\n'.encode("cp1252")})
-    [problem] = (await take(db)).problems
-    assert problem.startswith("rows.jsonl, line 2: it is not UTF-8")
-    assert await texts(db) == ["Open."]
 
 
 async def test_hidden_files_links_out_of_the_folder_and_excluded_paths_are_skipped(db, tmp_path):
