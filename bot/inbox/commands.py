@@ -13,17 +13,17 @@ from bot.inbox.store import Envelope, Incoming
 
 
 @dataclass(frozen=True, slots=True)
-class WorkflowArguments:
+class ParsedCommand:
     text: str
     workflow: Workflow | None = None
     options: Options = ()
 
 
-def read_order(text: str) -> WorkflowArguments:
+def read_order(text: str) -> ParsedCommand:
     """A message as it stands, or the workflow that it starts, as in `research: --effort deep payroll law`."""
     if prefix := workflow_prefix(text):
         return _with_options("research" if prefix[0] == "research" else "persona", prefix[1])
-    return WorkflowArguments(text)
+    return ParsedCommand(text)
 
 
 def read_command(command: Command, language: str) -> Incoming | Post:
@@ -52,6 +52,6 @@ def read_command(command: Command, language: str) -> Incoming | Post:
     return Incoming(key, None, order.text, envelope, command.sent_at, long=order.workflow is not None)
 
 
-def _with_options(workflow: Workflow, text: str) -> WorkflowArguments:
+def _with_options(workflow: Workflow, text: str) -> ParsedCommand:
     topic, options = split_options(workflow, text)
-    return WorkflowArguments(topic, workflow, options)
+    return ParsedCommand(topic, workflow, options)

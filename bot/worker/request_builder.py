@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from agent.core.request import ChatMessage, Request
 from agent.knowledge.access import readable
+from agent.limits.budgets import Standing
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import storable
@@ -17,10 +18,10 @@ from bot.chat.platform import Platform, Refused, TryAgain
 from bot.inbox import backlog
 from bot.inbox import store as inbox
 from bot.inbox.cleaning import cleaned
-from bot.inbox.commands import WorkflowArguments, read_order
+from bot.inbox.commands import ParsedCommand, read_order
 from bot.inbox.store import Envelope, Incoming, Lanes, State
 from bot.worker.attachments import read_files
-from bot.worker.budgeting import within_budget
+from bot.worker.budgeting import budget_standing, within_budget
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ LOOKUP_SECONDS = 10
 def bare_request(settings: Settings, incoming: Incoming) -> Request:
     """What needs no look-up, and so cannot fail. It may read nothing."""
     envelope = incoming.envelope
-    as_stored_turn = WorkflowArguments(incoming.text, envelope.workflow, envelope.options)
+    as_stored_turn = ParsedCommand(incoming.text, envelope.workflow, envelope.options)
     order = as_stored_turn if envelope.workflow or envelope.unprompted else read_order(incoming.text)
     return Request(
         id=incoming.turn_id,
@@ -49,12 +50,23 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
     )
 
 
-async def brief(settings: Settings, db: Database, platform: Platform, incoming: Incoming, language: str) -> Request:
+async def build_request(
+    settings: Settings, db: Database, platform: Platform, incoming: Incoming, language: str
+) -> Request:
     request, envelope = bare_request(settings, incoming), incoming.envelope
-    request, internal, history, attachments = await asyncio.gather(
-        within_budget(settings, db, platform, incoming, request, language),
+
+    async def budget_and_history() -> tuple[Request, tuple[ChatMessage, ...]]:
+        if envelope.joins:
+            await db.write(_keep, incoming, await _said_before(platform, envelope))
+        standing, talk = await db.read(_standing_and_talk, settings, incoming)
+        return await asyncio.gather(
+            within_budget(settings, db, platform, incoming, request, standing, language),
+            _history(platform, incoming, talk),
+        )
+
+    (request, history), internal, attachments = await asyncio.gather(
+        budget_and_history(),
         _is_internal(platform, envelope),
-        _history(db, platform, incoming),
         read_files(platform, envelope.files, megabytes=settings.attachment_megabytes, language=language),
     )
     collections = readable(settings, request.place, internal=internal, asker=request.user if request.private else None)
@@ -72,10 +84,13 @@ async def _is_internal(platform: Platform, envelope: Envelope) -> bool:
         return False
 
 
-async def _history(db: Database, platform: Platform, incoming: Incoming) -> tuple[ChatMessage, ...]:
-    if incoming.envelope.joins:
-        await db.write(_keep, incoming, await _said_before(platform, incoming.envelope))
-    talk = await db.read(backlog.talk_before, incoming)
+def _standing_and_talk(
+    connection: sa.Connection, settings: Settings, incoming: Incoming
+) -> tuple[Standing, list[Incoming]]:
+    return budget_standing(connection, settings, incoming), backlog.talk_before(connection, incoming)
+
+
+async def _history(platform: Platform, incoming: Incoming, talk: Sequence[Incoming]) -> tuple[ChatMessage, ...]:
     others = {said.envelope.author.id: said.envelope.author for said in talk}
     others.pop(incoming.envelope.author.id, None)
     names = {person.id: person.name or person.id for person in others.values()}

@@ -3,7 +3,7 @@ import pytest
 from agent.core.request import ConversationRef
 from bot.chat.events import Command, Person
 from bot.chat.posts import Post
-from bot.inbox.commands import WorkflowArguments, read_command, read_order
+from bot.inbox.commands import ParsedCommand, read_command, read_order
 
 
 def read(name, text):
@@ -27,7 +27,7 @@ def test_a_persona_takes_its_own_options():
 
 
 def test_a_question_about_an_option_keeps_it():
-    assert read_order("What does --effort deep do?") == WorkflowArguments("What does --effort deep do?")
+    assert read_order("What does --effort deep do?") == ParsedCommand("What does --effort deep do?")
 
 
 @pytest.mark.parametrize(
