@@ -26,21 +26,22 @@ async def take_turn(services: Services, request: Request, *, progress: Progress 
     """Answer a message and store the turn. Repeating it gives the stored reply, or resumes where it broke off."""
     too_long = len(request.text) > MAX_QUESTION_CHARS
     request = _cleaned(request)
+    read = partial(_reply_and_threshold, request=request, settings=services.settings)
     if request.thread_id is None:
-        _, needed = await services.db.read(_standing, request, services.settings)
+        _, needed = await services.db.read(read)
         context = _context(services, request, needed, progress)
         state = _refusal(context, too_long) or await run_alone(context)
         return _final_reply(state, context)
 
-    async with services.heartbeat.lock(f"thread:{request.thread_id}"):
-        stored, needed = await services.db.read(_standing, request, services.settings)
+    async with services.heartbeat.lock_and_read(f"thread:{request.thread_id}", read) as lock:
+        stored, needed = lock.found
         if stored:
             return stored
         context = _context(services, request, needed, progress)
         state = _refusal(context, too_long) or await run_in_thread(context, request.thread_id)
-        reply = _final_reply(state, context)
-        return await services.db.write(
-            store_turn, request, reply, route=state["route"], gap=state["gap"], trace=context.meter.events
+        reply, trace = _final_reply(state, context), context.meter.events
+        return await lock.write_and_release(
+            partial(store_turn, request=request, reply=reply, route=state["route"], gap=state["gap"], trace=trace)
         )
 
 
@@ -65,7 +66,7 @@ def _cleaned(request: Request) -> Request:
     return replace(request, text=clean(request.text), history=history)
 
 
-def _standing(connection: sa.Connection, request: Request, settings: Settings) -> tuple[Reply | None, float]:
+def _reply_and_threshold(connection: sa.Connection, request: Request, settings: Settings) -> tuple[Reply | None, float]:
     return stored_reply(connection, request.id) if request.thread_id else None, threshold(connection, settings)
 
 

@@ -1,10 +1,12 @@
-"""The library that a turn searches: gather candidates from both indexes, fuse, read the best few, and grade."""
+"""The search: gather candidates from both indexes, fuse, read the best few, and grade."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
 from agent.core.evidence import Passage, SearchResult
@@ -105,9 +107,9 @@ class Retriever:
         query_vectors = await self._models.query_vectors(query)
         gathered = await self._gather(query, query_vectors, keywords, among, GATHERED + len(exclude))
         ids = [id_ for id_ in gathered if id_ not in exclude]
-        vectors = await self._db.read(store.get_vectors, ids, self._embedder_name) if query_vectors else {}
+        stored, vectors = await self._db.read(_stored, ids, self._embedder_name if query_vectors else None)
         own, thread, fits = await asyncio.to_thread(_match, query, query_vectors, keywords, ids, vectors)
-        passages = await self._db.read(store.get_passages, list(fits))
+        passages = [stored[id_] for id_ in fits if id_ in stored]
         # The indexes only nominate. The database's word on a passage's collection is the one that counts.
         allowed = meant.without_twins([passage for passage in passages if passage.collection in stocked])
         return await self._judge(query, _candidates(allowed, own, thread, fits, meant))
@@ -206,6 +208,13 @@ async def open_retriever(settings: Settings, db: Database, embedder: Embedder) -
         yield retriever
     finally:
         await retriever.close()
+
+
+def _stored(
+    connection: sa.Connection, ids: Sequence[str], embedder: str | None
+) -> tuple[dict[str, Passage], dict[str, Vectors]]:
+    vectors = store.get_vectors(connection, ids, embedder) if embedder else {}
+    return {passage.id: passage for passage in store.get_passages(connection, ids)}, vectors
 
 
 def _match(

@@ -7,8 +7,10 @@ import time
 import uuid
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
@@ -18,6 +20,9 @@ from agent.storage.database import Database, DatabaseUnavailable, clock, insert
 from agent.storage.tables.conversations import locks, processes
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 BEAT_SECONDS = 1.5
 SILENCE_SECONDS = 10.0
@@ -46,6 +51,27 @@ class KeyedLock:
                 del self._users[name], self._locks[name]
 
 
+@dataclass
+class Held(Generic[T]):
+    """A lock, with what was read as it was taken."""
+
+    db: Database
+    name: str
+    token: str
+    found: T
+    released: bool = False
+
+    async def write_and_release(self, write: Callable[[sa.Connection], R]) -> R:
+        def release(connection: sa.Connection) -> R:
+            result = write(connection)
+            connection.execute(locks.delete().where(locks.c.name == self.name, locks.c.token == self.token))
+            return result
+
+        result = await self.db.write(release)
+        self.released = True
+        return result
+
+
 class Heartbeat:
     """A process is alive while it has a row in `processes`. Every heartbeat removes the rows of the dead."""
 
@@ -67,26 +93,33 @@ class Heartbeat:
         """Its last heartbeat is so recent that nobody can have taken it for dead."""
         return self._beat_at is not None and time.time() - self._beat_at < SILENCE_SECONDS - BEAT_SECONDS
 
-    @asynccontextmanager
-    async def lock(self, name: str) -> AsyncIterator[None]:
+    def lock(self, name: str) -> AbstractAsyncContextManager[Held[None]]:
         """Wait until no living process holds `name`."""
+        return self.lock_and_read(name, lambda _: None)
+
+    @asynccontextmanager
+    async def lock_and_read(self, name: str, read: Callable[[sa.Connection], T]) -> AsyncIterator[Held[T]]:
+        """`read` shares the transaction that takes the lock, and sees all that the last holder wrote."""
         token = uuid.uuid4().hex
+
+        def take(connection: sa.Connection) -> Held[T] | None:
+            return Held(self._db, name, token, read(connection)) if _take(connection, name, self.id, token) else None
+
         async with self._keyed_lock(name):
-            released = held = False
+            held = None
             try:
                 pause = 0.02
-                while not (held := await self._db.write(_take, name, self.id, token)):
+                while not (held := await self._db.write(take)):
                     await asyncio.sleep(pause)
                     pause = min(pause * 1.5, 0.5)
-                yield
+                yield held
             finally:
                 try:
-                    if held:
+                    if held and not held.released:
                         with suppress(DatabaseUnavailable):
-                            await self._db.write(_release, name, token)
-                            released = True
+                            await held.write_and_release(lambda _: None)
                 finally:
-                    if not released:  # a cancelled `_take` may yet commit
+                    if not (held and held.released):  # a cancelled `take` may yet commit
                         self._unreleased.add(token)
 
     async def beat(self) -> None:
@@ -200,7 +233,3 @@ def _take(connection: sa.Connection, name: str, process: str, token: str) -> boo
         .on_conflict_do_update(index_elements=[locks.c.name], set_={"process": process, "token": token}, where=free)
     )
     return connection.execute(taken.returning(locks.c.name)).first() is not None
-
-
-def _release(connection: sa.Connection, name: str, token: str) -> None:
-    connection.execute(locks.delete().where(locks.c.name == name, locks.c.token == token))

@@ -28,7 +28,8 @@ def _marking(method: Method) -> Method:
 def _printing(method: Method) -> Method:
     async def printed(db: Database, work: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         if _for_message.get():
-            print(f"transaction: {method.__name__} {work.__module__}.{work.__name__}", flush=True)
+            function = getattr(work, "func", work)
+            print(f"transaction: {method.__name__} {function.__module__}.{function.__qualname__}", flush=True)
         return await method(db, work, *args, **kwargs)
 
     return printed

@@ -26,9 +26,14 @@ LOOKUP_SECONDS = 5
 
 
 async def within_budget(
-    settings: Settings, db: Database, platform: Platform, incoming: Incoming, request: Request, language: str
+    settings: Settings,
+    db: Database,
+    platform: Platform,
+    incoming: Incoming,
+    request: Request,
+    standing: Standing,
+    language: str,
 ) -> Request:
-    standing = await db.read(_standing, settings, incoming)
     for budget in standing.spent:
         await _tell_staff(settings, db, platform, request.place, budget)
     runs, refusal = settings.user_workflows_per_day, None
@@ -45,7 +50,7 @@ async def within_budget(
     )
 
 
-def _standing(connection: sa.Connection, settings: Settings, incoming: Incoming) -> Standing:
+def budget_standing(connection: sa.Connection, settings: Settings, incoming: Incoming) -> Standing:
     """Runs that were asked for earlier count before they end, or many at once would all pass."""
     person = incoming.envelope.author.key
     ahead = (inbox.c.state == State.WAITING, inbox.c.asker == person, inbox.c.long, inbox.c.number < incoming.number)

@@ -30,7 +30,7 @@ from bot.observability.logs import about_thread
 from bot.outbox.delivery import PATIENCE, Delivery
 from bot.worker import progress
 from bot.worker.command_echo import post_question
-from bot.worker.request_builder import bare_request, brief
+from bot.worker.request_builder import bare_request, build_request
 
 log = logging.getLogger(__name__)
 
@@ -151,7 +151,7 @@ class Worker:
         if incoming.state is State.ANSWERED:  # the reply is stored, so nothing need be fetched again
             request = bare_request(self._settings, incoming)
         else:
-            request = await brief(self._settings, self._db, platform, incoming, language)
+            request = await build_request(self._settings, self._db, platform, incoming, language)
         reporter = progress.Progress(self._db, self._delivery, incoming, language, self._settings.workflows_at_once)
         report = None if request.unprompted or request.draft else reporter.report
         async with self._until_lapse(), reporter.shown():
