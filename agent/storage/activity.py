@@ -18,7 +18,7 @@ NOTIFY_SECONDS = 1.0
 """A process notifies at most this often, because Postgres commits such transactions one at a time."""
 ACTIVE_SECONDS = 3.0
 """How long polling goes on after a notification. It covers the writes that followed without one."""
-REST_SECONDS = 20.0
+REST_SECONDS = 30.0
 """The longest rest, for work that falls due with time alone."""
 
 

@@ -10,8 +10,8 @@ from benchmarks.drill.stage import QUESTIONS, open_stage
 from benchmarks.speed.serving import SLACK_ALONE, converse
 
 COUNTED = (sys.executable, "-m", "benchmarks.speed.counted")
-SETTLE_SECONDS = 20
-"""Polling goes on for a while after an answer, and Postgres publishes its counts up to ten seconds late."""
+SETTLE_SECONDS = 70
+"""DBOS polls more in its first minute, and Postgres publishes its counts up to ten seconds late."""
 IDLE_SECONDS = 60
 
 
