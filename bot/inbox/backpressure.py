@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 LONGEST_WAIT_SECONDS = 0.25
-"""For each turn, so that some begin however long the rush lasts."""
+"""For each turn, so that some begin however long the burst lasts."""
 NAP_SECONDS = 0.005
 LATE_SECONDS = 0.005
 """An event loop that wakes this much too late has more work than time."""

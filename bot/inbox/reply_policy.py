@@ -29,7 +29,7 @@ class ThreadStatus:
 
 
 def react(message: Message, status: ThreadStatus | None, *, listening: bool, says_stop: bool) -> Reaction:
-    """`company` is None in a thread that the bot is not in."""
+    """`status` is None in a thread that the bot is not in."""
     if message.addressed or message.direct:
         return Reaction.STOP if says_stop else Reaction.ANSWER
     if not (message.text.strip() or message.files):

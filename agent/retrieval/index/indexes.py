@@ -55,7 +55,7 @@ class Indexes:
         self._embedder = embedder
         self._folder: IndexFolder | None = None
         self._keywords: KeywordIndex | None = None
-        self._neighbours: VectorIndex | None = None
+        self._vector_index: VectorIndex | None = None
         self._following: asyncio.Task[None] | None = None
         self._retry_at = 0.0
         self._built = False
@@ -69,13 +69,13 @@ class Indexes:
 
     async def nearest(self, vector: NDArray[np.float32], collections: Collection[str] | None, limit: int) -> list[str]:
         """Empty while Chroma is away; the keywords still find candidates."""
-        if not (neighbours := self._neighbours):
+        if not (vector_index := self._vector_index):
             return []
         try:
             async with asyncio.timeout(PATIENCE if self._chroma_url else None):
-                return await asyncio.to_thread(neighbours.search, vector, collections, limit)
+                return await asyncio.to_thread(vector_index.search, vector, collections, limit)
         except (FootnoteError, TimeoutError) as error:
-            if neighbours is self._neighbours:
+            if vector_index is self._vector_index:
                 await self._lose_vectors(str(error) or "Chroma does not answer. Check it and CHROMA_URL.")
             return []
 
@@ -153,13 +153,13 @@ class Indexes:
     async def _copy_vectors(self, snapshot: IndexSnapshot) -> None:
         assert self._folder
         folder, progress = self._folder, self._folder.progress
-        neighbours = self._neighbours or await asyncio.to_thread(self._open_neighbours, folder, snapshot)
-        self._neighbours = neighbours
-        if progress.vector_index != neighbours.id:
-            progress.vector_index, progress.vectors = neighbours.id, 0
+        vector_index = self._vector_index or await asyncio.to_thread(self._open_vector_index, folder, snapshot)
+        self._vector_index = vector_index
+        if progress.vector_index != vector_index.id:
+            progress.vector_index, progress.vectors = vector_index.id, 0
         while progress.vectors < snapshot.version and not self._closing:
             page = await self._db.read(store.changes, progress.vectors, self._embedder)
-            await asyncio.to_thread(neighbours.write, page.items)
+            await asyncio.to_thread(vector_index.write, page.items)
             progress.vectors = page.cursor
             await asyncio.to_thread(folder.save)
             if not page.more:
@@ -169,7 +169,7 @@ class Indexes:
         if problem != self.vector_problem:
             logger.warning("%s Searching by keyword meanwhile.", problem)
         self.vector_problem, self._retry_at = problem, time.monotonic() + RETRY_SECONDS
-        await asyncio.to_thread(self._close_neighbours)
+        await asyncio.to_thread(self._close_vector_index)
 
     def _open(self, snapshot: IndexSnapshot, *, afresh: bool) -> IndexFolder:
         if self._folder and not self._folder.is_held():
@@ -179,14 +179,14 @@ class Indexes:
         ahead = folder.progress.keywords > snapshot.version
         if afresh or ahead or folder.progress.origin != origin:
             self._built = False
-            self._close_neighbours()
+            self._close_vector_index()
             self._keywords = None
             folder.clear(origin)
         if self._keywords is None:
             self._keywords = KeywordIndex(folder.keywords)
         return folder
 
-    def _open_neighbours(self, folder: IndexFolder, snapshot: IndexSnapshot) -> "VectorIndex":
+    def _open_vector_index(self, folder: IndexFolder, snapshot: IndexSnapshot) -> "VectorIndex":
         from agent.retrieval.index.vector_index import VectorIndex
 
         if self.vector_problem:
@@ -194,15 +194,15 @@ class Indexes:
         name = f"footnote-{digest(snapshot.identity, self._embedder)[:20]}"
         return VectorIndex(name, folder.vectors, self._chroma_url)
 
-    def _close_neighbours(self) -> None:
-        neighbours, self._neighbours = self._neighbours, None
-        if neighbours:
+    def _close_vector_index(self) -> None:
+        vector_index, self._vector_index = self._vector_index, None
+        if vector_index:
             with suppress(Exception):  # it may be closing because it broke
-                neighbours.close()
+                vector_index.close()
 
     def _release(self) -> None:
         self._built = False
-        self._close_neighbours()
+        self._close_vector_index()
         if self._folder:
             self._folder.release()
         self._folder = self._keywords = None

@@ -58,7 +58,7 @@ async def test_a_turn_that_died_after_its_checkpoint_is_not_answered_again(each_
 
 
 @pytest.mark.parametrize("retried", [True, False])
-async def test_b16_an_interrupted_turn_is_resumed_or_cleared_away(each_database, start_agent, model, retried):
+async def test_an_interrupted_turn_is_resumed_or_cleared_away(each_database, start_agent, model, retried):
     agent = await start_agent()
     model.script("Decision", hang, faithful)
     request = await agent.request(REOPEN)
@@ -76,7 +76,7 @@ async def test_b16_an_interrupted_turn_is_resumed_or_cleared_away(each_database,
     assert [message.text for message in messages].count(REOPEN) == 1
 
 
-async def test_b18_a_long_thread_keeps_one_small_checkpoint_and_its_first_receipt(each_database, start_agent):
+async def test_a_long_thread_keeps_one_small_checkpoint_and_its_first_receipt(each_database, start_agent):
     agent = await start_agent(history_messages=4)
     await agent.ask(REOPEN)
     sizes = []
@@ -89,7 +89,7 @@ async def test_b18_a_long_thread_keeps_one_small_checkpoint_and_its_first_receip
     assert "30 days" in (await agent.ask("where does the 30-day limit come from?")).citations[0].quote
 
 
-async def test_b22_nul_is_removed_secrets_are_masked_and_other_text_is_unharmed(each_database, start_agent):
+async def test_nul_is_removed_secrets_are_masked_and_other_text_is_unharmed(each_database, start_agent):
     agent = await start_agent()
     await agent.ask("Why\0 مرحبا 🎉 \ud800does password=Tr0ub4dor&3x fail?")
     question = await agent.services.db.read(lambda connection: connection.execute(turns.select()).one().question)

@@ -31,7 +31,7 @@ async def test_an_answer_keeps_its_receipt_across_a_restart_and_to_its_own_threa
     assert len(chat.posted) == 3
 
 
-async def test_b1_b2_b3_whichever_copies_of_a_mention_arrive_it_is_answered_once(slack, each_database, bot):
+async def test_whichever_copies_of_a_mention_arrive_it_is_answered_once(slack, each_database, bot):
     ways = [["message", "app_mention"], ["app_mention", "message"], ["message"], ["app_mention"]]
     questions = [await slack.say(PASSWORD, copies=copies) for copies in ways]
     questions.append(await slack.say(PASSWORD, copies=["app_mention"], retry=2))
@@ -44,7 +44,7 @@ async def test_b1_b2_b3_whichever_copies_of_a_mention_arrive_it_is_answered_once
     assert len(await bot.rows("turns")) == 5
 
 
-async def test_b4_a_message_is_stored_by_its_acknowledgement_though_every_lookup_hangs(slack, bot):
+async def test_a_message_is_stored_by_its_acknowledgement_though_every_lookup_hangs(slack, bot):
     held = [slack.hold(operation="lookup") for _ in range(3)]
     question = await slack.say(PASSWORD)
     await slack.acknowledged(question)
@@ -58,7 +58,7 @@ async def test_b4_a_message_is_stored_by_its_acknowledgement_though_every_lookup
     assert ["Forgot password" in post.text for post in slack.posted] == [True]
 
 
-async def test_b12_what_was_written_while_the_bot_was_down_is_answered_once_in_order(discord, bot):
+async def test_what_was_written_while_the_bot_was_down_is_answered_once_in_order(discord, bot):
     first = await discord.say(PASSWORD)
     await discord.replies(first.thread)
     await bot.stop()
@@ -76,7 +76,7 @@ async def test_b12_what_was_written_while_the_bot_was_down_is_answered_once_in_o
     assert len(discord.posted) == 4
 
 
-async def test_b22_nul_and_secrets_never_reach_a_table_and_other_scripts_pass_unharmed(slack, each_database, bot):
+async def test_nul_and_secrets_never_reach_a_table_and_other_scripts_pass_unharmed(slack, each_database, bot):
     secret = "hunter2-Xy77qq"
     question = await slack.say(f"How do I re\0set my password? 🙂 שלום password={secret}")
     await slack.replies(question.thread)

@@ -104,7 +104,7 @@ async def test_research_waits_in_its_own_lines_and_questions_pass(slack, start_b
     assert len(researching) == 1
 
 
-async def test_b15_a_slow_parse_holds_up_neither_the_socket_nor_another_thread(discord, bot, monkeypatch):
+async def test_a_slow_parse_holds_up_neither_the_socket_nor_another_thread(discord, bot, monkeypatch):
     parsing, done = threading.Event(), threading.Event()
 
     def slow_parse(name, data):
@@ -133,7 +133,7 @@ async def health(bot):
         return response.status, await response.json()
 
 
-async def test_b17_questions_outlast_a_postgres_restart_within_the_cap_on_connections(
+async def test_questions_outlast_a_postgres_restart_within_the_cap_on_connections(
     own_postgres, slack, discord, model, gate, start_bot
 ):
     bot = await start_bot(port=0, database_connections=4)
