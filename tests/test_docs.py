@@ -3,8 +3,13 @@ from pathlib import Path
 
 import pytest
 
+from agent.core.evidence import Passage
+from agent.graph.builder import turn_graph
 from agent.settings import Settings, variable
+from agent.tools import web
+from agent.tools.registry import TOOLS
 from docs.generate import refreshed
+from tests.standins.model import decides, writes
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,3 +51,22 @@ def test_a_page_names_only_paths_and_settings_that_exist(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+async def test_the_example_tool_gives_a_cited_answer(start_agent, model, monkeypatch, request):
+    fact, url = "The payroll service is down for maintenance.", "https://status.example/"
+
+    async def read_status(service):
+        return fact
+
+    example = re.search(r"## A tool.*?```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
+    names = vars(web) | {"Passage": Passage, "URL": url, "read_status": read_status}
+    exec(example, names)
+    monkeypatch.setitem(TOOLS, "status", names["STATUS"])
+    turn_graph.cache_clear()
+    request.addfinalizer(turn_graph.cache_clear)
+    model.script("Decision", decides("status", "payroll"), writes((fact, fact)))
+
+    reply = await (await start_agent()).ask("Is payroll down?")
+
+    assert [(citation.url, citation.quote) for citation in reply.citations] == [(url, fact)]
