@@ -186,9 +186,9 @@ async def test_bad_json_lines_are_named_by_line_and_remove_nothing(db):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 async def test_json_lines_saved_on_windows_are_read(db, encoding):
-    write(**{"rows.JSONL": '{"id": "a", "text": "Café – “open”"}\r\n\r\n'.encode(encoding)})
+    write(**{"rows.JSONL": '{"id": "a", "text": "The café is open – see “Hours” for more."}\r\n\r\n'.encode(encoding)})
     await take(db)
-    assert await texts(db) == ["Café – “open”"]
+    assert await texts(db) == ["The café is open – see “Hours” for more."]
 
 
 async def test_hidden_files_links_out_of_the_folder_and_excluded_paths_are_skipped(db, tmp_path):
