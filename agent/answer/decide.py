@@ -106,7 +106,7 @@ def _expand_search(state: Turn, context: TurnContext, decision: Decision, eviden
 def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Turn:
     """The reply's language, and the case: small talk and receipts leave it as it is."""
     language = decision.language.lower().partition("-")[0]
-    update = Turn(language=language if re.fullmatch("[a-z]{2,3}", language) else state["language"])
+    update = Turn(language=language if re.fullmatch("[a-z]{2}", language) else state["language"])
     if decision.action in (Action.CHAT, Action.DECLINE, Action.CITE_SOURCES, Action.SUMMARISE):
         return update
     earlier, text = state.get("case"), context.request.text or one_line(state["question"], 500)
@@ -178,7 +178,7 @@ async def _hand_over(state: Turn, context: TurnContext, decision: Decision, evid
         return Command(goto="remember", update=await context.services.db.read(without_fix, state) | Turn(gap=True))
     case["reason"] = "not_helped" if state["route"] == Route.NOT_HELPED else "no_answer" if lacking else "needs_staff"
     closest = await written(state, context, decision, evidence, closest=True)
-    lead = remark(decision.message, state, context, evidence) or say(f"handover.{case['reason']}", state["language"])
+    lead = remark(decision.message, state, context) or say(f"handover.{case['reason']}", state["language"])
     text, citations = cite([lead, *closest.blocks], flowing=True)
     preface = Reply(kind="escalation", text=text, citations=citations, mode="written")
     return Command(goto="escalate", update=update | Turn(preface=preface.model_dump(mode="json")))

@@ -52,13 +52,15 @@ async def written(
     if verified.doubtful and not verified.kept:
         blocks.insert(0, say("answer.unsure", language))
     if decision.coverage == "partial" or (verified.doubtful and verified.kept):
-        blocks.append(remark(decision.message, state, context, evidence) or say("answer.partial", language))
+        open_part = remark(decision.message, state, context) if decision.coverage == "partial" else ""
+        blocks.append(open_part or say("answer.partial", language))
     if verified.cross_language:
         blocks.append(say("answer.translated", language))
     return Written(blocks, decision.coverage != "full" or verified.doubtful or verified.cross_language, verified.step)
 
 
-def remark(text: str, state: Turn, context: TurnContext, evidence: PromptEvidence | None) -> str:
+def remark(text: str, state: Turn, context: TurnContext, evidence: PromptEvidence | None = None) -> str:
+    """Nothing checks it as a claim, so its figures and names are the asker's own, unless `evidence` is given."""
     return unclaimed(text, "\n".join([_asked(state), context.instructions, evidence.text if evidence else ""]))
 
 
@@ -75,4 +77,7 @@ def _with_quote(claim: Claim) -> list[Claim]:
         for line in lines_of([quote.passage])
         if line.span.text in quote.words and not claim.text.startswith(">")
     ]
-    return [claim, *filter(None, [own_quote(lines)])]
+    quoted = own_quote(lines)
+    if quoted is None:
+        return [claim]
+    return [quoted] if words(quoted.text) == words(claim.text) else [claim, quoted]

@@ -40,6 +40,7 @@ async def test_a_partial_answer_says_which_part_is_open_but_slips_in_no_fact(sta
     for message, shown in [
         ("The docs don't say what it costs.", "The docs don't say what it costs."),
         ("It costs 85 euros.", say("answer.partial")),
+        ("It is free for 30 days.", say("answer.partial")),
         ("See https://prices.example for the cost.", say("answer.partial")),
     ]:
         model.script("Decision", writes(THIRTY, coverage="partial", message=message))
@@ -56,6 +57,9 @@ async def test_sources_that_disagree_are_both_quoted(start_agent, model):
     reply = await agent.ask("How long may guests stay?")
     assert (reply.level, reply.text.startswith(say("answer.conflict"))) == (2, True)
     assert f"> {old} [1]" in reply.text and f"> {new} [2]" in reply.text
+    model.script("Decision", writes((old, old), (new, new), coverage="conflict", language="new"))
+    reply = await agent.ask("How long may guests stay?", "copied")
+    assert (reply.text.count(old), reply.language) == (1, "en")
 
 
 async def test_several_searches_run_at_once_and_add_to_the_evidence(start_agent, model):
