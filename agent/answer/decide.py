@@ -16,7 +16,7 @@ from agent.citations.evidence import PromptEvidence
 from agent.citations.numbering import cite
 from agent.core.reply import Kind, Reply
 from agent.core.route import Route
-from agent.intent.workflow_arguments import Workflow
+from agent.core.workflow_arguments import Workflow
 from agent.messages import say
 from agent.providers.failures import Failure, ModelFailure
 from agent.runtime.context import TurnContext

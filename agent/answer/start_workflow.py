@@ -7,7 +7,7 @@ from langgraph.types import Command
 from agent.core.reply import Reply
 from agent.core.request import Request
 from agent.core.route import Route
-from agent.intent.workflow_arguments import Workflow, is_usable, split_options
+from agent.core.workflow_arguments import Workflow, is_usable, split_options
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, replying

@@ -11,9 +11,9 @@ from langgraph.types import Command
 from agent.answer.start_workflow import declining, order_of
 from agent.core.request import Request
 from agent.core.route import Route
+from agent.core.workflow_arguments import WORKFLOWS
 from agent.graph.builder import Graph, turn_graph
 from agent.intent import Intent
-from agent.intent.workflow_arguments import WORKFLOWS
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import divide, opening_messages
 from agent.runtime.services import Services

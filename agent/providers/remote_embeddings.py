@@ -69,6 +69,6 @@ class RemoteModel:
             request_timeout=settings.model_timeout,
             max_retries=2,
             chunk_size=TEXTS_PER_REQUEST,
-            check_embedding_ctx_length=False,  # it would send token ids, which Ollama refuses (B21)
+            check_embedding_ctx_length=False,  # it would send token ids, which Ollama refuses
             http_client=openai.DefaultHttpxClient(proxy=proxy_for(self._url), trust_env=False),
         )

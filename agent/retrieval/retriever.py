@@ -1,4 +1,4 @@
-"""The search: gather candidates from both indexes, fuse, read the best few, and grade."""
+"""Searching: gather candidates from both indexes, fuse them, rerank the best few, and give a confidence."""
 
 import asyncio
 import logging

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.intent.workflow_arguments import MAX_PANEL, NO_GO_AHEAD, Workflow, is_usable
+from agent.core.workflow_arguments import MAX_PANEL, NO_GO_AHEAD, Workflow, is_usable
 from bot.cli.options import AsJson, Thread
 from bot.cli.running import run
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from agent.core.workflow_arguments import Options, Workflow, is_usable, split_options
 from agent.intent.commands import workflow_prefix
-from agent.intent.workflow_arguments import Options, Workflow, is_usable, split_options
 from agent.messages import say
 from bot.chat.ephemeral import aside
 from bot.chat.events import Command

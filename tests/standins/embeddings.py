@@ -1,4 +1,4 @@
-"""An OpenAI-compatible embedding server that, like Ollama, refuses token ids (B21)."""
+"""An OpenAI-compatible embedding server that, like Ollama, refuses token ids."""
 
 import base64
 import re

@@ -1,4 +1,4 @@
-"""A folder of indexes that one process holds at a time. Embedded Chroma loses vectors when it has two (B19)."""
+"""A folder of indexes that one process holds at a time. Embedded Chroma loses vectors when it has two."""
 
 import itertools
 import shutil

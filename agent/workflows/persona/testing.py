@@ -10,7 +10,7 @@ from langgraph.types import Command, Send
 
 from agent.core.reply import Reply
 from agent.core.request import Request
-from agent.intent.workflow_arguments import WORKFLOWS
+from agent.core.workflow_arguments import WORKFLOWS
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.workflows.persona.state import Persona, Question, Result

@@ -8,7 +8,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
 from agent.core.route import Route
-from agent.intent.workflow_arguments import NO_GO_AHEAD
+from agent.core.workflow_arguments import NO_GO_AHEAD
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
 from agent.runtime.state import Turn

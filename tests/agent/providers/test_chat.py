@@ -29,11 +29,11 @@ async def ask(chat, meter=None):
 
 
 @pytest.mark.parametrize("name", ["gpt-5.4-mini", "gpt-5.6-luna", "gpt-6-luna", "openai/o3", "smollm2:1.7b"])
-async def test_b20_every_model_gets_a_request_that_it_accepts(connect, name):
+async def test_every_model_gets_a_request_that_it_accepts(connect, name):
     assert (await connect(model=name).check()).state == "ok"
 
 
-async def test_b20_the_check_sends_the_real_shape_and_names_the_remedy(connect):
+async def test_the_check_sends_the_real_shape_and_names_the_remedy(connect):
     finding = await connect(model="gpt-5.6-luna", model_output="function_calling").check()
     assert finding.state == "failed"
     assert "FOOTNOTE_MODEL_REASONING_EFFORT" in finding.detail

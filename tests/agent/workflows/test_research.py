@@ -9,8 +9,8 @@ import pytest
 from agent.conversations.threads import request_stop
 from agent.core.errors import FootnoteError
 from agent.core.request import ConversationRef
+from agent.core.workflow_arguments import NO_GO_AHEAD
 from agent.graph.turn import take_turn
-from agent.intent.workflow_arguments import NO_GO_AHEAD
 from agent.storage.tables.conversations import turns
 from agent.workflows.research.searching import broader
 from tests.standins.model import Error, Raw, decides, hang

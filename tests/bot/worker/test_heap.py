@@ -3,7 +3,7 @@ import sys
 
 PROBE = """
 import gc, weakref
-from bot.serving import heap
+from bot.worker import heap
 
 class Cycle:
     def __init__(self):
