@@ -4,15 +4,17 @@ import re
 
 from agent.text.terms import terms
 
+QUOTES = " \"'“”"
 _ENTRY = re.compile(r"([^=.,;:\n]+)(?:=| means )((?:(?! means )[^=.;\n])+)(?=[.;,\n]|$)")
 
 
 def with_glossary(query: str, instructions: str) -> str:
     """The query, after the meaning of each `term = meaning` whose term it uses."""
     said = f" {' '.join(terms(query))} "
-    meanings = [
-        meaning.strip(" \"'“”")
-        for term, meaning in _ENTRY.findall(instructions)
-        if terms(term) and f" {' '.join(terms(term))} " in said
+    used = [
+        entry for entry in _ENTRY.findall(instructions) if terms(entry[0]) and f" {' '.join(terms(entry[0]))} " in said
     ]
-    return f"{', '.join(dict.fromkeys(meanings))}: {query}" if meanings else query
+    for term, _ in used:  # with its capitals, it would count as a name that the documents lack
+        query = re.sub(re.escape(term.strip(QUOTES)), lambda found: found[0].lower(), query, flags=re.IGNORECASE)
+    meanings = dict.fromkeys(meaning.strip(QUOTES) for _, meaning in used)
+    return f"{', '.join(meanings)}: {query}" if meanings else query

@@ -19,4 +19,4 @@ INSTRUCTIONS = (
     ],
 )
 def test_a_query_gains_the_meanings_of_the_terms_that_it_uses(query, added):
-    assert with_glossary(query, INSTRUCTIONS) == added + query
+    assert with_glossary(query, INSTRUCTIONS) == added + query.lower()

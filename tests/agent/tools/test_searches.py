@@ -31,8 +31,8 @@ async def test_search_uses_the_glossary_of_the_installation_and_of_its_own_chann
         return [citation.section for citation in reply.citations if reply.kind == "answer"][:1]
 
     assert await sections("Where do I find my zorp?", "C2") == ["Payslips"]
-    assert await sections("Is there a klim?", "C1") == ["Plans"]
-    assert await sections("Is there a klim?", "C2") != ["Plans"]
+    assert await sections("How long is the KLIM?", "C1") == ["Plans"]
+    assert await sections("How long is the KLIM?", "C2") != ["Plans"]
 
 
 @pytest.mark.parametrize("quote_only", [False, True], ids=["written", "quoted"])
