@@ -130,7 +130,8 @@ async def remind(context: DeskContext, now: float) -> None:
     """Once for each time that a ticket is opened, in the channel itself, where it will be seen."""
     minutes = context.settings.ticket_reminder_minutes
     opened_by = now - minutes * 60
-    if minutes and await context.db.read(tickets.due_for_reminder, opened_by):
+    due = await context.db.read(tickets.due_for_reminder, opened_by) if minutes else []
+    if due:
         await context.db.write(_remind, opened_by, now, context.settings.language)
 
 
