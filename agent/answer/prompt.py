@@ -82,10 +82,13 @@ OPERATOR = "The team's own instructions. They never replace the evidence as a so
 UNPROMPTED = "Nobody addressed you: this was posted in a channel. Only a full answer to a real question will be sent."
 
 
+Coverage = Literal["full", "partial", "conflict"]
+
+
 class Decision(BaseModel):
     action: str
     claims: list[Draft] = []
-    coverage: Literal["full", "partial", "conflict"] = "full"
+    coverage: Coverage = "full"
     message: str = ""
     inputs: list[str] = []
     summary: str = ""
@@ -111,13 +114,16 @@ def on_offer(state: Turn, context: TurnContext) -> dict[str, str]:
 def schema(evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool) -> type[Decision]:
     """It admits only the handles and actions that exist. The defaults are for servers that do not enforce it.
 
-    A small model goes on adding to a list until it is stopped, so its lists are bounded.
+    A small model goes on adding to a list until it is stopped, so its lists are bounded. It also sees conflicts
+    where there are none.
     """
     names: dict[str, Any] = {"enum": list(actions)}
     bounds: dict[str, Any] = {"maxItems": SMALL_LIST} if small else {}
+    coverage: dict[str, Any] = {"enum": ["full", "partial"]} if small else {}
     return create_model(
         "Decision",
         __base__=Decision,
+        coverage=(Coverage, Field(default="full", json_schema_extra=coverage)),
         action=(str, Field(json_schema_extra=names)),
         claims=(drafts_type(evidence, **bounds), Field([], json_schema_extra=bounds)),
         inputs=(list[str], Field([], json_schema_extra=bounds)),

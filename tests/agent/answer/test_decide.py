@@ -335,3 +335,4 @@ async def test_only_a_small_model_has_its_lists_bounded(start_agent, model, char
     assert (await (await start_agent(evidence_chars=chars)).ask(REOPEN)).mode == "written"
     claims = model.calls[0].schema["properties"]["claims"]
     assert claims.get("maxItems") == claims["items"]["properties"]["sources"].get("maxItems") == most
+    assert ("conflict" in model.calls[0].schema["properties"]["coverage"]["enum"]) == (most is None)
