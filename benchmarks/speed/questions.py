@@ -5,7 +5,7 @@ import random
 from collections.abc import Iterator
 from itertools import cycle, product
 
-from benchmarks.drill.stage import HANDBOOK
+from tests.drill.stage import HANDBOOK
 
 OPENERS = ("", "Hi, ", "Hello. ", "Quick one: ", "Good morning. ", "Sorry, ")
 CLOSERS = ("", " Thanks.", " Thank you!", " Cheers.", " Many thanks.", " Thanks in advance.")

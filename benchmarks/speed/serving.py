@@ -10,8 +10,8 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from benchmarks.drill.stage import MODEL_SECONDS, QUESTIONS, Stage, open_stage
 from benchmarks.speed.questions import questions
+from tests.drill.stage import MODEL_SECONDS, QUESTIONS, Stage, open_stage
 
 QUOTE_MODE = {"OPENAI_BASE_URL": "", "OPENAI_API_KEY": ""}
 SLACK_ALONE = {"DISCORD_BOT_TOKEN": "", "TAVILY_API_KEY": "", "FOOTNOTE_WORKSPACE_QUESTIONS_PER_HOUR": "0"}

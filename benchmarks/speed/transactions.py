@@ -6,8 +6,8 @@ import time
 
 import psycopg
 
-from benchmarks.drill.stage import QUESTIONS, open_stage
 from benchmarks.speed.serving import SLACK_ALONE, converse
+from tests.drill.stage import QUESTIONS, open_stage
 
 COUNTED = (sys.executable, "-m", "benchmarks.speed.counted")
 SETTLE_SECONDS = 70

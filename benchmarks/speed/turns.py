@@ -14,10 +14,10 @@ from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
 from agent.settings import load_settings
-from benchmarks.drill.stage import HANDBOOK, QUESTIONS
 from benchmarks.speed import baseline
 from benchmarks.speed.questions import questions
 from bot.cli.terminal.conversation import ask
+from tests.drill.stage import HANDBOOK, QUESTIONS
 from tests.postgres import Postgres
 from tests.standins.model import ModelStandIn
 

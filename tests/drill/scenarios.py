@@ -6,8 +6,8 @@ from typing import Any
 
 import psycopg
 
-from benchmarks.drill.stage import QUESTIONS, Stage, Thread
-from benchmarks.drill.tally import Question
+from tests.drill.stage import QUESTIONS, Stage, Thread
+from tests.drill.tally import Question
 from tests.standins.model import Error
 
 TAKEOVER_SECONDS = 15

@@ -1,6 +1,6 @@
-from benchmarks.drill import scenarios
-from benchmarks.drill.stage import open_stage
-from benchmarks.drill.tally import Question, Tally, tally_thread
+from tests.drill import scenarios
+from tests.drill.stage import open_stage
+from tests.drill.tally import Question, Tally, tally_thread
 
 
 async def test_nothing_is_lost_or_doubled_when_the_real_command_is_killed_in_mid_work():

@@ -15,7 +15,7 @@ from typing import Any
 
 import aiohttp
 
-from benchmarks.drill.tally import Question, Tally, tally_thread
+from tests.drill.tally import Question, Tally, tally_thread
 from tests.postgres import Postgres
 from tests.processes import FOOTNOTE, ROOT, Process
 from tests.standins.discord import Discord
@@ -24,7 +24,7 @@ from tests.standins.slack import Slack
 from tests.standins.tavily import TavilyStandIn
 
 HANDBOOK = ROOT / "examples" / "handbook"
-UNCHECKED = (sys.executable, "-m", "benchmarks.drill.unchecked")
+UNCHECKED = (sys.executable, "-m", "tests.drill.unchecked")
 
 QUESTIONS = (
     Question("After how many hours without activity does a session end?", "Signing in"),

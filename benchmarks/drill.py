@@ -8,9 +8,9 @@ from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
-from benchmarks.drill import scenarios
-from benchmarks.drill.stage import Stage, open_stage
-from benchmarks.drill.tally import Tally
+from tests.drill import scenarios
+from tests.drill.stage import Stage, open_stage
+from tests.drill.tally import Tally
 
 SCENARIOS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "kills-sqlite": scenarios.kills,
