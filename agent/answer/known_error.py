@@ -10,7 +10,7 @@ from langgraph.types import Command
 from agent.citations.numbering import cite
 from agent.core.evidence import Claim
 from agent.core.reply import Reply
-from agent.error_codes.catalogue import Entry, entries_of
+from agent.error_codes.catalogue import CodeEntry, entries_of
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, case_of, closing, with_step
@@ -34,7 +34,7 @@ async def catalogue(state: Turn, runtime: Runtime[TurnContext]) -> Command[Liter
     return Command(goto="remember", update=known_error(state | update, entries))
 
 
-def known_error(state: Turn, entries: Sequence[Entry]) -> Turn:
+def known_error(state: Turn, entries: Sequence[CodeEntry]) -> Turn:
     language = state["language"]
     unfixed = [f"`{entry.code}`" for entry in entries if not entry.solution]
     closing_words = [say("answer.no_fix", language, codes=", ".join(unfixed))] if unfixed else []

@@ -11,16 +11,14 @@ import sqlalchemy as sa
 from agent.core.evidence import Claim, Passage, Quote
 from agent.messages import say
 from agent.storage.tables.codes import error_code_names, error_codes
-from agent.text.code_mentions import Mention, codes_in, family_of, key_of, mentions, mentions_code
+from agent.text.code_mentions import Mention, family_of, key_of, mentions
 from agent.text.plain import escape
-
-__all__ = ["Entry", "Lookup", "codes_in", "get_entry", "list_entries", "look_up", "mentions_code", "put", "remove"]
 
 _MOST_PARAMETERS = 900
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class CodeEntry:
     code: str
     description: str
     solution: str = ""
@@ -60,7 +58,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[CodeEntry, ...] = ()
     """In the order in which the message names them."""
     unknown: tuple[str, ...] = ()
     """Codes that the message names and the catalogue lacks, as written."""
@@ -70,7 +68,7 @@ def look_up(connection: sa.Connection, text: str) -> Lookup:
     candidates = list(mentions(text))
     known = _entries_named(connection, {mention.key for mention in candidates})
     families = _families(connection, {family_of(mention.key) for mention in candidates if _may_have_kin(mention)})
-    entries: dict[str, Entry] = {}
+    entries: dict[str, CodeEntry] = {}
     unknown: dict[str, str] = {}
     previous: Mention | None = None
     for mention in candidates:
@@ -85,16 +83,16 @@ def look_up(connection: sa.Connection, text: str) -> Lookup:
     return Lookup(tuple(entries.values()), tuple(unknown.values()))
 
 
-def get_entry(connection: sa.Connection, code: str) -> Entry | None:
+def get_entry(connection: sa.Connection, code: str) -> CodeEntry | None:
     """The entry that has this code or alias."""
     return _entries_named(connection, {key_of(code)}).get(key_of(code))
 
 
-def list_entries(connection: sa.Connection) -> list[Entry]:
+def list_entries(connection: sa.Connection) -> list[CodeEntry]:
     return sorted(map(_entry, connection.execute(sa.select(error_codes))), key=lambda entry: entry.code)
 
 
-def put(connection: sa.Connection, entries: Sequence[Entry]) -> None:
+def put(connection: sa.Connection, entries: Sequence[CodeEntry]) -> None:
     """Add the entries, in place of any with the same codes."""
     remove(connection, [entry.code for entry in entries])
     if entries:
@@ -111,7 +109,7 @@ def remove(connection: sa.Connection, codes: Collection[str]) -> None:
         connection.execute(sa.delete(error_codes).where(error_codes.c.key.in_(batch)))
 
 
-def _entries_named(connection: sa.Connection, keys: set[str]) -> dict[str, Entry]:
+def _entries_named(connection: sa.Connection, keys: set[str]) -> dict[str, CodeEntry]:
     query = sa.select(error_code_names.c.name, error_codes).join_from(error_code_names, error_codes)
     rows = connection.execute(query.where(_among(error_code_names.c.name, keys)))
     return {row.name: _entry(row) for row in rows if row.name in keys}
@@ -133,8 +131,8 @@ def _may_have_kin(mention: Mention) -> bool:
     return len(key) >= 4 and key[0].isalpha() and " " not in mention.written and sum(map(str.isdigit, key)) >= 2
 
 
-def _entry(row: sa.Row[Any]) -> Entry:
-    return Entry(row.code, row.description, row.solution, row.url, row.escalate, tuple(row.aliases))
+def _entry(row: sa.Row[Any]) -> CodeEntry:
+    return CodeEntry(row.code, row.description, row.solution, row.url, row.escalate, tuple(row.aliases))
 
 
 def _shown(cell: str) -> str:
@@ -147,5 +145,5 @@ def _shown(cell: str) -> str:
     return shown.removeprefix("\\") if shown.startswith("\\- ") else shown
 
 
-def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[Entry]:
+def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[CodeEntry]:
     return [entry for code in codes if (entry := get_entry(connection, code))]

@@ -9,9 +9,9 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.error_codes.catalogue import Entry, list_entries, put, remove
+from agent.error_codes.catalogue import CodeEntry, list_entries, put, remove
 from agent.knowledge.readers.base import Unreadable, check_size, decode
-from agent.knowledge.readers.tables import Row, sheets
+from agent.knowledge.readers.tables import NumberedRow, sheets
 from agent.settings.ingest import IngestSettings
 from agent.storage.database import serialise
 from agent.text.code_mentions import key_of, mentions
@@ -38,7 +38,7 @@ _LONGEST_CODE = 200
 class Defined:
     where: str
     """Such as "row 3"."""
-    entry: Entry
+    entry: CodeEntry
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +112,7 @@ def _table_records(path: Path, limits: IngestSettings) -> Iterator[tuple[str, di
             yield f"{sheet}row {at}", {field: cells[index] for field, index in columns.items() if index < len(cells)}
 
 
-def _header(rows: list[Row]) -> Row | None:
+def _header(rows: list[NumberedRow]) -> NumberedRow | None:
     """The row that names most columns, since a title such as "Error codes" names one too."""
     named = [row for row in rows[:50] if "code" in _columns(row[1]) and sum(map(bool, row[1])) > 1]
     return max(named, key=lambda row: len(_columns(row[1])), default=None)
@@ -161,7 +161,7 @@ def _require_columns(path: Path, where: str, headings: Sequence[str]) -> None:
         raise _Refused(path, where, f"there is no {' or '.join(missing)} column (found: {present}). Add or rename one.")
 
 
-def _entry(path: Path, where: str, fields: dict[str, str]) -> Entry:
+def _entry(path: Path, where: str, fields: dict[str, str]) -> CodeEntry:
     code = one_line(fields.get("code", "").removeprefix("'"))
     code = code[2:-1] if re.fullmatch('="[^"]*"', code) else code  # how exports keep a spreadsheet from dropping zeros
     optional = {name: "" if text.casefold() in _BLANK else text for name, text in fields.items()}
@@ -179,7 +179,7 @@ def _entry(path: Path, where: str, fields: dict[str, str]) -> Entry:
     if url and not re.fullmatch(r"https?://\S+", url, re.IGNORECASE):
         raise _Refused(path, where, f'"{one_line(url, 60)}" is not a link. Write it in full, from https://.')
     description, solution = fields.get("description", ""), optional.get("solution", "")
-    return Entry(code, description, solution, url or None, escalate in _YES, tuple(dict.fromkeys(aliases)))
+    return CodeEntry(code, description, solution, url or None, escalate in _YES, tuple(dict.fromkeys(aliases)))
 
 
 def _merged(path: Path, first: Defined, again: Defined) -> Defined:
@@ -189,7 +189,7 @@ def _merged(path: Path, first: Defined, again: Defined) -> Defined:
     if any(x and y and one_line(x) != one_line(y) for x, y in pairs):
         problem = f'"{b.code}" is already defined in {first.where}, with another meaning or fix. Keep one of them.'
         raise _Refused(path, again.where, problem)
-    entry = Entry(
+    entry = CodeEntry(
         a.code,
         a.description or b.description,
         a.solution or b.solution,

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from agent.knowledge import links, readers
 from agent.knowledge.chunking.chunker import chunk
-from agent.knowledge.connectors.files import Failure, Fetched, File, Skipped, Unchanged
+from agent.knowledge.connectors.files import Failed, Fetched, Skipped, SourceFile, Unchanged
 from agent.knowledge.document import Document, digest
 from agent.knowledge.document_writer import Prepared, prepare
 from agent.knowledge.readers import jsonl
@@ -22,14 +22,14 @@ MOST_BAD_ROWS = 20
 
 
 @dataclass(slots=True)
-class Report:
+class SyncReport:
     name: str
     collection: str
     added: int = 0
     changed: int = 0
     unchanged: int = 0
     removed: int = 0
-    failures: list[Failure] = field(default_factory=list)
+    failures: list[Failed] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     error: str | None = None
     """Why the source as a whole gave nothing."""
@@ -53,7 +53,7 @@ class ChangeDetector:
     """One pass over a source. It blocks, so run it on a thread."""
 
     def __init__(
-        self, source: Source, report: Report, known: Mapping[str, tuple[str, str]], limits: IngestSettings
+        self, source: Source, report: SyncReport, known: Mapping[str, tuple[str, str]], limits: IngestSettings
     ) -> None:
         self._source = source
         self._report = report
@@ -66,7 +66,7 @@ class ChangeDetector:
         """The documents in it that are new or changed."""
         if isinstance(item, Skipped):
             self._report.skipped.append(item)
-        elif isinstance(item, Failure):
+        elif isinstance(item, Failed):
             self._report.failures.append(item)
         elif isinstance(item, Unchanged):
             self._seen.add(item.id)
@@ -75,10 +75,10 @@ class ChangeDetector:
             try:
                 yield from self._rows(item) if readers.suffix(item.name) in jsonl.SUFFIXES else self._file(item)
             except Unreadable as error:
-                self._report.failures.append(Failure(item.id, str(error)))
+                self._report.failures.append(Failed(item.id, str(error)))
             except OSError as error:
                 cause = f"it cannot be read ({error.strerror}). Check its permissions."
-                self._report.failures.append(Failure(item.id, cause))
+                self._report.failures.append(Failed(item.id, cause))
 
     def is_current(self, id_: str, version: str) -> bool:
         return self._known.get(id_) == (id_, self._fingerprint(version, self._source.base_url))
@@ -93,7 +93,7 @@ class ChangeDetector:
             if id_ not in self._seen and file not in failed and not file.startswith(unseen)
         ]
 
-    def _file(self, file: File) -> Iterator[Prepared]:
+    def _file(self, file: SourceFile) -> Iterator[Prepared]:
         with file.open() as stream:
             data = stream.read(int(self._limits.max_file_mb * MEGABYTE) + 1)
         fingerprint = self._fingerprint(file.version or hashlib.sha256(data).hexdigest(), file.base_url)
@@ -106,7 +106,7 @@ class ChangeDetector:
         document = Document(file.id, content.title or _title_from(file.name), text, content.form, url)
         yield from self._prepared(document, file, fingerprint)
 
-    def _rows(self, file: File) -> Iterator[Prepared]:
+    def _rows(self, file: SourceFile) -> Iterator[Prepared]:
         number = 0
         for number, row in jsonl.read_rows(file.open(), self._limits):
             try:
@@ -118,7 +118,7 @@ class ChangeDetector:
             except Unreadable as error:
                 self._bad_rows[file.id] += 1
                 if self._bad_rows[file.id] <= MOST_BAD_ROWS:
-                    self._report.failures.append(Failure(file.id, str(error), number))
+                    self._report.failures.append(Failed(file.id, str(error), number))
         if not number:
             raise Unreadable("it is empty. Fill it, delete it or exclude it.")
         if (more := self._bad_rows[file.id] - MOST_BAD_ROWS) > 0:
@@ -127,7 +127,7 @@ class ChangeDetector:
     def _fingerprint(self, version: str, base_url: str | None) -> str:
         return digest(READING, version, base_url, self._source.edition)
 
-    def _is_unchanged(self, id_: str, file: File, fingerprint: str) -> bool:
+    def _is_unchanged(self, id_: str, file: SourceFile, fingerprint: str) -> bool:
         if id_ in self._seen:
             raise Unreadable(f'the id "{id_}" is used twice, and only the first was taken. Give each its own.')
         self._seen.add(id_)
@@ -135,7 +135,7 @@ class ChangeDetector:
         self._report.unchanged += is_same
         return is_same
 
-    def _prepared(self, document: Document, file: File, fingerprint: str) -> Iterator[Prepared]:
+    def _prepared(self, document: Document, file: SourceFile, fingerprint: str) -> Iterator[Prepared]:
         pieces, was_known = chunk(document), document.id in self._known
         if not pieces and was_known:
             raise Unreadable("it is suddenly empty, so its earlier text is kept. Delete it to remove that.")

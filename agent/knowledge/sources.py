@@ -16,7 +16,7 @@ _OPTIONS = {"include", "exclude", "base_url", "edition", "current", "crawl"}
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class SourceStatus:
     name: str
     collection: str
     location: str
@@ -94,7 +94,7 @@ def known_documents(connection: sa.Connection, collection: str, name: str) -> di
     return {row.id: (row.file, row.fingerprint) for row in rows}
 
 
-def summaries(connection: sa.Connection) -> list[Summary]:
+def summaries(connection: sa.Connection) -> list[SourceStatus]:
     def counts(table: sa.Table) -> dict[tuple[str, str], int]:
         key = (table.c.collection, table.c.source)
         return {(row[0], row[1]): row[2] for row in connection.execute(sa.select(*key, sa.func.count()).group_by(*key))}
@@ -102,7 +102,7 @@ def summaries(connection: sa.Connection) -> list[Summary]:
     document_counts, passage_counts = counts(documents), counts(passages)
     superseded = {(one.collection, one.source) for one in store.editions(connection) if not one.current}
     return [
-        Summary(
+        SourceStatus(
             name=row.name,
             collection=row.collection,
             location=row.location,
@@ -118,7 +118,7 @@ def summaries(connection: sa.Connection) -> list[Summary]:
     ]
 
 
-def matching(listed: Sequence[Summary], wanted: str, collection: str | None) -> list[Summary]:
+def matching(listed: Sequence[SourceStatus], wanted: str, collection: str | None) -> list[SourceStatus]:
     """By name, or else by location."""
     within = [one for one in listed if collection in (None, one.collection)]
     place = connectors.canonical(wanted).rstrip("/")

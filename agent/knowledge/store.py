@@ -20,7 +20,7 @@ PASSAGE_COLUMNS = [passages.c[name] for name in PASSAGE_FIELDS]
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class PassageChange:
     """The present state of a passage that was added, changed, embedded or removed."""
 
     sequence: int
@@ -32,8 +32,8 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Changes:
-    items: tuple[Change, ...]
+class ChangePage:
+    items: tuple[PassageChange, ...]
     cursor: int
     """Where the next page starts. It equals `version` once there is no more."""
     more: bool
@@ -57,7 +57,7 @@ def identity(connection: sa.Connection) -> str:
     return connection.scalar(sa.select(feed.c.identity)) or ""
 
 
-def changes(connection: sa.Connection, cursor: int, embedder: str | None, limit: int = 1000) -> Changes:
+def changes(connection: sa.Connection, cursor: int, embedder: str | None, limit: int = 1000) -> ChangePage:
     """What changed after `cursor`; from 0, everything. Without an embedder's name, no vectors are read."""
     newest = version(connection)
     embedded = (vectors.c.text_hash == passages.c.text_hash) & (vectors.c.embedder == (embedder or ""))
@@ -71,11 +71,13 @@ def changes(connection: sa.Connection, cursor: int, embedder: str | None, limit:
         .limit(limit)
     )
     items = tuple(
-        Change(row.sequence, row.passage, as_passage(row) if row.id else None, row.vector and _as_vector(row.vector))
+        PassageChange(
+            row.sequence, row.passage, as_passage(row) if row.id else None, row.vector and _as_vector(row.vector)
+        )
         for row in rows
     )
     more = len(items) == limit
-    return Changes(items, items[-1].sequence if more else newest, more)
+    return ChangePage(items, items[-1].sequence if more else newest, more)
 
 
 def get_passages(connection: sa.Connection, ids: Sequence[str]) -> list[Passage]:

@@ -12,15 +12,12 @@ from contextlib import aclosing
 import sqlalchemy as sa
 
 from agent.knowledge import connectors, document_writer, sources
-from agent.knowledge.change_detection import ChangeDetector, Report
+from agent.knowledge.change_detection import ChangeDetector, SyncReport
 from agent.knowledge.connectors.files import Fetch, Selection, Unreachable, without_credentials
-from agent.knowledge.document_writer import Prepared, put_document, remove_document
+from agent.knowledge.document_writer import Prepared
 from agent.knowledge.readers import NAMES
-from agent.knowledge.vectors import embed_missing
 from agent.settings.ingest import IngestSettings, Source
 from agent.storage.database import Database
-
-__all__ = ["Report", "embed_missing", "ingest", "put_document", "remove_document"]
 
 BATCH_PASSAGES = 300
 BATCH_SECONDS = 1.0
@@ -33,8 +30,8 @@ async def ingest(
     *,
     collection: str = "default",
     name: str | None = None,
-    progress: Callable[[Report], None] | None = None,
-) -> Report:
+    progress: Callable[[SyncReport], None] | None = None,
+) -> SyncReport:
     """Store the source's passages, which keyword search finds at once. `embed_missing` adds their vectors.
 
     Options that the source does not set stay as they were. A source that cannot be read is no exception: see
@@ -43,7 +40,7 @@ async def ingest(
     if isinstance(source, str):
         source = Source(location=source, collection=collection, name=name)
     source = await db.read(sources.remembered, source)
-    report = Report(source.name or "", source.collection)
+    report = SyncReport(source.name or "", source.collection)
     key = (report.collection, report.name)
     known = await db.read(sources.known_documents, *key)
     detector = ChangeDetector(source, report, known, settings)
@@ -72,7 +69,7 @@ async def ingest(
     return report
 
 
-def _why_nothing(source: Source, report: Report) -> str:
+def _why_nothing(source: Source, report: SyncReport) -> str:
     place = connectors.canonical(source.location)
     if report.failures:
         return f"Nothing in {place} could be read."
@@ -84,14 +81,14 @@ def _why_nothing(source: Source, report: Report) -> str:
 class _Batch:
     """Documents on their way to the database."""
 
-    def __init__(self, db: Database, source: Source, report: Report) -> None:
+    def __init__(self, db: Database, source: Source, report: SyncReport) -> None:
         self._db = db
         self._source = source
         self._report = report
         self._waiting: list[Prepared] = []
         self._due = time.monotonic() + BATCH_SECONDS
 
-    async def take(self, documents: Iterator[Prepared], progress: Callable[[Report], None] | None) -> None:
+    async def take(self, documents: Iterator[Prepared], progress: Callable[[SyncReport], None] | None) -> None:
         is_full = True
         while is_full:
             if is_full := await asyncio.to_thread(self._fill, documents):

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from agent.core.errors import UsageError
 from agent.knowledge import connectors, sources
-from agent.knowledge.sync import embed_missing
+from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.settings.ingest import Source
@@ -37,7 +37,7 @@ async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[
 
 
 def _source(
-    text: str, options: Mapping[str, Any], listed: Sequence[Source], stored: Sequence[sources.Summary]
+    text: str, options: Mapping[str, Any], listed: Sequence[Source], stored: Sequence[sources.SourceStatus]
 ) -> Source:
     """What was typed, on top of the source's entry in footnote.toml if it has one."""
     if not text.strip():

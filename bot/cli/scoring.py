@@ -15,7 +15,8 @@ from agent.evaluation.scoring import Outcome, Run, holds_fact, report
 from agent.graph.turn import take_turn
 from agent.knowledge.document import digest
 from agent.knowledge.store import document_ids
-from agent.knowledge.sync import embed_missing, ingest
+from agent.knowledge.sync import ingest
+from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
 from agent.settings import Settings, load_settings
 from agent.tools.searches import HITS

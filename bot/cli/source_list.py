@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge import connectors, sources
 from agent.knowledge.access import DEFAULT_COLLECTION
-from agent.knowledge.sources import Summary
+from agent.knowledge.sources import SourceStatus
 from agent.knowledge.vectors import count_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
@@ -75,11 +75,11 @@ def _channels(settings: Settings) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _readers(source: Summary, channels: dict[str, tuple[str, ...]]) -> list[str]:
+def _readers(source: SourceStatus, channels: dict[str, tuple[str, ...]]) -> list[str]:
     return [id_ for id_, names in channels.items() if source.collection in names]
 
 
-def _described(source: Summary) -> Iterator[str]:
+def _described(source: SourceStatus) -> Iterator[str]:
     edition = f", edition {source.edition}{'' if source.current else ' (superseded)'}" if source.edition else ""
     yield f"{source.name} (collection {source.collection}{edition})"
     if source.location:
@@ -94,7 +94,7 @@ def _described(source: Summary) -> Iterator[str]:
         yield f"  {len(source.failures) - SHOWN_FAILURES:,} more failed; --json lists them all."
 
 
-def _reading(collections: Sequence[str], listed: Sequence[Summary]) -> str:
+def _reading(collections: Sequence[str], listed: Sequence[SourceStatus]) -> str:
     within = {name: [one.name for one in listed if one.collection == name and one.documents] for name in collections}
     parts = "; ".join(f"{name} ({', '.join(names) or 'empty'})" for name, names in within.items())
     if any(within.values()):

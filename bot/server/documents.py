@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from agent.core.errors import FootnoteError
 from agent.knowledge import store
+from agent.knowledge.change_detection import SyncReport
 from agent.knowledge.connectors.files import without_credentials
 from agent.knowledge.schedule import sync_if_due
-from agent.knowledge.sync import Report, ingest
+from agent.knowledge.sync import ingest
 from agent.settings import Settings
 from agent.settings.ingest import Source
 from agent.storage.database import Database
@@ -28,7 +29,7 @@ async def ingest_at_start(db: Database, settings: Settings, docs: Sequence[str])
         raise FootnoteError("No document could be read, so there is nothing to answer from. Check --docs.")
 
 
-async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> Report:
+async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> SyncReport:
     """One source, with its progress, its problems and its result."""
     place = without_credentials(source if isinstance(source, str) else source.location)
     with progress(f"Reading {place}") as update:
@@ -40,7 +41,7 @@ async def ingest_shown(db: Database, settings: Settings, source: Source | str) -
     return report
 
 
-def _skips(report: Report) -> list[str]:
+def _skips(report: SyncReport) -> list[str]:
     files: defaultdict[str, list[str]] = defaultdict(list)
     for skipped in report.skipped:
         files[skipped.reason].append(skipped.file)

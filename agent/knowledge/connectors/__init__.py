@@ -21,7 +21,7 @@ class Connector(Protocol):
     def fetch(self, job: Fetch) -> AsyncGenerator[Iterable[Fetched]]:
         """Everything in the source, in batches. A batch is iterated on a thread, and so may block.
 
-        A known file is removed unless it is yielded as a `File` or `Unchanged`, or a `Failure` names or covers it.
+        A known file is removed unless it is yielded as a `SourceFile` or `Unchanged`, or a `Failed` names or covers it.
         Raising `Unreachable` keeps everything.
         """
 

@@ -13,7 +13,7 @@ from yarl import URL
 
 from agent.core.errors import UsageError
 from agent.knowledge.connectors import page_links
-from agent.knowledge.connectors.files import Failure, Fetched, File, Selection, Skipped, Unreachable
+from agent.knowledge.connectors.files import Failed, Fetched, Selection, Skipped, SourceFile, Unreachable
 from agent.knowledge.connectors.http_client import (
     AGENT,
     Absent,
@@ -137,7 +137,7 @@ class _Crawl:
             yield item
         if len(lost := self._diverted.intersection(self._known)) > max(1, len(self._known) / 2):
             cause = f"{len(lost)} pages now redirect or look alike, so their earlier text is kept. If the site was"
-            yield Failure(str(self._start), f"{cause} rebuilt, remove the source and add it again.", covers="")
+            yield Failed(str(self._start), f"{cause} rebuilt, remove the source and add it again.", covers="")
 
     async def _begin(self) -> Response | None:
         """The first page, unless the address is a sitemap's, or the site has only a sitemap to start from."""
@@ -176,26 +176,26 @@ class _Crawl:
             if (fetched := fetched + 1) > self._settings.max_crawl_pages:
                 cause = f"the crawl stopped at the limit of {self._settings.max_crawl_pages:,} pages"
                 remedy = "Narrow it with a longer path or --exclude, or raise FOOTNOTE_MAX_CRAWL_PAGES."
-                yield Failure(str(self._start), f"{cause}. {remedy}", covers="")
+                yield Failed(str(self._start), f"{cause}. {remedy}", covers="")
                 return
             item = await self._visit(url)
             yield item
-            failures_in_a_row = failures_in_a_row + 1 if isinstance(item, Failure) else 0
+            failures_in_a_row = failures_in_a_row + 1 if isinstance(item, Failed) else 0
             if failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
-                yield Failure(str(self._start), "the site keeps failing, so the crawl stopped. Try later.", covers="")
+                yield Failed(str(self._start), "the site keeps failing, so the crawl stopped. Try later.", covers="")
                 return
 
     async def _visit(self, url: URL) -> Fetched:
         try:
             return await self._take(url, await self._client.get(url, self._within))
         except Unreadable as error:
-            return Failure(str(url), str(error))
+            return Failed(str(url), str(error))
         except NotFetched as error:
             if isinstance(error, Diverted):
                 self._diverted.add(str(url))
             if isinstance(error, Absent) or (isinstance(error, Refused) and not self._earlier_id(url)):
                 return Skipped(str(url), str(error))
-            return Failure(self._earlier_id(url) or str(url), f"it cannot be fetched ({error}). Try again later.")
+            return Failed(self._earlier_id(url) or str(url), f"it cannot be fetched ({error}). Try again later.")
 
     async def _take(self, asked: URL, response: Response) -> Fetched:
         url, name = response.url, _file_name(response)
@@ -219,7 +219,7 @@ class _Crawl:
             self._diverted.add(str(asked))
             return Skipped(str(asked), "same as another page")
         self._taken |= marks
-        return File(str(url), name, _in_unicode(response), url=str(url))
+        return SourceFile(str(url), name, _in_unicode(response), url=str(url))
 
     async def _add_usual_sitemaps(self, declared: Iterable[URL]) -> None:
         usual = (self._start.with_path(f"{folder}sitemap.xml") for folder in (self._folder, "/"))

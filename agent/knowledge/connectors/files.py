@@ -20,7 +20,7 @@ class Unreachable(FootnoteError):
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class SourceFile:
     id: str
     """Its path within the source, or its URL."""
     name: str
@@ -47,7 +47,7 @@ class Unchanged:
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class Failed:
     """A file that could not be read. What it gave before is kept."""
 
     file: str
@@ -68,7 +68,7 @@ class Skipped:
     reason: str
 
 
-Fetched = File | Unchanged | Failure | Skipped
+Fetched = SourceFile | Unchanged | Failed | Skipped
 
 
 class Selection:

@@ -7,7 +7,7 @@ from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.knowledge.connectors.files import Failure, Fetch, Fetched, File, Selection, Skipped, Unreachable
+from agent.knowledge.connectors.files import Failed, Fetch, Fetched, Selection, Skipped, SourceFile, Unreachable
 from agent.knowledge.readers import FORMATS, NAMES, jsonl, suffix
 
 _HIDDEN = (".", "~$")  # Office keeps a lock file beside each open document
@@ -40,9 +40,9 @@ def walk(root: Path, selection: Selection, base_url: str | None) -> Iterator[Fet
         elif not root.is_file():
             raise Unreachable(f"{root} does not exist. Check the path.")
         elif _is_document(root.name) or suffix(root.name) in ("", ".log"):
-            yield File(_spelled(root.name), root.name, root, base_url=base_url)
+            yield SourceFile(_spelled(root.name), root.name, root, base_url=base_url)
         else:
-            yield Failure(_spelled(root.name), f"{suffix(root.name)} files are not read. Save it as {NAMES}.")
+            yield Failed(_spelled(root.name), f"{suffix(root.name)} files are not read. Save it as {NAMES}.")
     except OSError as error:
         raise Unreachable(f"{root} cannot be read ({error.strerror}). Check its permissions.") from None
 
@@ -58,11 +58,14 @@ def _folder(folder: Path, root: Path, prefix: str, selection: Selection, base_ur
             elif path.is_dir():
                 if not selection.excludes(f"{id_}/"):
                     yield from _folder(path, root, f"{id_}/", selection, base_url)
-            elif selection.takes(id_):
-                is_document = _is_document(path.name) and path.is_file()
-                yield File(id_, path.name, path, base_url=base_url) if is_document else Skipped(id_, "other file type")
+            elif not selection.takes(id_):
+                continue
+            elif _is_document(path.name) and path.is_file():
+                yield SourceFile(id_, path.name, path, base_url=base_url)
+            else:
+                yield Skipped(id_, "other file type")
         except OSError as error:
-            yield Failure(id_, f"it cannot be read ({error.strerror}). Check its permissions.", covers=f"{id_}/")
+            yield Failed(id_, f"it cannot be read ({error.strerror}). Check its permissions.", covers=f"{id_}/")
 
 
 def _why_not_followed(link: Path, root: Path) -> str | None:

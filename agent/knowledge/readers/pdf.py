@@ -19,7 +19,7 @@ from pdfminer.utils import decode_text
 
 from agent.knowledge.document import BREAK
 from agent.knowledge.readers.base import Content, Unreadable
-from agent.knowledge.readers.pdf_layout import Cell, Line, to_markdown
+from agent.knowledge.readers.pdf_layout import Cell, TextLine, to_markdown
 from agent.settings.ingest import IngestSettings
 
 # Characters join a line across any gap, so that a table's row stays one line. Columns of prose stay apart all the
@@ -39,7 +39,7 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         document = PDFDocument(PDFParser(io.BytesIO(data)))
     except PDFEncryptionError:
         raise Unreadable("it is encrypted with a password. Save a copy without one.") from None
-    pages: list[list[Line]] = []
+    pages: list[list[TextLine]] = []
     pictured: list[int] = []
     for layout in _layouts(document, limits):
         parts = list(_drawn(layout))
@@ -78,7 +78,7 @@ def _drawn(container: Iterable[Any]) -> Iterator[Any]:
         yield from _drawn(part) if isinstance(part, LTFigure) else [part]
 
 
-def _line(line: LTTextLine, page_height: float) -> Line | None:
+def _line(line: LTTextLine, page_height: float) -> TextLine | None:
     ink = [part for part in line if isinstance(part, LTChar) and part.get_text().strip()]
     if not ink:
         return None
@@ -86,7 +86,7 @@ def _line(line: LTTextLine, page_height: float) -> Line | None:
     cells = tuple(cell for cell in _cells(line, size) if cell.text)
     bold, fixed = (all(pattern.search(str(one.fontname)) for one in ink) for pattern in (_BOLD, _FIXED_WIDTH))
     in_margin = not 0.1 < line.y0 / (page_height or 1) < 0.9
-    return Line(cells, size, line.y0, bold, fixed, in_margin) if cells else None
+    return TextLine(cells, size, line.y0, bold, fixed, in_margin) if cells else None
 
 
 def _cells(line: LTTextLine, size: float) -> Iterator[Cell]:

@@ -30,7 +30,7 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class TextLine:
     cells: tuple[Cell, ...]
     """Its text, split at wide gaps."""
     size: float
@@ -56,7 +56,7 @@ class Line:
         return max(gaps, default=0) > _WIDEST_SPACE * self.size
 
 
-def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
+def to_markdown(pages: Sequence[Sequence[TextLine]]) -> tuple[str, list[str]]:
     """The title, if one stands out, and each page's text."""
     if any(bare := _without_furniture(pages)):
         pages = bare
@@ -75,7 +75,7 @@ def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
     else:  # a short or numbered heading is only the first of several chapters
         title = opening if len(opening.split()) >= _WORDS_OF_A_TITLE and not _NUMBERING.match(opening) else ""
 
-    def shown(block: list[Line]) -> str:
+    def shown(block: list[TextLine]) -> str:
         if _is_heading(block, body):
             return f"{'#' * min(6, sizes.index(round(block[0].size)) + 1)} {escape(_joined(block))}"
         if all(line.fixed_width for line in block) and not all_fixed:
@@ -85,17 +85,17 @@ def to_markdown(pages: Sequence[Sequence[Line]]) -> tuple[str, list[str]]:
     return title, [re.sub(r"\n```\n\n```\n", "\n\n", "\n\n".join(map(shown, page))) for page in blocks]
 
 
-def _without_furniture(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
+def _without_furniture(pages: Sequence[Sequence[TextLine]]) -> list[list[TextLine]]:
     """Running heads and feet, page numbers, and the table of contents."""
     every = [line for page in pages for line in page]
     body = _commonest_size(every)
 
-    def shape(line: Line) -> tuple[str, int]:
+    def shape(line: TextLine) -> tuple[str, int]:
         return re.sub(r"(?i)^\d+\b|(?:\bpage )\d+|\b\d+$", "", line.text), round(line.bottom)
 
     repeats = Counter(key for page in pages for key in {shape(line) for line in page if line.in_margin})
 
-    def is_furniture(line: Line, page: Sequence[Line]) -> bool:
+    def is_furniture(line: TextLine, page: Sequence[TextLine]) -> bool:
         is_outermost = line.bottom in (min(one.bottom for one in page), max(one.bottom for one in page))
         is_running = line.in_margin and line.size <= body * _LARGER and repeats[shape(line)] >= max(2, len(pages) / 3)
         if is_running and (line.size < body or not line.text.endswith(".")):
@@ -105,7 +105,7 @@ def _without_furniture(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
     return [list(_without_contents(line for line in page if not is_furniture(line, page))) for page in pages]
 
 
-def _without_contents(lines: Iterable[Line]) -> Iterator[Line]:
+def _without_contents(lines: Iterable[TextLine]) -> Iterator[TextLine]:
     within = False
     for line in lines:
         within = bool(_CONTENTS.fullmatch(line.text)) or (within and line.is_row and line.cells[-1].text.isdigit())
@@ -113,15 +113,15 @@ def _without_contents(lines: Iterable[Line]) -> Iterator[Line]:
             yield line
 
 
-def _commonest_size(lines: Sequence[Line]) -> float:
+def _commonest_size(lines: Sequence[TextLine]) -> float:
     weights: Counter[float] = Counter()
     for line in lines:
         weights[line.size] += len(line.text)
     return max(weights, key=weights.__getitem__) or 1
 
 
-def _blocks(page: Sequence[Line], leading: float) -> Iterator[list[Line]]:
-    block: list[Line] = []
+def _blocks(page: Sequence[TextLine], leading: float) -> Iterator[list[TextLine]]:
+    block: list[TextLine] = []
     for line in page:
         if block and not _continues(block, line, leading):
             yield block
@@ -131,7 +131,7 @@ def _blocks(page: Sequence[Line], leading: float) -> Iterator[list[Line]]:
         yield block
 
 
-def _continues(block: Sequence[Line], line: Line, leading: float) -> bool:
+def _continues(block: Sequence[TextLine], line: TextLine, leading: float) -> bool:
     last = block[-1]
     drop = (last.bottom - line.bottom) / (line.size or 1)
     if last.fixed_width or line.fixed_width:
@@ -149,14 +149,14 @@ def _continues(block: Sequence[Line], line: Line, leading: float) -> bool:
     return 0 < drop < 1.25 * max(leading, 1.2) and not is_indented and not starts_table
 
 
-def _continues_table(block: Sequence[Line], line: Line, drop: float) -> bool:
+def _continues_table(block: Sequence[TextLine], line: TextLine, drop: float) -> bool:
     """Another row, or more of a cell whose text wraps."""
     stays_in_a_column = sum(cell.left < line.cells[-1].right and cell.right > line.left for cell in block[0].cells) == 1
     is_inside = line.left > block[0].cells[0].right or (0 < drop < 1.5 and line.text[0].islower())
     return -6 < drop < 4 and (line.is_row or (stays_in_a_column and is_inside))
 
 
-def _is_heading(block: Sequence[Line], body: float) -> bool:
+def _is_heading(block: Sequence[TextLine], body: float) -> bool:
     first, words = block[0], _joined(block)
     if len(words) > _LONGEST_HEADING or first.is_row or sum(map(str.isalpha, words)) < 2 or words.endswith((".", ",")):
         return False
@@ -164,13 +164,13 @@ def _is_heading(block: Sequence[Line], body: float) -> bool:
     return first.size >= body * _LARGER or is_bold
 
 
-def _joined(block: Sequence[Line]) -> str:
+def _joined(block: Sequence[TextLine]) -> str:
     text = "\n".join(line.text for line in block)
     text = re.sub(r"(?<![\w-])([^\W\d_]{2,})[-\xad]\n(?=[a-zà-ÿ]{2,}(?![\w-]))", r"\1", text)
     return re.sub(r"(?<=\w-)\n|(?<=[\u3000-\u9fff])\n", "", text).replace("\n", " ")
 
 
-def _paragraph(block: Sequence[Line]) -> str:
+def _paragraph(block: Sequence[TextLine]) -> str:
     text = _joined(block)
     if bullet := _BULLET.match(text):
         return f"- {escape(text[bullet.end() :])}"
@@ -178,13 +178,13 @@ def _paragraph(block: Sequence[Line]) -> str:
     return step[0] + escape(text[step.end() :]) if step else escape(text)
 
 
-def _code(block: Sequence[Line]) -> str:
+def _code(block: Sequence[TextLine]) -> str:
     margin = min(line.left for line in block)
     width = median_low([(line.cells[-1].right - line.left) / len(line.text) for line in block]) or 1
     return "\n".join(["```", *(" " * round((line.left - margin) / width) + line.text for line in block), "```"])
 
 
-def _table(block: Sequence[Line]) -> str:
+def _table(block: Sequence[TextLine]) -> str:
     columns = max((line.cells for line in block), key=len)
 
     def column_of(cell: Cell) -> int:

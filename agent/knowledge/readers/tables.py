@@ -15,7 +15,7 @@ from agent.knowledge.readers.base import Content, Unreadable, check_package, dec
 from agent.settings.ingest import IngestSettings
 from agent.text.plain import escape, one_line, storable
 
-Row = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 
 _DELIMITERS = ",;\t|"
 _SAMPLE_ROWS = 50
@@ -28,10 +28,10 @@ csv.field_size_limit(2**30)
 @dataclass(frozen=True, slots=True)
 class Sheet:
     name: str
-    preamble: list[Row]
+    preamble: list[NumberedRow]
     """Titles and notes above the header."""
-    header: Row
-    rows: list[Row]
+    header: NumberedRow
+    rows: list[NumberedRow]
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
@@ -69,7 +69,7 @@ def _shown(cell: str) -> str:
     return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts)).replace("\n", "\n  ")
 
 
-def _with_header(name: str, rows: list[Row]) -> Sheet:
+def _with_header(name: str, rows: list[NumberedRow]) -> Sheet:
     """The header is the first row that is about as full as those below it."""
     counts = [sum(map(bool, cells)) for _, cells in rows[:_SAMPLE_ROWS]]
     usual = max(Counter(count for count in counts if count > 1).items(), key=lambda pair: pair[::-1], default=(1, 0))[0]
@@ -80,14 +80,14 @@ def _with_header(name: str, rows: list[Row]) -> Sheet:
     return Sheet(name, rows[:at], header, [row for row in rows[at + 1 :] if row[1] != header[1]])
 
 
-def _is_caption(row: Row, following: Row) -> bool:
+def _is_caption(row: NumberedRow, following: NumberedRow) -> bool:
     """Such as "Exported:, 1 May", rather than a header that leaves a column unnamed."""
     number, cells = row
     is_narrower = not any(cells[len(following[1]) - 1 :])
     return is_narrower and (following[0] > number + 1 or any(re.search(r":$|\d{4}", cell) for cell in cells))
 
 
-def _delimited(text: str) -> list[Row]:
+def _delimited(text: str) -> list[NumberedRow]:
     def parse(delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -107,7 +107,7 @@ def _delimited(text: str) -> list[Row]:
     return _numbered(rows)[bool(declared) :]
 
 
-def _workbook(data: bytes, limits: IngestSettings) -> list[tuple[str, list[Row]]]:
+def _workbook(data: bytes, limits: IngestSettings) -> list[tuple[str, list[NumberedRow]]]:
     import openpyxl
 
     try:
@@ -143,6 +143,6 @@ def _cell(value: object, number_format: str | None) -> str:
     return str(value) if isinstance(value, int) else f"{value:.15g}"
 
 
-def _numbered(rows: Iterable[Sequence[str]]) -> list[Row]:
+def _numbered(rows: Iterable[Sequence[str]]) -> list[NumberedRow]:
     cleaned = ((number, [storable(cell).strip() for cell in cells]) for number, cells in enumerate(rows, 1))
     return [(number, cells) for number, cells in cleaned if any(cells)]

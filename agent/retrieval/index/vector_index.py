@@ -15,7 +15,7 @@ from langchain_chroma import Chroma
 from numpy.typing import NDArray
 
 from agent.core.errors import FootnoteError
-from agent.knowledge.store import Change
+from agent.knowledge.store import PassageChange
 from agent.providers.proxy import is_loopback
 
 SERVER_SECONDS = 30
@@ -43,7 +43,7 @@ class VectorIndex:
         """Changes when the index is deleted and made again."""
         return str(self._collection.id)
 
-    def write(self, changes: Sequence[Change]) -> None:
+    def write(self, changes: Sequence[PassageChange]) -> None:
         """Safe to repeat, and to do from several processes on one server."""
         removed = [change.id for change in changes if not change.passage]
         added = {c.id: (c.passage.collection, c.vector) for c in changes if c.passage and c.vector is not None}

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from agent.knowledge.schedule import keep_fresh
-from agent.knowledge.sync import embed_missing
+from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import open_services
 from agent.settings import Settings
 from bot.cli.terminal.conversation import chat

@@ -2,7 +2,7 @@ import pytest
 
 from agent.core.request import ChatMessage, ConversationRef
 from agent.error_codes import catalogue as codes
-from agent.error_codes.catalogue import Entry
+from agent.error_codes.catalogue import CodeEntry
 from agent.support.tickets.store import find_tickets
 from tests.standins.model import Error, decides, writes
 
@@ -135,10 +135,10 @@ async def test_a_model_that_has_just_failed_is_not_asked_for_the_summary(start_a
 async def with_codes(start_agent, model):
     agent = await start_agent()
     entries = [
-        Entry("ERR-COMP-001", "The company number is missing.", "Enter it under Settings."),
-        Entry("ERR-COMP-002", "The ledger is out of balance.", escalate=True),
-        Entry("ERR-COMP-003", "The flux capacitor is cold."),
-        Entry("ERR-SYNC-008", "The desktop agent cannot reach Ledgerly."),
+        CodeEntry("ERR-COMP-001", "The company number is missing.", "Enter it under Settings."),
+        CodeEntry("ERR-COMP-002", "The ledger is out of balance.", escalate=True),
+        CodeEntry("ERR-COMP-003", "The flux capacitor is cold."),
+        CodeEntry("ERR-SYNC-008", "The desktop agent cannot reach Ledgerly."),
     ]
     await agent.services.db.write(codes.put, entries)
     return agent

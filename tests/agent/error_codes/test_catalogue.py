@@ -3,22 +3,23 @@ import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.error_codes.catalogue import Entry, codes_in, get_entry, list_entries, look_up, mentions_code, put, remove
+from agent.error_codes.catalogue import CodeEntry, get_entry, list_entries, look_up, put, remove
 from agent.storage.tables import schema
+from agent.text.code_mentions import codes_in, mentions_code
 
 ENTRIES = [
-    Entry("ERR-COMP-001", "The company is locked.", "Unlock it.", aliases=("COMPANY_LOCKED", "E1001")),
-    Entry("ERR-PAY-042", "Bad IBAN."),
-    Entry("PAY-7001", "Declined."),
-    Entry("23505", "unique_violation"),
-    Entry("23503", "foreign_key_violation"),
-    Entry("42P01", "undefined_table"),
-    Entry("50013", "Missing permissions"),
-    Entry("00123", "Padded."),
-    Entry("0", "General error."),
-    Entry("-204", "Undefined name."),
-    Entry("TIMEOUT", "Too slow."),
-    Entry("auth/invalid-email", "Bad address."),
+    CodeEntry("ERR-COMP-001", "The company is locked.", "Unlock it.", aliases=("COMPANY_LOCKED", "E1001")),
+    CodeEntry("ERR-PAY-042", "Bad IBAN."),
+    CodeEntry("PAY-7001", "Declined."),
+    CodeEntry("23505", "unique_violation"),
+    CodeEntry("23503", "foreign_key_violation"),
+    CodeEntry("42P01", "undefined_table"),
+    CodeEntry("50013", "Missing permissions"),
+    CodeEntry("00123", "Padded."),
+    CodeEntry("0", "General error."),
+    CodeEntry("-204", "Undefined name."),
+    CodeEntry("TIMEOUT", "Too slow."),
+    CodeEntry("auth/invalid-email", "Bad address."),
 ]
 
 
@@ -105,7 +106,7 @@ def test_codes_are_known_by_shape_without_a_catalogue():
 
 
 def test_claims_show_a_cell_as_typed_and_quote_it_verbatim():
-    entry = Entry("E_1", "No <name> in *.tmp", "1. Run `a_b <x>`.\n2. Retry.")
+    entry = CodeEntry("E_1", "No <name> in *.tmp", "1. Run `a_b <x>`.\n2. Retry.")
     meaning, fix = entry.claims("en")
     assert meaning.text == r"**E_1**: No \<name\> in \*.tmp"
     assert fix.text == "Fix:\n\n1. Run `a_b <x>`.\n2. Retry."

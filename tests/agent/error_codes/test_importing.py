@@ -5,12 +5,12 @@ import openpyxl
 import pytest
 
 from agent.core.errors import FootnoteError
-from agent.error_codes.catalogue import Entry, list_entries
+from agent.error_codes.catalogue import CodeEntry, list_entries
 from agent.error_codes.importing import Imported, import_catalogue, read_catalogue
 from agent.settings import load_settings
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
-CLEAN = [Entry("007", "Clé expirée", "Créez-en une, puis réessayez.", escalate=True), Entry("ERR-7", "Locked")]
+CLEAN = [CodeEntry("007", "Clé expirée", "Créez-en une, puis réessayez.", escalate=True), CodeEntry("ERR-7", "Locked")]
 
 
 def read(content, name="codes.csv", encoding="utf-8"):

@@ -11,7 +11,8 @@ import aiohttp
 import pytest
 
 from agent.core.request import ALL_COLLECTIONS
-from agent.knowledge.sync import embed_missing, put_document, remove_document
+from agent.knowledge.document_writer import put_document, remove_document
+from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.retrieval import retriever
 from agent.retrieval.index import indexes

@@ -7,7 +7,8 @@ import pytest
 
 from agent.core.evidence import Passage
 from agent.core.request import ALL_COLLECTIONS, ChatMessage
-from agent.knowledge.sync import embed_missing, ingest
+from agent.knowledge.sync import ingest
+from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.retrieval.retriever import open_retriever
 from agent.settings import load_settings

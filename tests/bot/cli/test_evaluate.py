@@ -6,7 +6,8 @@ import pytest
 from agent.core.errors import UsageError
 from agent.evaluation.scoring import Outcome, Run, report
 from agent.knowledge import store
-from agent.knowledge.sync import embed_missing, ingest
+from agent.knowledge.sync import ingest
+from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import load_settings
 from agent.storage import open_database

@@ -4,7 +4,7 @@ import pytest
 
 from agent.core.errors import UsageError
 from agent.knowledge import connectors
-from agent.knowledge.connectors.files import Failure, File, Unchanged
+from agent.knowledge.connectors.files import Failed, SourceFile, Unchanged
 from agent.knowledge.sync import ingest
 from agent.settings import load_settings
 from agent.storage import open_database
@@ -31,9 +31,9 @@ class Wiki:
                 yield [Unchanged(page)]
             else:
                 self.downloaded.append(page)
-                yield [File(page, f"{page}.md", f"Page {page}, revision {version}.".encode(), version=version)]
+                yield [SourceFile(page, f"{page}.md", f"Page {page}, revision {version}.".encode(), version=version)]
         if not self.complete:
-            yield [Failure(job.source.location, "the listing broke off.", covers="")]
+            yield [Failed(job.source.location, "the listing broke off.", covers="")]
 
 
 async def test_only_changed_bodies_are_fetched_and_only_a_complete_listing_deletes(monkeypatch):
