@@ -18,6 +18,7 @@ from pydantic import BaseModel, SecretStr
 
 from agent.core.findings import Finding
 from agent.core.meter import Meter
+from agent.core.retry import Backoff, Transient, retry_after
 from agent.providers.failures import Breaker, CutOff, Failure, ModelFailure
 from agent.providers.proxy import proxy_for
 from agent.settings import Settings
@@ -35,7 +36,7 @@ REASONING_TOKENS = 4000
 """Added to a reasoning model's output limit, which counts its thinking too."""
 USUAL_TOKENS = 1500
 """The output that one time-out is meant for. A report may be longer, and gets as much more time."""
-LONGEST_RETRY_WAIT = 2.0
+BACKOFF = Backoff(0.3, 2, tries=2)
 MAX_OUTPUT_CHARS = 100_000
 """Far more than any step asks for. Not every server obeys the token limit."""
 
@@ -127,7 +128,7 @@ class ChatModel:
         options = self._output_options(function) | self._sampling_options(name, max_tokens)
         try:
             async with asyncio.timeout(seconds):
-                message = await self._send(name, messages, options)
+                message = await BACKOFF.retry(lambda: self._send(name, messages, options))
         except openai.LengthFinishReasonError as error:
             meter.tokens += error.completion.usage.total_tokens if error.completion.usage else 0
             raise CutOff(error.completion.choices[0].message.content or "") from error
@@ -141,12 +142,9 @@ class ChatModel:
         try:
             return await client.ainvoke(messages, **options)
         except (openai.RateLimitError, openai.InternalServerError) as error:
-            asked = error.response.headers.get("retry-after", "0.3")
-            wait = float(asked) if re.fullmatch(r"\d+(\.\d+)?", asked) else LONGEST_RETRY_WAIT
-            if wait > LONGEST_RETRY_WAIT or _classify(error).reason is Failure.QUOTA:
+            if _classify(error).reason is Failure.QUOTA:
                 raise
-        await asyncio.sleep(wait)
-        return await client.ainvoke(messages, **options)
+            raise Transient(str(error.status_code), retry_after(error.response.headers)) from error
 
     def _client(self, name: str) -> ChatOpenAI:
         return ChatOpenAI(
@@ -216,6 +214,8 @@ def _storable(value: Any) -> Any:
 
 def _classify(error: Exception) -> ModelFailure:
     match error:
+        case Transient(__cause__=Exception() as cause):
+            return _classify(cause)
         case TimeoutError() | openai.APITimeoutError():
             return ModelFailure(Failure.TIMEOUT)
         case ContextOverflowError():

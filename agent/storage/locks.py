@@ -15,6 +15,7 @@ from typing import Generic, TypeVar
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
+from agent.core.retry import Backoff
 from agent.storage.activity import notify
 from agent.storage.database import Database, DatabaseUnavailable, clock, insert
 from agent.storage.tables.conversations import locks, processes
@@ -27,6 +28,7 @@ R = TypeVar("R")
 BEAT_SECONDS = 1.5
 SILENCE_SECONDS = 10.0
 """A process that has not been heard from for this long is taken for dead."""
+LOCK_POLL = Backoff(0.02, 0.5)
 
 
 class KeyedLock:
@@ -108,10 +110,8 @@ class Heartbeat:
         async with self._keyed_lock(name):
             held = None
             try:
-                pause = 0.02
-                while not (held := await self._db.write(take)):
-                    await asyncio.sleep(pause)
-                    pause = min(pause * 1.5, 0.5)
+                held = await LOCK_POLL.poll(lambda: self._db.write(take), until=bool)
+                assert held
                 yield held
             finally:
                 try:

@@ -1,25 +1,21 @@
 """Waiting for the database to come back."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import sqlalchemy as sa
 
+from agent.core.retry import Backoff
 from agent.storage.database import Database, DatabaseUnavailable
 
 T = TypeVar("T")
 
-PAUSE_SECONDS = 1.0
+OUTAGE = Backoff(0.25, 1)
 
 
 async def retry_during_outage(work: Callable[[], Awaitable[T]]) -> T:
     """Repeat work that is safe to repeat for as long as the database is away."""
-    while True:
-        try:
-            return await work()
-        except DatabaseUnavailable:
-            await asyncio.sleep(PAUSE_SECONDS)
+    return await OUTAGE.retry(work, on=DatabaseUnavailable)
 
 
 async def reachable(db: Database) -> bool:

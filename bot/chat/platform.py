@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
+from agent.core.retry import Transient
 from bot.chat.events import File, Message, Person
 from bot.chat.posts import Post
 
@@ -14,12 +15,8 @@ if TYPE_CHECKING:
     from aiohttp.typedefs import Handler
 
 
-class TryAgain(FootnoteError):
+class TryAgain(Transient, FootnoteError):
     """A rate limit, a server error or a dropped connection. A send may have been stored all the same."""
-
-    def __init__(self, message: str, after: float | None = None) -> None:
-        super().__init__(message)
-        self.after = after
 
 
 class Refused(FootnoteError):

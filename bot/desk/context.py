@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database
@@ -19,6 +20,8 @@ from bot.chat.posts import Form, Post
 from bot.outbox.delivery import Delivery
 
 log = logging.getLogger(__name__)
+
+MISSING_CHANNEL = Backoff(1, 300)
 
 LOOKUP_SECONDS = 2.0
 """A click must be acknowledged within three."""
@@ -62,7 +65,7 @@ class DeskContext:
             except (Refused, TryAgain) as error:
                 if not failures:
                     log.warning("The staff channel %s cannot be used, so its posts are kept: %s", channel, error)
-                self._missing[channel] = (failures + 1, time.monotonic() + min(2.0 ** min(failures, 9), 300))
+                self._missing[channel] = (failures + 1, time.monotonic() + MISSING_CHANNEL.delay(failures + 1))
         return self._located.get(channel)
 
     async def link(self, place: ConversationRef) -> str | None:

@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import logging
-import random
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -12,6 +11,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import Heartbeat, KeyedLock
 from bot.chat.ephemeral import person_aside
@@ -30,6 +30,9 @@ SWEEP_SECONDS = 0.5
 PLACES_AT_ONCE = 50
 PATIENCE = 3600.0
 """How long a thread waits for a reply that the platform keeps failing to take, before its next turn goes ahead."""
+POLL = Backoff(0.1, 2)
+AFTER_FAILURE = Backoff(0.25, 30)
+AFTER_REFUSAL = Backoff(5, 300)
 
 
 class Delivery:
@@ -43,11 +46,7 @@ class Delivery:
 
     async def deliver(self, key: str, *, patience: float = 5) -> State:
         """Send the post now. A passing failure is tried again for `patience` seconds, and later by any worker."""
-        deadline, pause = time.monotonic() + patience, 0.1
-        while (state := await self._try(key)) is State.PENDING and time.monotonic() + pause < deadline:
-            await asyncio.sleep(pause)
-            pause = min(pause * 1.5, 2)
-        return state
+        return await POLL.poll(lambda: self._try(key), until=lambda state: state is not State.PENDING, within=patience)
 
     async def send(
         self,
@@ -154,7 +153,7 @@ class _Attempt:
 
     async def run(self) -> float | None:
         """The seconds until the next try, if there is to be one."""
-        failures = self.outgoing.failures
+        failures = self.outgoing.failures + 1
         try:
             await self._show()
         except Gone as error:
@@ -162,14 +161,14 @@ class _Attempt:
             return None
         except Refused as error:
             self._failed(State.REFUSED, error)
-            return min(5 * 2.0 ** min(failures, 10), 300)
+            return AFTER_REFUSAL.delay(failures)
         except TryAgain as error:
             self._failed(State.PENDING, error)
-            return error.after or min(0.25 * 2.0 ** min(failures, 10), 30) * random.uniform(0.8, 1.2)
+            return AFTER_FAILURE.delay(failures, error.after)
         except Exception as error:
             log.exception("Sending %s failed unexpectedly.", self.outgoing.key)
             self._failed(State.REFUSED, Refused(f"Sending failed unexpectedly ({type(error).__name__})."))
-            return min(5 * 2.0 ** min(failures, 10), 300)
+            return AFTER_REFUSAL.delay(failures)
         self.outgoing = replace(self.outgoing, state=State.SENT, problem=None, failures=0)
         return None
 

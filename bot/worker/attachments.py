@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from agent.core.errors import FootnoteError
 from agent.core.request import Attachment
+from agent.core.retry import Backoff
 from agent.knowledge.readers import read_attachment
 from agent.messages import say
 from agent.text.plain import storable
@@ -17,7 +18,7 @@ MAX_FILES = 10
 MAX_CHARS = 400_000
 """Of a longer file, the start and the end are read: a log's last lines matter most."""
 
-DOWNLOAD_TRIES = 3
+DOWNLOAD = Backoff(0.25, 10, tries=3)
 
 _IMAGES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 
@@ -36,20 +37,12 @@ async def _read(platform: Platform, file: File, megabytes: float, language: str)
     if file.size > limit:
         return Attachment(file.name, problem=say("chat.file_too_large", language, megabytes=f"{megabytes:g}"))
     try:
-        return await asyncio.to_thread(_parse, file.name, await _download(platform, file, limit))
+        data = await DOWNLOAD.retry(lambda: platform.download(file, limit))
+        return await asyncio.to_thread(_parse, file.name, data)
     except TryAgain:
         return Attachment(file.name, problem=say("chat.file_unreachable", language))
     except (Refused, FootnoteError) as error:
         return Attachment(file.name, problem=str(error).removeprefix(f"{file.name}: ").rstrip("."))
-
-
-async def _download(platform: Platform, file: File, limit: int) -> bytes:
-    for tried in range(1, DOWNLOAD_TRIES):
-        try:
-            return await platform.download(file, limit)
-        except TryAgain as error:
-            await asyncio.sleep(min(error.after or 0.25 * tried, 10))
-    return await platform.download(file, limit)
 
 
 def _parse(name: str, data: bytes) -> Attachment:

@@ -8,6 +8,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.core.request import ChatMessage, Request
+from agent.core.retry import Backoff
 from agent.knowledge.access import readable
 from agent.limits.budgets import Standing
 from agent.settings import Settings
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 LOOKUP_SECONDS = 10
 """A look-up that hangs must not hold up the answer."""
+LOOKUP = Backoff(0.4, 2, tries=3)
 
 
 def bare_request(settings: Settings, incoming: Incoming) -> Request:
@@ -104,18 +106,15 @@ async def _history(platform: Platform, incoming: Incoming, talk: Sequence[Incomi
 
 
 async def _said_before(platform: Platform, envelope: Envelope) -> list[Message]:
-    for pause in (0.25, 1, 0):
-        try:
-            async with asyncio.timeout(LOOKUP_SECONDS):
-                earlier = await platform.history(envelope.place, envelope.message_id, backlog.TALK_MESSAGES)
-            return [await cleaned(message) for message in earlier]
-        except TryAgain:
-            await asyncio.sleep(pause)
-        except (Refused, TimeoutError) as error:
-            log.warning("What came before the mention cannot be read: %s", str(error) or "it took too long.")
-            return []
-    log.warning("What came before the mention cannot be read: the platform keeps failing.")
-    return []
+    async def look_up() -> list[Message]:
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            return await platform.history(envelope.place, envelope.message_id, backlog.TALK_MESSAGES)
+
+    try:
+        return [await cleaned(message) for message in await LOOKUP.retry(look_up)]
+    except (TryAgain, Refused, TimeoutError) as error:
+        log.warning("What came before the mention cannot be read: %s", str(error) or "it took too long.")
+        return []
 
 
 def _keep(connection: sa.Connection, incoming: Incoming, earlier: Sequence[Message]) -> None:

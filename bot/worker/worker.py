@@ -12,6 +12,7 @@ from agent.citations.receipts import source_lines
 from agent.conversations.turn_store import stored_reply
 from agent.core.reply import Reply
 from agent.core.request import Request
+from agent.core.retry import Backoff
 from agent.graph.runner import roll_back
 from agent.graph.turn import give_up, take_turn
 from agent.limits import budgets
@@ -19,7 +20,7 @@ from agent.messages import say
 from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
 from agent.text.language import detect
-from bot.chat.outages import PAUSE_SECONDS, reachable, retry_during_outage
+from bot.chat.outages import OUTAGE, reachable, retry_during_outage
 from bot.chat.platform import Platform
 from bot.chat.posts import Post
 from bot.desk import Desk
@@ -38,7 +39,7 @@ TRIES = 4
 """Errors in a row, with the database up, before the asker is told and a ticket opens."""
 FATAL_STARTS = 5
 """Likewise, for a turn whose process dies beneath it."""
-RETRY_SECONDS = 0.25
+BACKOFF = Backoff(0.25, 30)
 ISOLATION_WAIT_SECONDS = 30
 REPLY_LIFETIME = 24 * 3600
 """A reply that the platform refuses, as in a locked thread, is tried again for this long."""
@@ -105,7 +106,7 @@ class Worker:
                     failures += 1
                     metrics.TURN_FAILURES.inc()
                     log.exception("Try %d at a turn failed.", failures)
-                await asyncio.sleep(min(RETRY_SECONDS * 2 ** (failures - 1), 30) if failures else PAUSE_SECONDS)
+                await asyncio.sleep(BACKOFF.delay(failures) if failures else OUTAGE.longest)
             incoming = await retry_during_outage(lambda: self._db.read(backlog.unfinished, first.number))
 
     async def _answer(self, incoming: Incoming, failures: int) -> bool:

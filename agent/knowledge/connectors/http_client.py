@@ -4,24 +4,30 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 
 import aiohttp
 from protego import Protego
 from yarl import URL
 
+from agent.core.retry import Backoff, Transient, retry_after
 from agent.knowledge.readers.base import Unreadable, check_size
 from agent.providers.proxy import is_loopback, proxy_for
 from agent.settings.ingest import IngestSettings
 
 AGENT = "Footnote"
 MOST_REDIRECTS = 8
-MOST_RETRIES = 2
 LONGEST_WAIT = 60
+BACKOFF = Backoff(1, LONGEST_WAIT, tries=3)
 
 
 class NotFetched(Exception):
     """The message is the cause."""
+
+
+class Busy(Transient, NotFetched):
+    """The server asks to be tried later."""
 
 
 class Absent(NotFetched):
@@ -73,7 +79,7 @@ class Client:
         for _ in range(MOST_REDIRECTS):
             if not self._robots.can_fetch(str(url), AGENT):
                 raise Absent("forbidden by robots.txt")
-            result = await self._request(url)
+            result = await BACKOFF.retry(partial(self._request, url))
             if isinstance(result, Response):
                 return result
             if not same_host(self._home, result):
@@ -83,11 +89,11 @@ class Client:
             url = result
         raise Absent("redirects in a loop")
 
-    async def _request(self, url: URL, retries: int = MOST_RETRIES) -> Response | URL:
+    async def _request(self, url: URL) -> Response | URL:
         await asyncio.sleep(max(0, self._last_request + self._delay - time.monotonic()))
         try:
             async with self._session.get(url, allow_redirects=False, proxy=proxy_for(str(url))) as response:
-                status, wait = response.status, response.headers.get("Retry-After", "")
+                status, headers = response.status, response.headers
                 if status == HTTPStatus.OK:
                     return Response(url, response.content_type, response.charset, await self._body(response))
                 if 300 <= status < 400 and "Location" in response.headers:
@@ -100,12 +106,12 @@ class Client:
             raise NotFetched(f"a broken response: {type(error).__name__}") from None
         finally:
             self._last_request = time.monotonic()
-        if retries and (status == HTTPStatus.TOO_MANY_REQUESTS or (status >= 500 and wait)):
-            await asyncio.sleep(min(int(wait), LONGEST_WAIT) if wait.isdecimal() else 2)
-            return await self._request(url, retries - 1)
+        if status == HTTPStatus.TOO_MANY_REQUESTS or (status >= 500 and "Retry-After" in headers):
+            # Giving up at once on a long wait would only bring the next page's request sooner.
+            raise Busy(f"HTTP {status}", min(retry_after(headers) or 0, LONGEST_WAIT))
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
             raise Refused(f"HTTP {status}")
-        is_passing = status >= 500 or status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT)
+        is_passing = status >= 500 or status == HTTPStatus.REQUEST_TIMEOUT
         raise (NotFetched if is_passing else Absent)(f"HTTP {status}")
 
     async def _body(self, response: aiohttp.ClientResponse) -> bytes:

@@ -8,6 +8,7 @@ from datetime import timedelta
 import discord
 
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.failures import translated
@@ -20,7 +21,7 @@ FIRST_START_GAP = timedelta(minutes=10)
 MAX_CONVERSATIONS = 300
 MAX_MESSAGES = 300
 READS_AT_ONCE = 8
-PAUSES = (0.5, 2, 5)
+BACKOFF = Backoff(1, 10, tries=4)
 
 
 async def missed(
@@ -68,21 +69,19 @@ def _may_read(channel: discord.TextChannel | discord.Thread) -> bool:
 
 
 async def _since(client: discord.Client, conversation: int, after: int) -> list[discord.Message]:
-    for pause in (*PAUSES, None):
-        try:
-            async with translated(f"catch up on channel {conversation}"):
-                found = []
-                async for message in client.get_partial_messageable(conversation).history(limit=MAX_MESSAGES):
-                    if message.id <= after:
-                        break
-                    found.append(message)
-                return found
-        except Refused as error:
-            log.debug("%s", error)
-            break
-        except TryAgain as error:
-            if pause is None:
-                log.warning("%s Messages written there during the gap go unanswered.", error)
-            else:
-                await asyncio.sleep(pause)
+    async def read() -> list[discord.Message]:
+        found = []
+        async with translated(f"catch up on channel {conversation}"):
+            async for message in client.get_partial_messageable(conversation).history(limit=MAX_MESSAGES):
+                if message.id <= after:
+                    break
+                found.append(message)
+        return found
+
+    try:
+        return await BACKOFF.retry(read)
+    except Refused as error:
+        log.debug("%s", error)
+    except TryAgain as error:
+        log.warning("%s Messages written there during the gap go unanswered.", error)
     return []

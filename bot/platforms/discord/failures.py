@@ -8,6 +8,7 @@ from enum import IntEnum
 import aiohttp
 import discord
 
+from agent.core.retry import retry_after
 from bot.chat.platform import Gone, Refused, TryAgain
 
 REQUEST_SECONDS = 45
@@ -59,9 +60,8 @@ async def translated(doing: str) -> AsyncIterator[None]:
 def _explained(error: discord.HTTPException, doing: str) -> TryAgain | Refused:
     reason = " ".join(error.text.split())[:200]
     cause = f"Discord would not let the bot {doing} ({error.code or error.status}: {reason})."
-    if error.status >= 500 or error.status == 429 or error.code == Code.POST_NOT_READY:
-        wait = error.response.headers.get("Retry-After", "")
-        return TryAgain(f"{cause} Try again shortly.", float(wait) if wait.isdecimal() else None)
+    if error.status >= 500 or error.status == 429:
+        return TryAgain(f"{cause} Try again shortly.", retry_after(error.response.headers))
     if error.status == 401 and not error.code:
         return Refused(REFUSED_TOKEN)
     if error.code == Code.UNKNOWN_MESSAGE:

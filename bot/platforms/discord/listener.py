@@ -14,9 +14,10 @@ import discord
 from aiohttp.typedefs import Handler
 
 from agent.core.errors import FootnoteError, UsageError
+from agent.core.retry import Backoff
 from agent.settings.platforms import PlatformSettings
-from agent.storage.database import DatabaseUnavailable
 from bot.chat.events import Receiver
+from bot.chat.outages import retry_during_outage
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.discord import commands
 from bot.platforms.discord.catching_up import missed
@@ -32,7 +33,8 @@ log = logging.getLogger(__name__)
 LONGEST_OUTAGE = 600
 """After this many seconds without a socket, the listener gives up so that the process is restarted."""
 DRAIN_SECONDS = 5
-LOOKUP_TRIES = 6
+RECONNECT = Backoff(1, 60)
+LOOKUP = Backoff(0.1, 10, tries=6)
 AUTHENTICATION_FAILED = 4004
 
 
@@ -77,7 +79,7 @@ class DiscordListener:
 
     async def _stay_connected(self) -> None:
         """discord.py resumes by itself. When it stops, the next try gets a new client: a closed one never works."""
-        with_content, pause = True, 1.0
+        with_content, failures = True, 0
         while not self._lost.done():
             intents = discord.Intents(guilds=True, messages=True, message_content=with_content)
             try:
@@ -102,8 +104,8 @@ class DiscordListener:
                 # discord.py raises AttributeError when its very first connection fails.
                 log.warning("Discord's gateway cannot be reached (%s). Trying again.", type(error).__name__)
             self._set_connected(False)
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, 60)
+            failures += 1
+            await asyncio.sleep(RECONNECT.delay(failures))
 
     async def _register(self, client: discord.Client) -> None:
         try:
@@ -212,19 +214,9 @@ class DiscordListener:
 
 async def _persist(handle: Callable[[], Awaitable[None]]) -> None:
     """Discord sends nothing twice, so an event waits for the database, and for a failed look-up a little."""
-    pause, lookups = 0.1, 0
-    while True:
-        try:
-            return await handle()
-        except DatabaseUnavailable:
-            pass
-        except (TryAgain, Refused) as error:
-            lookups += 1
-            if isinstance(error, Refused) or lookups == LOOKUP_TRIES:
-                log.warning("A Discord event was dropped. %s", error)
-                return None
-        except Exception:
-            log.exception("A Discord event could not be taken.")
-            return None
-        await asyncio.sleep(pause)
-        pause = min(pause * 2, 5)
+    try:
+        await LOOKUP.retry(lambda: retry_during_outage(handle))
+    except (TryAgain, Refused) as error:
+        log.warning("A Discord event was dropped. %s", error)
+    except Exception:
+        log.exception("A Discord event could not be taken.")

@@ -1,6 +1,5 @@
 """Sending, finding, editing and deleting the bot's messages, and opening the threads that hold them."""
 
-import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
@@ -11,9 +10,11 @@ import discord
 from discord.http import Route
 
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from agent.text.plain import one_line
 from agent.text.secrets import mask
 from bot.chat.markdown import parse, plain
+from bot.chat.platform import TryAgain
 from bot.chat.posts import Post
 from bot.platforms.discord import payloads
 from bot.platforms.discord.directory import Directory
@@ -28,7 +29,7 @@ NONCE_SECONDS = 60
 """Discord remembers a nonce for "a few minutes"; this much is relied on."""
 CLOCK_SKEW_SECONDS = 5
 SEARCHED_MESSAGES = 500
-FORUM_PAUSES = (0.2, 0.5, 1, 2)
+FORUM_POST = Backoff(0.3, 2, tries=5)
 
 
 class Poster:
@@ -98,14 +99,16 @@ class Poster:
 
     async def _create(self, channel: str, payload: payloads.Payload, part: Post) -> str:
         route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
-        for pause in FORUM_PAUSES:
+
+        async def create() -> str:
             try:
                 return str((await payloads.submit(self._client, route, payload, part))["id"])
             except discord.HTTPException as error:
-                if error.code != Code.POST_NOT_READY:  # The forum post's own first message is still uploading.
-                    raise
-            await asyncio.sleep(pause)
-        return str((await payloads.submit(self._client, route, payload, part))["id"])
+                if error.code == Code.POST_NOT_READY:
+                    raise TryAgain("The forum post's own first message is still uploading.") from error
+                raise
+
+        return await FORUM_POST.retry(create)
 
     async def _open_thread(self, place: ConversationRef) -> bool:
         """False where the bot may not, and so has to reply in the channel."""

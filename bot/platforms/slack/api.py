@@ -56,9 +56,9 @@ class Api:
             except SlackApiError as error:
                 reply = error.response
                 if not isinstance(reply, AsyncSlackResponse):
-                    raise failure(doing, 502, {}) from None
+                    raise failure(doing, 502, {}, {}) from None
                 body = reply.data if isinstance(reply.data, dict) else {}
-                raise failure(doing, reply.status_code, body, reply.headers.get("Retry-After")) from None
+                raise failure(doing, reply.status_code, body, reply.headers) from None
 
     async def pages(
         self, doing: str, method: Callable[..., Awaitable[AsyncSlackResponse]], field: str, **arguments: object

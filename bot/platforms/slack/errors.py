@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from agent.core.retry import retry_after
 from bot.chat.platform import Gone, Refused, TryAgain
 
 _PASSING = frozenset(
@@ -48,15 +49,14 @@ class SlackRefusal(Refused):
         self.code = code
 
 
-def failure(doing: str, status: int, body: Mapping[str, object], retry_after: str | None = None) -> TryAgain | Refused:
+def failure(doing: str, status: int, body: Mapping[str, object], headers: Mapping[str, str]) -> TryAgain | Refused:
     """`doing` completes "Slack refused to …"."""
     code = str(body.get("error") or f"HTTP {status}")
     cause = f"Slack refused to {doing} ({code})."
     if code in _LAYOUT:
         return LayoutRefused(f"{cause} Shorten the message.")
     if status == 429 or status >= 500 or code in _PASSING or (status == 200 and not body):
-        after = float(retry_after) if retry_after and retry_after.replace(".", "", 1).isdecimal() else None
-        return TryAgain(f"Slack could not {doing} just now ({code}). Try again shortly.", after)
+        return TryAgain(f"Slack could not {doing} just now ({code}). Try again shortly.", retry_after(headers))
     if code in _GONE:
         return Gone(f"{cause} The message was deleted.")
     if code in _TOKEN:

@@ -22,7 +22,7 @@ async def upload(api: Api, place: ConversationRef, file: Upload) -> None:
     with reaching(doing):
         async with api.session.post(slot["upload_url"], data=data, proxy=proxy_for(slot["upload_url"])) as reply:
             if reply.status != 200:
-                raise failure(doing, reply.status, {}, reply.headers.get("Retry-After"))
+                raise failure(doing, reply.status, {}, reply.headers)
     files = [{"id": slot["file_id"], "title": file.name}]
     thread = place.thread or None
     await api.call(
@@ -48,7 +48,7 @@ async def download(api: Api, file: File, max_bytes: int) -> bytes:
                 if reply.status == 404:
                     raise Refused("The file was deleted. Upload it again.")
                 if reply.status == 429 or reply.status >= 500:
-                    raise failure(doing, reply.status, {}, reply.headers.get("Retry-After"))
+                    raise failure(doing, reply.status, {}, reply.headers)
                 url = urljoin(url, reply.headers.get("Location", ""))
                 if reply.status >= 400 or not _is_slacks(url, api.client.base_url):
                     break

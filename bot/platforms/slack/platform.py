@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from agent.core.errors import UsageError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from agent.settings.platforms import PlatformSettings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
@@ -22,7 +23,7 @@ from bot.platforms.slack.posting import Poster
 log = logging.getLogger(__name__)
 
 WORKING = "eyes"
-SIGN_IN_PAUSES = (0.5, 2.0)
+SIGN_IN = Backoff(1, 60, tries=3)
 
 
 class SlackPlatform:
@@ -137,16 +138,11 @@ async def signed_in(settings: PlatformSettings) -> AsyncIterator[SlackPlatform]:
         yield SlackPlatform(api, await _sign_in(api), settings)
 
 
-async def _sign_in(api: Api, pauses: Sequence[float] = SIGN_IN_PAUSES) -> Identity:
+async def _sign_in(api: Api) -> Identity:
     try:
-        reply = await api.call("accept the bot token", api.client.auth_test())
+        reply = await SIGN_IN.retry(lambda: api.call("accept the bot token", api.client.auth_test()))
     except Refused as refusal:
         raise UsageError(str(refusal)) from None
-    except TryAgain as error:
-        if not pauses:
-            raise
-        await asyncio.sleep(error.after or pauses[0])
-        return await _sign_in(api, pauses[1:])
     return Identity(
         team=reply["team_id"],
         enterprise=reply.get("enterprise_id"),

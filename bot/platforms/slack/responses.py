@@ -62,7 +62,7 @@ async def _post_to(api: Api, url: str, message: Json) -> None:
         async with api.session.post(url, json=body, proxy=proxy_for(url)) as reply:
             outcome = _outcome(await reply.text(errors="replace"))
             if reply.status != 200 or outcome.get("ok") is False:
-                raise failure(doing, reply.status, outcome, reply.headers.get("Retry-After"))
+                raise failure(doing, reply.status, outcome, reply.headers)
 
 
 def _outcome(text: str) -> Json:

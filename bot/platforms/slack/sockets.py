@@ -12,6 +12,7 @@ from slack_sdk.socket_mode.async_client import AsyncBaseSocketModeClient
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from agent.core.errors import UsageError
+from agent.core.retry import Backoff
 from agent.providers.proxy import proxy_for
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.slack.api import CLOSING_SECONDS, Api
@@ -28,7 +29,7 @@ WATCH_SECONDS = 0.2
 CONNECT_SECONDS = 10
 SETTLED_SECONDS = 10
 """A connection that ends sooner than this counts as a failed attempt."""
-PAUSES = (0, 0.5, 1, 2, 4, 8, 15, 30)
+RECONNECT = Backoff(0.5, 30)
 _REMEDY = (
     "Turn on Socket Mode, and set SLACK_APP_TOKEN to an xapp- token with connections:write "
     "from the app's Basic Information page."
@@ -113,12 +114,12 @@ class Socket:
                 try:
                     lasted = await self._serve()
                     failures = 0 if lasted > SETTLED_SECONDS else failures + 1
-                    pause = PAUSES[min(failures, len(PAUSES) - 1)]
+                    pause = RECONNECT.delay(failures) if failures else 0
                     log.info("Slack's socket ended. Opening another.")
                 except TryAgain as error:
                     failures += 1
-                    pause = error.after or PAUSES[min(failures, len(PAUSES) - 1)]
-                    log.warning("%s The next attempt is in %g s.", error, pause)
+                    pause = RECONNECT.delay(failures, error.after)
+                    log.warning("%s The next attempt is in %.1f s.", error, pause)
                     self.tried.set()
                 except Refused as refusal:
                     raise UsageError(str(refusal)) from None

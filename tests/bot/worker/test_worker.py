@@ -8,6 +8,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from agent.core.retry import Backoff
 from agent.retrieval.retriever import Retriever
 from agent.storage import queue
 from agent.storage.tables.turns import inbox
@@ -28,7 +29,7 @@ async def test_a_message_that_fails_every_time_gets_a_ticket_and_the_thread_goes
         return await search(self, text, **options)
 
     monkeypatch.setattr(Retriever, "search", fails_on_poison)
-    monkeypatch.setattr(worker, "RETRY_SECONDS", 0)
+    monkeypatch.setattr(worker, "BACKOFF", Backoff(0, 0))
     question = await slack.say("How do I export the poison register?")
     await slack.say(INVITE, thread=question.thread, mention=False)
     sorry, answer = await slack.replies(question.thread, 2)

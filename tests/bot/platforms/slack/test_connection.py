@@ -7,6 +7,7 @@ import pytest
 
 from agent.core.errors import UsageError
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from agent.settings import load_settings
 from bot.chat.posts import Post
 from bot.platforms.slack import listen, open_platform, sockets
@@ -16,7 +17,7 @@ from tests.standins.slack_transport import signed
 
 @pytest.fixture(autouse=True)
 def impatient(monkeypatch):
-    monkeypatch.setattr(sockets, "PAUSES", (0,))
+    monkeypatch.setattr(sockets, "RECONNECT", Backoff(0, 0))
     monkeypatch.setattr(sockets, "WATCH_SECONDS", 0.01)
 
 
