@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from agent.text.terms import words
+
 Scores = NDArray[np.float32]
 
 _FOLDER = Path(__file__).parent / "examples"
 _ABOUT_THINGS = ("question", "incident", "off_topic", "research", "persona")
-_UNMARKED = dict.fromkeys([*range(0x300, 0x370), ord("'"), ord("’")])
-_WORD = re.compile(r"[^\W_]+")
+_LEFT_OUT = dict.fromkeys([*range(0x300, 0x370), ord("'"), ord("’")])
 _SUBJECT = re.compile(r"\{.*?\}")
 
 
@@ -43,9 +44,8 @@ def without_subject(example: str) -> str:
 
 
 def words_of(text: str) -> list[str]:
-    """Lower case, without accents or punctuation."""
-    bare = unicodedata.normalize("NFD", text.casefold()).translate(_UNMARKED)
-    return _WORD.findall(unicodedata.normalize("NFC", bare))
+    """Without accents and apostrophes, which people often leave out."""
+    return words(unicodedata.normalize("NFD", text).translate(_LEFT_OUT))
 
 
 def subject_words(text: str) -> list[str]:
@@ -64,9 +64,9 @@ def letter_runs(text: str) -> Iterable[str]:
 def phrasing(text: str) -> Iterable[str]:
     """Words and pairs of words. All that name a subject are one word, so "where is the X" matches whatever X is."""
     talk = _conversational_words()
-    words = ["0" if word[0].isdigit() else word if word in talk else "·" for word in words_of(text)]
-    yield from words
-    yield from map(" ".join, zip(["^", *words], [*words, "$"], strict=True))
+    said = ["0" if word[0].isdigit() else word if word in talk else "·" for word in words_of(text)]
+    yield from said
+    yield from map(" ".join, zip(["^", *said], [*said, "$"], strict=True))
 
 
 @cache

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from agent.core.request import ChatMessage
-from agent.retrieval.terms import names, stems, terms, weight
+from agent.retrieval.search_terms import names, search_terms, stems, weight
 from agent.text.courtesies import without_courtesies
 
 MESSAGES = 6
@@ -94,7 +94,7 @@ def _behind_its_questions(text: str, recent: Sequence[ChatMessage]) -> str:
 
 
 def _weigh(text: str, rarities: Rarities) -> tuple[dict[str, float], dict[str, float]]:
-    counts = Counter(terms(text))
+    counts = Counter(search_terms(text))
     rarity = rarities(counts)
     # A pasted log has hundreds of terms. Those that no passage holds cannot find one, so they are dropped first.
     kept = sorted(counts, key=lambda term: (rarity[term] == 1, -rarity[term]))[:MOST_TERMS]

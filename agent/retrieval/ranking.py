@@ -8,7 +8,7 @@ from functools import lru_cache
 from agent.core.evidence import Passage
 from agent.retrieval.index.keyword_index import passage_terms
 from agent.retrieval.query import Query
-from agent.retrieval.terms import EXACT
+from agent.retrieval.search_terms import EXACT
 
 BM25_SHARE = 0.35
 """The keywords' share of a match. Meaning has the rest."""

@@ -1,11 +1,12 @@
-"""The words of a text, in forms that can be compared."""
+"""The one tokeniser: the words of a text, and their stems for comparing it with another."""
 
 import re
 import threading
 import unicodedata
+from collections.abc import Container
 from functools import lru_cache
 
-import tantivy
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from agent.text.compounds import joined
 
@@ -16,18 +17,23 @@ must of in on at to for from by with as into onto about via within and or but so
 where which who whom whose what how why there here such any some each other just very well
 not no please s t ll re ve d m
 le la les un une des du de l au aux et ou est sont ce cette ces il elle ils vous nous je que qui dans sur pour par en
-ne n pas se sa son ses votre vos être peut
+ne n pas se sa son ses votre vos être peut j qu
 """
 COMMON = frozenset(_COMMON.split())
 
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[가-힣]+|\d+(?:[.,]\d+)*|[^\W\d_가-힣\u3040-\u9fff]+")
-_CONTRACTION = re.compile(r"\b(?:(ca)n't|(ca)nnot|(wo)n't|(\w+)n't)\b")
+_CJK = "ぁ-ゟァ-ヺー\u3400-\u9fff々가-힣"
+_WORD = re.compile(rf"[ぁ-ゟ]+|[ァ-ヺー]+|[\u3400-\u9fff々]+|[가-힣]+|\d+(?:[.,]\d+)*|[^\W_{_CJK}]+")
+_KOREAN_ENDING = re.compile(
+    "(?:(?:하|되|인|이)?(?:나요|가요|려면|는데|세요|어요|아요)|(?:합|됩|입|습)니[다까]|[할될을]까요|[해돼예에]요|[하되][는고면기지]"
+    "|(?<=..)(?:에서|으로|에게|부터|까지)?[은는이가을를에의도로와과할한]|에서|으로|부터|까지|^[은는이가을를에의])$"
+)
+_NEGATIONS = (("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"))
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*(?: \"[^\"]*\")?\)")
 _MARKUP = re.compile(
     r"</?(?:a|b|i|p|br|em|strong|code|kbd|span|div)\b[^<>]*>|^ *#+ |^ *[`~]{3,}.*|[*`]|\\(?=\W|_)", re.M
 )
 
-_stemmer = tantivy.TextAnalyzerBuilder(tantivy.Tokenizer.raw()).filter(tantivy.Filter.stemmer("english")).build()
+_stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 _stemming = threading.Lock()
 
 
@@ -38,23 +44,27 @@ def unmarked(markdown: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """In lower case, with "isn't" spelled out."""
-    return _WORD.findall(_CONTRACTION.sub(_spell_out, text.lower().replace("’", "'")))
+    """In lower case, with "isn't" spelled out. Where a script has no spaces, each run of it is a word."""
+    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    for short, spelled_out in _NEGATIONS:
+        text = text.replace(short, spelled_out)
+    return _WORD.findall(text)
 
 
-def terms(text: str) -> list[str]:
+def terms(text: str, without: Container[str] = COMMON) -> list[str]:
     """The stems of the words that carry its meaning."""
-    return [stem(word) for word in words(joined(text)) if word not in COMMON]
+    return [term for word in words(joined(text)) if word not in without for term in _stems(word)]
 
 
-@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    if "가" <= word[0] <= "힣":
-        return word[:2]  # particles and endings follow a root that is mostly two syllables long
+    return next(iter(_stems(word)), word)
+
+
+@lru_cache(maxsize=50_000)
+def _stems(word: str) -> tuple[str, ...]:
+    """Chinese, Japanese and Korean run words together, so they count by pairs of characters."""
+    if word[0] >= "々":
+        letters = _KOREAN_ENDING.sub("", word)
+        return tuple(letters[i : i + 2] for i in range(len(letters) - 1 or 1))
     with _stemming:
-        return next(iter(_stemmer.analyze(word)), word)
-
-
-def _spell_out(contraction: re.Match[str]) -> str:
-    verb = next(filter(None, contraction.groups()))
-    return {"ca": "can", "wo": "will"}.get(verb, verb) + " not"
+        return tuple(_stemmer.analyze(word))

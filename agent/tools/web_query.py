@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from agent.text.secrets import mask
 
-_WORD = re.compile(r"\S+")
 _NAME = re.compile(r"[\dA-Z_]|\w[./@-]\w")
 MODEL_RUN = 4
 """A model that shares this many words in a row with a passage has copied them."""
@@ -21,7 +20,7 @@ def web_query(proposed: str, *, own_words: str, private: Iterable[str]) -> str:
     texts = [_keys(text) for text in private]
     asked = _keys(own_words)
     for query in (proposed, own_words):
-        tokens = [token for token in _WORD.findall(mask(query)) if _key(token)]
+        tokens = [token for token in mask(query).split() if _key(token)]
         taken = _taken(tokens, asked, texts)
         kept = [token for index, token in enumerate(tokens) if index not in taken]
         if len(kept) * 2 > len(tokens):
@@ -50,8 +49,8 @@ def _runs(keys: Sequence[str], length: int) -> set[tuple[str, ...]]:
 
 
 def _keys(text: str) -> list[str]:
-    return [key for token in _WORD.findall(text) if (key := _key(token))]
+    return [key for token in text.split() if (key := _key(token))]
 
 
 def _key(token: str) -> str:
-    return re.sub(r"[\W_]", "", token.casefold())
+    return "".join(filter(str.isalnum, token.casefold()))

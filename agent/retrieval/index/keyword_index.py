@@ -11,7 +11,7 @@ from spellchecker import SpellChecker
 from tantivy import Occur, Query
 
 from agent.core.evidence import Passage
-from agent.retrieval.terms import stems, terms
+from agent.retrieval.search_terms import search_terms, stems
 
 WRITER_BYTES = 24_000_000
 
@@ -79,7 +79,7 @@ class KeywordIndex:
 
         def full(name: re.Match[str]) -> str:
             searcher, short = self._index.searcher(), name[0].lower()
-            own = sum(searcher.doc_freq("terms", term) for term in terms(short))
+            own = sum(searcher.doc_freq("terms", term) for term in search_terms(short))
             longer = searcher.terms_with_prefix("terms", short, limit=1)
             is_usual = longer and longer[0][0] != short and longer[0][1] >= max(USUAL * own, FEWEST_USES)
             return name[0] + longer[0][0][len(short) :] if is_usual else name[0]
@@ -124,8 +124,8 @@ def _dictionary() -> SpellChecker:
 
 
 def passage_terms(passage: Passage) -> list[str]:
-    said = terms(f"{passage.title}\n{passage.section}\n{passage.text}")
-    return said + sorted(set(terms(name_of_file(passage))).difference(said))
+    said = search_terms(f"{passage.title}\n{passage.section}\n{passage.text}")
+    return said + sorted(set(search_terms(name_of_file(passage))).difference(said))
 
 
 def name_of_file(passage: Passage) -> str:

@@ -17,7 +17,7 @@ from agent.core.request import Access
 from agent.knowledge.store import document_passages
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.entailment import Entailment
-from agent.retrieval.terms import terms
+from agent.retrieval.search_terms import search_terms
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.tables.support import staff_answers
 from agent.support.saved_answers.store import SOURCE, SavedAnswer, find_answers
@@ -74,8 +74,8 @@ def sameness(odds: float, cosine: float) -> float:
 
 def _swaps_a_word(question: str, answer: SavedAnswer) -> bool:
     """It has the saved question's shape, but asks about something that the saved answer never mentions."""
-    asked, saved = set(terms(question)), set(terms(answer.question))
-    return 2 * len(asked & saved) >= len(saved) and bool(asked - saved - set(terms(answer.text)))
+    asked, saved = set(search_terms(question)), set(search_terms(answer.question))
+    return 2 * len(asked & saved) >= len(saved) and bool(asked - saved - set(search_terms(answer.text)))
 
 
 def _is_of(passage: Passage, answer: SavedAnswer) -> bool:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agent.knowledge.store import Edition
 from agent.retrieval.editions import preference
-from agent.retrieval.terms import identifiers, stems, terms
+from agent.retrieval.search_terms import identifiers, search_terms, stems
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def test_case_accents_width_and_endings_do_not_matter():
 
 @given(st.text())
 def test_no_term_holds_white_space(text):
-    assert all(term.split() == [term] for term in terms(text))
+    assert all(term.split() == [term] for term in search_terms(text))
 
 
 EDITIONS = [
