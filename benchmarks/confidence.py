@@ -23,12 +23,12 @@ from agent.extractive.excerpts import answer_from
 from agent.providers.embeddings import Embedder
 from agent.retrieval import confidence
 from agent.retrieval.retriever import open_retriever
-from agent.settings import load_settings
 from agent.storage import open_database
 from agent.text.logs import error_lines
 from agent.text.secrets import mask
 from bot.cli.batch import read_rows
 from bot.cli.scoring import LabelledRow
+from bot.settings import load_settings
 
 SET_WEIGHT = 100
 LENIENCY = 0.35

@@ -18,8 +18,8 @@ from pathlib import Path
 from agent.knowledge import store
 from agent.knowledge.chunking.chunker import embedded_text
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
 from agent.storage import open_database
+from bot.settings import load_settings
 
 SAMPLE_EVERY_SECONDS = 1.0
 

@@ -17,8 +17,8 @@ from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
-from agent.settings import load_settings
 from agent.support.saved_answers.store import SavedAnswer
+from bot.settings import load_settings
 from tests.saved_answers import save_answer
 
 

@@ -28,10 +28,11 @@ from agent.knowledge.chunking.chunker import chunk_text, embedded_text
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.reranker import Reranker
 from agent.retrieval.retriever import Retriever
-from agent.settings import Settings, load_settings
+from agent.settings import Settings
 from agent.storage import open_database
 from agent.storage.tables.knowledge import vectors
 from bot.cli.batch import QuestionRow, read_rows
+from bot.settings import load_settings
 
 SAMPLE = 2000
 DISPLACEMENT = 0.6

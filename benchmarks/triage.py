@@ -13,8 +13,8 @@ from pathlib import Path
 
 from agent.intent import Intent, IntentReader
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
 from bot.cli.batch import QuestionRow, read_rows
+from bot.settings import load_settings
 from tests.intents import Outcome, Unreachable, is_searched, measure
 
 

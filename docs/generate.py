@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from agent.graph.builder import turn_graph
-from agent.settings import Settings, variable
 from agent.settings.channels import Channel, Collection
 from agent.settings.group import Group
 from agent.settings.ingest import Source
 from agent.workflows.persona.graph import persona_graph
 from agent.workflows.research.graph import research_graph
 from bot.cli import app
+from bot.settings import BotSettings, variable
 
 FOLDER = Path(__file__).parent
 _GENERATED = re.compile(r"(<!-- generated: ([\w-]+) -->\n).*?(<!-- /generated -->)", re.DOTALL)
@@ -34,7 +34,7 @@ def mermaid(graph: Any) -> str:
 
 
 def settings_tables() -> str:
-    groups = [group for group in Settings.__bases__ if issubclass(group, Group) and group.model_fields]
+    groups = [group for group in BotSettings.__mro__ if Group in group.__bases__ and issubclass(group, Group)]
     sections = [_table(f"## {group.__doc__}", group, variable) for group in groups]
     tables = (("[channels.ID]", Channel), ("[collections.NAME]", Collection), ("[[sources]]", Source))
     return "\n\n".join(sections + [_table(f"## `{name}` in footnote.toml", table, str) for name, table in tables])

@@ -13,7 +13,7 @@ from agent.graph.turn import take_turn
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
-from agent.settings import load_settings
+from bot.settings import load_settings
 from tests.standins.model import ModelStandIn
 from tests.standins.tavily import TavilyStandIn
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from agent.settings import load_settings
 from agent.storage import open_database
+from bot.settings import load_settings
 from tests.postgres import Postgres, programs
 
 pytest_plugins = ["tests.asking", "tests.running"]

@@ -19,13 +19,13 @@ import sqlalchemy as sa
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
 from agent.storage import open_database
 from agent.storage.tables import schema
 from agent.storage.tables.turns import inbox, outbox
 from bot.inbox import backlog
 from bot.server.roles import open_roles
 from bot.server.web import open_routes
+from bot.settings import load_settings
 from bot.worker import loop
 from tests.processes import Process
 from tests.standins.chat import Chat

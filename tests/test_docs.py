@@ -5,9 +5,9 @@ import pytest
 
 from agent.core.evidence import Passage
 from agent.graph.builder import turn_graph
-from agent.settings import Settings, variable
 from agent.tools import web
 from agent.tools.registry import TOOLS
+from bot.settings import BotSettings, variable
 from docs.generate import refreshed
 from tests.standins.model import decides, writes
 
@@ -45,7 +45,7 @@ def test_a_page_names_only_paths_and_settings_that_exist(page):
     text = page.read_text()
     paths = re.findall(r"`((?:agent|bot|tests|benchmarks|examples)/[\w./-]*)`", text)
     assert [path for path in paths if not (ROOT / path).exists()] == []
-    known = {*map(variable, Settings.model_fields), "FOOTNOTE_CONFIG", "FOOTNOTE_DEBUG"}
+    known = {*map(variable, BotSettings.model_fields), "FOOTNOTE_CONFIG", "FOOTNOTE_DEBUG"}
     assert set(re.findall(r"\bFOOTNOTE_[A-Z_]*[A-Z]\b", text)) <= known
 
 

@@ -21,15 +21,13 @@ from agent.core.meter import Meter
 from agent.core.retry import Backoff, Transient, retry_after
 from agent.providers.failures import Breaker, CutOff, Failure, ModelFailure
 from agent.providers.proxy import proxy_for
-from agent.settings import Settings
-from agent.settings.providers import Step
+from agent.settings.providers import OPENAI_URL, ChatModelSettings, Step
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 
 log = logging.getLogger(__name__)
 T = TypeVar("T", bound=BaseModel)
 
-OPENAI_URL = "https://api.openai.com/v1"
 REASONING_MODEL = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
 VISION_MODEL = re.compile(r"(^|/)(gpt-(4o|4\.|[5-9])|o[3-9])")
 REASONING_TOKENS = 4000
@@ -57,7 +55,7 @@ class Ready(BaseModel):
 
 
 class ChatModel:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ChatModelSettings) -> None:
         self._settings = settings
         self._url = settings.openai_base_url or OPENAI_URL
         self._http = httpx2.AsyncClient(

@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from agent.providers import encoder, hub
-from agent.settings import Settings
+from agent.settings.providers import ProviderSettings
 from agent.settings.search import DEFAULT_EMBEDDING_MODEL
 
 Vectors = NDArray[np.float32]
@@ -33,7 +33,7 @@ class Embedder:
         self._recent: LRUCache[int, Vectors] = LRUCache(REMEMBERED_QUERIES)
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "Embedder":
+    def from_settings(cls, settings: ProviderSettings) -> "Embedder":
         """Cheap: the model loads on first use."""
         name, prefix = settings.embedding_model, settings.embedding_passage_prefix
         model: Model = LocalModel(name, settings.model_threads)

@@ -12,7 +12,7 @@ from agent.core.errors import FootnoteError
 from agent.providers import encoder, hub
 from agent.providers.deberta import Deberta, softmax
 from agent.providers.unigram import Unigram
-from agent.settings import Settings
+from agent.settings.search import SearchSettings
 
 logger = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class Entailment:
     _retry_at: float = -math.inf
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "Entailment":
+    def from_settings(cls, settings: SearchSettings) -> "Entailment":
         """Cheap: the model loads on first use."""
         return cls(settings.entailment_model, settings.model_threads)
 

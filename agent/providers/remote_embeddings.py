@@ -12,20 +12,19 @@ from pydantic import SecretStr
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.providers.proxy import proxy_for
-from agent.settings import Settings
+from agent.settings.providers import OPENAI_URL, ProviderSettings
 from agent.settings.search import DEFAULT_EMBEDDING_MODEL
 from agent.text.plain import storable
 
 if TYPE_CHECKING:
     from langchain_openai import OpenAIEmbeddings
 
-OPENAI_URL = "https://api.openai.com/v1"
 TEXTS_PER_REQUEST = 64
 MAX_CHARS = 4000
 
 
 class RemoteModel:
-    def __init__(self, url: str, settings: Settings) -> None:
+    def __init__(self, url: str, settings: ProviderSettings) -> None:
         if settings.embedding_model == DEFAULT_EMBEDDING_MODEL:
             raise UsageError("FOOTNOTE_EMBEDDING_URL is set, but no model. Name one in FOOTNOTE_EMBEDDING_MODEL.")
         self._url = url

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.providers import encoder
-from agent.settings import Settings
+from agent.settings.search import SearchSettings
 
 TOKENS = 320
 
@@ -15,7 +15,7 @@ class Reranker:
     threads: int | None = None
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "Reranker":
+    def from_settings(cls, settings: SearchSettings) -> "Reranker":
         """Cheap: the model loads on first use."""
         return cls(settings.reranker_model, settings.model_threads)
 

@@ -12,7 +12,7 @@ from tavily import AsyncTavilyClient, errors
 
 from agent.core.findings import Finding
 from agent.providers.proxy import proxy_for
-from agent.settings import Settings
+from agent.settings.providers import WebSettings
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 
@@ -38,7 +38,7 @@ class WebPage:
 
 
 class WebSearch:
-    def __init__(self, settings: Settings, key: str) -> None:
+    def __init__(self, settings: WebSettings, key: str) -> None:
         url = settings.tavily_api_url or TAVILY_URL
         self._settings = settings
         self._http = httpx.AsyncClient(

@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from agent.core.request import ConversationRef
 from agent.settings.group import Group, Id, Names, Table
 
 MAX_INSTRUCTIONS_CHARS = 8000
@@ -38,10 +39,21 @@ class ChannelSettings(Group):
     """Channels and collections"""
 
     channels: dict[str, Channel] = Field(default_factory=dict)
-    """Settings for single channels, by Slack or Discord channel id."""
+    """Settings for single channels, by channel id."""
 
     collections: dict[str, Collection] = Field(default_factory=dict)
     """Settings for single collections, by name."""
 
     def channel(self, channel_id: str) -> Channel:
         return self.channels.get(channel_id) or Channel()
+
+    def default_staff_channels(self) -> dict[str, str | None]:
+        """By platform. Each declares a setting of its own for this, so the agent alone knows of none."""
+        return {}
+
+    def staff_channel_for(self, place: ConversationRef) -> str | None:
+        """The channel that gets this place's tickets. The terminal has none."""
+        defaults = self.default_staff_channels()
+        if place.platform not in defaults:
+            return None
+        return self.channel(place.channel).staff_channel or defaults[place.platform] or None

@@ -36,6 +36,6 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 """Comma-separated in the environment, an array in footnote.toml."""
 
 Id = Annotated[str, BeforeValidator(lambda value: str(value).strip())]
-"""A platform's id. TOML reads Discord's as integers."""
+"""A platform's id. TOML reads one of digits alone as an integer."""
 
 Url = Annotated[str, AfterValidator(_require_url)]

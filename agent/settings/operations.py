@@ -12,7 +12,7 @@ class OperationSettings(Group):
     """What one person may ask in an hour, all at once if they like. Later questions wait. 0 is no limit."""
 
     workspace_questions_per_hour: int = Field(3000, ge=0)
-    """The same for a whole Slack workspace or Discord server. 0 is no limit."""
+    """The same for a whole workspace or server. 0 is no limit."""
 
     daily_tokens: int = Field(10_000_000, ge=0)
     """The chat model's tokens for answers in one day (UTC). Once they are spent, answers are quoted. 0 is no limit."""

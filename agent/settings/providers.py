@@ -3,12 +3,15 @@ from typing import Literal
 from pydantic import Field, SecretStr
 
 from agent.settings.group import Group, Names, Url
+from agent.settings.search import SearchSettings
+
+OPENAI_URL = "https://api.openai.com/v1"
 
 Step = Literal["answer", "rewrite", "summary", "vision", "learn", "plan", "queries", "reflection", "report", "persona"]
 
 
-class ProviderSettings(Group):
-    """Chat model and web search"""
+class ChatModelSettings(Group):
+    """Chat model"""
 
     openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
     """The chat model's key. With neither this nor a base URL, Footnote answers by quoting."""
@@ -44,6 +47,10 @@ class ProviderSettings(Group):
     model_pause: float = Field(60, ge=0)
     """Seconds before it tries a failing model again."""
 
+
+class WebSettings(Group):
+    """Web search"""
+
     tavily_api_key: SecretStr | None = Field(None, validation_alias="TAVILY_API_KEY")
     """Turns web search on."""
 
@@ -58,3 +65,7 @@ class ProviderSettings(Group):
 
     web_timeout: float = Field(15, gt=0, le=120)
     """Seconds for one web search or page read."""
+
+
+class ProviderSettings(ChatModelSettings, WebSettings, SearchSettings):
+    """For what spans these groups, such as an embedding server that shares the chat model's key."""

@@ -27,6 +27,10 @@ class SearchSettings(Group):
     reranker_model: str = DEFAULT_RERANKER_MODEL
     """The cross-encoder that reads the best few passages: a Hugging Face model or a local folder."""
 
+    entailment_model: str = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+    """A DeBERTa-v3 model that judges paraphrases: a Hugging Face name or a local folder. `off` saves its memory, and
+    keeps only the claims that stay close to the words of their evidence."""
+
     model_threads: int | None = Field(None, ge=1)
     """The cores that local models may use. Default: all, up to 8."""
 

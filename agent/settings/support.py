@@ -2,20 +2,14 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from agent.settings.group import Group, Id, Names
+from agent.settings.group import Group, Names
 
 
 class SupportSettings(Group):
     """Tickets, feedback and learning"""
 
-    slack_staff_channel: Id | None = None
-    """The id of the Slack channel that receives tickets."""
-
-    discord_staff_channel: Id | None = None
-    """The id of the Discord channel that receives tickets."""
-
     staff: Names = ()
-    """User ids, and Discord role ids, of staff. Default: whoever is in the staff channel."""
+    """The user ids of staff, or their role ids where a platform has roles. Default: whoever is in the staff channel."""
 
     escalation: Literal["open", "offer"] = "open"
     """When the bot cannot help: `open` a ticket at once, or `offer` one."""

@@ -1,12 +1,10 @@
-from typing import Literal
-
 from pydantic import Field
 
 from agent.settings.group import Group
 
 
 class TurnSettings(Group):
-    """Workers, threads and logs"""
+    """Workers and threads"""
 
     turns_at_once: int = Field(256, ge=1)
     """The most turns that one worker runs at a time. Most of them only wait for the model."""
@@ -22,12 +20,3 @@ class TurnSettings(Group):
 
     attachment_megabytes: float = Field(10, gt=0)
     """The largest attachment that is read. A larger one is refused by name."""
-
-    host: str = "0.0.0.0"
-    """The address on which `PORT` is bound."""
-
-    log_format: Literal["text", "json"] = "text"
-    """How `run`, `gateway` and `worker` log: `text`, or `json` for one object a line."""
-
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    """The least that is logged: `debug`, `info`, `warning` or `error`. No level logs a message's text."""

@@ -13,10 +13,10 @@ import sqlalchemy as sa
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
-from agent.settings import load_settings
 from benchmarks.speed import baseline
 from benchmarks.speed.questions import questions
 from bot.cli.terminal.conversation import ask
+from bot.settings import load_settings
 from tests.drill.stage import HANDBOOK, QUESTIONS
 from tests.postgres import Postgres
 from tests.standins.model import ModelStandIn

@@ -26,7 +26,7 @@ def import_file(
 ) -> None:
     """Add or update codes. Columns: code, description; optionally solution, url, aliases, escalate."""
     from agent.error_codes.importing import import_catalogue, read_catalogue
-    from agent.settings import load_settings
+    from bot.settings import load_settings
 
     rows = read_catalogue(file, load_settings())
     done = _in_database(lambda connection: import_catalogue(connection, file, rows, replacing=replace))
@@ -80,8 +80,8 @@ def remove_codes(
 def _in_database(work: "Callable[[Connection], T]", *, writes: bool = True) -> T:
     import asyncio
 
-    from agent.settings import load_settings
     from agent.storage import open_database
+    from bot.settings import load_settings
 
     async def run() -> T:
         async with open_database(load_settings()) as db:

@@ -47,9 +47,9 @@ def trace(
 
 async def _ask(text: str, thread: str | None, as_json: bool) -> None:
     from agent.runtime.services import open_services
-    from agent.settings import load_settings
     from bot.cli.terminal.conversation import ask, new_thread
     from bot.cli.terminal.rendering import print_reply
+    from bot.settings import load_settings
 
     thread = thread or new_thread()
     async with open_services(load_settings()) as services:
@@ -58,9 +58,9 @@ async def _ask(text: str, thread: str | None, as_json: bool) -> None:
 
 async def _ask_batch(path: Path) -> None:
     from agent.runtime.services import open_services
-    from agent.settings import load_settings
     from bot.cli.batch import QuestionRow, print_json, read_rows
     from bot.cli.terminal.conversation import answer_rows
+    from bot.settings import load_settings
 
     rows = read_rows(path, QuestionRow)
     async with open_services(load_settings()) as services:
@@ -70,19 +70,19 @@ async def _ask_batch(path: Path) -> None:
 
 async def _chat(thread: str | None) -> None:
     from agent.runtime.services import open_services
-    from agent.settings import load_settings
     from bot.cli.terminal.conversation import chat
+    from bot.settings import load_settings
 
     async with open_services(load_settings()) as services:
         await chat(services, thread)
 
 
 async def _trace(thread: str, as_json: bool) -> None:
-    from agent.settings import load_settings
     from agent.storage import open_database
     from bot.cli.batch import print_json
     from bot.cli.terminal.rendering import printable
     from bot.cli.terminal.trace import trace_lines, traced_turns
+    from bot.settings import load_settings
 
     async with open_database(load_settings()) as db:
         traced = await db.read(traced_turns, thread)

@@ -46,9 +46,9 @@ def insights(
 
 async def _report(scope: "Scope") -> "Report":
     from agent.providers.embeddings import Embedder
-    from agent.settings import load_settings
     from agent.storage import open_database
     from agent.support.insights.report import make_report
+    from bot.settings import load_settings
 
     async with open_database(settings := load_settings()) as db:
         return await make_report(db, Embedder.from_settings(settings), scope)
@@ -82,10 +82,10 @@ def _write_page(report: "Report", path: Path | None) -> None:
 async def _replay(scope: "Scope", as_json: bool) -> None:
     from agent.evaluation.replay import replay
     from agent.runtime.services import open_services
-    from agent.settings import load_settings
     from agent.text.plain import one_line
     from bot.cli.batch import print_json
     from bot.cli.terminal.rendering import printable
+    from bot.settings import load_settings
 
     results = []
     async with open_services(load_settings()) as services:

@@ -44,8 +44,8 @@ def manifest(
 
 
 def _application_id(given: str | None) -> str | None:
-    from agent.settings import load_settings
     from bot.platforms.discord.invite import find_application_id
+    from bot.settings import load_settings
 
     if given is None:
         token = load_settings().discord_bot_token

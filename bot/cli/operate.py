@@ -55,10 +55,10 @@ def forget(
     """Erase a conversation, or all that a person said. It goes from everywhere, and for good."""
     if (thread is not None) + (user is not None) + expired != 1:
         raise UsageError("Say what to forget, with one of --thread ID, --user ID and --expired.")
-    from agent.settings import load_settings
     from agent.storage import open_database
     from agent.storage.checkpoints import open_checkpoints
     from agent.storage.locks import open_heartbeat
+    from bot.settings import load_settings
     from bot.worker.erasure import make_eraser
 
     async def work() -> "Counts":
@@ -109,10 +109,10 @@ async def _expire(eraser: "Eraser") -> "Counts":
 
 
 async def _upgrade() -> None:
-    from agent.settings import load_settings
     from agent.storage import open_database
     from agent.storage.checkpoints import open_checkpoints
     from agent.storage.queue import prepare_queue
+    from bot.settings import load_settings
 
     async with open_database(load_settings(), upgrade=True) as db:
         await prepare_queue(db)
@@ -123,11 +123,11 @@ async def _upgrade() -> None:
 async def _copy(url: str) -> None:
     from pydantic import SecretStr
 
-    from agent.settings import load_settings
     from agent.storage import open_database
     from agent.storage.copying import copy_installation
     from agent.storage.database import Database
     from bot.observability.progress import progress
+    from bot.settings import load_settings
 
     if not url.startswith(("postgres://", "postgresql://")):
         raise UsageError("--to is not a Postgres URL. Write it as postgresql://user:password@host:5432/db.")

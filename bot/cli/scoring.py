@@ -18,12 +18,13 @@ from agent.knowledge.store import document_ids
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import Services, open_services
-from agent.settings import Settings, load_settings
+from agent.settings import Settings
 from agent.tools.searches import HITS
 from bot.cli.batch import QuestionRow, print_json, read_rows
 from bot.cli.searching import best_documents, search_row
 from bot.cli.terminal.rendering import printable
 from bot.observability.progress import progress
+from bot.settings import load_settings
 
 
 class LabelledRow(QuestionRow):

@@ -12,12 +12,12 @@ from agent.knowledge.chunking.boundaries import readable
 from agent.providers.embeddings import Embedder
 from agent.retrieval.glossary import with_glossary
 from agent.retrieval.retriever import Retriever, open_retriever
-from agent.settings import load_settings
 from agent.storage import open_database
 from agent.text.logs import error_lines
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 from bot.cli.batch import QuestionRow, print_json
+from bot.settings import load_settings
 
 DOCUMENTS = 10
 PASSAGES = 200

@@ -34,15 +34,14 @@ def worker() -> None:
 
 def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) -> None:
     from agent.core.errors import UsageError
-    from agent.settings import load_settings
-    from bot.platforms import enabled
     from bot.server.process import check_settings, serve
+    from bot.settings import load_settings
 
     if not all(source.strip() for source in docs):
         raise UsageError("--docs is empty. Name a file, a folder or a URL.")
     settings = load_settings()
     check_settings(settings, role)
-    if enabled(settings):
+    if settings.adapters():
         running.run(serve(settings, role, docs))
     else:
         from bot.cli.terminal.local_chat import chat_here

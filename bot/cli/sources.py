@@ -33,8 +33,8 @@ def ingest(
     """Add sources, or sync them again. Options are remembered; an empty value clears one."""
     import asyncio
 
-    from agent.settings import load_settings
     from bot.cli.ingesting import ingest_all
+    from bot.settings import load_settings
 
     given = {
         "collection": collection,
@@ -59,8 +59,8 @@ def sources(
     if context.invoked_subcommand is None:
         import asyncio
 
-        from agent.settings import load_settings
         from bot.cli.source_list import show
+        from bot.settings import load_settings
 
         asyncio.run(show(load_settings(), as_json=as_json))
 
@@ -76,7 +76,7 @@ def remove(
     """Remove a source and its documents."""
     import asyncio
 
-    from agent.settings import load_settings
     from bot.cli.source_list import remove_named
+    from bot.settings import load_settings
 
     asyncio.run(remove_named(load_settings(), source, collection, purge=purge))

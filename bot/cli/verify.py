@@ -19,12 +19,12 @@ def verify(
     """Check whether each claim is supported by its evidence. Prints {id, supported, score, reason} for each."""
     import asyncio
 
-    from agent.settings import load_settings
     from agent.text.plain import storable
 
     # Claims run side by side, so NumPy's own threads would only compete with each other.
     from agent.verification.check import ClaimChecker
     from bot.cli.batch import Row, print_json, read_rows
+    from bot.settings import load_settings
 
     class ClaimRow(Row):
         claim: str

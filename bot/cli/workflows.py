@@ -54,8 +54,8 @@ def persona(
         raise UsageError("--out saves support questions, and --mode shop writes none. Leave one of them out.")
 
     from agent.messages import say
-    from agent.settings import load_settings
     from agent.workflows.persona.saving import prepare, save_questions
+    from bot.settings import load_settings
 
     settings = load_settings()
     if not (settings.openai_api_key or settings.openai_base_url):
@@ -70,9 +70,9 @@ def persona(
 
 async def _run(workflow: Workflow, text: str, options: dict[str, str], thread: str | None, as_json: bool) -> "Reply":
     from agent.runtime.services import open_services
-    from agent.settings import load_settings
     from bot.cli.terminal.conversation import ask, new_thread
     from bot.cli.terminal.rendering import print_reply
+    from bot.settings import load_settings
 
     async with open_services(load_settings()) as services:
         if not thread:

@@ -9,12 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from urllib.parse import urlsplit
-
-from pydantic import SecretStr
 
 from agent.core.errors import FootnoteError
-from agent.settings import Settings
 from agent.text.secrets import MASK, mask
 
 OUR_PACKAGES = ("agent", "bot")
@@ -32,22 +28,16 @@ def about_thread(thread_id: str | None) -> Iterator[None]:
         _thread.reset(token)
 
 
-def start_logging(settings: Settings) -> None:
-    """Libraries log payloads below `warning`, so `log_level` lowers Footnote's own level alone."""
-    level = logging.getLevelNamesMapping()[settings.log_level.upper()]
+def start_logging(level_name: str, *, as_json: bool, secrets: Sequence[str]) -> None:
+    """Libraries log payloads below `warning`, so a lower level applies to Footnote's own loggers alone."""
+    level = logging.getLevelNamesMapping()[level_name.upper()]
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(Lines(as_json=settings.log_format == "json", secrets=secrets_of(settings)))
+    handler.setFormatter(Lines(as_json=as_json, secrets=secrets))
     handler.addFilter(_Unrepeated())
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.captureWarnings(True)
     for package in OUR_PACKAGES:
         logging.getLogger(package).setLevel(level)
-
-
-def secrets_of(settings: Settings) -> list[str]:
-    values = [value.get_secret_value() for _, value in settings if isinstance(value, SecretStr)]
-    passwords = [urlsplit(value).password or "" for value in values if value.startswith("postgres")]
-    return [secret for secret in values + passwords if len(secret) >= 8]
 
 
 class Lines(logging.Formatter):

@@ -1,7 +1,6 @@
 """Every check that `footnote doctor` makes. None can keep another from being reported."""
 
 import asyncio
-import difflib
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -9,8 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import sqlalchemy as sa
-from dotenv import dotenv_values
-from pydantic import ValidationError
 
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
@@ -18,17 +15,16 @@ from agent.knowledge import store
 from agent.providers.embeddings import Embedder
 from agent.retrieval.retriever import open_retriever
 from agent.runtime.services import chat_model, web_search
-from agent.settings import Settings, load_settings, variable
 from agent.storage import open_database
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import outbox
 from agent.text.secrets import MASK
 from bot.observability import tracing
-from bot.observability.logs import secrets_of
-from bot.platforms import ADAPTERS, enabled, staff_channels, token_variable
+from bot.platforms import ADAPTERS, staff_channels
 from bot.server.process import check_settings
 from bot.server.startup import check_collections
+from bot.settings import BotSettings, WrongSetting, load_settings, unknown_variables, variable
 
 SERVICE_SECONDS = 60
 
@@ -36,7 +32,7 @@ SERVICE_SECONDS = 60
 @dataclass(frozen=True, slots=True)
 class Check:
     subject: str
-    run: Callable[[Settings], Awaitable[list[Finding]]]
+    run: Callable[[BotSettings], Awaitable[list[Finding]]]
     needs: tuple[str, ...]
     """How the names of its settings begin. With one of them wrong, a default would send it to the wrong place."""
 
@@ -51,12 +47,12 @@ async def examine() -> AsyncIterator[Finding]:
             continue
         for finding in await _outcome(check, settings):
             detail = " ".join(finding.detail.split())
-            for secret in secrets_of(settings):
+            for secret in settings.secrets():
                 detail = detail.replace(secret, MASK)
             yield Finding(finding.subject, finding.state, detail)
 
 
-async def _outcome(check: Check, settings: Settings) -> list[Finding]:
+async def _outcome(check: Check, settings: BotSettings) -> list[Finding]:
     try:
         return await check.run(settings)
     except FootnoteError as error:
@@ -70,7 +66,7 @@ async def _outcome(check: Check, settings: Settings) -> list[Finding]:
         return [Finding(check.subject, "failed", f"{cause} FOOTNOTE_DEBUG=1 shows where.")]
 
 
-def _read_settings() -> tuple[Settings | None, set[str], list[Finding]]:
+def _read_settings() -> tuple[BotSettings | None, set[str], list[Finding]]:
     """Each wrong setting is reported and replaced by its default, so that the rest can still be checked."""
     defaults: dict[str, object] = {}
     findings: list[Finding] = []
@@ -80,10 +76,10 @@ def _read_settings() -> tuple[Settings | None, set[str], list[Finding]]:
         except FootnoteError as error:
             if (finding := Finding("Settings", "failed", str(error))) not in findings:
                 findings.append(finding)
-            name = _setting_at_fault(error.__context__)
+            name = error.name if isinstance(error, WrongSetting) else None
             if name is None or name in defaults:
                 return None, set(defaults), findings
-            defaults[name] = Settings.model_fields[name].get_default(call_default_factory=True)
+            defaults[name] = BotSettings.model_fields[name].get_default(call_default_factory=True)
         else:
             return settings, set(defaults), findings + _as_a_whole(settings) or [_VALID]
 
@@ -91,27 +87,18 @@ def _read_settings() -> tuple[Settings | None, set[str], list[Finding]]:
 _VALID = Finding("Settings", "ok", "All are valid.")
 
 
-def _setting_at_fault(cause: BaseException | None) -> str | None:
-    where = cause.errors()[0]["loc"][:1] if isinstance(cause, ValidationError) else ()
-    return next((name for name in Settings.model_fields if where in ((name,), (variable(name),))), None)
-
-
-def _as_a_whole(settings: Settings) -> list[Finding]:
+def _as_a_whole(settings: BotSettings) -> list[Finding]:
     findings = []
     try:
         check_settings(settings, "run")
     except FootnoteError as error:
         findings.append(Finding("Settings", "failed", str(error)))
-    known = {*map(variable, Settings.model_fields), "FOOTNOTE_CONFIG", "FOOTNOTE_DEBUG"}
-    for name in sorted({*os.environ, *dotenv_values(".env", encoding="utf-8-sig")} - known):
-        if name.startswith("FOOTNOTE_") and "__" not in name:
-            near = difflib.get_close_matches(name, known, n=1)
-            remedy = f"Did you mean {near[0]}?" if near else "The settings are listed in docs/settings.md."
-            findings.append(Finding("Settings", "warning", f"{name} is not a setting, and does nothing. {remedy}"))
+    for name, remedy in unknown_variables().items():
+        findings.append(Finding("Settings", "warning", f"{name} is not a setting, and does nothing. {remedy}"))
     return findings
 
 
-async def _database(settings: Settings) -> list[Finding]:
+async def _database(settings: BotSettings) -> list[Finding]:
     async with open_database(settings) as db, open_checkpoints(db):
         conversations, refused = await db.write(_census)
     where = f"SQLite in {settings.home}" if db.embedded else "Postgres"
@@ -132,7 +119,7 @@ def _census(connection: sa.Connection) -> tuple[int, dict[str, int]]:
     return connection.scalar(sa.select(sa.func.count()).select_from(threads)) or 0, refused
 
 
-async def _indexes(settings: Settings) -> list[Finding]:
+async def _indexes(settings: BotSettings) -> list[Finding]:
     async with AsyncExitStack() as stack:
         try:
             db = await stack.enter_async_context(open_database(settings))
@@ -145,10 +132,10 @@ async def _indexes(settings: Settings) -> list[Finding]:
         return [finding, *(await check_collections(settings, db) if await db.read(store.passage_counts) else ())]
 
 
-async def _platform(name: str, settings: Settings) -> list[Finding]:
+async def _platform(name: str, settings: BotSettings) -> list[Finding]:
     title = name.title()
-    if name not in enabled(settings):
-        return [Finding(title, "ok", f"Not used: {token_variable(name)} is not set.")]
+    if name not in settings.adapters():
+        return [Finding(title, "ok", f"Not used: {variable(f'{name}_bot_token')} is not set.")]
     channels = staff_channels(settings, name)
     remedy = f"None is set, so nobody hears of tickets. Set {variable(f'{name}_staff_channel')}."
     unstaffed = [] if channels else [Finding(f"{title} staff channel", "warning", remedy)]
@@ -156,7 +143,7 @@ async def _platform(name: str, settings: Settings) -> list[Finding]:
         return [*await platform.check(channels, settings.staff), *unstaffed]
 
 
-async def _model(settings: Settings) -> list[Finding]:
+async def _model(settings: BotSettings) -> list[Finding]:
     if not (model := chat_model(settings)):
         return [
             Finding("Chat model", "ok", "Not used: answers are quoted. OPENAI_API_KEY or OPENAI_BASE_URL turns it on.")
@@ -167,7 +154,7 @@ async def _model(settings: Settings) -> list[Finding]:
         await model.close()
 
 
-async def _web(settings: Settings) -> list[Finding]:
+async def _web(settings: BotSettings) -> list[Finding]:
     if not (web := web_search(settings)):
         return [Finding("Web search", "ok", "Not used: TAVILY_API_KEY is not set.")]
     try:
@@ -176,7 +163,7 @@ async def _web(settings: Settings) -> list[Finding]:
         await web.close()
 
 
-async def _tracing(_: Settings) -> list[Finding]:
+async def _tracing(_: BotSettings) -> list[Finding]:
     if not tracing.is_on():
         return [Finding("Tracing", "ok", "Off.")]
     detail = "Conversations are sent to LangSmith, where `forget` cannot reach. Unset LANGSMITH_TRACING to stop that."

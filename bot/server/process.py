@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from agent.core.errors import UsageError
-from agent.settings import Settings
-from bot import platforms
 from bot.observability.logs import start_logging
+from bot.platforms import ADAPTERS
 from bot.server.web import open_routes
+from bot.settings import BotSettings, variable
 from bot.worker import heap
 
 log = logging.getLogger(__name__)
@@ -24,20 +24,20 @@ LAST_SECONDS = 23
 """From SIGTERM to the end, whatever still hangs. Hosts send SIGKILL after about 30."""
 
 
-def check_settings(settings: Settings, role: Role) -> None:
+def check_settings(settings: BotSettings, role: Role) -> None:
     """What can be told before anything loads."""
-    for adapter in platforms.ADAPTERS.values():
-        adapter.check_settings(settings, listens=role != "worker")
+    for adapter in ADAPTERS.values():
+        adapter.check_settings(settings, lacks_port=role != "worker" and settings.port is None)
     if role != "run" and not settings.database_url:
         raise UsageError(f"`footnote {role}` needs Postgres. Set DATABASE_URL, or use `footnote run` with SQLite.")
-    if role != "run" and not platforms.enabled(settings):
-        tokens = " or ".join(map(platforms.token_variable, platforms.ADAPTERS))
+    if role != "run" and not settings.adapters():
+        tokens = " or ".join(variable(f"{name}_bot_token") for name in ADAPTERS)
         raise UsageError(f"`footnote {role}` has no platform to serve. Set {tokens}.")
 
 
-async def serve(settings: Settings, role: Role, docs: Sequence[str] = ()) -> None:
+async def serve(settings: BotSettings, role: Role, docs: Sequence[str] = ()) -> None:
     """Until SIGTERM or Ctrl-C."""
-    start_logging(settings)
+    start_logging(settings.log_level, as_json=settings.log_format == "json", secrets=settings.secrets())
     heap.share_arenas()
     serving = asyncio.create_task(_serve(settings, role, docs))
 
@@ -60,7 +60,7 @@ async def serve(settings: Settings, role: Role, docs: Sequence[str] = ()) -> Non
         raise
 
 
-async def _serve(settings: Settings, role: Role, docs: Sequence[str]) -> None:
+async def _serve(settings: BotSettings, role: Role, docs: Sequence[str]) -> None:
     async with open_routes(settings.host, settings.port) as routes:
         await asyncio.to_thread(importlib.import_module, "bot.server.roles")  # /healthz answers meanwhile
         from bot.server.roles import open_roles

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.settings import Settings
 from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import living, open_heartbeat
@@ -24,10 +23,10 @@ from bot.inbox import backlog
 from bot.observability import metrics
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
-from bot.platforms import enabled
 from bot.server import startup
 from bot.server.process import Role
 from bot.server.web import Health, Routes
+from bot.settings import BotSettings
 
 if TYPE_CHECKING:
     from agent.runtime.services import Services
@@ -68,11 +67,11 @@ class Running:
 
 @asynccontextmanager
 async def open_roles(
-    settings: Settings, role: Role, routes: Routes, docs: Sequence[str] = ()
+    settings: BotSettings, role: Role, routes: Routes, docs: Sequence[str] = ()
 ) -> AsyncIterator[Running]:
     """The gateway stores events from the moment this is open; the worker joins in when it is ready."""
     async with AsyncExitStack() as stack:
-        adapters = enabled(settings)
+        adapters = settings.adapters()
         platforms = {name: await stack.enter_async_context(it.open_platform(settings)) for name, it in adapters.items()}
         running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
         await prepare_queue(running.db)
@@ -102,7 +101,7 @@ async def open_roles(
             await asyncio.gather(*running.tasks, return_exceptions=True)
 
 
-def _receiver(settings: Settings, running: Running) -> GatewayReceiver:
+def _receiver(settings: BotSettings, running: Running) -> GatewayReceiver:
     db, desk, worker_loop = running.db, running.desk, running.worker_loop
     if worker_loop is None:
         return GatewayReceiver(settings, db, desk)
@@ -117,7 +116,7 @@ def _receiver(settings: Settings, running: Running) -> GatewayReceiver:
 
 
 async def _gateway_alone(
-    stack: AsyncExitStack, settings: Settings, role: Role, platforms: dict[str, Platform]
+    stack: AsyncExitStack, settings: BotSettings, role: Role, platforms: dict[str, Platform]
 ) -> Running:
     db = await stack.enter_async_context(open_database(settings, upgrade=True))
     delivery = Delivery(db, await stack.enter_async_context(open_heartbeat(db, role)), platforms)
@@ -125,7 +124,7 @@ async def _gateway_alone(
 
 
 async def _with_worker(
-    stack: AsyncExitStack, settings: Settings, role: Role, platforms: dict[str, Platform]
+    stack: AsyncExitStack, settings: BotSettings, role: Role, platforms: dict[str, Platform]
 ) -> Running:
     for module in ("bot.worker.loop", "bot.server.documents"):  # seconds of imports that a gateway is spared
         await asyncio.to_thread(importlib.import_module, module)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from agent.core.errors import UsageError
 from agent.core.identity import Actor
 from agent.knowledge.access import readers_of
-from agent.settings import Settings, load_settings
+from agent.settings import Settings
 from agent.storage import open_database
 from agent.support import actions, feedback
 from agent.support.saved_answers import store as answer_store
@@ -20,6 +20,7 @@ from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import events_of
 from agent.text.plain import one_line, storable
 from bot.cli.terminal.rendering import printable
+from bot.settings import load_settings
 
 P = ParamSpec("P")
 Work = Callable[Concatenate[sa.Connection, Settings, P], str]

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import TYPE_CHECKING
 
-from agent.settings.platforms import PlatformSettings
 from bot.chat.events import Receiver
+from bot.platforms.discord.settings import DiscordSettings
 
 if TYPE_CHECKING:
     from bot.platforms.discord.listener import DiscordListener
@@ -20,12 +20,12 @@ def owns_channel(channel: str) -> bool:
     return channel.isdigit()
 
 
-def check_settings(settings: PlatformSettings, *, listens: bool) -> None:
+def check_settings(settings: DiscordSettings, *, lacks_port: bool) -> None:
     """The bot token is all that Discord needs."""
 
 
 @asynccontextmanager
-async def open_platform(settings: PlatformSettings) -> AsyncIterator["DiscordPlatform"]:
+async def open_platform(settings: DiscordSettings) -> AsyncIterator["DiscordPlatform"]:
     await asyncio.to_thread(importlib.import_module, "bot.platforms.discord.platform")
     from bot.platforms.discord.client import logged_in
     from bot.platforms.discord.platform import DiscordPlatform
@@ -35,7 +35,7 @@ async def open_platform(settings: PlatformSettings) -> AsyncIterator["DiscordPla
 
 
 def listen(
-    settings: PlatformSettings, platform: "DiscordPlatform", receiver: Receiver
+    settings: DiscordSettings, platform: "DiscordPlatform", receiver: Receiver
 ) -> AbstractAsyncContextManager["DiscordListener"]:
     from bot.platforms.discord.listener import DiscordListener
 

@@ -12,9 +12,9 @@ from discord.http import Route
 
 from agent.core.errors import UsageError
 from agent.providers.proxy import proxy_for
-from agent.settings.platforms import PlatformSettings
 from bot.chat.platform import TryAgain
 from bot.platforms.discord.failures import REFUSED_TOKEN, translated
+from bot.platforms.discord.settings import DiscordSettings
 
 API_URL = "https://discord.com/api/v10"
 GATEWAY_URL = "wss://gateway.discord.gg/"
@@ -23,9 +23,7 @@ SILENCE_SECONDS = 60.0
 
 
 @asynccontextmanager
-async def logged_in(
-    settings: PlatformSettings, intents: discord.Intents | None = None
-) -> AsyncIterator[discord.Client]:
+async def logged_in(settings: DiscordSettings, intents: discord.Intents | None = None) -> AsyncIterator[discord.Client]:
     if not settings.discord_bot_token:
         raise UsageError("DISCORD_BOT_TOKEN is not set. Copy it from the Bot page of Discord's developer portal.")
     token = settings.discord_bot_token.get_secret_value().strip().removeprefix("Bot ")
@@ -53,7 +51,7 @@ async def logged_in(
     await asyncio.sleep(0)  # Lets aiohttp close its sockets.
 
 
-def _configure_library(settings: PlatformSettings) -> None:
+def _configure_library(settings: DiscordSettings) -> None:
     """discord.py keeps all of these for the whole process."""
     api = yarl.URL((settings.discord_api_url or API_URL).rstrip("/"))
     # A token meant for another endpoint must not reach Discord's own gateway.

@@ -6,9 +6,9 @@ from typing import TypeVar, cast
 import discord
 from cachetools import TTLCache
 
-from agent.settings.platforms import PlatformSettings
 from bot.chat.platform import Refused
 from bot.platforms.discord.failures import translated
+from bot.platforms.discord.settings import DiscordSettings
 
 T = TypeVar("T")
 GuildChannel = (
@@ -20,7 +20,7 @@ CACHE_SECONDS = 30
 class Directory:
     """Every failure is `TryAgain` or `Refused`."""
 
-    def __init__(self, settings: PlatformSettings, client: discord.Client) -> None:
+    def __init__(self, settings: DiscordSettings, client: discord.Client) -> None:
         assert client.user and client.application, "the client has logged in"
         self.bot_id = client.user.id
         self.application = client.application

@@ -15,7 +15,6 @@ from aiohttp.typedefs import Handler
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.retry import Backoff
-from agent.settings.platforms import PlatformSettings
 from bot.chat.events import Receiver
 from bot.chat.outages import retry_during_outage
 from bot.chat.platform import Refused, TryAgain
@@ -27,6 +26,7 @@ from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.failures import REFUSED_TOKEN
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.reading import place_of, read
+from bot.platforms.discord.settings import DiscordSettings
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ AUTHENTICATION_FAILED = 4004
 
 
 class DiscordListener:
-    def __init__(self, settings: PlatformSettings, directory: Directory, receiver: Receiver) -> None:
+    def __init__(self, settings: DiscordSettings, directory: Directory, receiver: Receiver) -> None:
         self.connected = False
         self._settings = settings
         self.routes: dict[str, Handler] = {}

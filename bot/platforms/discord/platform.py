@@ -10,7 +10,6 @@ from discord.http import Route
 
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
-from agent.settings.platforms import PlatformSettings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
@@ -22,6 +21,7 @@ from bot.platforms.discord.failures import Code, translated
 from bot.platforms.discord.posting import Poster, target, within
 from bot.platforms.discord.reading import NAME, place_of, read
 from bot.platforms.discord.rendering import split_post
+from bot.platforms.discord.settings import DiscordSettings
 
 TYPING_SECONDS = 8
 """Typing shows for ten."""
@@ -31,7 +31,7 @@ ACKNOWLEDGED_WITHIN = 10
 class DiscordPlatform:
     name = NAME
 
-    def __init__(self, settings: PlatformSettings, client: discord.Client) -> None:
+    def __init__(self, settings: DiscordSettings, client: discord.Client) -> None:
         self.directory = Directory(settings, client)
         self._client = client
         self._poster = Poster(client, self.directory)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from agent.core.findings import Finding
-from agent.settings.platforms import PlatformSettings
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.slack.api import Api
 from bot.platforms.slack.directory import Directory, is_shared
 from bot.platforms.slack.errors import add_scope
 from bot.platforms.slack.manifest import EVENTS_PATH, SCOPES
+from bot.platforms.slack.settings import SlackSettings
 from bot.platforms.slack.sockets import socket_url
 
 NO_WAY_IN = (
@@ -18,7 +18,7 @@ NO_WAY_IN = (
 
 
 async def check(
-    api: Api, directory: Directory, settings: PlatformSettings, staff_channels: Sequence[str], staff: Sequence[str]
+    api: Api, directory: Directory, settings: SlackSettings, staff_channels: Sequence[str], staff: Sequence[str]
 ) -> list[Finding]:
     try:
         reply = await api.call("accept the bot token", api.client.auth_test())
@@ -42,7 +42,7 @@ def _scopes(header: str | None) -> Finding:
     return Finding("Slack scopes", "ok", f"All {len(SCOPES)} are granted.")
 
 
-async def _way_in(api: Api, settings: PlatformSettings) -> Finding:
+async def _way_in(api: Api, settings: SlackSettings) -> Finding:
     subject = "Slack events"
     if settings.slack_app_token:
         try:

@@ -11,12 +11,12 @@ from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
 
 from agent.core.errors import UsageError
-from agent.settings.platforms import PlatformSettings
 from bot.chat.events import Receiver
 from bot.platforms.slack.app import build_app
 from bot.platforms.slack.checks import NO_WAY_IN
 from bot.platforms.slack.manifest import EVENTS_PATH
 from bot.platforms.slack.platform import SlackPlatform
+from bot.platforms.slack.settings import SlackSettings
 from bot.platforms.slack.sockets import Socket
 
 log = logging.getLogger(__name__)
@@ -55,7 +55,7 @@ class SlackListener:
 
 @asynccontextmanager
 async def listening(
-    settings: PlatformSettings, platform: SlackPlatform, receiver: Receiver
+    settings: SlackSettings, platform: SlackPlatform, receiver: Receiver
 ) -> AsyncIterator[SlackListener]:
     """A refused app token raises at once. An outage does not: `connected` is false until it has passed."""
     secret = settings.slack_signing_secret.get_secret_value().strip() if settings.slack_signing_secret else ""

@@ -9,7 +9,6 @@ from agent.core.errors import UsageError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
-from agent.settings.platforms import PlatformSettings
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
@@ -19,6 +18,7 @@ from bot.platforms.slack.directory import Directory
 from bot.platforms.slack.layout import split_post
 from bot.platforms.slack.payloads import is_timestamp, place_of, read_message
 from bot.platforms.slack.posting import Poster
+from bot.platforms.slack.settings import SlackSettings
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ SIGN_IN = Backoff(1, 60, tries=3)
 class SlackPlatform:
     name = "slack"
 
-    def __init__(self, api: Api, me: Identity, settings: PlatformSettings) -> None:
+    def __init__(self, api: Api, me: Identity, settings: SlackSettings) -> None:
         self.api = api
         self.me = me
         self._settings = settings
@@ -129,7 +129,7 @@ class SlackPlatform:
 
 
 @asynccontextmanager
-async def signed_in(settings: PlatformSettings) -> AsyncIterator[SlackPlatform]:
+async def signed_in(settings: SlackSettings) -> AsyncIterator[SlackPlatform]:
     token = settings.slack_bot_token.get_secret_value().strip() if settings.slack_bot_token else ""
     if not token or token.startswith(("xapp-", "xoxp-")) or not (token.isascii() and token.isprintable()):
         problem = "is not a bot token" if token else "is not set"

@@ -7,7 +7,7 @@ import pytest
 from agent.core.errors import FootnoteError
 from agent.error_codes.catalogue import CodeEntry, list_entries
 from agent.error_codes.importing import Imported, import_catalogue, read_catalogue
-from agent.settings import load_settings
+from bot.settings import load_settings
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 CLEAN = [CodeEntry("007", "Clé expirée", "Créez-en une, puis réessayez.", escalate=True), CodeEntry("ERR-7", "Locked")]

@@ -7,8 +7,8 @@ from agent.extractive.excerpts import BUDGET, CUT, answer_from, closest
 from agent.knowledge import store
 from agent.knowledge.chunking.chunker import chunk_text
 from agent.knowledge.document_writer import put_document
-from agent.settings import load_settings
 from agent.storage import open_database
+from bot.settings import load_settings
 
 TROUBLESHOOTING = """# Troubleshooting
 

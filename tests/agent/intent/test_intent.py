@@ -3,7 +3,7 @@ import pytest
 from agent.intent import Intent, IntentReader, Reading, is_stop, unmistakable, workflow_prefix
 from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
+from bot.settings import load_settings
 from tests.intents import Unreachable, is_searched, measure
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from agent.core.request import ConversationRef
 from agent.knowledge.access import own_collection, personal_collection, readable, readers_of, thread_collection
-from agent.settings import load_settings
+from bot.settings import load_settings
 
 CONFIG = {
     "channels": {"HR": {"collections": ["people"]}, "NONE": {"collections": []}, "LISTENS": {"listen": True}},

@@ -13,9 +13,9 @@ from agent.knowledge.document_writer import put_document, remove_document
 from agent.knowledge.links import absolute_links, published
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
-from agent.settings import load_settings
 from agent.settings.ingest import Source
 from agent.storage.tables import knowledge
+from bot.settings import load_settings
 
 
 class Counting:

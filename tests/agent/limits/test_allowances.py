@@ -5,7 +5,7 @@ from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.limits import budgets
 from agent.limits.allowances import DAY
 from agent.limits.questions import count_question
-from agent.settings import load_settings
+from bot.settings import load_settings
 
 HERE = ConversationRef("slack", "T", "C")
 

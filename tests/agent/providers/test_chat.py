@@ -4,7 +4,7 @@ from langchain_core.messages import HumanMessage
 from agent.core.meter import Meter
 from agent.providers.chat import ChatModel, Ready
 from agent.providers.failures import Breaker, Failure, ModelFailure
-from agent.settings import load_settings
+from bot.settings import load_settings
 from tests.postgres import free_port
 from tests.standins.model import Error, Raw
 

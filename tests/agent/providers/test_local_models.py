@@ -7,8 +7,8 @@ from agent.core.errors import FootnoteError, UsageError
 from agent.providers import hub
 from agent.providers.embeddings import Embedder
 from agent.providers.reranker import Reranker
-from agent.settings import load_settings
 from agent.settings.search import DEFAULT_EMBEDDING_MODEL
+from bot.settings import load_settings
 
 
 async def test_a_paraphrase_is_nearer_than_another_subject():

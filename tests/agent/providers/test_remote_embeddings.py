@@ -3,7 +3,7 @@ import pytest
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
+from bot.settings import load_settings
 from tests.standins.embeddings import EmbeddingServer
 
 

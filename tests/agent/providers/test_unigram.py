@@ -2,7 +2,7 @@ from tokenizers import Tokenizer
 
 from agent.providers import hub
 from agent.providers.unigram import Unigram
-from agent.settings import load_settings
+from bot.settings import load_settings
 
 
 def test_it_gives_the_tokens_of_the_models_own_tokenizer():

@@ -17,8 +17,8 @@ from agent.providers.embeddings import Embedder
 from agent.retrieval import retriever
 from agent.retrieval.index import indexes
 from agent.retrieval.retriever import open_retriever
-from agent.settings import load_settings
 from agent.storage import open_database
+from bot.settings import load_settings
 from tests.standins.embeddings import EmbeddingServer
 
 BY_MEANING = "automobile"

@@ -11,9 +11,9 @@ from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.retrieval.retriever import open_retriever
-from agent.settings import load_settings
 from agent.settings.ingest import Source
 from agent.storage import open_database
+from bot.settings import load_settings
 
 HANDBOOK = Path(__file__).parents[3] / "examples" / "handbook"
 ANSWER = 0.5

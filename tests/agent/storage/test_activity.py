@@ -6,10 +6,10 @@ import sqlalchemy as sa
 from dbos import _workflow_commands
 
 from agent.limits import allowances
-from agent.settings import load_settings
 from agent.storage import activity, open_database
 from agent.storage.locks import living, open_heartbeat
 from agent.storage.tables.conversations import processes
+from bot.settings import load_settings
 from tests.standins.server import PATIENCE
 
 pytestmark = pytest.mark.parametrize("each_database", ["postgres"], indirect=True)

@@ -17,12 +17,12 @@ from agent.core.errors import FootnoteError
 from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.graph.turn import take_turn
 from agent.runtime.services import open_services
-from agent.settings import load_settings
 from agent.storage import copying, open_database
 from agent.storage.database import Database
 from agent.storage.locks import open_heartbeat
 from agent.storage.tables import schema
 from agent.storage.tables.support import tickets
+from bot.settings import load_settings
 from tests.asking import Agent
 from tests.fixtures.make_release import releases, unpack
 from tests.postgres import programs

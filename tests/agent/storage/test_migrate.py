@@ -6,12 +6,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from agent.core.errors import FootnoteError
-from agent.settings import load_settings
 from agent.storage import open_database
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.migrate import prepare
 from agent.storage.tables import schema
 from agent.storage.tables.conversations import processes
+from bot.settings import load_settings
 from tests.postgres import free_port
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from agent.runtime.services import open_services
-from agent.settings import load_settings
+from bot.settings import load_settings
 from tests.asking import Agent
 from tests.fixtures.make_release import FOLDER, unpack
 from tests.standins.model import decides

@@ -1,10 +1,10 @@
 import pytest
 
 from agent.providers.chat import ChatModel
-from agent.settings import load_settings
 from agent.support.saved_answers.drafting import write_entry
 from agent.support.saved_answers.drafts import Entry
 from agent.verification.check import ClaimChecker
+from bot.settings import load_settings
 from tests.standins.model import Error, ModelStandIn
 
 QUESTION = "Hi, it's Dana from Acme. Why was I debited twice?"

@@ -3,10 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.core.errors import UsageError
-from agent.settings import Settings, load_settings
+from agent.settings import Settings
 from agent.storage.tables.support import ratings
 from agent.support import feedback
 from agent.support.feedback import Rating, moved
+from bot.settings import load_settings
 from tests.raters import Outcome, Scenario, simulate
 
 DEFAULTS = Settings.model_construct()

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from agent.core.identity import Actor
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
 from agent.storage.tables.conversations import threads
 from agent.support import actions
 from agent.support.tickets import export, similar
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Opened
 from agent.support.tickets.timeline import events_of
+from bot.settings import load_settings
 
 ANA, BO = Actor("slack:T1:S1", "Ana"), Actor("slack:T1:S2", "Bo")
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.providers.entailment import Entailment
-from agent.settings import load_settings
 from agent.verification.check import ClaimChecker
+from bot.settings import load_settings
 
 CASES = tomllib.loads(Path(__file__).with_name("claims.toml").read_text(encoding="utf-8"))["case"]
 REOPENING = "A closed period can be reopened for 30 days."

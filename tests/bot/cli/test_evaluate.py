@@ -9,9 +9,9 @@ from agent.knowledge import store
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
-from agent.settings import load_settings
 from agent.storage import open_database
 from bot.cli.scoring import score_folder
+from bot.settings import load_settings
 from tests.standins.model import decides, writes
 
 EXAMPLES = Path(__file__).parents[3] / "examples"

@@ -1,9 +1,9 @@
 import json
 import logging
 
-from agent.settings import load_settings
-from bot.observability.logs import Lines, about_thread, secrets_of
+from bot.observability.logs import Lines, about_thread
 from bot.server.startup import unread_channels
+from bot.settings import load_settings
 
 
 def test_a_line_carries_its_thread_but_no_secret_and_no_foreign_error_text():
@@ -15,7 +15,7 @@ def test_a_line_carries_its_thread_but_no_secret_and_no_foreign_error_text():
         facts = {"msg": "Refused an-odd-token and s3cret-enough", "exc_info": (ValueError, error, None)}
     with about_thread("slack:T:C:1"):
         line = json.loads(
-            Lines(as_json=True, secrets=secrets_of(settings)).format(
+            Lines(as_json=True, secrets=settings.secrets()).format(
                 logging.makeLogRecord(facts | {"levelname": "ERROR"})
             )
         )

@@ -6,7 +6,6 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from agent.settings import load_settings
 from agent.storage import open_database
 from agent.storage.locks import open_heartbeat
 from agent.storage.tables.conversations import processes
@@ -17,6 +16,7 @@ from bot.outbox import delivery as module
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
 from bot.outbox.store import State
+from bot.settings import load_settings
 
 LONG = Post("\n\n".join(f"Paragraph {number}. " + "word " * 300 for number in range(12)))
 

@@ -2,8 +2,8 @@ import subprocess
 import sys
 
 from agent.core.request import ConversationRef
-from agent.settings import load_settings
 from bot.platforms import staff_channels
+from bot.settings import load_settings
 
 
 def test_each_platform_has_its_own_staff_channels():

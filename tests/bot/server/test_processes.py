@@ -9,10 +9,10 @@ import aiohttp
 import pytest
 
 from agent.core.errors import UsageError
-from agent.settings import load_settings
 from agent.storage import open_database
 from bot.server.process import check_settings
 from bot.server.web import open_routes
+from bot.settings import load_settings
 from tests.postgres import free_port
 from tests.processes import ROOT, Process
 from tests.running import HANDBOOK, index

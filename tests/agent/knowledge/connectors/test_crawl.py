@@ -4,9 +4,9 @@ import pytest
 
 from agent.knowledge import sources, store
 from agent.knowledge.sync import ingest
-from agent.settings import load_settings
 from agent.settings.ingest import Source
 from agent.storage import open_database
+from bot.settings import load_settings
 from tests.standins.site import Site
 
 

@@ -6,8 +6,8 @@ from agent.core.errors import UsageError
 from agent.knowledge import connectors
 from agent.knowledge.connectors.files import Failed, SourceFile, Unchanged
 from agent.knowledge.sync import ingest
-from agent.settings import load_settings
 from agent.storage import open_database
+from bot.settings import load_settings
 
 
 class Wiki:

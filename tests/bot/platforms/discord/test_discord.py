@@ -6,13 +6,13 @@ import pytest
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.request import ConversationRef
-from agent.settings import load_settings
 from agent.storage.database import DatabaseUnavailable
 from bot.chat.events import Person
 from bot.chat.platform import Gone, Refused, TryAgain
 from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.platforms.discord import client, interactions, listen, listener, open_platform
 from bot.server.startup import check_platforms
+from bot.settings import load_settings
 from tests.standins.discord import Discord
 
 

@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from agent.settings import load_settings
 from bot.platforms.slack import listen, open_platform
+from bot.settings import load_settings
 from tests.standins.server import StandIn
 from tests.standins.slack import Slack
 

@@ -8,9 +8,9 @@ import pytest
 from agent.core.errors import UsageError
 from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
-from agent.settings import load_settings
 from bot.chat.posts import Post
 from bot.platforms.slack import listen, open_platform, sockets
+from bot.settings import load_settings
 from tests.standins.server import StandIn
 from tests.standins.slack_transport import signed
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.core.errors import UsageError
-from agent.settings import load_settings
 from agent.text.plain import escape
 from bot.chat.markdown import parse, plain
+from bot.settings import load_settings
 
 
 def test_an_override_beats_the_environment_then_dotenv_then_the_file(monkeypatch):
