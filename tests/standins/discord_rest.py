@@ -45,7 +45,7 @@ class Rest:
             ("POST", message + "/threads", "thread", self.open_thread),
             ("POST", "/interactions/{id}/{token}/callback", None, self.callback),
             ("POST", "/webhooks/{app}/{token}", "send", self.follow_up),
-            ("GET", original, None, lambda token, **_: {"flags": LOADING if token in discord.thinking else 0}),
+            ("GET", original, None, self.original),
             ("PATCH", original, None, self.follow_up),
         ]:
             discord.app.router.add_route(method, "/api/v10" + path, self._route(operation, handler))
@@ -215,7 +215,7 @@ class Rest:
         require(1 <= len(body["name"]) <= 100, "name")
         return self.discord.channel_json(self.discord.add_thread(channel, body["name"], message))
 
-    def callback(self, token, body, files, **_):
+    def callback(self, id, token, body, files, **_):
         interaction, data = self.discord.interactions[token], body.get("data", {})
         if interaction.event.acked_at is not None:
             raise Refusal(400, 40060, "Interaction has already been acknowledged")
@@ -232,6 +232,11 @@ class Rest:
             fields = {field["custom_id"]: field.get("value", "") for field in inputs(data)}
             interaction.form = Dialog(data["title"], fields, data)
         interaction.event.acked_at = time.monotonic()
+        return {"interaction": {"id": id, "type": interaction.event.payload["type"]}}
+
+    def original(self, token, **_):
+        flags = LOADING if token in self.discord.thinking else 0
+        return self.discord.message_json(self.discord.interactions[token].channel, self.discord.bot, "", flags=flags)
 
     def follow_up(self, token, body, files, **_):
         interaction = self.discord.interactions.get(token)
@@ -248,7 +253,7 @@ class Rest:
         post = Posted(self.discord.new_id(), interaction.channel, interaction.thread, "", only_for=interaction.user)
         show(post, body, files)
         interaction.private.append(post)
-        return {"id": post.id}
+        return self.discord.message_json(post.channel, self.discord.bot, post.text, id=post.id, flags=flags)
 
     async def download(self, request):
         async def perform():

@@ -13,7 +13,7 @@ from discord.http import Route
 from agent.core.errors import UsageError
 from agent.providers.proxy import proxy_for
 from bot.chat.platform import TryAgain
-from bot.platforms.discord.failures import REFUSED_TOKEN, translated
+from bot.platforms.discord.errors import REFUSED_TOKEN, translated
 from bot.platforms.discord.settings import DiscordSettings
 
 API_URL = "https://discord.com/api/v10"

@@ -5,8 +5,9 @@ from typing import Any, Literal
 import discord
 from discord.http import Route
 
-from bot.platforms.discord.failures import translated
-from bot.platforms.discord.payloads import Payload
+from bot.platforms.discord.errors import translated
+
+Payload = dict[str, Any]
 
 MESSAGE_COMMAND = "Ask Footnote"
 _Type = discord.AppCommandOptionType
@@ -65,7 +66,7 @@ def typed(data: Payload) -> str:
     """The command's text, as it would be typed on a platform without options."""
     if "target_id" in data:
         return str(data["resolved"]["messages"][str(data["target_id"])]["content"])
-    options: list[dict[str, Any]] = data.get("options", [])
+    options: list[Payload] = data.get("options", [])
     words = [f"--effort {option['value']}" for option in options if option["name"] == "effort"]
     for option in options:
         if option["type"] == _Type.subcommand.value:

@@ -1,20 +1,19 @@
 """Guilds, channels and members, looked up by REST and remembered briefly."""
 
 from collections.abc import Awaitable, Callable
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import discord
-from cachetools import TTLCache
 
 from bot.chat.platform import Refused
-from bot.platforms.discord.failures import translated
+from bot.platforms.discord.errors import translated
 from bot.platforms.discord.settings import DiscordSettings
+from bot.platforms.lookups import LookupCache
 
 T = TypeVar("T")
 GuildChannel = (
     discord.TextChannel | discord.ForumChannel | discord.VoiceChannel | discord.StageChannel | discord.CategoryChannel
 )
-CACHE_SECONDS = 30
 
 
 class Directory:
@@ -26,7 +25,7 @@ class Directory:
         self.application = client.application
         self.listed_guilds = settings.discord_guild_ids
         self._client = client
-        self._cache: TTLCache[str, object] = TTLCache(4096, CACHE_SECONDS)
+        self._cache = LookupCache()
 
     @property
     def reads_content(self) -> bool:
@@ -87,10 +86,8 @@ class Directory:
         return await self._remembered(f"look up user {user_id}", lambda: self._client.fetch_user(user_id))
 
     async def _remembered(self, doing: str, fetch: Callable[[], Awaitable[T]]) -> T:
-        try:
-            return cast(T, self._cache[doing])
-        except KeyError:
-            pass
-        async with translated(doing):
-            self._cache[doing] = value = await fetch()
-        return value
+        async def look_up() -> T:
+            async with translated(doing):
+                return await fetch()
+
+        return await self._cache.get(doing, look_up)

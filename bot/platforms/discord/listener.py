@@ -2,12 +2,10 @@
 
 import asyncio
 import logging
-import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import aiohttp
 import discord
@@ -18,14 +16,15 @@ from agent.core.retry import Backoff
 from bot.chat.events import Receiver
 from bot.chat.outages import retry_during_outage
 from bot.chat.platform import Refused, TryAgain
+from bot.platforms.background import BackgroundTasks
 from bot.platforms.discord import commands
-from bot.platforms.discord.catching_up import missed
+from bot.platforms.discord.backfill import missed
 from bot.platforms.discord.checks import WITHOUT_CONTENT
 from bot.platforms.discord.client import logged_in
 from bot.platforms.discord.directory import Directory
-from bot.platforms.discord.failures import REFUSED_TOKEN
+from bot.platforms.discord.errors import REFUSED_TOKEN
+from bot.platforms.discord.events import place_of, read
 from bot.platforms.discord.interactions import Interactions
-from bot.platforms.discord.reading import place_of, read
 from bot.platforms.discord.settings import DiscordSettings
 
 log = logging.getLogger(__name__)
@@ -46,41 +45,41 @@ class DiscordListener:
         self._directory = directory
         self._receiver = receiver
         self._events: asyncio.Queue[Callable[[], Awaitable[None]]] = asyncio.Queue()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._lost: asyncio.Future[FootnoteError] = asyncio.get_running_loop().create_future()
-        self._down_since = time.monotonic()
+        self._background = BackgroundTasks()
+        self._outage = asyncio.timeout(LONGEST_OUTAGE)
         self._newest_heard = 0
         self._unserved: set[int] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator["DiscordListener"]:
-        for work in (self._stay_connected(), self._hand_over(), self._watch_outage()):
-            self._in_background(work)
-        try:
-            yield self
-        finally:
-            with suppress(TimeoutError):  # What is left is found by the next catch-up.
-                await asyncio.wait_for(self._events.join(), DRAIN_SECONDS)
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
-            self.connected = False
+        async with self._background:
+            self._connection = asyncio.create_task(self._connect_or_give_up())
+            self._background.start(self._dispatch())
+            try:
+                yield self
+            finally:
+                with suppress(TimeoutError):  # What is left is found by the next backfill.
+                    await asyncio.wait_for(self._events.join(), DRAIN_SECONDS)
+                self._connection.cancel()
+                await asyncio.gather(self._connection, return_exceptions=True)
 
     async def wait(self) -> None:
-        raise await asyncio.shield(self._lost)
+        await asyncio.shield(self._connection)
 
-    def _in_background(self, work: Coroutine[Any, Any, None]) -> None:
-        self._tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._tasks.discard)
-
-    def _give_up(self, error: FootnoteError) -> None:
-        if not self._lost.done():
-            self._lost.set_result(error)
+    async def _connect_or_give_up(self) -> None:
+        try:
+            async with self._outage:
+                await self._stay_connected()
+        except TimeoutError:
+            cause = f"Discord's gateway has been unreachable for {LONGEST_OUTAGE:g} s."
+            raise FootnoteError(f"{cause} Check the network, and DISCORD_GATEWAY_URL if it is set.") from None
+        finally:
+            self.connected = False
 
     async def _stay_connected(self) -> None:
         """discord.py resumes by itself. When it stops, the next try gets a new client: a closed one never works."""
         with_content, failures = True, 0
-        while not self._lost.done():
+        while True:
             intents = discord.Intents(guilds=True, messages=True, message_content=with_content)
             try:
                 async with logged_in(self._settings, intents) as client:
@@ -93,14 +92,12 @@ class DiscordListener:
                         log.warning(WITHOUT_CONTENT)
                     with_content = False
                     continue
-            except UsageError as error:
-                self._give_up(error)
             except discord.ConnectionClosed as error:
-                closed = f"Discord closed the gateway for good ({error.code}). Look that close code up, then restart."
-                self._give_up(
-                    UsageError(REFUSED_TOKEN) if error.code == AUTHENTICATION_FAILED else FootnoteError(closed)
-                )
-            except (FootnoteError, discord.DiscordException, aiohttp.ClientError, OSError, AttributeError) as error:
+                if error.code == AUTHENTICATION_FAILED:
+                    raise UsageError(REFUSED_TOKEN) from None
+                cause = f"Discord closed the gateway for good ({error.code})."
+                raise FootnoteError(f"{cause} Look that close code up, then restart.") from None
+            except (TryAgain, Refused, discord.DiscordException, aiohttp.ClientError, OSError, AttributeError) as error:
                 # discord.py raises AttributeError when its very first connection fails.
                 log.warning("Discord's gateway cannot be reached (%s). Trying again.", type(error).__name__)
             self._set_connected(False)
@@ -113,17 +110,10 @@ class DiscordListener:
         except (TryAgain, Refused) as error:
             log.warning("%s The commands stay as they were until the next start.", error)
 
-    async def _watch_outage(self) -> None:
-        while True:
-            await asyncio.sleep(LONGEST_OUTAGE / 20)
-            if not self.connected and time.monotonic() - self._down_since >= LONGEST_OUTAGE:
-                break
-        cause = f"Discord's gateway has been unreachable for {LONGEST_OUTAGE:g} s."
-        self._give_up(FootnoteError(f"{cause} Check the network, and DISCORD_GATEWAY_URL if it is set."))
-
     def _set_connected(self, connected: bool) -> None:
-        if self.connected and not connected:
-            self._down_since = time.monotonic()
+        """The outage's clock runs only while there is no socket."""
+        if connected != self.connected and not (self._outage.expired() or self._connection.done()):
+            self._outage.reschedule(None if connected else asyncio.get_running_loop().time() + LONGEST_OUTAGE)
         self.connected = connected
 
     def _subscribe(self, client: discord.Client) -> None:
@@ -133,7 +123,7 @@ class DiscordListener:
         @client.event
         async def on_connect() -> None:
             self._set_connected(True)
-            queue(partial(self._catch_up, client))
+            queue(partial(self._backfill, client))
 
         @client.event
         async def on_resumed() -> None:
@@ -162,18 +152,18 @@ class DiscordListener:
             for message_id in sorted(event.message_ids):
                 queue(partial(self._deleted, client, event.channel_id, event.guild_id, message_id))
 
-        interactions = Interactions(client, self._directory, self._receiver, self._in_background)
+        interactions = Interactions(self._directory, self._receiver)
 
         @client.event
         async def on_interaction(interaction: discord.Interaction) -> None:
-            self._in_background(interactions.handle(interaction))
+            self._background.start(interactions.handle(interaction))
 
-    async def _hand_over(self) -> None:
+    async def _dispatch(self) -> None:
         while True:
-            await _persist(await self._events.get())
+            await _with_retries(await self._events.get())
             self._events.task_done()
 
-    async def _catch_up(self, client: discord.Client) -> None:
+    async def _backfill(self, client: discord.Client) -> None:
         """Runs ahead of the session's live events, which would otherwise move the bookmarks past the gap."""
         bookmarks = await self._receiver.last_seen("discord")
         with suppress(TimeoutError):
@@ -182,7 +172,7 @@ class DiscordListener:
                 while any(guild.unavailable for guild in client.guilds):
                     await client.wait_for("guild_available")
         for message, guild_id in await missed(client, self._directory, bookmarks, self._newest_heard):
-            await _persist(partial(self._message, message, guild_id))
+            await _with_retries(partial(self._message, message, guild_id))
 
     async def _message(self, message: discord.Message, guild_id: int | None) -> None:
         if await self._is_served(message, guild_id) and (found := await read(message, self._directory, guild_id)):
@@ -212,7 +202,7 @@ class DiscordListener:
         return self._directory.serves(guild_id)
 
 
-async def _persist(handle: Callable[[], Awaitable[None]]) -> None:
+async def _with_retries(handle: Callable[[], Awaitable[None]]) -> None:
     """Discord sends nothing twice, so an event waits for the database, and for a failed look-up a little."""
     try:
         await LOOKUP.retry(lambda: retry_during_outage(handle))

@@ -6,20 +6,19 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import discord
-from discord.http import Route
 
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
-from bot.platforms.discord import payloads
-from bot.platforms.discord.attachments import download
+from bot.platforms.discord import components
 from bot.platforms.discord.checks import check
 from bot.platforms.discord.directory import Directory
-from bot.platforms.discord.failures import Code, translated
+from bot.platforms.discord.errors import ErrorCode, translated
+from bot.platforms.discord.events import NAME, place_of, read
+from bot.platforms.discord.files import download
 from bot.platforms.discord.posting import Poster, target, within
-from bot.platforms.discord.reading import NAME, place_of, read
 from bot.platforms.discord.rendering import split_post
 from bot.platforms.discord.settings import DiscordSettings
 
@@ -28,28 +27,14 @@ TYPING_SECONDS = 8
 ACKNOWLEDGED_WITHIN = 10
 
 
-class DiscordPlatform:
+class DiscordPlatform(Poster):
     name = NAME
 
     def __init__(self, settings: DiscordSettings, client: discord.Client) -> None:
-        self.directory = Directory(settings, client)
-        self._client = client
-        self._poster = Poster(client, self.directory)
+        super().__init__(client, Directory(settings, client))
 
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
-
-    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
-        return await self._poster.send(place, part, key)
-
-    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
-        return await self._poster.find(place, part, since)
-
-    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
-        await self._poster.edit(place, message_id, part)
-
-    async def delete(self, place: ConversationRef, message_id: str) -> None:
-        await self._poster.delete(place, message_id)
 
     async def direct(self, person: Person) -> ConversationRef:
         async with translated("open a direct conversation"):
@@ -58,14 +43,15 @@ class DiscordPlatform:
 
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         interaction_id, _, token = response.partition(":")
-        path = "/webhooks/{webhook_id}/{webhook_token}"
-        route = Route("POST", path, webhook_id=self.directory.application.id, webhook_token=token)
+        webhook = discord.Webhook.partial(self.directory.application.id, token, client=self._client)
+        # A partial webhook takes no proxy from its client, and only an application's may send privately.
+        webhook.type, webhook.proxy = discord.WebhookType.application, self._client.http.proxy
         async with translated("answer a command"):
             try:
-                await payloads.submit(self._client, route, payloads.message(part, private=private), part)
+                await webhook.send(**components.message(part), ephemeral=private)
             except discord.NotFound as error:
                 age = time.time() - discord.utils.snowflake_time(int(interaction_id)).timestamp()
-                if error.code == Code.UNKNOWN_WEBHOOK and age < ACKNOWLEDGED_WITHIN:
+                if error.code == ErrorCode.UNKNOWN_WEBHOOK and age < ACKNOWLEDGED_WITHIN:
                     raise TryAgain("The gateway has not acknowledged that command yet.") from error
                 raise
 

@@ -1,13 +1,14 @@
 """Sending, finding, editing and deleting the bot's messages, and opening the threads that hold them."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import discord
-from discord.http import Route
+from discord.http import handle_message_parameters
 
 from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
@@ -16,10 +17,10 @@ from agent.text.secrets import mask
 from bot.chat.markdown import parse, plain
 from bot.chat.platform import TryAgain
 from bot.chat.posts import Post
-from bot.platforms.discord import payloads
+from bot.platforms.discord import components
 from bot.platforms.discord.directory import Directory
-from bot.platforms.discord.failures import Code, translated
-from bot.platforms.discord.reading import readable
+from bot.platforms.discord.errors import ErrorCode, translated
+from bot.platforms.discord.events import readable
 from bot.platforms.discord.rendering import clip, content
 
 log = logging.getLogger(__name__)
@@ -33,24 +34,27 @@ FORUM_POST = Backoff(0.3, 2, tries=5)
 
 
 class Poster:
+    """The part of `Platform` that writes messages."""
+
     def __init__(self, client: discord.Client, directory: Directory) -> None:
         self._client = client
-        self._directory = directory
+        self.directory = directory
 
     async def send(self, place: ConversationRef, part: Post, key: str) -> str:
-        payload = payloads.message(part) | {"nonce": payloads.nonce(key), "enforce_nonce": True}
         async with translated(f"post in channel {place.channel}"):
             try:
-                return await self._create(target(place), payload, part)
+                return await self._create(target(place), part, key)
             except discord.NotFound as error:
-                if error.code != Code.UNKNOWN_CHANNEL or target(place) == place.channel:
+                if error.code != ErrorCode.UNKNOWN_CHANNEL or target(place) == place.channel:
                     raise
             if await self._open_thread(place):
-                return await self._create(place.thread, payload, part)
-            reply = {"message_reference": {"message_id": place.thread, "fail_if_not_exists": False}}
-            return await self._create(place.channel, payload | reply, part)
+                return await self._create(place.thread, part, key)
+            root = discord.MessageReference(
+                message_id=int(place.thread), channel_id=int(place.channel), fail_if_not_exists=False
+            )
+            return await self._create(place.channel, part, key, reference=root)
 
-    async def find(self, place: ConversationRef, part: Post, since: float) -> str | None:
+    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
         """History carries no nonce, so a part is known by its words and time.
 
         While the nonce still guards against a miss, no allowance for clocks may admit an earlier, identical post.
@@ -65,7 +69,7 @@ class Poster:
             async for message in history:
                 answers = str(message.reference.message_id) if message.reference else ""
                 belongs = channel == target(place) or answers == place.thread
-                if belongs and message.author.id == self._directory.bot_id and message.content == words:
+                if belongs and message.author.id == self.directory.bot_id and message.content == words:
                     return str(message.id)
             return None
 
@@ -77,9 +81,11 @@ class Poster:
 
     async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
         async def patch(channel: str) -> None:
-            path = "/channels/{channel_id}/messages/{message_id}"
-            route = Route("PATCH", path, channel_id=channel, message_id=message_id)
-            await payloads.submit(self._client, route, payloads.message(part), part)
+            # `PartialMessage.edit` cannot say that previews stay off.
+            message = components.message(part)
+            flags = discord.MessageFlags(suppress_embeds=message.pop("suppress_embeds"))
+            with handle_message_parameters(**message, flags=flags) as parameters:
+                await self._client.http.edit_message(channel, message_id, params=parameters)
 
         async with translated(f"edit its message in channel {place.channel}"):
             await self._change(place, patch)
@@ -92,19 +98,20 @@ class Poster:
         try:
             await within(place, change)
         except discord.HTTPException as error:
-            if error.code != Code.THREAD_ARCHIVED:
+            if error.code != ErrorCode.THREAD_ARCHIVED:
                 raise
             await self._client.http.edit_channel(target(place), archived=False)
             await change(target(place))
 
-    async def _create(self, channel: str, payload: payloads.Payload, part: Post) -> str:
-        route = Route("POST", "/channels/{channel_id}/messages", channel_id=channel)
+    async def _create(self, channel: str, part: Post, key: str, **more: Any) -> str:
+        conversation = self._client.get_partial_messageable(int(channel))
+        nonce = hashlib.sha256(key.encode()).hexdigest()[:25]
 
         async def create() -> str:
             try:
-                return str((await payloads.submit(self._client, route, payload, part))["id"])
+                return str((await conversation.send(**components.message(part), nonce=nonce, **more)).id)
             except discord.HTTPException as error:
-                if error.code == Code.POST_NOT_READY:
+                if error.code == ErrorCode.POST_NOT_READY:
                     raise TryAgain("The forum post's own first message is still uploading.") from error
                 raise
 
@@ -118,10 +125,10 @@ class Poster:
                 place.channel, place.thread, name=name, auto_archive_duration=1440
             )
         except discord.HTTPException as error:
-            if error.code in (Code.MISSING_PERMISSION, Code.WRONG_CHANNEL_TYPE):
+            if error.code in (ErrorCode.MISSING_PERMISSION, ErrorCode.WRONG_CHANNEL_TYPE):
                 log.warning("No thread can be opened in channel %s. Allow Create Public Threads there.", place.channel)
                 return False
-            if error.code != Code.THREAD_EXISTS:
+            if error.code != ErrorCode.THREAD_EXISTS:
                 raise
         return True
 
@@ -130,8 +137,8 @@ class Poster:
             root = await self._client.get_partial_messageable(int(place.channel)).fetch_message(int(place.thread))
         except discord.Forbidden:
             return "Footnote"
-        guild = await self._directory.guild(int(place.workspace))
-        words = plain(parse(mask(readable(root, guild, self._directory.bot_id))[:400]))
+        guild = await self.directory.guild(int(place.workspace))
+        words = plain(parse(mask(readable(root, guild, self.directory.bot_id))[:400]))
         return clip(one_line(words), 80) or "Footnote"
 
 
@@ -145,6 +152,6 @@ async def within(place: ConversationRef, act: Callable[[str], Awaitable[T]]) -> 
     try:
         return await act(target(place))
     except discord.NotFound as error:
-        if error.code != Code.UNKNOWN_CHANNEL or target(place) == place.channel:
+        if error.code != ErrorCode.UNKNOWN_CHANNEL or target(place) == place.channel:
             raise
     return await act(place.channel)

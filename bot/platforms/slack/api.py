@@ -1,8 +1,7 @@
 """The connection to Slack's Web API. It never repeats a request: only the caller knows whether that is safe."""
 
-import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -12,12 +11,10 @@ from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from agent.core.errors import FootnoteError
 from agent.providers.proxy import proxy_for
 from bot.chat.platform import TryAgain
+from bot.platforms.background import BackgroundTasks
 from bot.platforms.slack.errors import failure
-
-log = logging.getLogger(__name__)
 
 # Below this level the SDKs log whole payloads, and so what people wrote.
 SDK_LOG = logging.getLogger("bot.platforms.slack.sdk")
@@ -31,7 +28,7 @@ Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Identity:
+class BotUser:
     """Whose token it is."""
 
     team: str
@@ -42,11 +39,11 @@ class Identity:
 
 
 class Api:
-    def __init__(self, session: aiohttp.ClientSession, token: str, url: str) -> None:
+    def __init__(self, session: aiohttp.ClientSession, background: BackgroundTasks, token: str, url: str) -> None:
         self.session = session
         self.client = AsyncWebClient(token, base_url=url, session=session, retry_handlers=[], logger=SDK_LOG)
         self.client.proxy = proxy_for(url)  # The SDK would take HTTPS_PROXY even to loopback.
-        self.errands: set[asyncio.Task[None]] = set()
+        self.background = background
 
     async def call(self, doing: str, request: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
         """Raises only `TryAgain` and `Refused`. `doing` completes "Slack refused to …"."""
@@ -72,32 +69,14 @@ class Api:
                 break
         return items
 
-    def in_background(self, errand: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
-        """For a call that nothing should wait for. Its failure is logged."""
-
-        async def run() -> None:
-            try:
-                await errand
-            except FootnoteError as error:
-                log.warning("%s", error)
-
-        task = asyncio.create_task(run())
-        self.errands.add(task)
-        task.add_done_callback(self.errands.discard)
-        return task
-
 
 @asynccontextmanager
 async def open_api(token: str, url: str) -> AsyncIterator[Api]:
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as session:
-        api = Api(session, token, url)
-        try:
-            yield api
-        finally:
-            if api.errands:
-                await asyncio.wait(api.errands, timeout=CLOSING_SECONDS)
-            for errand in api.errands:
-                errand.cancel()
+    async with (
+        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS)) as session,
+        BackgroundTasks(grace=CLOSING_SECONDS) as background,
+    ):
+        yield Api(session, background, token, url)
 
 
 @contextmanager

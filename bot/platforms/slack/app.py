@@ -10,8 +10,8 @@ from slack_bolt.authorization import AuthorizeResult
 from agent.core.errors import FootnoteError
 from bot.chat.events import Receiver
 from bot.chat.posts import Form, Post
-from bot.platforms.slack import payloads
-from bot.platforms.slack.api import SDK_LOG, Api, Identity, Json
+from bot.platforms.slack import events
+from bot.platforms.slack.api import SDK_LOG, Api, BotUser, Json
 from bot.platforms.slack.forms import modal, read_submission
 from bot.platforms.slack.layout import lay_out, rich, split_post
 from bot.platforms.slack.responses import post_ephemeral, respond
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 ANY = re.compile(".*")
 
 
-def build_app(api: Api, me: Identity, receiver: Receiver, signing_secret: str) -> AsyncApp:
+def build_app(api: Api, me: BotUser, receiver: Receiver, signing_secret: str) -> AsyncApp:
     async def authorize() -> AuthorizeResult:
         """Bolt's own would call Slack before the first event is stored."""
         return AuthorizeResult(
@@ -39,8 +39,9 @@ def build_app(api: Api, me: Identity, receiver: Receiver, signing_secret: str) -
         logger=SDK_LOG,
     )
     listeners = _Listeners(api, me, receiver)
-    app.event(re.compile("^(?:message|app_mention)$"))(listeners.on_message)
-    for command in payloads.COMMANDS:
+    app.event("message")(listeners.on_message)
+    app.event("app_mention")(listeners.on_message)
+    for command in events.COMMANDS:
         app.command(command)(listeners.on_command)
     app.action(ANY)(listeners.on_click)
     app.view(ANY)(listeners.on_form)
@@ -50,7 +51,7 @@ def build_app(api: Api, me: Identity, receiver: Receiver, signing_secret: str) -
 
 
 class _Listeners:
-    def __init__(self, api: Api, me: Identity, receiver: Receiver) -> None:
+    def __init__(self, api: Api, me: BotUser, receiver: Receiver) -> None:
         self._api = api
         self._me = me
         self._receiver = receiver
@@ -62,11 +63,11 @@ class _Listeners:
             await self._changed(channel, before, event["message"])
         elif event.get("subtype") == "message_deleted":
             await self._deleted(channel, before | {"ts": event["deleted_ts"]})
-        elif message := payloads.read_message(self._me, channel, event, shared=bool(body.get("is_ext_shared_channel"))):
+        elif message := events.read_message(self._me, channel, event, shared=bool(body.get("is_ext_shared_channel"))):
             await self._receiver.message(message)
 
     async def on_command(self, ack: AsyncAck, body: Json) -> None:
-        command = payloads.read_command(self._me, body)
+        command = events.read_command(self._me, body)
         post = await self._receiver.command(command)
         parts = await lay_out(split_post, post) if post else []
         if len(parts) == 1 and not parts[0].upload:
@@ -76,16 +77,16 @@ class _Listeners:
             return
         await ack()
         if parts:
-            self._api.in_background(self._respond(command.response, parts))
+            self._api.background.start(self._respond(command.response, parts))
 
     async def on_click(self, ack: AsyncAck, body: Json) -> None:
-        click = payloads.read_click(self._me, body)
+        click = events.read_click(self._me, body)
         outcome = await self._receiver.click(click)
         await ack()
         if isinstance(outcome, Form):
-            self._api.in_background(self._open(body["trigger_id"], modal(outcome, click)))
+            self._api.background.start(self._open(body["trigger_id"], modal(outcome, click)))
         elif outcome:
-            self._api.in_background(post_ephemeral(self._api, click, outcome))
+            self._api.background.start(post_ephemeral(self._api, click, outcome))
 
     async def on_form(self, ack: AsyncAck, body: Json) -> None:
         click = read_submission(self._me, body)
@@ -95,7 +96,7 @@ class _Listeners:
             return
         await ack()
         if outcome:
-            self._api.in_background(post_ephemeral(self._api, click, outcome))
+            self._api.background.start(post_ephemeral(self._api, click, outcome))
 
     async def on_other(self, event: Json) -> None:
         log.debug("Ignored Slack's %s event.", event.get("type"))
@@ -111,12 +112,12 @@ class _Listeners:
             await self._deleted(channel, before | {"ts": after["ts"]})
             return
         is_reworded = after.get("text") != before.get("text") if before else "edited" in after
-        if is_reworded and (message := payloads.read_message(self._me, channel, after)):
+        if is_reworded and (message := events.read_message(self._me, channel, after)):
             await self._receiver.edited(message.place, message.id, message.text)
 
     async def _deleted(self, channel: str, post: Json) -> None:
         if not post.get("bot_id"):
-            await self._receiver.deleted(payloads.reply_place(self._me, channel, post), post["ts"])
+            await self._receiver.deleted(events.reply_place(self._me, channel, post), post["ts"])
 
     async def _respond(self, response: str, parts: Sequence[Post]) -> None:
         for part in parts:

@@ -11,7 +11,7 @@ from bot.platforms.slack.manifest import EVENTS_PATH, SCOPES
 from bot.platforms.slack.settings import SlackSettings
 from bot.platforms.slack.sockets import socket_url
 
-NO_WAY_IN = (
+NO_TRANSPORT = (
     "Slack has no way to reach Footnote. Set SLACK_APP_TOKEN for Socket Mode, "
     "or SLACK_SIGNING_SECRET and PORT for HTTP."
 )
@@ -27,7 +27,7 @@ async def check(
     return [
         Finding("Slack token", "ok", f"Signed in to {reply.get('team')} as {reply.get('user')}."),
         _scopes(reply.headers.get("x-oauth-scopes")),
-        await _way_in(api, settings),
+        await _transport(api, settings),
         *[await _staff_channel(directory, channel, listed=bool(staff)) for channel in staff_channels],
     ]
 
@@ -42,7 +42,7 @@ def _scopes(header: str | None) -> Finding:
     return Finding("Slack scopes", "ok", f"All {len(SCOPES)} are granted.")
 
 
-async def _way_in(api: Api, settings: SlackSettings) -> Finding:
+async def _transport(api: Api, settings: SlackSettings) -> Finding:
     subject = "Slack events"
     if settings.slack_app_token:
         try:
@@ -52,7 +52,7 @@ async def _way_in(api: Api, settings: SlackSettings) -> Finding:
         return Finding(subject, "ok", "By Socket Mode.")
     if settings.slack_signing_secret:
         return Finding(subject, "ok", f"By signed HTTP at {EVENTS_PATH}, in the process that has PORT.")
-    return Finding(subject, "warning", NO_WAY_IN)
+    return Finding(subject, "warning", NO_TRANSPORT)
 
 
 async def _staff_channel(directory: Directory, channel: str, *, listed: bool) -> Finding:

@@ -1,61 +1,29 @@
 """Who and what is in the workspace, remembered briefly."""
 
-import asyncio
 import logging
-import time
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Sequence
 
 from agent.core.request import ConversationRef
 from agent.text.plain import storable
 from bot.chat.events import Person
 from bot.chat.platform import Refused, TryAgain
-from bot.platforms.slack.api import Api, Identity, Json
+from bot.platforms.lookups import LookupCache
+from bot.platforms.slack.api import Api, BotUser, Json
 
 log = logging.getLogger(__name__)
 
-FRESH_SECONDS = 30
-"""The longest that somebody keeps a standing which they have lost."""
-
-T = TypeVar("T")
-
-
-class Recent(Generic[T]):
-    """Callers that ask at once share one look-up. A failure is not remembered."""
-
-    def __init__(self, look_up: Callable[[str], Coroutine[Any, Any, T]], clock: Callable[[], float]) -> None:
-        self._look_up = look_up
-        self._clock = clock
-        self._entries: dict[str, tuple[float, asyncio.Task[T]]] = {}
-
-    async def get(self, key: str) -> T:
-        now = self._clock()
-        while self._entries and now - next(iter(self._entries.values()))[0] > FRESH_SECONDS:
-            del self._entries[next(iter(self._entries))]
-        if key not in self._entries:
-            task = asyncio.create_task(self._look_up(key))
-            task.add_done_callback(lambda done: self._drop_failed(key, done))
-            self._entries[key] = now, task
-        return await asyncio.shield(self._entries[key][1])
-
-    def _drop_failed(self, key: str, task: asyncio.Task[T]) -> None:
-        if task.cancelled() or task.exception():
-            self._entries.pop(key, None)
-
 
 class Directory:
-    def __init__(self, api: Api, me: Identity, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, api: Api, me: BotUser, cache: LookupCache) -> None:
         self._api = api
         self._me = me
-        self._users = Recent(self._user, clock)
-        self._channels = Recent(self.channel, clock)
-        self._members = Recent(self._members_of, clock)
+        self._cache = cache
 
     async def display_name(self, person: Person) -> str:
         if person.name:
             return person.name
         try:
-            user = await self._users.get(person.id)
+            user = await self._user(person.id)
         except (Refused, TryAgain):
             return person.id
         profile = user.get("profile") or {}
@@ -65,8 +33,8 @@ class Directory:
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         try:
             if direct:
-                return self._is_full_member(await self._users.get(person.id))
-            return not is_shared(await self._channels.get(place.channel))
+                return self._is_full_member(await self._user(person.id))
+            return not is_shared(await self._cache.get(f"channel {place.channel}", lambda: self.channel(place.channel)))
         except (Refused, TryAgain) as error:
             log.warning("%s Until then only public collections are read there.", error)
             return False
@@ -75,7 +43,7 @@ class Directory:
         if staff:
             return person.id in staff
         try:
-            return bool(staff_channel) and person.id in await self._members.get(staff_channel)
+            return bool(staff_channel) and person.id in await self._members(staff_channel)
         except Refused as refusal:
             log.warning("%s Until then nobody counts as staff.", refusal)
             return False
@@ -85,11 +53,12 @@ class Directory:
         return dict(reply["channel"])
 
     async def _user(self, user: str) -> Json:
-        return dict((await self._api.call(f"describe {user}", self._api.client.users_info(user=user)))["user"])
+        doing, client = f"describe {user}", self._api.client
+        return dict((await self._cache.get(doing, lambda: self._api.call(doing, client.users_info(user=user))))["user"])
 
-    async def _members_of(self, channel: str) -> frozenset[str]:
+    async def _members(self, channel: str) -> list[str]:
         doing, method = f"list the members of {channel}", self._api.client.conversations_members
-        return frozenset(await self._api.pages(doing, method, "members", channel=channel))
+        return await self._cache.get(doing, lambda: self._api.pages(doing, method, "members", channel=channel))
 
     def _is_full_member(self, user: Json) -> bool:
         if any(user.get(flag) for flag in ("is_restricted", "is_ultra_restricted", "is_stranger", "deleted")):

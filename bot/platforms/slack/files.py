@@ -9,6 +9,7 @@ from agent.providers.proxy import is_loopback, proxy_for
 from bot.chat.events import File
 from bot.chat.platform import Refused
 from bot.chat.posts import Upload
+from bot.platforms.downloads import read_at_most
 from bot.platforms.slack.api import Api, reaching
 from bot.platforms.slack.errors import add_scope, failure
 
@@ -32,8 +33,6 @@ async def upload(api: Api, place: ConversationRef, file: Upload) -> None:
 
 async def download(api: Api, file: File, max_bytes: int) -> bytes:
     doing, url = "give a file", file.url
-    if file.size > max_bytes:
-        raise _too_large(max_bytes)
     if url.isalnum():
         details = (await api.call(doing, api.client.files_info(file=url)))["file"]
         url = details.get("url_private_download") or details.get("url_private") or ""
@@ -60,14 +59,10 @@ async def _read(reply: aiohttp.ClientResponse, file: File, max_bytes: int) -> by
     is_page = reply.content_type == "text/html"
     if is_page and not (file.media_type == "text/html" or file.name.lower().endswith((".html", ".htm"))):
         raise _not_signed_in()
-    data = bytearray()
-    async for chunk in reply.content.iter_any():
-        data += chunk
-        if len(data) > max_bytes:
-            raise _too_large(max_bytes)
+    data = await read_at_most(reply, max_bytes)
     if is_page and len(data) != file.size:
         raise _not_signed_in()
-    return bytes(data)
+    return data
 
 
 def _is_slacks(url: str, api_url: str) -> bool:
@@ -77,10 +72,6 @@ def _is_slacks(url: str, api_url: str) -> bool:
         return is_loopback(url) and parts.port == urlsplit(api_url).port
     is_own_endpoint = parts[:2] == urlsplit(api_url)[:2] and parts.hostname != "slack.com"
     return is_own_endpoint or (parts.scheme == "https" and parts.hostname in FILE_HOSTS)
-
-
-def _too_large(max_bytes: int) -> Refused:
-    return Refused(f"The file is larger than {max_bytes:,} bytes. Send the part that matters.")
 
 
 def _not_signed_in() -> Refused:

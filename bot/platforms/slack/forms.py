@@ -6,8 +6,8 @@ import time
 from agent.text.plain import one_line, storable
 from bot.chat.events import Click, Person
 from bot.chat.posts import MAX_FIELD_CHARS, Form, FormField
-from bot.platforms.slack.api import Identity, Json
-from bot.platforms.slack.payloads import place_of
+from bot.platforms.slack.api import BotUser, Json
+from bot.platforms.slack.events import place_of
 
 TITLE_CHARS = 24
 LABEL_CHARS = 2000
@@ -25,7 +25,7 @@ def modal(form: Form, opened_by: Click) -> Json:
     }
 
 
-def read_submission(me: Identity, body: Json) -> Click:
+def read_submission(me: BotUser, body: Json) -> Click:
     """The sent form, with the place and the response URL of the button that opened it."""
     view = body["view"]
     value, channel, thread, message_id, response_url = json.loads(view["private_metadata"])

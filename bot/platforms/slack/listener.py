@@ -13,7 +13,7 @@ from slack_sdk.signature import SignatureVerifier
 from agent.core.errors import UsageError
 from bot.chat.events import Receiver
 from bot.platforms.slack.app import build_app
-from bot.platforms.slack.checks import NO_WAY_IN
+from bot.platforms.slack.checks import NO_TRANSPORT
 from bot.platforms.slack.manifest import EVENTS_PATH
 from bot.platforms.slack.platform import SlackPlatform
 from bot.platforms.slack.settings import SlackSettings
@@ -60,7 +60,7 @@ async def listening(
     """A refused app token raises at once. An outage does not: `connected` is false until it has passed."""
     secret = settings.slack_signing_secret.get_secret_value().strip() if settings.slack_signing_secret else ""
     if not settings.slack_app_token and not secret:
-        raise UsageError(NO_WAY_IN)
+        raise UsageError(NO_TRANSPORT)
     app = build_app(platform.api, platform.me, receiver, secret)
     token = settings.slack_app_token
     socket = Socket(app, platform.api, token.get_secret_value()) if token else None

@@ -12,11 +12,12 @@ from agent.core.retry import Backoff
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
+from bot.platforms.lookups import LookupCache
 from bot.platforms.slack import checks, files, responses
-from bot.platforms.slack.api import Api, Identity, open_api
+from bot.platforms.slack.api import Api, BotUser, open_api
 from bot.platforms.slack.directory import Directory
+from bot.platforms.slack.events import is_timestamp, place_of, read_message
 from bot.platforms.slack.layout import split_post
-from bot.platforms.slack.payloads import is_timestamp, place_of, read_message
 from bot.platforms.slack.posting import Poster
 from bot.platforms.slack.settings import SlackSettings
 
@@ -26,30 +27,16 @@ WORKING = "eyes"
 SIGN_IN = Backoff(1, 60, tries=3)
 
 
-class SlackPlatform:
+class SlackPlatform(Poster):
     name = "slack"
 
-    def __init__(self, api: Api, me: Identity, settings: SlackSettings) -> None:
-        self.api = api
-        self.me = me
+    def __init__(self, api: Api, me: BotUser, settings: SlackSettings) -> None:
+        super().__init__(api, me)
         self._settings = settings
-        self._poster = Poster(api, me)
-        self._directory = Directory(api, me)
+        self._directory = Directory(api, me, LookupCache())
 
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
-
-    async def send(self, place: ConversationRef, part: Post, key: str) -> str:
-        return await self._poster.send(place, part, key)
-
-    async def find(self, place: ConversationRef, part: Post, key: str, since: float) -> str | None:
-        return await self._poster.find(place, part, key, since)
-
-    async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
-        await self._poster.edit(place, message_id, part)
-
-    async def delete(self, place: ConversationRef, message_id: str) -> None:
-        await self._poster.delete(place, message_id)
 
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         await responses.respond(self.api, response, part, private=private)
@@ -58,7 +45,7 @@ class SlackPlatform:
     async def working(self, place: ConversationRef, message_id: str) -> AsyncIterator[None]:
         finished = asyncio.Event()
         if is_timestamp(message_id):
-            self.api.in_background(self._react(place.channel, message_id, finished))
+            self.api.background.start(self._react(place.channel, message_id, finished))
         try:
             yield
         finally:
@@ -138,12 +125,12 @@ async def signed_in(settings: SlackSettings) -> AsyncIterator[SlackPlatform]:
         yield SlackPlatform(api, await _sign_in(api), settings)
 
 
-async def _sign_in(api: Api) -> Identity:
+async def _sign_in(api: Api) -> BotUser:
     try:
         reply = await SIGN_IN.retry(lambda: api.call("accept the bot token", api.client.auth_test()))
     except Refused as refusal:
         raise UsageError(str(refusal)) from None
-    return Identity(
+    return BotUser(
         team=reply["team_id"],
         enterprise=reply.get("enterprise_id"),
         user=reply["user_id"],

@@ -16,10 +16,10 @@ from agent.core.request import ConversationRef
 from bot.chat.platform import Gone, Refused
 from bot.chat.posts import Post, Upload
 from bot.platforms.slack import files
-from bot.platforms.slack.api import Api, Identity, Json
+from bot.platforms.slack.api import Api, BotUser, Json
 from bot.platforms.slack.errors import LayoutRefused
+from bot.platforms.slack.events import is_timestamp
 from bot.platforms.slack.layout import lay_out, plain, rich, split_post
-from bot.platforms.slack.payloads import is_timestamp
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Sent:
+class OwnPosts:
     """What the bot has posted in one place."""
 
     ids: dict[str, str]
@@ -58,9 +58,11 @@ async def with_or_without_buttons(write: Callable[[Json], Awaitable[T]], message
 
 
 class Poster:
-    def __init__(self, api: Api, me: Identity) -> None:
-        self._api = api
-        self._me = me
+    """The part of `Platform` that writes messages."""
+
+    def __init__(self, api: Api, me: BotUser) -> None:
+        self.api = api
+        self.me = me
 
     async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         if place.thread and not is_timestamp(place.thread):
@@ -110,8 +112,8 @@ class Poster:
         await self._delete(place, message_id)
 
     async def _delete(self, place: ConversationRef, message_id: str) -> None:
-        request = self._api.client.chat_delete(channel=place.channel, ts=message_id)
-        await self._api.call(f"delete a message in {place.channel}", request)
+        request = self.api.client.chat_delete(channel=place.channel, ts=message_id)
+        await self.api.call(f"delete a message in {place.channel}", request)
 
     async def _send_words(self, place: ConversationRef, part: Post, key: str) -> str:
         try:
@@ -127,9 +129,9 @@ class Poster:
         # The key itself goes on the last piece, so `find` reports only a whole part.
         return await with_or_without_buttons(lambda message: self._post(place, message, key, earlier), last)
 
-    async def _send_file(self, place: ConversationRef, file: Upload, key: str, sent: Sent) -> None:
+    async def _send_file(self, place: ConversationRef, file: Upload, key: str, sent: OwnPosts) -> None:
         try:
-            await files.upload(self._api, place, file)
+            await files.upload(self.api, place, file)
         except Refused as refusal:
             log.warning("%s The file's text is posted instead.", refusal)
             for n, part in enumerate(await lay_out(split_post, Post(file.text))):
@@ -138,7 +140,7 @@ class Poster:
 
     async def _post(self, place: ConversationRef, message: Json, key: str, earlier: Sequence[str] = ()) -> str:
         payload = {"key": key, "earlier": " ".join(earlier)} if earlier else {"key": key}
-        request = self._api.client.chat_postMessage(
+        request = self.api.client.chat_postMessage(
             channel=place.channel,
             thread_ts=place.thread or None,
             text=message["text"],
@@ -147,28 +149,28 @@ class Poster:
             unfurl_links=False,
             unfurl_media=False,
         )
-        return str((await self._api.call(f"post in {place.channel}", request))["ts"])
+        return str((await self.api.call(f"post in {place.channel}", request))["ts"])
 
     async def _update(self, place: ConversationRef, message_id: str, message: Json) -> list[str]:
         """Returns the ids of the pieces that went before this message."""
-        request = self._api.client.chat_update(channel=place.channel, ts=message_id, **message)
-        reply = await self._api.call(f"edit a message in {place.channel}", request)
+        request = self.api.client.chat_update(channel=place.channel, ts=message_id, **message)
+        reply = await self.api.call(f"edit a message in {place.channel}", request)
         return str(_mark(reply.get("message") or {}).get("earlier", "")).split()
 
     async def _update_plainly(self, place: ConversationRef, message_id: str, message: Json) -> list[str]:
         return await with_or_without_buttons(lambda plainer: self._update(place, message_id, plainer), message)
 
-    async def _sent_lately(self, place: ConversationRef) -> Sent:
+    async def _sent_lately(self, place: ConversationRef) -> OwnPosts:
         try:
             return await self._sent(place, time.time() - RESUME_SECONDS)
         except Refused:  # Being unable to read is no reason to stay silent.
-            return Sent({}, [])
+            return OwnPosts({}, [])
 
-    async def _sent(self, place: ConversationRef, since: float) -> Sent:
-        client = self._api.client
+    async def _sent(self, place: ConversationRef, since: float) -> OwnPosts:
+        client = self.api.client
         method = client.conversations_replies if place.thread else client.conversations_history
         thread = {"ts": place.thread} if place.thread else {}
-        messages = await self._api.pages(
+        messages = await self.api.pages(
             f"read {place.channel}",
             method,
             "messages",
@@ -177,8 +179,8 @@ class Poster:
             include_all_metadata=True,
             **thread,
         )
-        own = [post for post in messages if post.get("bot_id") == self._me.bot or post.get("user") == self._me.user]
-        return Sent(
+        own = [post for post in messages if post.get("bot_id") == self.me.bot or post.get("user") == self.me.user]
+        return OwnPosts(
             {_mark(post)["key"]: post["ts"] for post in own if "key" in _mark(post)},
             [(post["ts"], file) for post in own for file in post.get("files") or ()],
         )

@@ -9,8 +9,8 @@ from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
 from bot.platforms.slack.api import Api, Json, reaching
 from bot.platforms.slack.errors import LayoutRefused, failure
+from bot.platforms.slack.events import ASKER_ONLY
 from bot.platforms.slack.layout import lay_out, plain, rich, split_post
-from bot.platforms.slack.payloads import ASKER_ONLY
 from bot.platforms.slack.posting import with_or_without_buttons
 
 

@@ -102,7 +102,7 @@ async def test_a_reply_opens_a_named_thread_where_replies_edits_and_deletions_ar
     question = await chat.say("How do I **close** a month?", files={"a.log": b"boom"})
     [asked] = await bot.heard(1)
     assert asked.opens_thread and await platform.download(asked.files[0], 10) == b"boom"
-    with pytest.raises(Refused, match=r"a\.log is larger"):
+    with pytest.raises(Refused, match="larger than 3 bytes"):
         await platform.download(asked.files[0], 3)
     await platform.send(asked.place, Post("Press Close."), "k")
     assert chat.threads[question.id].name == "How do I close a month?"

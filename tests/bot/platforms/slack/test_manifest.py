@@ -6,8 +6,8 @@ from typer.testing import CliRunner
 
 from agent.core.errors import UsageError
 from bot.cli import app
+from bot.platforms.slack.events import COMMANDS
 from bot.platforms.slack.manifest import SCOPES
-from bot.platforms.slack.payloads import COMMANDS
 from tests.standins.slack_api import METHODS
 
 

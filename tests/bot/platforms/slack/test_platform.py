@@ -8,7 +8,8 @@ from agent.core.request import ConversationRef
 from bot.chat.events import File, Person
 from bot.chat.platform import Gone, Refused, TryAgain
 from bot.chat.posts import Button, Post, Upload
-from bot.platforms.slack.directory import FRESH_SECONDS, Directory
+from bot.platforms.lookups import FRESH_SECONDS, LookupCache
+from bot.platforms.slack.directory import Directory
 from tests.standins.slack import Slack
 
 STEPS = [f"Step {n} is to do one more thing & check it." for n in range(150)]
@@ -190,7 +191,7 @@ async def test_shared_channels_guests_outsiders_and_failed_look_ups_are_not_inte
 
 async def test_staff_are_the_list_or_else_the_channels_members_looked_up_once_in_a_while(slack, platform):
     now = 0
-    directory = Directory(platform.api, platform.me, lambda: now)
+    directory = Directory(platform.api, platform.me, LookupCache(lambda: now))
     staff, asker = person(slack, slack.staff), person(slack, slack.asker)
     answers = await asyncio.gather(*(directory.is_staff(each, slack.staff_channel, ()) for each in (staff, asker)))
     assert answers == [True, False] and slack.calls.count("conversations.members") == 1

@@ -1,8 +1,8 @@
 import pytest
 
-from bot.platforms.slack.api import Identity
+from bot.platforms.slack.api import BotUser
+from bot.platforms.slack.events import read_message, read_privacy
 from bot.platforms.slack.markup import to_markdown
-from bot.platforms.slack.payloads import read_message, read_privacy
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def test_slacks_markup_becomes_markdown(written, read):
 def test_a_forwarded_message_is_quoted_and_a_preview_is_not():
     attachments = [{"is_share": True, "text": "It fails\nagain"}, {"text": "A preview"}]
     post = {"user": "U1", "ts": "1.1", "text": "Why?", "attachments": attachments}
-    message = read_message(Identity("T1", None, "UBOT", "B1", ""), "C1", post)
+    message = read_message(BotUser("T1", None, "UBOT", "B1", ""), "C1", post)
     assert message.text == "Why?\n\n> It fails\n> again"
 
 

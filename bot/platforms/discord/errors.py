@@ -17,7 +17,7 @@ REFUSED_TOKEN = (
 )
 
 
-class Code(IntEnum):
+class ErrorCode(IntEnum):
     UNKNOWN_CHANNEL = 10003
     UNKNOWN_MESSAGE = 10008
     UNKNOWN_WEBHOOK = 10015
@@ -33,12 +33,12 @@ class Code(IntEnum):
 
 
 _REMEDIES: dict[int, str] = {
-    Code.UNKNOWN_CHANNEL: "If a setting names that channel, give it the id of one that exists.",
-    Code.MISSING_ACCESS: "Give the bot's role View Channel there.",
-    Code.MISSING_PERMISSION: "Give the bot's role the permissions that `footnote doctor` lists.",
-    Code.DIRECT_MESSAGES_CLOSED: "That person has to allow direct messages from the server.",
-    Code.NO_SHARED_GUILD: "That person has to join the server again.",
-    Code.THREAD_LOCKED: "Unlock the thread, or give the bot's role Manage Threads.",
+    ErrorCode.UNKNOWN_CHANNEL: "If a setting names that channel, give it the id of one that exists.",
+    ErrorCode.MISSING_ACCESS: "Give the bot's role View Channel there.",
+    ErrorCode.MISSING_PERMISSION: "Give the bot's role the permissions that `footnote doctor` lists.",
+    ErrorCode.DIRECT_MESSAGES_CLOSED: "That person has to allow direct messages from the server.",
+    ErrorCode.NO_SHARED_GUILD: "That person has to join the server again.",
+    ErrorCode.THREAD_LOCKED: "Unlock the thread, or give the bot's role Manage Threads.",
 }
 
 
@@ -64,6 +64,6 @@ def _explained(error: discord.HTTPException, doing: str) -> TryAgain | Refused:
         return TryAgain(f"{cause} Try again shortly.", retry_after(error.response.headers))
     if error.status == 401 and not error.code:
         return Refused(REFUSED_TOKEN)
-    if error.code == Code.UNKNOWN_MESSAGE:
+    if error.code == ErrorCode.UNKNOWN_MESSAGE:
         return Gone(f"{cause} It was deleted.")
     return Refused(f"{cause} {_REMEDIES.get(error.code, 'Run `footnote doctor`.')}")

@@ -11,7 +11,7 @@ from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.discord.directory import Directory
-from bot.platforms.discord.failures import translated
+from bot.platforms.discord.errors import translated
 from bot.platforms.discord.posting import target
 
 log = logging.getLogger(__name__)

@@ -2,12 +2,13 @@
 
 import re
 import time
+from textwrap import indent
 from typing import Literal
 
 from agent.core.request import ConversationRef
 from agent.text.plain import storable
 from bot.chat.events import Click, Command, File, Message, Person
-from bot.platforms.slack.api import Identity, Json
+from bot.platforms.slack.api import BotUser, Json
 from bot.platforms.slack.layout import read_button
 from bot.platforms.slack.markup import mentions, to_markdown
 
@@ -32,7 +33,7 @@ _SENTENCE_OPENER = re.compile(
 )
 
 
-def place_of(me: Identity, channel: str, thread: str = "") -> ConversationRef:
+def place_of(me: BotUser, channel: str, thread: str = "") -> ConversationRef:
     """The workspace is the token's. A payload's own team may be a guest's, an organisation's or null."""
     return ConversationRef("slack", me.team, channel, thread)
 
@@ -46,19 +47,19 @@ def is_human(post: Json) -> bool:
     return has_author and post.get("subtype") in _HUMAN_SUBTYPES and not post.get("bot_id")
 
 
-def reply_place(me: Identity, channel: str, post: Json) -> ConversationRef:
+def reply_place(me: BotUser, channel: str, post: Json) -> ConversationRef:
     thread = post.get("thread_ts") or ("" if _is_direct(channel) else post["ts"])
     return place_of(me, channel, thread)
 
 
-def text_of(me: Identity, post: Json) -> str:
+def text_of(me: BotUser, post: Json) -> str:
     """A forwarded message counts as quoted. A link's preview, which arrives in the same field, does not."""
     forwarded = (item.get("text") for item in post.get("attachments") or () if item.get("is_share"))
-    quotes = (re.sub("^", "> ", to_markdown(text, me.user), flags=re.MULTILINE) for text in forwarded if text)
+    quotes = (indent(to_markdown(text, me.user), "> ", lambda _: True) for text in forwarded if text)
     return "\n\n".join([to_markdown(post.get("text") or "", me.user), *quotes]).strip()
 
 
-def read_message(me: Identity, channel: str, post: Json, *, shared: bool = False) -> Message | None:
+def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False) -> Message | None:
     """The same value for a mention's `message` and `app_mention` copies; None unless a person wrote it."""
     if not is_human(post) or post["user"] == me.user:
         return None
@@ -78,7 +79,7 @@ def read_message(me: Identity, channel: str, post: Json, *, shared: bool = False
     )
 
 
-def read_command(me: Identity, body: Json) -> Command:
+def read_command(me: BotUser, body: Json) -> Command:
     name, text = COMMANDS[body["command"]], to_markdown(body.get("text") or "", me.user)
     text, private = read_privacy(text) if name == "ask" else (text, False)
     direct = _is_direct(body["channel_id"])
@@ -109,7 +110,7 @@ def read_privacy(text: str) -> tuple[str, bool]:
     return text, False
 
 
-def read_click(me: Identity, body: Json) -> Click:
+def read_click(me: BotUser, body: Json) -> Click:
     pressed = body["actions"][0]
     action, value, thread = read_button(pressed)
     container, message = body.get("container") or {}, body.get("message") or {}
@@ -133,7 +134,7 @@ def _is_direct(channel: str) -> bool:
     return channel.startswith("D")
 
 
-def _person(me: Identity, user: str, name: str = "") -> Person:
+def _person(me: BotUser, user: str, name: str = "") -> Person:
     return Person("slack", me.team, user, storable(name))
 
 
