@@ -1,16 +1,15 @@
 """DeBERTa-v3 for classification, in NumPy, from the safetensors file that every such model is published with."""
 
-import json
 import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors import safe_open
 
 Floats = NDArray[np.float32]
 
-_TYPES = {"F32": "<f4", "F16": "<f2"}
 _WORDS = "deberta.embeddings.word_embeddings.weight"
 
 
@@ -23,16 +22,9 @@ class Deberta:
         self._epsilon: float = config["layer_norm_eps"]
         self._buckets: int = config["position_buckets"]
         self._longest: int = config["max_position_embeddings"]
-        with weights.open("rb") as file:
-            size = int.from_bytes(file.read(8), "little")
-            self._index = json.loads(file.read(min(size, 1 << 24)))
-        self._data_start = 8 + size
-        # The vocabulary is two thirds of the model, so its rows are read from the file as they are needed.
-        self._weights = {
-            name: self._read(name)
-            for name, entry in self._index.items()
-            if name != _WORDS and entry.get("dtype") in _TYPES
-        }
+        with safe_open(weights, "numpy") as file:
+            names = set(file.keys()) - {_WORDS}
+            self._weights: dict[str, Floats] = {n: file.get_tensor(n).astype(np.float32, copy=False) for n in names}
         self._layers = [f"deberta.encoder.layer.{n}." for n in range(config["num_hidden_layers"])]
         distances = self._norm(self._weights["deberta.encoder.rel_embeddings.weight"], "deberta.encoder.LayerNorm")
         self._distances = {
@@ -90,22 +82,11 @@ class Deberta:
         centred /= np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + self._epsilon)
         return centred * self._weights[name + ".weight"] + self._weights[name + ".bias"]
 
-    def _read(self, name: str) -> Floats:
-        entry = self._index[name]
-        offset = self._data_start + entry["data_offsets"][0]
-        values = np.fromfile(self._file, _TYPES[entry["dtype"]], math.prod(entry["shape"]), offset=offset)
-        return values.astype(np.float32, copy=False).reshape(entry["shape"])
-
     def _embed(self, tokens: list[int]) -> Floats:
-        entry = self._index[_WORDS]
-        kind = np.dtype(_TYPES[entry["dtype"]])
-        width = entry["shape"][1] * kind.itemsize
-        rows = []
-        with self._file.open("rb", buffering=0) as file:
-            for token in tokens:
-                file.seek(self._data_start + entry["data_offsets"][0] + token * width)
-                rows.append(np.frombuffer(file.read(width), kind))
-        return np.array(rows, np.float32)
+        """The vocabulary is two thirds of the model, so its rows are read from the file as they are needed."""
+        with safe_open(self._file, "numpy") as file:
+            words = file.get_slice(_WORDS)
+            return np.concatenate([words[token : token + 1] for token in tokens], dtype=np.float32)
 
 
 def softmax(scores: Floats) -> Floats:

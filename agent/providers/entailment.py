@@ -8,6 +8,8 @@ import time
 from dataclasses import dataclass
 from functools import cache
 
+from safetensors import SafetensorError
+
 from agent.core.errors import FootnoteError
 from agent.providers import encoder, hub
 from agent.providers.deberta import Deberta, softmax
@@ -61,7 +63,7 @@ class _Model:
             self._entailed = {label.lower(): int(n) for n, label in shape["id2label"].items()}["entailment"]
             self._tokenizer = Unigram(vocabulary)
             self._network = Deberta(weights, shape)
-        except (OSError, ValueError, LookupError, TypeError) as error:
+        except (OSError, ValueError, LookupError, TypeError, SafetensorError) as error:
             raise FootnoteError(
                 f"The model {name} cannot be loaded ({error}). "
                 "Set FOOTNOTE_ENTAILMENT_MODEL to a whole DeBERTa-v3 entailment model."
