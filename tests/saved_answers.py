@@ -23,4 +23,4 @@ def save_answer(connection: sa.Connection, settings: Settings, question: str, an
         connection, request, question=question, summary="", steps=(), nearest=(), reason="no_answer", language="en"
     )
     actions.reply(connection, opened.number, STAFF, answer)
-    return actions.resolve_and_save(connection, settings, opened.number, STAFF)
+    return actions.resolve_and_save(connection, settings, opened.number, STAFF, secluded=False)

@@ -1,12 +1,10 @@
 """The agent's settings, in groups. Code takes the group that it uses, and only wiring takes them all."""
 
-from agent.settings.answers import AnswerSettings
-from agent.settings.channels import ChannelSettings
+from agent.settings.desk import DeskSettings
 from agent.settings.ingest import IngestSettings
 from agent.settings.operations import OperationSettings
 from agent.settings.providers import ProviderSettings
 from agent.settings.storage import StorageSettings
-from agent.settings.support import SupportSettings
 from agent.settings.turns import TurnSettings
 from agent.settings.workflows import WorkflowSettings
 
@@ -15,9 +13,7 @@ class Settings(
     StorageSettings,
     ProviderSettings,
     IngestSettings,
-    AnswerSettings,
-    ChannelSettings,
-    SupportSettings,
+    DeskSettings,
     WorkflowSettings,
     TurnSettings,
     OperationSettings,

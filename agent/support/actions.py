@@ -8,15 +8,15 @@ import time
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import StoredTurn, clear_gap
 from agent.conversations.withdrawals import Withdrawal, withdraw
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.identity import Actor
 from agent.settings.answers import AnswerSettings
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as answer_store
-from agent.support.saved_answers.drafts import Draft, Entry
+from agent.support.saved_answers.drafts import AnswerDraft, FaqEntry
 from agent.support.saved_answers.store import SavedAnswer
-from agent.support.stored_turns import StoredTurn, clear_gap
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
@@ -122,8 +122,13 @@ def mark_solved(connection: sa.Connection, number: int, turn_id: str, asker: Act
     return True
 
 
-def resolve_and_save(connection: sa.Connection, settings: AnswerSettings, number: int, by: Actor) -> SavedAnswer:
-    """Save the replies sent through the bot as they were written, with no draft for staff to look at first."""
+def resolve_and_save(
+    connection: sa.Connection, settings: AnswerSettings, number: int, by: Actor, *, secluded: bool
+) -> SavedAnswer:
+    """Save the replies sent through the bot as they were written, with no draft for staff to look at first.
+
+    A `secluded` thread may have fewer readers than its channel, so its answer is kept for that thread alone.
+    """
     resolve(connection, number, by)
     ticket = tickets.get_ticket(connection, number)
     replies = [event for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
@@ -131,26 +136,24 @@ def resolve_and_save(connection: sa.Connection, settings: AnswerSettings, number
         raise NothingToSave(number)
     entry = drafts.verbatim(ticket.question, [event.text for event in replies])
     author = drafts.author_of(replies, {event.person: event.name for event in replies})
-    # Only Discord has private threads, and only Discord can tell one.
-    audience = drafts.audience_of(ticket, secluded=ticket.place.platform == "discord")
-    draft = drafts.add_draft(connection, ticket, entry, author, audience)
+    draft = drafts.add_draft(connection, ticket, entry, author, drafts.audience_of(ticket, secluded=secluded))
     assert draft, "resolving took the desk's lock"
     return save_draft(connection, settings, draft)
 
 
-def save_draft(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> SavedAnswer:
+def save_draft(connection: sa.Connection, settings: AnswerSettings, draft: AnswerDraft) -> SavedAnswer:
     if not draft.text:
         raise AlreadyDone
     return answer_store.add_answer(connection, settings, _change_draft(connection, draft, state="saved"))
 
 
-def edit_draft(connection: sa.Connection, draft: Draft, entry: Entry, by: Actor) -> Draft:
+def edit_draft(connection: sa.Connection, draft: AnswerDraft, entry: FaqEntry, by: Actor) -> AnswerDraft:
     """Whoever changes the answer's text becomes its author."""
     author = {} if entry.text == draft.text else {"author": by.key, "author_name": by.name}
     return _change_draft(connection, draft, question=entry.question, text=entry.text, **author)
 
 
-def discard_draft(connection: sa.Connection, draft: Draft) -> Draft:
+def discard_draft(connection: sa.Connection, draft: AnswerDraft) -> AnswerDraft:
     return _change_draft(connection, draft, state="discarded", text="")
 
 
@@ -174,7 +177,7 @@ def _assign(connection: sa.Connection, ticket: Ticket, by: Actor) -> None:
     timeline.add_event(connection, ticket.number, "claimed", by, unsent=ticket.private)
 
 
-def _change_draft(connection: sa.Connection, draft: Draft, **values: str) -> Draft:
+def _change_draft(connection: sa.Connection, draft: AnswerDraft, **values: str) -> AnswerDraft:
     if changed := drafts.change_draft(connection, draft.number, **values):
         return changed
     raise AlreadyDone

@@ -10,18 +10,18 @@ from typing import Literal
 import sqlalchemy as sa
 
 from agent.citations.freshness import Freshness, freshness_of
+from agent.conversations.stored_turns import StoredTurn, find_turn
 from agent.core.reply import Citation
 from agent.core.request import ConversationRef
 from agent.storage.tables.conversations import receipts
 from agent.storage.tables.knowledge import passages, sources
 from agent.storage.tables.support import evidence_changes, staff_answers, withdrawals
 from agent.support.reviews import was_posted
-from agent.support.stored_turns import StoredTurn, find_turn
 
 CATALOGUE_SECONDS = 300
 """The catalogue keeps no date of its last import, so it is looked at this often."""
 
-State = Literal["pending", "corrected", "dismissed", "withdrawn"]
+ChangeState = Literal["pending", "corrected", "dismissed", "withdrawn"]
 EvidenceGroup = tuple[str, ...]
 """Evidence that changes together: an origin, and for documents their collection and source."""
 
@@ -35,14 +35,14 @@ class Outdated:
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class EvidenceChange:
     number: int
     turn_id: str
     batch: str
     list_place: str
     titles: list[str]
     link: str | None
-    state: State
+    state: ChangeState
 
 
 def versions(connection: sa.Connection, now: float) -> dict[EvidenceGroup, object]:
@@ -93,16 +93,16 @@ def add_list(
     return bool(rows)
 
 
-def close(connection: sa.Connection, number: int, state: State) -> bool:
+def close(connection: sa.Connection, number: int, state: ChangeState) -> bool:
     """False when somebody was first."""
     pending = evidence_changes.update().filter_by(number=number, state="pending")
     return bool(connection.execute(pending.values(state=state)).rowcount)
 
 
-def find_changes(connection: sa.Connection, /, **equal: object) -> list[Change]:
-    columns = (evidence_changes.c[name] for name in Change.__slots__)
+def find_changes(connection: sa.Connection, /, **equal: object) -> list[EvidenceChange]:
+    columns = (evidence_changes.c[name] for name in EvidenceChange.__slots__)
     rows = connection.execute(sa.select(*columns).filter_by(**equal).order_by(evidence_changes.c.number))
-    return [Change(*row) for row in rows]
+    return [EvidenceChange(*row) for row in rows]
 
 
 def _group_of(cited: Citation) -> EvidenceGroup:

@@ -13,10 +13,10 @@ from statistics import fmean
 
 import sqlalchemy as sa
 
-from agent.settings import Settings
+from agent.conversations.stored_turns import StoredTurn
+from agent.settings.desk import DeskSettings
 from agent.storage.database import insert, serialise
 from agent.storage.tables.support import ratings, thresholds
-from agent.support.stored_turns import StoredTurn
 from agent.text.plain import storable
 
 STEP = 0.05
@@ -50,7 +50,7 @@ def votes(value: float, rated: Iterable[Rating]) -> list[float]:
     return [fmean(own) for own in by_rater.values()]
 
 
-def moved(value: float, rated: Iterable[Rating], settings: Settings) -> float:
+def moved(value: float, rated: Iterable[Rating], settings: DeskSettings) -> float:
     """The threshold after these ratings: the same, or one step away. From outside the bounds it moves only inwards."""
     cast = votes(value, rated)
     if len(cast) < settings.threshold_raters or abs(sum(cast)) < CLEAR_LEAD * math.sqrt(len(cast)):
@@ -60,12 +60,12 @@ def moved(value: float, rated: Iterable[Rating], settings: Settings) -> float:
     return max(value, min(round(value + STEP, 4), settings.threshold_ceiling))
 
 
-def threshold(connection: sa.Connection, settings: Settings) -> float:
+def threshold(connection: sa.Connection, settings: DeskSettings) -> float:
     """The confidence that an answer needs now."""
     return current(connection, settings).value
 
 
-def current(connection: sa.Connection, settings: Settings) -> Threshold:
+def current(connection: sa.Connection, settings: DeskSettings) -> Threshold:
     """Changing `answer_threshold` starts again from the new value."""
     row = connection.execute(sa.select(thresholds).order_by(thresholds.c.id.desc()).limit(1)).first()
     configured = settings.answer_threshold
@@ -88,7 +88,7 @@ def ratings_since(connection: sa.Connection, since: float) -> list[Rating]:
 
 
 def rate(
-    connection: sa.Connection, settings: Settings, turn: StoredTurn, rater: str, *, helpful: bool, reason: str = ""
+    connection: sa.Connection, settings: DeskSettings, turn: StoredTurn, rater: str, *, helpful: bool, reason: str = ""
 ) -> None:
     """Store a person's rating in place of their earlier one, and move the threshold if the ratings now say so."""
     serialise(connection, "threshold")
@@ -110,13 +110,13 @@ def rate(
         _record(connection, settings, value, frozen=False, cause="ratings")
 
 
-def freeze(connection: sa.Connection, settings: Settings, *, frozen: bool) -> None:
+def freeze(connection: sa.Connection, settings: DeskSettings, *, frozen: bool) -> None:
     serialise(connection, "threshold")
     value = threshold(connection, settings)
     _record(connection, settings, value, frozen=frozen, cause="frozen" if frozen else "unfrozen")
 
 
-def reset(connection: sa.Connection, settings: Settings) -> None:
+def reset(connection: sa.Connection, settings: DeskSettings) -> None:
     """Back to the configured value. The ratings so far are kept, but move it no more."""
     serialise(connection, "threshold")
     frozen = current(connection, settings).frozen
@@ -130,7 +130,7 @@ def history(connection: sa.Connection, limit: int = 10) -> list[tuple[float, flo
     return [(row.created_at, row.value, row.cause) for row in rows][::-1]
 
 
-def _record(connection: sa.Connection, settings: Settings, value: float, *, frozen: bool, cause: str) -> None:
+def _record(connection: sa.Connection, settings: DeskSettings, value: float, *, frozen: bool, cause: str) -> None:
     connection.execute(
         thresholds.insert().values(
             configured=settings.answer_threshold, value=value, frozen=frozen, cause=cause, created_at=time.time()

@@ -6,19 +6,19 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import StoredTurn
 from agent.core.identity import Actor
 from agent.core.request import ConversationRef
 from agent.storage.database import insert
 from agent.storage.tables.support import trial_drafts
-from agent.support.stored_turns import StoredTurn
 
-Decision = Literal["sent", "edited", "discarded"]
+ReviewDecision = Literal["sent", "edited", "discarded"]
 
 
 @dataclass(frozen=True, slots=True)
-class ReviewDraft:
+class Review:
     turn_id: str
-    state: Literal["pending"] | Decision
+    state: Literal["pending"] | ReviewDecision
     link: str | None
     card_place: ConversationRef | None
     decided_name: str
@@ -35,17 +35,17 @@ def place_card(connection: sa.Connection, turn_id: str, place: ConversationRef, 
     connection.execute(trial_drafts.update().filter_by(turn_id=turn_id).values(card_place=place.key, link=link))
 
 
-def decide(connection: sa.Connection, turn_id: str, decision: Decision, by: Actor) -> bool:
+def decide(connection: sa.Connection, turn_id: str, decision: ReviewDecision, by: Actor) -> bool:
     """False when somebody decided first."""
     pending = trial_drafts.update().filter_by(turn_id=turn_id, state="pending")
     return bool(connection.execute(pending.values(state=decision, decided_by=by.key, decided_name=by.name)).rowcount)
 
 
-def find_review(connection: sa.Connection, turn_id: str) -> ReviewDraft | None:
+def find_review(connection: sa.Connection, turn_id: str) -> Review | None:
     row = connection.execute(sa.select(trial_drafts).filter_by(turn_id=turn_id)).first()
     if row is None:
         return None
-    return ReviewDraft(
+    return Review(
         turn_id, row.state, row.link, row.card_place and ConversationRef.from_key(row.card_place), row.decided_name
     )
 

@@ -13,7 +13,7 @@ from bot.cli.running import run
 
 if TYPE_CHECKING:
     from agent.support.insights.questions import Scope
-    from agent.support.insights.report import Report
+    from agent.support.insights.report import Insights
 
 app = typer.Typer()
 
@@ -44,7 +44,7 @@ def insights(
         _print_report(run(_report(scope)), as_json)
 
 
-async def _report(scope: "Scope") -> "Report":
+async def _report(scope: "Scope") -> "Insights":
     from agent.providers.embeddings import Embedder
     from agent.storage import open_database
     from agent.support.insights.report import make_report
@@ -54,7 +54,7 @@ async def _report(scope: "Scope") -> "Report":
         return await make_report(db, Embedder.from_settings(settings), scope)
 
 
-def _print_report(report: "Report", as_json: bool) -> None:
+def _print_report(report: "Insights", as_json: bool) -> None:
     from agent.support.insights.rendering import summary
     from bot.cli.batch import print_json
     from bot.cli.terminal.rendering import print_markdown
@@ -65,7 +65,7 @@ def _print_report(report: "Report", as_json: bool) -> None:
         print_markdown(summary(report, "en", listed=10, examples=3))
 
 
-def _write_page(report: "Report", path: Path | None) -> None:
+def _write_page(report: "Insights", path: Path | None) -> None:
     from agent.support.insights.rendering import html_page
 
     page = html_page(report).encode()

@@ -45,7 +45,7 @@ async def show(settings: Settings, *, as_json: bool) -> None:
 
 
 async def remove_named(settings: Settings, wanted: str, collection: str | None, *, purge: bool) -> None:
-    from agent.support.purge import purge_source, quoted_sources
+    from agent.erasure.purge import purge_source, quoted_sources
 
     async with open_database(settings) as db:
         found = sources.matching(await db.read(sources.summaries), wanted, collection)

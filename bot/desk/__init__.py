@@ -8,16 +8,16 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 
+from agent.conversations.stored_turns import find_turn
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
 from agent.erasure.finding import erasure_marker
 from agent.messages import say
 from agent.providers.embeddings import Embedder
-from agent.settings import Settings
+from agent.settings.desk import DeskSettings
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.support import actions
 from agent.support.saved_answers.store import NoSuchAnswer
-from agent.support.stored_turns import find_turn
 from agent.support.tickets import similar, timeline
 from agent.support.tickets.store import NoSuchTicket
 from agent.text.plain import escape
@@ -54,11 +54,17 @@ RELAY_SECONDS = 1.0
 
 
 class Desk:
-    def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
-        self._context = DeskContext(settings, db, platforms, delivery)
-        self._embedder = Embedder.from_settings(settings)  # loads nothing until a worker uses it
+    def __init__(
+        self,
+        settings: DeskSettings,
+        db: Database,
+        platforms: Mapping[str, Platform],
+        delivery: Delivery,
+        embedder: Embedder,
+    ) -> None:
+        self._context = DeskContext(settings, db, platforms, delivery, embedder)
         self._changes = corrections.ChangeWatcher(self._context)
-        self._digest = digest.Digest(self._context, self._embedder)
+        self._digest = digest.Digest(self._context)
         self._erasure_marker: list[int] | None = None
 
     async def click(self, click: Click) -> Post | Form | None:
@@ -88,9 +94,7 @@ class Desk:
         context = self._context
         if not reply.text:
             return None
-        notice = (
-            await handover.notify_staff(context, self._embedder, reply.ticket, reply.language) if reply.ticket else ""
-        )
+        notice = await handover.notify_staff(context, reply.ticket, reply.language) if reply.ticket else ""
         turn = await context.db.read(find_turn, request.id)
         if request.draft:
             if turn:
@@ -112,7 +116,7 @@ class Desk:
     async def _send_updates(self) -> None:
         context = self._context
         await _each(
-            lambda: cards.refresh_cards(context, self._embedder),
+            lambda: cards.refresh_cards(context),
             lambda: handover.send_notices(context),
             lambda: relay.send_events(context),
             lambda: review_mode.show_waiting(context),

@@ -8,7 +8,6 @@ import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
 from agent.messages import say
-from agent.providers.embeddings import Embedder
 from agent.storage.database import DatabaseUnavailable
 from agent.support.tickets import similar
 from agent.support.tickets import store as tickets
@@ -106,7 +105,7 @@ def redraw(connection: sa.Connection, number: int, language: str) -> None:
     tickets.update_ticket(connection, number, card_stale=False)
 
 
-async def place_card(context: DeskContext, embedder: Embedder, ticket: Ticket) -> str | None:
+async def place_card(context: DeskContext, ticket: Ticket) -> str | None:
     """Put the ticket's card in the outbox. Its key, unless the staff channel cannot be found."""
     place = await context.staff_place(ticket.place)
     if place is None:
@@ -114,16 +113,16 @@ async def place_card(context: DeskContext, embedder: Embedder, ticket: Ticket) -
     if place != ticket.card_place:
         link = None if ticket.private else await context.link(ticket.place)
         name = await context.name_of(person_of(ticket.asker))
-        await _compare(context, embedder, ticket)
+        await _compare(context, ticket)
         await context.db.write(_move_card, ticket, place, link, name)
     await context.db.write(redraw, ticket.number, context.settings.language)
     return card_key(ticket.number, place)
 
 
-async def refresh_cards(context: DeskContext, embedder: Embedder) -> None:
+async def refresh_cards(context: DeskContext) -> None:
     """Draw what changed in the terminal, and post the cards that had nowhere to go."""
     for number in await context.db.read(tickets.due_for_card, context.platforms, context.settings.staff_channel_for):
-        await place_card(context, embedder, await context.db.read(tickets.get_ticket, number))
+        await place_card(context, await context.db.read(tickets.get_ticket, number))
 
 
 async def remind(context: DeskContext, now: float) -> None:
@@ -147,9 +146,9 @@ def _remind(connection: sa.Connection, opened_by: float, now: float, language: s
             tickets.update_ticket(connection, ticket.number, reminded=True)
 
 
-async def _compare(context: DeskContext, embedder: Embedder, ticket: Ticket) -> None:
+async def _compare(context: DeskContext, ticket: Ticket) -> None:
     try:
-        await similar.compare(context.db, context.settings, embedder, ticket)
+        await similar.compare(context.db, context.settings, context.embedder, ticket)
     except DatabaseUnavailable:
         raise
     except Exception as error:  # a broken embedder may be the very reason for the ticket

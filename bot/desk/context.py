@@ -10,7 +10,8 @@ from agent.core.identity import Actor
 from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
 from agent.messages import say
-from agent.settings import Settings
+from agent.providers.embeddings import Embedder
+from agent.settings.desk import DeskSettings
 from agent.storage.database import Database
 from agent.text.plain import storable
 from agent.text.secrets import mask
@@ -38,11 +39,19 @@ class Declined(Exception):
 
 
 class DeskContext:
-    def __init__(self, settings: Settings, db: Database, platforms: Mapping[str, Platform], delivery: Delivery) -> None:
+    def __init__(
+        self,
+        settings: DeskSettings,
+        db: Database,
+        platforms: Mapping[str, Platform],
+        delivery: Delivery,
+        embedder: Embedder,
+    ) -> None:
         self.settings = settings
         self.db = db
         self.platforms = platforms
         self.delivery = delivery
+        self.embedder = embedder
         self._located: dict[str, ConversationRef] = {}
         self._missing: dict[str, tuple[int, float]] = {}
 

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from agent.citations.receipts import turn_receipt
+from agent.conversations.stored_turns import StoredTurn, find_turn
 from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.support import changes
-from agent.support.changes import Change, EvidenceGroup, Outdated
+from agent.support.changes import EvidenceChange, EvidenceGroup, Outdated
 from agent.support.saved_answers.store import DAY
-from agent.support.stored_turns import StoredTurn, find_turn
 from agent.support.tickets.store import lock_desk
 from bot.chat.events import Click
 from bot.chat.posts import Button, Post
@@ -49,7 +49,7 @@ class ChangeWatcher:
             self._seen = versions
 
 
-def correction_key(change: Change) -> str:
+def correction_key(change: EvidenceChange) -> str:
     return f"correction:{change.number}"
 
 
@@ -103,7 +103,7 @@ def redraw_all(connection: sa.Connection, language: str) -> None:
             outbox.edit(connection, key, Post(say("correction.emptied", language)))
 
 
-async def _clicked(context: DeskContext, click: Click) -> tuple[Change, StoredTurn]:
+async def _clicked(context: DeskContext, click: Click) -> tuple[EvidenceChange, StoredTurn]:
     found = await context.db.read(changes.find_changes, number=number_in(click))
     turn = await context.db.read(find_turn, found[0].turn_id) if found else None
     if turn is None:
@@ -140,7 +140,7 @@ def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
     outbox.put(connection, LIST_KEY + batch, ConversationRef.from_key(listed[0].list_place), post)
 
 
-def _entry(connection: sa.Connection, change: Change, language: str) -> str:
+def _entry(connection: sa.Connection, change: EvidenceChange, language: str) -> str:
     turn = find_turn(connection, change.turn_id)
     asked = brief(turn.question, 60) if turn and not turn.private else say("correction.private", language)
     outcome = "" if change.state == "pending" else say(f"correction.{change.state}", language)

@@ -3,7 +3,6 @@
 import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
-from agent.providers.embeddings import Embedder
 from agent.storage.database import serialise
 from agent.support.insights import digests
 from agent.support.insights.questions import Scope
@@ -20,8 +19,8 @@ FIRST_MONDAY = 4 * 86400
 
 
 class Digest:
-    def __init__(self, context: DeskContext, embedder: Embedder) -> None:
-        self._context, self._embedder = context, embedder
+    def __init__(self, context: DeskContext) -> None:
+        self._context = context
         self._done: dict[str, float] = {}
 
     async def send_due(self, now: float) -> None:
@@ -38,7 +37,7 @@ class Digest:
             scope = Scope(monday - WEEK, monday, lambda place: context.settings.staff_channel_for(place) == channel)
             if not (place := await context.locate(platform, channel)):
                 return
-            report = await make_report(context.db, self._embedder, scope)
+            report = await make_report(context.db, context.embedder, scope)
             text = summary(report, context.settings.language, listed=5, examples=1) if report.questions else ""
             await context.db.write(_queue_once, channel, monday, key, place, text)
         post = await context.db.read(outbox.get, key)

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 
 from agent.core.identity import Actor
 from agent.support.saved_answers import drafts
-from agent.support.saved_answers.drafts import Entry
+from agent.support.saved_answers.drafts import FaqEntry
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Ticket
-from agent.support.tickets.timeline import Event
+from agent.support.tickets.timeline import TicketEvent
 from bot.chat.platform import Refused, TryAgain
 from bot.desk import cards, saved_answers
 from bot.desk.context import DeskContext, person_of
@@ -54,7 +54,7 @@ async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
     await context.db.write(_post, ticket, entry, author, audience, context.settings.language)
 
 
-async def _is_staffs(context: DeskContext, ticket: Ticket, reply: Event) -> bool:
+async def _is_staffs(context: DeskContext, ticket: Ticket, reply: TicketEvent) -> bool:
     if reply.kind == "answered" or reply.person == ticket.owner:
         return True
     try:
@@ -70,7 +70,7 @@ async def _is_secluded(context: DeskContext, ticket: Ticket) -> bool:
         return True
 
 
-def _post(connection: sa.Connection, ticket: Ticket, entry: Entry, by: Actor, audience: str, language: str) -> None:
+def _post(connection: sa.Connection, ticket: Ticket, entry: FaqEntry, by: Actor, audience: str, language: str) -> None:
     draft = drafts.add_draft(connection, ticket, entry, by, audience)
     if draft and (beneath := cards.card_thread(connection, ticket)):
         post = saved_answers.draft_post(draft, language)

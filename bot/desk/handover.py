@@ -6,7 +6,6 @@ import sqlalchemy as sa
 
 from agent.core.identity import Actor
 from agent.messages import say
-from agent.providers.embeddings import Embedder
 from agent.support import actions
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Ticket
@@ -18,12 +17,12 @@ from bot.desk.context import DeskContext, Handler, number_in
 from bot.outbox import store as outbox
 
 
-async def notify_staff(context: DeskContext, embedder: Embedder, number: int, language: str) -> str:
+async def notify_staff(context: DeskContext, number: int, language: str) -> str:
     """Try the card, and return what the asker may truthfully be told. Without a staff channel the reply says it all."""
     ticket = await context.db.read(tickets.get_ticket, number)
     if context.settings.staff_channel_for(ticket.place) is None:
         return ""
-    if key := await cards.place_card(context, embedder, ticket):
+    if key := await cards.place_card(context, ticket):
         await context.delivery.deliver(key)
     if await context.db.write(_note_arrival, number):
         return say("ticket.told_private" if ticket.private else "ticket.told", language)

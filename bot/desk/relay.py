@@ -7,7 +7,7 @@ from agent.messages import say
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
-from agent.support.tickets.timeline import Event
+from agent.support.tickets.timeline import TicketEvent
 from agent.text.plain import escape
 from bot.chat.ephemeral import person_aside
 from bot.chat.events import Message
@@ -64,7 +64,7 @@ async def send_events(context: DeskContext) -> None:
             await _send_event(context, ticket, event)
 
 
-async def _send_event(context: DeskContext, ticket: Ticket, event: Event) -> None:
+async def _send_event(context: DeskContext, ticket: Ticket, event: TicketEvent) -> None:
     key, refused = f"event:{event.id}", False
     if post := for_asker(ticket, event):
         state = await context.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
@@ -78,7 +78,7 @@ async def _send_event(context: DeskContext, ticket: Ticket, event: Event) -> Non
     await context.db.write(timeline.mark_sent, event)
 
 
-def for_asker(ticket: Ticket, event: Event) -> Post | None:
+def for_asker(ticket: Ticket, event: TicketEvent) -> Post | None:
     if event.kind not in ("claimed", "answered", "resolved"):
         return None
     language = ticket.language
@@ -89,7 +89,7 @@ def for_asker(ticket: Ticket, event: Event) -> Post | None:
     return Post(paragraphs(opening, event.text), footer=say("relay.line_open", language) if line_is_open else "")
 
 
-def for_staff(ticket: Ticket, event: Event, language: str, *, refused: bool) -> Post | None:
+def for_staff(ticket: Ticket, event: TicketEvent, language: str, *, refused: bool) -> Post | None:
     if event.kind in ("claimed", "resolved", "said"):
         return None
     name = cards.asker_of(ticket) if event.person == ticket.asker else escape(event.name)

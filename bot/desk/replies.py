@@ -7,6 +7,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.citations.receipts import source_lines, turn_receipt
+from agent.conversations.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
 from agent.conversations.withdrawals import withdrawal_of
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
@@ -15,7 +16,6 @@ from agent.core.request import Request
 from agent.knowledge.access import readable
 from agent.messages import say
 from agent.support import actions, feedback
-from agent.support.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import same_person
 from agent.text.plain import storable

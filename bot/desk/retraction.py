@@ -5,13 +5,13 @@ import re
 import sqlalchemy as sa
 
 from agent.conversations import withdrawals
+from agent.conversations.stored_turns import StoredTurn, find_turn, last_answer
 from agent.conversations.threads import find_thread
 from agent.conversations.withdrawals import Withdrawal
 from agent.messages import say
 from agent.support import actions, changes
 from agent.support.reviews import was_posted
 from agent.support.saved_answers import store as answer_store
-from agent.support.stored_turns import StoredTurn, find_turn, last_answer
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
 from bot.chat.events import Click, Message

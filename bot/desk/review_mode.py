@@ -6,10 +6,10 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.citations.receipts import source_lines
+from agent.conversations.stored_turns import StoredTurn, find_turn
 from agent.conversations.withdrawals import withdrawal_of
 from agent.messages import say
 from agent.support import reviews
-from agent.support.stored_turns import StoredTurn, find_turn
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
 from bot.chat.events import Click
@@ -88,7 +88,7 @@ async def send_edited(context: DeskContext, click: Click) -> None:
     await _decide(context, click, "edited")
 
 
-async def _decide(context: DeskContext, click: Click, decision: reviews.Decision) -> None:
+async def _decide(context: DeskContext, click: Click, decision: reviews.ReviewDecision) -> None:
     turn = await clicked_reply(context, click)
     by = await context.staff_member(click, turn.place)
     post = reply_post(turn.reply, turn.handle)

@@ -12,7 +12,7 @@ from agent.settings.answers import AnswerSettings
 from agent.support import actions
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as answer_store
-from agent.support.saved_answers.drafts import QUESTION_CHARS, Draft, Entry
+from agent.support.saved_answers.drafts import QUESTION_CHARS, AnswerDraft, FaqEntry
 from agent.support.saved_answers.store import SavedAnswer
 from agent.support.tickets import store as tickets
 from agent.text.plain import escape, one_line
@@ -27,7 +27,7 @@ def draft_key(number: int) -> str:
     return f"draft:{number}"
 
 
-def draft_post(draft: Draft, language: str) -> Post:
+def draft_post(draft: AnswerDraft, language: str) -> Post:
     value = str(draft.number)
     if draft.state == "discarded":
         return Post(say("learning.discarded", language))
@@ -56,7 +56,7 @@ def answer_post(answer: SavedAnswer, language: str) -> Post:
 
 
 def _entry_post(
-    heading: str, entry: Draft | SavedAnswer, widened_to: str | None, buttons: tuple[Button, ...], language: str
+    heading: str, entry: AnswerDraft | SavedAnswer, widened_to: str | None, buttons: tuple[Button, ...], language: str
 ) -> Post:
     scope = "all" if widened_to else entry.collection.partition(":")[0]
     audience = say(f"learning.for_{scope}", language, collection=escape(widened_to or ""))
@@ -146,7 +146,7 @@ async def ask_for_reviews(context: DeskContext, now: float) -> None:
             await context.db.write(ask, answer, place)
 
 
-async def _draft_and_staff(context: DeskContext, click: Click) -> tuple[Draft, Actor]:
+async def _draft_and_staff(context: DeskContext, click: Click) -> tuple[AnswerDraft, Actor]:
     draft = await context.db.read(drafts.find_draft, number_in(click))
     if draft is None:
         raise Declined("desk.stale")
@@ -162,7 +162,7 @@ async def _answer_and_staff(context: DeskContext, click: Click) -> tuple[SavedAn
     return answer, await context.staff_member(click, ConversationRef.from_key(answer.place))
 
 
-def _editor(context: DeskContext, action: str, entry: Draft | SavedAnswer) -> Form:
+def _editor(context: DeskContext, action: str, entry: AnswerDraft | SavedAnswer) -> Form:
     if len(entry.text) > MAX_FIELD_CHARS:
         raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
     fields = (
@@ -172,11 +172,11 @@ def _editor(context: DeskContext, action: str, entry: Draft | SavedAnswer) -> Fo
     return Form(action, str(entry.number), context.say("learning.form_title"), fields, context.say("learning.save"))
 
 
-def _typed_entry(click: Click) -> Entry:
-    return Entry(one_line(typed(click, "question"), QUESTION_CHARS), typed(click, "text"))
+def _typed_entry(click: Click) -> FaqEntry:
+    return FaqEntry(one_line(typed(click, "question"), QUESTION_CHARS), typed(click, "text"))
 
 
-def _save(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> None:
+def _save(connection: sa.Connection, settings: AnswerSettings, draft: AnswerDraft) -> None:
     saved = actions.save_draft(connection, settings, draft)
     answer_store.shown_under(connection, saved.number, draft_key(draft.number))
     outbox.edit(connection, draft_key(draft.number), answer_post(saved, settings.language))

@@ -24,6 +24,9 @@ class Adapter(Protocol[S_contra, P]):
     ROUTES: tuple[str, ...]
     """The HTTP paths to which the platform posts its events."""
 
+    PRIVATE_THREADS: bool
+    """Whether a thread can have fewer readers than its channel. The terminal cannot ask if a given one has."""
+
     def owns_channel(self, channel: str) -> bool:
         """Whether an id in `[channels.ID]` has this platform's form."""
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
+from agent.providers.embeddings import Embedder
 from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import living, open_heartbeat
@@ -120,7 +121,8 @@ async def _gateway_alone(
 ) -> Running:
     db = await stack.enter_async_context(open_database(settings, upgrade=True))
     delivery = Delivery(db, await stack.enter_async_context(open_heartbeat(db, role)), platforms)
-    return Running(db, platforms, delivery, Desk(settings, db, platforms, delivery))
+    embedder = Embedder.from_settings(settings)  # never loaded: only a worker compares questions
+    return Running(db, platforms, delivery, Desk(settings, db, platforms, delivery, embedder))
 
 
 async def _with_worker(
@@ -133,7 +135,7 @@ async def _with_worker(
 
     services = await stack.enter_async_context(open_services(settings, upgrade=True, role=role))
     delivery = Delivery(services.db, services.heartbeat, platforms)
-    desk = Desk(settings, services.db, platforms, delivery)
+    desk = Desk(settings, services.db, platforms, delivery, services.embedder)
     return Running(services.db, platforms, delivery, desk, services, WorkerLoop(services, platforms, delivery, desk))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from agent.providers.embeddings import Embedder, Vectors
-from agent.support.insights.questions import Question
+from agent.support.insights.questions import AskedQuestion
 from agent.text.plain import one_line
 
 ALIKE = 0.55
@@ -24,7 +24,7 @@ class Gap(BaseModel):
     """The most central first. A private question is counted, and never shown."""
 
 
-async def group_gaps(questions: Sequence[Question], embedder: Embedder) -> list[Gap]:
+async def group_gaps(questions: Sequence[AskedQuestion], embedder: Embedder) -> list[Gap]:
     """Ranked by how many people asked, then how often. A group of private questions alone is left out."""
     gaps = [question for question in questions if question.gap and question.text.strip()][-GROUPED:]
     if not gaps:

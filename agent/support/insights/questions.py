@@ -13,7 +13,7 @@ from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.support import ratings
 from agent.storage.tables.turns import inbox
 
-Outcome = Literal["resolved", "unhelpful", "unanswered"]
+QuestionOutcome = Literal["resolved", "unhelpful", "unanswered"]
 """Answered and not disputed; answered, but the asker said otherwise; no answer."""
 
 QUESTION_CHARS = 2000
@@ -30,19 +30,19 @@ class Scope:
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class AskedQuestion:
     text: str
     asker: str
     place: ConversationRef
     private: bool
-    outcome: Outcome
+    outcome: QuestionOutcome
     gap: bool
     asked_at: float
     seconds: float
     """From its arrival to its reply."""
 
 
-def questions_in(connection: sa.Connection, scope: Scope) -> list[Question]:
+def questions_in(connection: sa.Connection, scope: Scope) -> list[AskedQuestion]:
     """Oldest first. Small talk, receipts, research and personas are no questions."""
     votes = sa.select(sa.func.sum(sa.case((ratings.c.helpful, 1), else_=-1))).where(ratings.c.turn_id == turns.c.id)
     query = (
@@ -64,8 +64,8 @@ def questions_in(connection: sa.Connection, scope: Scope) -> list[Question]:
     return sorted(found, key=lambda question: question.asked_at)
 
 
-def _of_thread(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> Iterator[Question]:
-    current: Question | None = None
+def _of_thread(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> Iterator[AskedQuestion]:
+    current: AskedQuestion | None = None
     for row in rows:
         if row.route in (Route.NOT_HELPED, Route.PERSON):  # these go on with the question before them
             if current and current.outcome != "unanswered":
@@ -79,9 +79,9 @@ def _of_thread(rows: Sequence[sa.Row[*tuple[Any, ...]]]) -> Iterator[Question]:
         yield current
 
 
-def _question(row: sa.Row[*tuple[Any, ...]]) -> Question:
+def _question(row: sa.Row[*tuple[Any, ...]]) -> AskedQuestion:
     answered = row.kind == "answer" or (row.kind == "known_error" and not row.gap)
-    return Question(
+    return AskedQuestion(
         text=row.text,
         asker=row.asker,
         place=ConversationRef.from_key(row.place),

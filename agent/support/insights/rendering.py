@@ -6,11 +6,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from agent.citations.numbering import linked
 from agent.messages import say
-from agent.support.insights.report import Report, duration
+from agent.support.insights.report import Insights, duration
 from agent.text.plain import escape, one_line
 
 
-def summary(report: Report, language: str, *, listed: int, examples: int) -> str:
+def summary(report: Insights, language: str, *, listed: int, examples: int) -> str:
     def words(key: str, **values: object) -> str:
         return say(f"insights.{key}", language, **values)
 
@@ -45,7 +45,7 @@ def summary(report: Report, language: str, *, listed: int, examples: int) -> str
     return "\n\n".join(f"{heading}\n\n" + "\n".join(f"- {row}" for row in rows) for heading, rows in sections if rows)
 
 
-def html_page(report: Report) -> str:
+def html_page(report: Insights) -> str:
     """One page that loads nothing and runs nothing."""
     templates = Environment(
         loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True

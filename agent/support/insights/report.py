@@ -15,7 +15,7 @@ from agent.storage.database import Database
 from agent.storage.tables.conversations import receipts, threads, turns
 from agent.storage.tables.support import ratings, tickets
 from agent.support.insights.gaps import Gap, group_gaps
-from agent.support.insights.questions import Question, Scope, questions_in
+from agent.support.insights.questions import AskedQuestion, Scope, questions_in
 
 LISTED = 10
 INTERVALS = (60, 300, 3600, 6 * 3600, 86400, 7 * 86400, 30 * 86400)
@@ -39,7 +39,7 @@ class Interval(BaseModel):
     unanswered: int
 
 
-class Report(BaseModel):
+class Insights(BaseModel):
     since: datetime
     until: datetime
     questions: int
@@ -63,7 +63,7 @@ class Report(BaseModel):
     timeline: list[Interval]
 
 
-async def make_report(db: Database, embedder: Embedder, scope: Scope) -> Report:
+async def make_report(db: Database, embedder: Embedder, scope: Scope) -> Insights:
     questions = await db.read(questions_in, scope)
     return await db.read(_report, scope, questions, await group_gaps(questions, embedder))
 
@@ -77,7 +77,7 @@ def duration(seconds: float | None) -> str:
     return f"{seconds * 1000:.0f} ms"
 
 
-def _report(connection: sa.Connection, scope: Scope, questions: Sequence[Question], gaps: list[Gap]) -> Report:
+def _report(connection: sa.Connection, scope: Scope, questions: Sequence[AskedQuestion], gaps: list[Gap]) -> Insights:
     def ours(query: sa.Select[*tuple[Any, ...]]) -> list[sa.Row[*tuple[Any, ...]]]:
         rows = connection.execute(query.add_columns(threads.c.place.label("at")).join(threads))
         return [row for row in rows if scope.includes(ConversationRef.from_key(row.at))]
@@ -96,7 +96,7 @@ def _report(connection: sa.Connection, scope: Scope, questions: Sequence[Questio
     outcomes = Counter(question.outcome for question in questions)
     claims = [row.claimed_at - row.created_at for row in opened if row.claimed_at]
     interval, timeline = _timeline(questions)
-    return Report(
+    return Insights(
         since=datetime.fromtimestamp(scope.since, UTC),
         until=datetime.fromtimestamp(scope.until, UTC),
         questions=len(questions),
@@ -132,7 +132,7 @@ def _pages(cited: Sequence[sa.Row[*tuple[Any, ...]]], votes: Counter[tuple[str, 
     return list(pages.values())
 
 
-def _timeline(questions: Sequence[Question]) -> tuple[int, list[Interval]]:
+def _timeline(questions: Sequence[AskedQuestion]) -> tuple[int, list[Interval]]:
     if not questions:
         return INTERVALS[0], []
     first, last = questions[0].asked_at, questions[-1].asked_at

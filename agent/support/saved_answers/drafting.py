@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from agent.citations.matching import holds
 from agent.core.meter import Meter
 from agent.providers.failures import ModelFailure
-from agent.support.saved_answers.drafts import QUESTION_CHARS, Entry, verbatim
+from agent.support.saved_answers.drafts import QUESTION_CHARS, FaqEntry, verbatim
 from agent.text.plain import one_line
 from agent.text.sentences import split
 from agent.verification.check import ClaimChecker
@@ -32,7 +32,9 @@ class LearnedAnswer(BaseModel):
     answer: str
 
 
-async def write_entry(question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker) -> Entry:
+async def write_entry(
+    question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker
+) -> FaqEntry:
     """The model's wording when staff's own words support all of it; otherwise those words themselves."""
     own = verbatim(question, replies)
     if model is None or not own.text or len(own.text) > PROMPT_CHARS:
@@ -46,10 +48,10 @@ async def write_entry(question: str, replies: Sequence[str], model: "ChatModel |
         return own
     if not await _is_faithful(written.answer, own, checker):
         return own
-    return Entry(one_line(written.question, QUESTION_CHARS) or own.question, written.answer.strip())
+    return FaqEntry(one_line(written.question, QUESTION_CHARS) or own.question, written.answer.strip())
 
 
-async def _is_faithful(answer: str, own: Entry, checker: ClaimChecker) -> bool:
+async def _is_faithful(answer: str, own: FaqEntry, checker: ClaimChecker) -> bool:
     spans = split(answer)
     for span in spans:
         if span.kind == "code" and not holds(own.text, span.text):

@@ -12,7 +12,7 @@ from agent.core.identity import Actor
 from agent.knowledge.access import own_collection, personal_collection, thread_collection
 from agent.storage.tables.support import answer_drafts, tickets
 from agent.support.tickets.store import Ticket, lock_desk
-from agent.support.tickets.timeline import Event, events_of, same_person
+from agent.support.tickets.timeline import TicketEvent, events_of, same_person
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 
@@ -20,13 +20,13 @@ QUESTION_CHARS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class FaqEntry:
     question: str
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Draft:
+class AnswerDraft:
     number: int
     ticket: int
     thread_id: str
@@ -40,8 +40,8 @@ class Draft:
     created_at: float
 
 
-def verbatim(question: str, replies: Sequence[str]) -> Entry:
-    return Entry(one_line(question, QUESTION_CHARS), mask("\n\n".join(replies)).strip())
+def verbatim(question: str, replies: Sequence[str]) -> FaqEntry:
+    return FaqEntry(one_line(question, QUESTION_CHARS), mask("\n\n".join(replies)).strip())
 
 
 def audience_of(ticket: Ticket, *, secluded: bool) -> str:
@@ -51,7 +51,7 @@ def audience_of(ticket: Ticket, *, secluded: bool) -> str:
     return thread_collection(ticket.place) if secluded else own_collection(ticket.place)
 
 
-def replies_to(connection: sa.Connection, ticket: Ticket) -> list[Event]:
+def replies_to(connection: sa.Connection, ticket: Ticket) -> list[TicketEvent]:
     """What may be an answer, since the ticket was last opened. Whether a `said` came from staff is yet to be asked."""
     answered_own = same_person(ticket.asker, ticket.owner or "")
     return [
@@ -63,7 +63,7 @@ def replies_to(connection: sa.Connection, ticket: Ticket) -> list[Event]:
     ]
 
 
-def author_of(replies: Sequence[Event], names: dict[str, str]) -> Actor:
+def author_of(replies: Sequence[TicketEvent], names: dict[str, str]) -> Actor:
     """Named for all who replied, and keyed by the one who wrote most."""
     written: Counter[str] = Counter()
     for reply in replies:
@@ -72,7 +72,9 @@ def author_of(replies: Sequence[Event], names: dict[str, str]) -> Actor:
     return Actor(people[0], ", ".join(names[person] for person in people))
 
 
-def add_draft(connection: sa.Connection, ticket: Ticket, entry: Entry, by: Actor, collection: str) -> Draft | None:
+def add_draft(
+    connection: sa.Connection, ticket: Ticket, entry: FaqEntry, by: Actor, collection: str
+) -> AnswerDraft | None:
     """None when another worker was first, or the ticket was reopened meanwhile."""
     lock_desk(connection)
     due = (tickets.c.number == ticket.number) & tickets.c.draft_due & (tickets.c.resolved_at == ticket.resolved_at)
@@ -89,17 +91,17 @@ def add_draft(connection: sa.Connection, ticket: Ticket, entry: Entry, by: Actor
         state="pending",
         created_at=time.time(),
     )
-    return Draft(**connection.execute(row.returning(answer_drafts)).mappings().one())
+    return AnswerDraft(**connection.execute(row.returning(answer_drafts)).mappings().one())
 
 
-def find_draft(connection: sa.Connection, number: int) -> Draft | None:
+def find_draft(connection: sa.Connection, number: int) -> AnswerDraft | None:
     row = connection.execute(sa.select(answer_drafts).filter_by(number=number)).mappings().first()
-    return Draft(**row) if row else None
+    return AnswerDraft(**row) if row else None
 
 
-def change_draft(connection: sa.Connection, number: int, **values: str) -> Draft | None:
+def change_draft(connection: sa.Connection, number: int, **values: str) -> AnswerDraft | None:
     """None when it was already saved or discarded."""
     lock_desk(connection)
     change = answer_drafts.update().filter_by(number=number, state="pending").values(**values)
     row = connection.execute(change.returning(answer_drafts)).mappings().first()
-    return Draft(**row) if row else None
+    return AnswerDraft(**row) if row else None

@@ -14,7 +14,7 @@ from agent.messages import say
 from agent.settings.answers import AnswerSettings
 from agent.settings.support import SupportSettings
 from agent.storage.tables.support import staff_answers
-from agent.support.saved_answers.drafts import Draft, Entry
+from agent.support.saved_answers.drafts import AnswerDraft, FaqEntry
 from agent.support.tickets.store import get_ticket, lock_desk
 
 SOURCE = "staff-answers"
@@ -61,7 +61,7 @@ class SavedAnswer:
 _COLUMNS = [staff_answers.c[field.name] for field in fields(SavedAnswer)]
 
 
-def add_answer(connection: sa.Connection, settings: AnswerSettings, draft: Draft) -> SavedAnswer:
+def add_answer(connection: sa.Connection, settings: AnswerSettings, draft: AnswerDraft) -> SavedAnswer:
     """It replaces what was saved before the ticket was reopened."""
     ticket, now = get_ticket(connection, draft.ticket), time.time()
     for earlier in find_answers(connection, staff_answers.c.ticket == ticket.number):
@@ -92,7 +92,7 @@ def widen(connection: sa.Connection, settings: AnswerSettings, number: int, coll
     return _publish(connection, settings, _change(connection, number, widened_to=collection))
 
 
-def revise(connection: sa.Connection, settings: AnswerSettings, number: int, entry: Entry, by: Actor) -> SavedAnswer:
+def revise(connection: sa.Connection, settings: AnswerSettings, number: int, entry: FaqEntry, by: Actor) -> SavedAnswer:
     """New words are cited with the name of whoever wrote them, and today's date."""
     before = _locked(connection, number)
     if entry.text != before.text:

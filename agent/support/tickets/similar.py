@@ -5,7 +5,7 @@ import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
 from agent.providers.embeddings import Embedder, Vectors
-from agent.settings import Settings
+from agent.settings.channels import ChannelSettings
 from agent.storage.database import Database
 from agent.storage.tables.support import tickets
 from agent.support.tickets.store import LIVE, Ticket, lock_desk, update_ticket
@@ -15,7 +15,7 @@ ALIKE = 0.6
 SHOWN = 3
 
 
-async def compare(db: Database, settings: Settings, embedder: Embedder, ticket: Ticket) -> None:
+async def compare(db: Database, settings: ChannelSettings, embedder: Embedder, ticket: Ticket) -> None:
     """Note on a ticket the open ones that are most like it."""
     [vector] = await embedder.embed_queries([ticket.question])
     await db.write(_note_similar, settings, ticket, embedder.name, vector)
@@ -32,7 +32,9 @@ def drop_forgotten(connection: sa.Connection) -> None:
             update_ticket(connection, row.number, similar=sorted(kept.intersection(row.similar)), card_stale=True)
 
 
-def _note_similar(connection: sa.Connection, settings: Settings, ticket: Ticket, name: str, vector: Vectors) -> None:
+def _note_similar(
+    connection: sa.Connection, settings: ChannelSettings, ticket: Ticket, name: str, vector: Vectors
+) -> None:
     others = sa.select(tickets.c.number, tickets.c.place, tickets.c.vector).where(
         LIVE, tickets.c.embedder == name, tickets.c.number != ticket.number
     )

@@ -18,7 +18,7 @@ from agent.storage.tables.support import tickets
 from agent.support.tickets.timeline import add_event, find_event, same_person
 from agent.text.plain import storable
 
-State = Literal["open", "claimed", "resolved", "reopened"]
+TicketState = Literal["open", "claimed", "resolved", "reopened"]
 Reason = Literal["no_answer", "unsure", "needs_staff", "asked", "not_helped", "code", "failure"]
 Priority = Literal["normal", "high"]
 
@@ -56,7 +56,7 @@ class Ticket:
     nearest: tuple[Page, ...]
     reason: Reason
     priority: Priority
-    state: State
+    state: TicketState
     owner: str | None
     owner_name: str
     created_at: float
@@ -217,7 +217,7 @@ def update_ticket(connection: sa.Connection, number: int, **values: object) -> N
     connection.execute(tickets.update().where(tickets.c.number == number).values(**values))
 
 
-def set_state(connection: sa.Connection, number: int, state: State, **values: object) -> None:
+def set_state(connection: sa.Connection, number: int, state: TicketState, **values: object) -> None:
     update_ticket(connection, number, state=state, card_stale=True, **values)
 
 

@@ -12,17 +12,17 @@ from agent.storage.database import insert
 from agent.storage.tables.support import ticket_events, tickets
 from agent.text.plain import storable
 
-Kind = Literal["opened", "added", "claimed", "resolved", "reopened", "answered", "responded", "said"]
+EventKind = Literal["opened", "added", "claimed", "resolved", "reopened", "answered", "responded", "said"]
 """`answered` is staff's reply through the bot and `responded` the asker's; `said` was written in the thread itself."""
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class TicketEvent:
     id: int
     key: str
     ticket: int
     thread_id: str
-    kind: Kind
+    kind: EventKind
     person: str
     name: str
     text: str
@@ -38,7 +38,7 @@ def same_person(one: str, other: str) -> bool:
 def add_event(
     connection: sa.Connection,
     ticket: int,
-    kind: Kind,
+    kind: EventKind,
     by: Actor,
     *,
     key: str | None = None,
@@ -60,19 +60,19 @@ def add_event(
     connection.execute(row.on_conflict_do_nothing())
 
 
-def find_event(connection: sa.Connection, key: str) -> Event | None:
+def find_event(connection: sa.Connection, key: str) -> TicketEvent | None:
     return next(iter(_events(connection, ticket_events.c.key == key)), None)
 
 
-def events_of(connection: sa.Connection, ticket: int) -> list[Event]:
+def events_of(connection: sa.Connection, ticket: int) -> list[TicketEvent]:
     return _events(connection, ticket_events.c.ticket == ticket)
 
 
-def unsent_events(connection: sa.Connection) -> list[Event]:
+def unsent_events(connection: sa.Connection) -> list[TicketEvent]:
     return _events(connection, ticket_events.c.unsent)
 
 
-def mark_sent(connection: sa.Connection, event: Event) -> None:
+def mark_sent(connection: sa.Connection, event: TicketEvent) -> None:
     connection.execute(ticket_events.update().where(ticket_events.c.id == event.id).values(unsent=False))
 
 
@@ -86,6 +86,6 @@ def reword(connection: sa.Connection, key: str, text: str) -> None:
     connection.execute(ticket_events.update().where(said).values(text=storable(text)))
 
 
-def _events(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[Event]:
+def _events(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[TicketEvent]:
     rows = connection.execute(sa.select(ticket_events).where(where).order_by(ticket_events.c.id))
-    return [Event(**row) for row in rows.mappings()]
+    return [TicketEvent(**row) for row in rows.mappings()]

@@ -20,6 +20,7 @@ from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import events_of
 from agent.text.plain import one_line, storable
 from bot.cli.terminal.rendering import printable
+from bot.platforms import ADAPTERS
 from bot.settings import load_settings
 
 P = ParamSpec("P")
@@ -93,7 +94,9 @@ def resolve_ticket(connection: sa.Connection, settings: Settings, number: int, b
     if not save:
         actions.resolve(connection, number, by)
         return f"Resolved ticket {number}."
-    saved = actions.resolve_and_save(connection, settings, number, by)
+    adapter = ADAPTERS.get(tickets.get_ticket(connection, number).place.platform)
+    secluded = adapter is not None and adapter.PRIVATE_THREADS
+    saved = actions.resolve_and_save(connection, settings, number, by, secluded=secluded)
     return (
         f"Resolved ticket {number} and saved answer {saved.number}, for {readers_of(saved.collection)} only. "
         f"`footnote answers widen {saved.number}` shares it."

@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import turn_traces
 from agent.conversations.threads import resolve_thread
 from agent.core.errors import FootnoteError
-from agent.support.stored_turns import turn_traces
 from agent.text.plain import one_line
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from bot.platforms.discord.platform import DiscordPlatform
 
 ROUTES: tuple[str, ...] = ()
+PRIVATE_THREADS = True
 
 
 def owns_channel(channel: str) -> bool:

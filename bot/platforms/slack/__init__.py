@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from bot.platforms.slack.platform import SlackPlatform
 
 ROUTES: tuple[str, ...] = (EVENTS_PATH,)
+PRIVATE_THREADS = False
 
 
 def owns_channel(channel: str) -> bool:

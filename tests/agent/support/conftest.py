@@ -2,11 +2,11 @@ import uuid
 
 import pytest
 
+from agent.conversations.stored_turns import find_turn
 from agent.conversations.threads import thread_for
 from agent.conversations.turn_store import store_turn
 from agent.core.reply import Reply
 from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
-from agent.support.stored_turns import find_turn
 from agent.support.tickets.store import open_ticket
 
 

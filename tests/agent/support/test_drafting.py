@@ -2,14 +2,14 @@ import pytest
 
 from agent.providers.chat import ChatModel
 from agent.support.saved_answers.drafting import write_entry
-from agent.support.saved_answers.drafts import Entry
+from agent.support.saved_answers.drafts import FaqEntry
 from agent.verification.check import ClaimChecker
 from bot.settings import load_settings
 from tests.standins.model import Error, ModelStandIn
 
 QUESTION = "Hi, it's Dana from Acme. Why was I debited twice?"
 REPLIES = ["Looking into it!", "The second debit is a card hold. The bank releases it within 5 days."]
-VERBATIM = Entry(QUESTION, "\n\n".join(REPLIES))
+VERBATIM = FaqEntry(QUESTION, "\n\n".join(REPLIES))
 
 
 @pytest.fixture
@@ -29,7 +29,7 @@ async def drafted(monkeypatch):
 
 async def test_the_models_wording_stands_when_staffs_words_support_it(drafted):
     entry = {"question": "Why was I debited twice?", "answer": REPLIES[1]}
-    assert await drafted(entry) == Entry(*entry.values())
+    assert await drafted(entry) == FaqEntry(*entry.values())
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from agent.conversations.threads import terminal_place
 from agent.core.identity import Actor
 from agent.knowledge.access import own_collection
 from agent.support.saved_answers import store as answer_store
-from agent.support.saved_answers.drafts import Entry
+from agent.support.saved_answers.drafts import FaqEntry
 from tests.saved_answers import save_answer
 
 QUESTION, ANSWER = "Do you offer a discount for charities?", "Yes, 40%. Email sales with your registration number."
@@ -42,7 +42,7 @@ async def test_it_is_read_elsewhere_only_once_widened_and_nowhere_once_removed(a
 
 async def test_an_edited_answer_serves_its_new_question_under_its_new_author(agent):
     await cited(agent, QUESTION)
-    entry = Entry("Where can I park my bike?", "In the basement.")
+    entry = FaqEntry("Where can I park my bike?", "In the basement.")
     await agent.services.db.write(answer_store.revise, agent.services.settings, 1, entry, Actor("terminal", "Bo"))
     [citation] = (await agent.ask("Is there somewhere to leave a bicycle?")).citations
     assert citation.quote == "In the basement."

@@ -1,4 +1,4 @@
-from agent.support.purge import purge_source
+from agent.erasure.purge import purge_source
 from bot.desk import corrections
 
 
