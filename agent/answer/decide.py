@@ -18,7 +18,7 @@ from agent.core.reply import Kind, Reply
 from agent.core.route import Route
 from agent.core.workflow_arguments import Workflow
 from agent.messages import say
-from agent.providers.failures import Failure, ModelFailure
+from agent.providers.failures import FailureReason, ModelFailure
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import unlinked
 from agent.runtime.state import Turn, case_of, closing, continued, new_case, replying, with_step
@@ -70,7 +70,7 @@ async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvide
         evidence = await asyncio.to_thread(PromptEvidence.of, await gather(state, context, scale))
         actions = on_offer(state, context)
         if not context.model or context.seconds_left <= 0:
-            raise ModelFailure(Failure.TIMEOUT)
+            raise ModelFailure(FailureReason.TIMEOUT)
         try:
             decision = await context.model.ask(
                 "answer",
@@ -81,11 +81,11 @@ async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvide
                 seconds=context.seconds_left,
             )
         except ModelFailure as failure:
-            if failure.reason is not Failure.OVERFLOW:
+            if failure.reason is not FailureReason.OVERFLOW:
                 raise
         else:
             return decision, evidence
-    raise ModelFailure(Failure.OVERFLOW)
+    raise ModelFailure(FailureReason.OVERFLOW)
 
 
 def _fall_back(state: Turn, cause: str) -> Next:

@@ -19,7 +19,7 @@ from pydantic import BaseModel, SecretStr
 from agent.core.findings import Finding
 from agent.core.meter import Meter
 from agent.core.retry import Backoff, Transient, retry_after
-from agent.providers.failures import Breaker, CutOff, Failure, ModelFailure
+from agent.providers.failures import Breaker, CutOff, FailureReason, ModelFailure
 from agent.providers.proxy import proxy_for
 from agent.settings.providers import OPENAI_URL, ChatModelSettings, Step
 from agent.text.plain import one_line, storable
@@ -39,13 +39,13 @@ MAX_OUTPUT_CHARS = 100_000
 """Far more than any step asks for. Not every server obeys the token limit."""
 
 REMEDIES = {
-    Failure.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
-    Failure.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
-    Failure.RATE_LIMIT: "Wait, or raise the account's rate limit.",
-    Failure.QUOTA: "Add credit to the account, or raise its spending limit.",
-    Failure.REJECTED: "Check OPENAI_API_KEY and FOOTNOTE_MODEL; for a refused request, FOOTNOTE_MODEL_OUTPUT, "
+    FailureReason.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
+    FailureReason.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
+    FailureReason.RATE_LIMIT: "Wait, or raise the account's rate limit.",
+    FailureReason.QUOTA: "Add credit to the account, or raise its spending limit.",
+    FailureReason.REJECTED: "Check OPENAI_API_KEY and FOOTNOTE_MODEL; for a refused request, FOOTNOTE_MODEL_OUTPUT, "
     "FOOTNOTE_MODEL_API and FOOTNOTE_MODEL_REASONING_EFFORT.",
-    Failure.OVERFLOW: "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context.",
+    FailureReason.OVERFLOW: "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context.",
 }
 OUTPUT_REMEDY = "Try another FOOTNOTE_MODEL_OUTPUT, or a stronger model."
 
@@ -83,14 +83,14 @@ class ChatModel:
         name = self._name(step)
         breaker = self._breakers[name]
         if not breaker.admit():
-            raise ModelFailure(Failure.PAUSED)
+            raise ModelFailure(FailureReason.PAUSED)
         timeout = self._settings.model_timeout * max(1, max_tokens / USUAL_TOKENS)
         cut_short = seconds is not None and seconds < timeout
         meter.model_calls += 1
         try:
             result = await self._call(name, schema, messages, meter, max_tokens, min(timeout, seconds or timeout))
         except ModelFailure as failure:
-            if not (cut_short and failure.reason is Failure.TIMEOUT):  # a spent budget is not the model's fault
+            if not (cut_short and failure.reason is FailureReason.TIMEOUT):  # a spent budget is not the model's fault
                 breaker.record(failure.reason)
             meter.record("model", step=step, model=name, failed=failure.reason.value)
             log.warning("The model %s failed (%s). %s", name, failure, REMEDIES.get(failure.reason, OUTPUT_REMEDY))
@@ -140,7 +140,7 @@ class ChatModel:
         try:
             return await client.ainvoke(messages, **options)
         except (openai.RateLimitError, openai.InternalServerError) as error:
-            if _classify(error).reason is Failure.QUOTA:
+            if _classify(error).reason is FailureReason.QUOTA:
                 raise
             raise Transient(str(error.status_code), retry_after(error.response.headers)) from error
 
@@ -185,13 +185,13 @@ def _without_defaults(schema: Any) -> Any:
 
 def _parse(message: AIMessage, schema: type[T]) -> T:
     if message.additional_kwargs.get("refusal"):
-        raise ModelFailure(Failure.REFUSAL)
+        raise ModelFailure(FailureReason.REFUSAL)
     if message.response_metadata.get("finish_reason") == "length":
         raise CutOff(message.text)
     try:
         text = message.text  # some servers wrap the object in a code fence
         if len(text) + len(json.dumps(message.tool_calls)) > MAX_OUTPUT_CHARS:
-            raise ModelFailure(Failure.BROKEN, "its reply is enormous")
+            raise ModelFailure(FailureReason.BROKEN, "its reply is enormous")
         value = (
             message.tool_calls[0]["args"]
             if message.tool_calls
@@ -199,7 +199,7 @@ def _parse(message: AIMessage, schema: type[T]) -> T:
         )
         return schema.model_validate(_storable(value))
     except (ValueError, RecursionError):
-        raise ModelFailure(Failure.BROKEN) from None
+        raise ModelFailure(FailureReason.BROKEN) from None
 
 
 def _storable(value: Any) -> Any:
@@ -215,22 +215,22 @@ def _classify(error: Exception) -> ModelFailure:
         case Transient(__cause__=Exception() as cause):
             return _classify(cause)
         case TimeoutError() | openai.APITimeoutError():
-            return ModelFailure(Failure.TIMEOUT)
+            return ModelFailure(FailureReason.TIMEOUT)
         case ContextOverflowError():
-            return ModelFailure(Failure.OVERFLOW)
+            return ModelFailure(FailureReason.OVERFLOW)
         case openai.BadRequestError() if re.search(r"context[_ ](length|size|window)", f"{error.code} {error}"):
-            return ModelFailure(Failure.OVERFLOW)  # each server words it differently
+            return ModelFailure(FailureReason.OVERFLOW)  # each server words it differently
         case ModelRefusalError() | openai.ContentFilterFinishReasonError():
-            return ModelFailure(Failure.REFUSAL)
+            return ModelFailure(FailureReason.REFUSAL)
         case openai.APIStatusError() if re.search("quota|credit_balance|spend_limit", str(error.code)):
-            return ModelFailure(Failure.QUOTA)
+            return ModelFailure(FailureReason.QUOTA)
         case openai.RateLimitError():
-            return ModelFailure(Failure.RATE_LIMIT)
+            return ModelFailure(FailureReason.RATE_LIMIT)
         case openai.APIConnectionError() | openai.InternalServerError():
-            return ModelFailure(Failure.UNREACHABLE)
+            return ModelFailure(FailureReason.UNREACHABLE)
         case openai.AuthenticationError():
-            return ModelFailure(Failure.REJECTED, "the key was refused")
+            return ModelFailure(FailureReason.REJECTED, "the key was refused")
         case openai.APIStatusError():
             said = error.body.get("message", "") if isinstance(error.body, dict) else ""
-            return ModelFailure(Failure.REJECTED, one_line(mask(f"{error.status_code} {said}"), 200))
-    return ModelFailure(Failure.BROKEN, type(error).__name__)
+            return ModelFailure(FailureReason.REJECTED, one_line(mask(f"{error.status_code} {said}"), 200))
+    return ModelFailure(FailureReason.BROKEN, type(error).__name__)

@@ -19,12 +19,12 @@ TOKENS = 256
 REMEMBERED_QUERIES = 512
 
 
-class Model(Protocol):
+class EmbeddingModel(Protocol):
     async def embed(self, texts: Sequence[str]) -> Vectors: ...
 
 
 class Embedder:
-    def __init__(self, name: str, model: Model, *, query_prefix: str = "", passage_prefix: str = "") -> None:
+    def __init__(self, name: str, model: EmbeddingModel, *, query_prefix: str = "", passage_prefix: str = "") -> None:
         self.name = name
         """Vectors are stored under it, and never compared with those of another name."""
         self._model = model
@@ -36,11 +36,11 @@ class Embedder:
     def from_settings(cls, settings: ProviderSettings) -> "Embedder":
         """Cheap: the model loads on first use."""
         name, prefix = settings.embedding_model, settings.embedding_passage_prefix
-        model: Model = LocalModel(name, settings.model_threads)
+        model: EmbeddingModel = LocalEmbeddingModel(name, settings.model_threads)
         if settings.embedding_url:
-            from agent.providers.remote_embeddings import RemoteModel
+            from agent.providers.remote_embeddings import RemoteEmbeddingModel
 
-            name, model = f"remote:{name}", RemoteModel(settings.embedding_url, settings)
+            name, model = f"remote:{name}", RemoteEmbeddingModel(settings.embedding_url, settings)
         name += f" ({prefix.strip()})" if prefix else ""
         return cls(name, model, query_prefix=settings.embedding_query_prefix, passage_prefix=prefix)
 
@@ -64,13 +64,13 @@ class Embedder:
         return np.asarray(vectors / lengths, np.float32)
 
 
-class LocalModel:
+class LocalEmbeddingModel:
     def __init__(self, name: str, threads: int | None) -> None:
         self._name = name
         self._threads = threads
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        return np.stack(await encoder.spread(self._embed_one, texts, self._threads))
+        return np.stack(await encoder.map_on_threads(self._embed_one, texts, self._threads))
 
     def _embed_one(self, text: str) -> Vectors:
         output = encoder.load(self._name).run(text, tokens=TOKENS)

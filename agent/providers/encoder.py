@@ -76,7 +76,7 @@ def load(model: str) -> Encoder:
 _load = cache(Encoder)
 
 
-async def spread(work: Callable[[T], R], items: Sequence[T], threads: int | None) -> list[R]:
+async def map_on_threads(work: Callable[[T], R], items: Sequence[T], threads: int | None) -> list[R]:
     """`work` on every item, on the models' threads. Callers take turns, so that an ingest delays no question."""
     threads = threads or _cores()
     size = max(1, min(TEXTS_AT_A_TIME, len(items) // threads))

@@ -16,7 +16,7 @@ from agent.providers.deberta import Deberta, softmax
 from agent.providers.unigram import Unigram
 from agent.settings.search import SearchSettings
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 TOKENS = 384
 RETRY_SECONDS = 300
@@ -40,10 +40,10 @@ class Entailment:
         if self.name.lower() == "off" or time.monotonic() < self._retry_at:
             return None
         try:
-            return (await encoder.spread(self._judge, [(premise, hypothesis)], self.threads))[0]
+            return (await encoder.map_on_threads(self._judge, [(premise, hypothesis)], self.threads))[0]
         except FootnoteError as error:
             if time.monotonic() >= self._retry_at:
-                logger.warning("%s Until then, the claim check refuses paraphrases.", error)
+                log.warning("%s Until then, the claim check refuses paraphrases.", error)
             self._retry_at = time.monotonic() + RETRY_SECONDS
             return None
 

@@ -8,7 +8,7 @@ from enum import StrEnum
 LOOP_CHARS = 1500
 
 
-class Failure(StrEnum):
+class FailureReason(StrEnum):
     TIMEOUT = "timeout"
     UNREACHABLE = "unreachable"
     RATE_LIMIT = "rate_limit"
@@ -23,11 +23,16 @@ class Failure(StrEnum):
     @property
     def is_outage(self) -> bool:
         """The next call would fail too, whatever it asked."""
-        return self not in (Failure.OVERFLOW, Failure.REFUSAL, Failure.TRUNCATED, Failure.BROKEN)
+        return self not in (
+            FailureReason.OVERFLOW,
+            FailureReason.REFUSAL,
+            FailureReason.TRUNCATED,
+            FailureReason.BROKEN,
+        )
 
 
 class ModelFailure(Exception):
-    def __init__(self, reason: Failure, detail: str = "") -> None:
+    def __init__(self, reason: FailureReason, detail: str = "") -> None:
         super().__init__(f"{reason}: {detail}" if detail else reason)
         self.reason = reason
         self.detail = detail
@@ -49,17 +54,17 @@ class Breaker:
         self._retry_at = self._clock() + self._pause
         return True
 
-    def record(self, failure: Failure | None) -> None:
+    def record(self, failure: FailureReason | None) -> None:
         if failure is None or not failure.is_outage:
             self._failures = 0
             return
-        self._failures = self._limit if failure is Failure.QUOTA else self._failures + 1
+        self._failures = self._limit if failure is FailureReason.QUOTA else self._failures + 1
         self._retry_at = self._clock() + self._pause
 
 
 class CutOff(ModelFailure):
     def __init__(self, written: str) -> None:
-        super().__init__(Failure.TRUNCATED)
+        super().__init__(FailureReason.TRUNCATED)
         self.written = written
 
     @property

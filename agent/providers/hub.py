@@ -6,7 +6,7 @@ from pathlib import Path
 
 from agent.core.errors import FootnoteError, UsageError
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -60,7 +60,7 @@ def _download(model: str, names: tuple[str, ...]) -> Path:
     from huggingface_hub import hf_hub_download
 
     failures: list[Exception] = []
-    logger.info("Downloading %s, once.", model)
+    log.info("Downloading %s, once.", model)
     for name in names:
         try:
             return Path(hf_hub_download(model, name))

@@ -23,7 +23,7 @@ TEXTS_PER_REQUEST = 64
 MAX_CHARS = 4000
 
 
-class RemoteModel:
+class RemoteEmbeddingModel:
     def __init__(self, url: str, settings: ProviderSettings) -> None:
         if settings.embedding_model == DEFAULT_EMBEDDING_MODEL:
             raise UsageError("FOOTNOTE_EMBEDDING_URL is set, but no model. Name one in FOOTNOTE_EMBEDDING_MODEL.")

@@ -25,4 +25,4 @@ class Reranker:
         def read(text: str) -> float:
             return float(encoder.load(self.name).run(query, text, tokens=TOKENS).ravel()[-1])
 
-        return await encoder.spread(read, texts, self.threads)
+        return await encoder.map_on_threads(read, texts, self.threads)

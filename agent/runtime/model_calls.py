@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
-from agent.providers.failures import CutOff, Failure, ModelFailure
+from agent.providers.failures import CutOff, FailureReason, ModelFailure
 from agent.runtime.context import TurnContext
 from agent.settings.providers import Step
 from agent.text.plain import escape, one_line
@@ -43,11 +43,11 @@ async def ask(
     async def attempt(rules: str, max_tokens: int) -> T:
         left = None if seconds is None else seconds - (time.monotonic() - started)
         if model is None or (left is not None and left <= 0):
-            raise ModelFailure(Failure.TIMEOUT if model else Failure.PAUSED)
+            raise ModelFailure(FailureReason.TIMEOUT if model else FailureReason.PAUSED)
         prompt = [SystemMessage(rules), HumanMessage("\n\n".join(filter(None, parts)))]
         result = await model.ask(step, schema, prompt, context.meter, max_tokens=max_tokens, seconds=left)
         if not usable(result):
-            raise ModelFailure(Failure.BROKEN)
+            raise ModelFailure(FailureReason.BROKEN)
         return result
 
     try:
@@ -55,7 +55,7 @@ async def ask(
     except ModelFailure as failure:
         if isinstance(failure, CutOff) and failure.looped and (saved := salvage(failure.written)):
             return saved
-        if failure.reason not in (Failure.BROKEN, Failure.TRUNCATED):
+        if failure.reason not in (FailureReason.BROKEN, FailureReason.TRUNCATED):
             raise
     try:
         return await attempt(f"{rules}\n{AGAIN}", max_tokens * 3 // 2)

@@ -6,15 +6,16 @@ from agent.core.request import ConversationRef
 from bot.chat.events import Person
 
 _MARK = "aside-"
+"""Stored in thread ids."""
 
 
-def aside(place: ConversationRef, person: Person) -> ConversationRef:
+def ephemeral_place(place: ConversationRef, person: Person) -> ConversationRef:
     """No platform knows this place. What is posted to it reaches that person alone."""
     return replace(place, thread=_MARK + person.id)
 
 
-def person_aside(place: ConversationRef) -> Person | None:
-    """With whom, when the place is an aside."""
+def ephemeral_viewer(place: ConversationRef) -> Person | None:
+    """With whom, when the place is ephemeral."""
     if not place.thread.startswith(_MARK):
         return None
     return Person(place.platform, place.workspace, place.thread.removeprefix(_MARK))

@@ -9,7 +9,7 @@ from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
 from agent.support.tickets.timeline import TicketEvent
 from agent.text.plain import escape
-from bot.chat.ephemeral import person_aside
+from bot.chat.ephemeral import ephemeral_viewer
 from bot.chat.events import Message
 from bot.chat.posts import Post
 from bot.desk import cards
@@ -44,7 +44,7 @@ def _ticket_of(connection: sa.Connection, message: Message) -> Ticket | None:
     candidates = [
         ticket
         for ticket in tickets.claimed_in_private(connection, message.author.key)
-        if ticket.place == message.place or not ticket.place.thread or person_aside(ticket.place)
+        if ticket.place == message.place or not ticket.place.thread or ephemeral_viewer(ticket.place)
     ]
     in_thread = [ticket for ticket in candidates if message.place.thread and ticket.place == message.place]
     return max(in_thread or candidates, key=lambda ticket: _last_staff_action(connection, ticket), default=None)

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from agent.storage.database import insert
 from agent.storage.tables.operations import forget_requests
-from bot.chat.ephemeral import aside
+from bot.chat.ephemeral import ephemeral_place
 from bot.chat.events import Command
 
 
@@ -17,7 +17,7 @@ def store(connection: sa.Connection, command: Command) -> None:
     row = insert(connection, forget_requests).values(
         key=f"{command.place.platform}:{command.id}",
         person=command.author.key,
-        place=aside(command.place, command.author).key,
+        place=ephemeral_place(command.place, command.author).key,
         response=command.response,
     )
     connection.execute(row.on_conflict_do_nothing())

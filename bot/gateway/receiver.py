@@ -11,9 +11,9 @@ from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import KeyedLock
+from agent.storage.outages import retry_during_outage
 from agent.text.language import detect
 from bot.chat.events import Click, Command, Message
-from bot.chat.outages import retry_during_outage
 from bot.chat.posts import STOP_ACTION, Form, Post
 from bot.gateway import admission
 from bot.gateway import forget as forgetting

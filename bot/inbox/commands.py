@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agent.core.workflow_arguments import Options, Workflow, is_usable, split_options
 from agent.intent.commands import workflow_prefix
 from agent.messages import say
-from bot.chat.ephemeral import aside
+from bot.chat.ephemeral import ephemeral_place
 from bot.chat.events import Command
 from bot.chat.posts import Post
 from bot.inbox import store as inbox
@@ -39,7 +39,7 @@ def read_command(command: Command, language: str) -> Incoming | Post:
     if not order.text or (order.workflow and not is_usable(order.text, order.options)):
         return Post(say(f"chat.usage_{order.workflow or 'ask'}", language))
     envelope = Envelope(
-        aside(command.place, command.author) if command.private else command.place,
+        ephemeral_place(command.place, command.author) if command.private else command.place,
         command.author,
         command.id,
         direct=command.direct,

@@ -15,7 +15,7 @@ from agent.storage import queue
 from agent.storage.database import insert, serialise
 from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import inbox
-from bot.chat.ephemeral import person_aside
+from bot.chat.ephemeral import ephemeral_viewer
 from bot.chat.events import Click, File, Person
 from bot.outbox.store import Response
 
@@ -56,7 +56,7 @@ class Envelope:
 
     @property
     def private(self) -> bool:
-        return self.direct or person_aside(self.place) is not None
+        return self.direct or ephemeral_viewer(self.place) is not None
 
 
 _ENVELOPE = TypeAdapter(Envelope)
@@ -79,7 +79,7 @@ class Incoming:
 
     @property
     def is_aside(self) -> bool:
-        return person_aside(self.envelope.place) is not None
+        return ephemeral_viewer(self.envelope.place) is not None
 
     @property
     def response(self) -> Response | None:
@@ -118,7 +118,7 @@ def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: st
         click.author,
         direct=earlier.direct if earlier else thread.private,
         shared=bool(earlier and earlier.shared),
-        response=click.response if person_aside(place) else "",
+        response=click.response if ephemeral_viewer(place) else "",
     )
     key = message_key(place, f"click-{click.id}")
     return store(connection, Incoming(key, thread_id, text, envelope, click.sent_at), Lanes())
@@ -198,7 +198,7 @@ def to_json(envelope: Envelope) -> object:
 
 def conversation(connection: sa.Connection, settings: Settings, envelope: Envelope, now: float | None = None) -> str:
     """The stored thread of a message. Talk that has no thread on the platform starts afresh after a long silence."""
-    endless = not envelope.place.thread or person_aside(envelope.place) is not None
+    endless = not envelope.place.thread or ephemeral_viewer(envelope.place) is not None
     return thread_for(
         connection,
         envelope.place,

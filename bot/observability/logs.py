@@ -32,15 +32,15 @@ def start_logging(level_name: str, *, as_json: bool, secrets: Sequence[str]) -> 
     """Libraries log payloads below `warning`, so a lower level applies to Footnote's own loggers alone."""
     level = logging.getLevelNamesMapping()[level_name.upper()]
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(Lines(as_json=as_json, secrets=secrets))
-    handler.addFilter(_Unrepeated())
+    handler.setFormatter(LogFormatter(as_json=as_json, secrets=secrets))
+    handler.addFilter(_RepeatFilter())
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
     logging.captureWarnings(True)
     for package in OUR_PACKAGES:
         logging.getLogger(package).setLevel(level)
 
 
-class Lines(logging.Formatter):
+class LogFormatter(logging.Formatter):
     def __init__(self, *, as_json: bool, secrets: Sequence[str]) -> None:
         super().__init__()
         self._as_json = as_json
@@ -73,7 +73,7 @@ def _trace(error: BaseException) -> str:
     return f"{_trace(inner)}\nwhich caused\n{own}" if inner else own
 
 
-class _Unrepeated(logging.Filter):
+class _RepeatFilter(logging.Filter):
     """During an outage a library repeats its complaint at every poll."""
 
     def __init__(self) -> None:

@@ -12,7 +12,7 @@ LOG_EVERY_SECONDS = 15
 def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
     """Gives a function to call with the number done and, if it is known, the total."""
     if not sys.stderr.isatty():
-        yield _Lines(label).update
+        yield _ProgressLog(label).update
         return
     from rich import progress as bars
     from rich.console import Console
@@ -24,7 +24,7 @@ def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
         yield lambda done, total: display.update(task, completed=done, total=total)
 
 
-class _Lines:
+class _ProgressLog:
     def __init__(self, label: str) -> None:
         self._label = label
         self._shown_at = time.monotonic()

@@ -14,8 +14,8 @@ from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import Heartbeat, KeyedLock
-from bot.chat.ephemeral import person_aside
-from bot.chat.outages import retry_during_outage
+from agent.storage.outages import retry_during_outage
+from bot.chat.ephemeral import ephemeral_viewer
 from bot.chat.platform import Gone, Platform, Refused, TryAgain
 from bot.chat.posts import Post
 from bot.observability import metrics
@@ -185,7 +185,7 @@ class _Attempt:
                 return
             except Refused:  # a command can be answered for some minutes only
                 self.outgoing = replace(self.outgoing, response=None, shown=(), unsure=None)
-        person = person_aside(self.outgoing.place)
+        person = ephemeral_viewer(self.outgoing.place)
         place = await self.platform.direct(person) if person else self.outgoing.place
         if self.outgoing.unsure:
             await self._find(place, self.outgoing.unsure)

@@ -30,7 +30,7 @@ SERVICE_SECONDS = 60
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class Probe:
     subject: str
     run: Callable[[BotSettings], Awaitable[list[Finding]]]
     needs: tuple[str, ...]
@@ -41,29 +41,29 @@ async def examine() -> AsyncIterator[Finding]:
     settings, wrong, findings = _read_settings()
     for finding in findings:
         yield finding
-    for check in CHECKS:
-        if settings is None or any(name.startswith(check.needs) for name in wrong):
-            yield Finding(check.subject, "warning", "Not checked, since a setting is wrong. Correct that first.")
+    for probe in PROBES:
+        if settings is None or any(name.startswith(probe.needs) for name in wrong):
+            yield Finding(probe.subject, "warning", "Not checked, since a setting is wrong. Correct that first.")
             continue
-        for finding in await _outcome(check, settings):
+        for finding in await _outcome(probe, settings):
             detail = " ".join(finding.detail.split())
             for secret in settings.secrets():
                 detail = detail.replace(secret, MASK)
             yield Finding(finding.subject, finding.state, detail)
 
 
-async def _outcome(check: Check, settings: BotSettings) -> list[Finding]:
+async def _outcome(probe: Probe, settings: BotSettings) -> list[Finding]:
     try:
-        return await check.run(settings)
+        return await probe.run(settings)
     except FootnoteError as error:
-        return [Finding(check.subject, "failed", str(error))]
+        return [Finding(probe.subject, "failed", str(error))]
     except TimeoutError:
-        return [Finding(check.subject, "failed", f"No reply in {SERVICE_SECONDS} s. Check the network and any proxy.")]
+        return [Finding(probe.subject, "failed", f"No reply in {SERVICE_SECONDS} s. Check the network and any proxy.")]
     except Exception as error:
         if os.environ.get("FOOTNOTE_DEBUG"):
             raise
         cause = f"It failed unexpectedly ({type(error).__name__}: {error})."
-        return [Finding(check.subject, "failed", f"{cause} FOOTNOTE_DEBUG=1 shows where.")]
+        return [Finding(probe.subject, "failed", f"{cause} FOOTNOTE_DEBUG=1 shows where.")]
 
 
 def _read_settings() -> tuple[BotSettings | None, set[str], list[Finding]]:
@@ -171,11 +171,11 @@ async def _tracing(_: BotSettings) -> list[Finding]:
 
 
 _STORAGE = ("home", "database_url")
-CHECKS = (
-    Check("Database", _database, _STORAGE),
-    Check("Indexes", _indexes, (*_STORAGE, "embedding_", "reranker_", "chroma_")),
-    *(Check(name.title(), partial(_platform, name), (f"{name}_",)) for name in ADAPTERS),
-    Check("Chat model", _model, ("openai_",)),
-    Check("Web search", _web, ("tavily_",)),
-    Check("Tracing", _tracing, ()),
+PROBES = (
+    Probe("Database", _database, _STORAGE),
+    Probe("Indexes", _indexes, (*_STORAGE, "embedding_", "reranker_", "chroma_")),
+    *(Probe(name.title(), partial(_platform, name), (f"{name}_",)) for name in ADAPTERS),
+    Probe("Chat model", _model, ("openai_",)),
+    Probe("Web search", _web, ("tavily_",)),
+    Probe("Tracing", _tracing, ()),
 )

@@ -9,7 +9,7 @@ from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import escape, storable
-from bot.chat.ephemeral import aside
+from bot.chat.ephemeral import ephemeral_place
 from bot.chat.platform import Platform
 from bot.chat.posts import Post
 from bot.inbox import backlog
@@ -41,7 +41,7 @@ def _settle_in(connection: sa.Connection, settings: Settings, incoming: Incoming
         envelope = replace(envelope, place=place, message_id=root, response="")
     else:
         outbox.discard(connection, key)
-        envelope = replace(envelope, place=aside(envelope.place, envelope.author), joins=False)
+        envelope = replace(envelope, place=ephemeral_place(envelope.place, envelope.author), joins=False)
     thread_id = conversation(connection, settings, envelope)
     outbox.attach(connection, key, thread_id)
     moved = replace(incoming, thread_id=thread_id, envelope=envelope)

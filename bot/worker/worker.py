@@ -19,8 +19,8 @@ from agent.limits import budgets
 from agent.messages import say
 from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
+from agent.storage.outages import OUTAGE, reachable, retry_during_outage
 from agent.text.language import detect
-from bot.chat.outages import OUTAGE, reachable, retry_during_outage
 from bot.chat.platform import Platform
 from bot.chat.posts import Post
 from bot.desk import Desk

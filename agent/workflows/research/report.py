@@ -17,7 +17,7 @@ from agent.core.evidence import Claim, Passage
 from agent.core.reply import Reply
 from agent.extractive.excerpts import answer_from
 from agent.messages import say
-from agent.providers.failures import Failure, ModelFailure
+from agent.providers.failures import FailureReason, ModelFailure
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, distinct, today
 from agent.workflows.research import layout
@@ -86,7 +86,7 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
     try:
         drafted, evidence = await _draft(state, context, notes, effort.report_chars)
     except ModelFailure as failure:
-        if failure.reason is not Failure.OVERFLOW:
+        if failure.reason is not FailureReason.OVERFLOW:
             raise
         drafted, evidence = await _draft(state, context, notes, effort.report_chars // 3)
 

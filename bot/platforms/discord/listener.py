@@ -13,8 +13,8 @@ from aiohttp.typedefs import Handler
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.retry import Backoff
+from agent.storage.outages import retry_during_outage
 from bot.chat.events import Receiver
-from bot.chat.outages import retry_during_outage
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.background import BackgroundTasks
 from bot.platforms.discord import commands

@@ -3,7 +3,7 @@ from langchain_core.messages import HumanMessage
 
 from agent.core.meter import Meter
 from agent.providers.chat import ChatModel, Ready
-from agent.providers.failures import Breaker, Failure, ModelFailure
+from agent.providers.failures import Breaker, FailureReason, ModelFailure
 from bot.settings import load_settings
 from tests.postgres import free_port
 from tests.standins.model import Error, Raw
@@ -53,7 +53,7 @@ async def test_a_passing_error_is_retried_once_and_a_spent_quota_never(connect, 
     chat = connect()
     model.script("Ready", Error(429, "rate_limit_exceeded"), READY, Error(429, "insufficient_quota"))
     await ask(chat)
-    for reason in (Failure.QUOTA, Failure.PAUSED):
+    for reason in (FailureReason.QUOTA, FailureReason.PAUSED):
         with pytest.raises(ModelFailure) as caught:
             await ask(chat)
         assert caught.value.reason is reason
@@ -75,10 +75,10 @@ async def test_a_loopback_server_bypasses_the_proxy(connect, monkeypatch):
 def test_a_failing_model_is_tried_by_one_call_after_each_pause():
     now = [0]
     breaker = Breaker(2, 60, lambda: now[0])
-    for failure in (Failure.TIMEOUT, Failure.BROKEN, Failure.TIMEOUT):
+    for failure in (FailureReason.TIMEOUT, FailureReason.BROKEN, FailureReason.TIMEOUT):
         breaker.record(failure)
     assert breaker.admit()
-    breaker.record(Failure.TIMEOUT)
+    breaker.record(FailureReason.TIMEOUT)
     assert not breaker.admit()
     now[0] = 61
     assert [breaker.admit(), breaker.admit()] == [True, False]

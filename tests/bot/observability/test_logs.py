@@ -1,7 +1,7 @@
 import json
 import logging
 
-from bot.observability.logs import Lines, about_thread
+from bot.observability.logs import LogFormatter, about_thread
 from bot.server.startup import unread_channels
 from bot.settings import load_settings
 
@@ -15,7 +15,7 @@ def test_a_line_carries_its_thread_but_no_secret_and_no_foreign_error_text():
         facts = {"msg": "Refused an-odd-token and s3cret-enough", "exc_info": (ValueError, error, None)}
     with about_thread("slack:T:C:1"):
         line = json.loads(
-            Lines(as_json=True, secrets=settings.secrets()).format(
+            LogFormatter(as_json=True, secrets=settings.secrets()).format(
                 logging.makeLogRecord(facts | {"levelname": "ERROR"})
             )
         )

@@ -9,7 +9,7 @@ import pytest
 from agent.storage import open_database
 from agent.storage.locks import open_heartbeat
 from agent.storage.tables.conversations import processes
-from bot.chat.ephemeral import aside
+from bot.chat.ephemeral import ephemeral_place
 from bot.chat.events import Person
 from bot.chat.posts import Post
 from bot.outbox import delivery as module
@@ -104,5 +104,5 @@ async def test_a_refused_post_is_kept_with_its_remedy_and_can_move(chat, context
 
 async def test_what_is_posted_aside_reaches_that_person_alone(chat, context):
     person = Person(chat.name, chat.workspace, chat.asker)
-    await context.first.send("key", aside(context.place, person), Post("For you"))
+    await context.first.send("key", ephemeral_place(context.place, person), Post("For you"))
     assert [post.channel for post in chat.posted] == [chat.direct_channel(chat.asker)]
