@@ -10,9 +10,10 @@ from typing import Any
 
 from pydantic import BaseModel, create_model
 
-from agent.citations.evidence import PromptEvidence, without_addresses
+from agent.citations.evidence import PromptEvidence
 from agent.citations.lines import Line, quotes_of
 from agent.core.evidence import Claim
+from agent.text.markdown import without_addresses
 from agent.text.numerals import numbers
 from agent.text.plain import one_line
 from agent.text.sentences import LIST_MARK

@@ -1,6 +1,5 @@
 """Evidence as the chat model sees it: lines with handles. It names them; code copies the words."""
 
-import re
 import textwrap
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pydantic import Field
 from agent.citations.injection import gives_orders
 from agent.citations.lines import Line, lines_of
 from agent.core.evidence import Passage
+from agent.text.markdown import without_addresses
 from agent.text.plain import one_line
 
 MAX_HANDLES = 900
@@ -24,8 +24,6 @@ ORIGINS = {
     "attachment": "a file attached in this thread",
     "catalogue": "from the error-code catalogue",
 }
-
-_LINK = re.compile(r"(`+).*?\1|!?\[((?:[^\[\]]|\[[^\[\]]*\])*)\]\((?:[^()\s]|\([^()\s]*\))*(?: \"[^\"]*\")?\)")
 
 
 @dataclass(frozen=True)
@@ -94,11 +92,6 @@ def fit(passages: Iterable[Passage], chars: int, *, after: Sequence[Passage] = (
             seen.add(_words(passage))
             places.add(passage.place)
     return list(chosen.values())
-
-
-def without_addresses(markdown: str) -> str:
-    """Each link as its label."""
-    return _LINK.sub(lambda link: link[0] if link[1] else link[2], markdown)
 
 
 def heading_of(*path: str) -> str:

@@ -23,7 +23,9 @@ _ORDER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_STRAY_MARKS = str.maketrans("", "", "_*`")
+"""They hide no word."""
 
 
 def gives_orders(text: str) -> bool:
-    return bool(_ORDER.search(text.replace("_", "")))  # emphasis hides no word
+    return bool(_ORDER.search(text.translate(_STRAY_MARKS)))

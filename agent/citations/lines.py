@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from agent.citations.injection import gives_orders
 from agent.core.evidence import Passage, Quote
+from agent.text.markdown import unmarked
 from agent.text.sentences import LIST_MARK, Span, sentence_bounds, split
-from agent.text.terms import unmarked
 
 _DELIMITER_ROW = re.compile(r"[ \t]*\n[ \t|:]*-[ \t|:-]*(?:\n|$)")
 

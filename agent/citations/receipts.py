@@ -15,8 +15,8 @@ from agent.conversations.withdrawals import withdrawal_of
 from agent.core.reply import Citation, Reply
 from agent.core.request import Access
 from agent.messages import say
+from agent.text.markdown import unmarked
 from agent.text.plain import escape, one_line
-from agent.text.terms import unmarked
 
 __all__ = ["claims_reply", "listed_claims", "receipt_reply", "source_lines", "turn_receipt"]
 

@@ -42,11 +42,11 @@ _KINDS: dict[str, BlockKind] = {
     "html_block": "html",
     "hr": "rule",
 }
+_INLINE_SIGNS = frozenset("\\`*_[<&")
 _INLINE_START = re.compile(r"[\\`]|!?\[")
-_TAG = re.compile(
+FORMATTING_TAG = re.compile(
     r"</?(?:a|b|i|u|p|br|hr|em|strong|code|kbd|samp|tt|pre|span|div|sub|sup|ul|ol|li|img|small|mark|font|center|h[1-6]"
-    r"|table|thead|tbody|tr|td|th|details|summary|script|iframe|blockquote)(?:\s[^<>]*)?/?>"
-    r"|(?-i:</[A-Z][a-z]\w*>|<[A-Z][a-z]\w*(?:\s+\w+=[^<>]*|\s*/)>)",
+    r"|table|thead|tbody|tr|td|th|details|summary|script|iframe|blockquote)(?:\s[^<>]*)?/?>",
     re.IGNORECASE,
 )
 _SEPARATING_TAGS = {"br", "p", "li", "td", "div"}
@@ -129,9 +129,9 @@ def inline_segments(text: str) -> Iterator[Segment]:
 
 def inline_tokens(text: str) -> list[Token]:
     """Of running text. A tag that only formats is gone; any other, such as the placeholder <hostname>, is text."""
-    tokens = _DOCUMENTS.inline.parse(text, _DOCUMENTS, {}, [])
+    tokens = _DOCUMENTS.parseInline(text)[0].children or []
     for token in tokens:
-        if token.type == "html_inline" and _TAG.fullmatch(token.content):
+        if token.type == "html_inline" and FORMATTING_TAG.fullmatch(token.content):
             token.content = " " if token.content.strip("</>").split()[0] in _SEPARATING_TAGS else ""
         elif token.type in ("softbreak", "hardbreak"):
             token.content = " "
@@ -161,7 +161,9 @@ def unmarked(markdown: str) -> str:
 
 
 def _words(text: str) -> str:
-    return "".join(token.content for token in inline_tokens(text))
+    if _INLINE_SIGNS.isdisjoint(text):  # most sentences, and parsing one takes far longer
+        return text
+    return "".join(_words(token.content) if token.type == "image" else token.content for token in inline_tokens(text))
 
 
 def _number(token: Token) -> int | None:

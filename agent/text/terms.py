@@ -28,19 +28,9 @@ _KOREAN_ENDING = re.compile(
     "|(?<=..)(?:에서|으로|에게|부터|까지)?[은는이가을를에의도로와과할한]|에서|으로|부터|까지|^[은는이가을를에의])$"
 )
 _NEGATIONS = (("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"))
-_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()\s]*(?: \"[^\"]*\")?\)")
-_MARKUP = re.compile(
-    r"</?(?:a|b|i|p|br|em|strong|code|kbd|span|div)\b[^<>]*>|^ *#+ |^ *[`~]{3,}.*|[*`]|\\(?=\W|_)", re.M
-)
 
 _stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 _stemming = threading.Lock()
-
-
-def unmarked(markdown: str) -> str:
-    """The text as a reader sees it, on one line."""
-    text = unicodedata.normalize("NFKC", _MARKUP.sub("", _LINK.sub(r"\1", markdown)))
-    return " ".join(text.replace("’", "'").split())
 
 
 def words(text: str) -> list[str]:

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from agent.providers.entailment import Entailment
 from agent.settings import Settings
 from agent.text.language import detect
+from agent.text.markdown import unmarked
 from agent.text.numerals import UNITS
 from agent.text.sentences import LIST_MARK, split
-from agent.text.terms import unmarked, words
+from agent.text.terms import words
 from agent.verification import arguments, conditions, identifiers, negation, quantities
 from agent.verification.overlap import Overlap, measure, statements
 from agent.verification.weights import probability

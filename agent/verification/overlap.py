@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from agent.text.markdown import unmarked
 from agent.text.sentences import LIST_MARK, sentence_bounds, split
-from agent.text.terms import stem, terms, unmarked, words
+from agent.text.terms import stem, terms, words
 
 PREMISE_CHARS = 800
 """What the entailment model reads. Its cost grows with this, and its accuracy does not."""

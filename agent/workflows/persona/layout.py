@@ -12,7 +12,7 @@ from agent.core.reply import Reply
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import shown
-from agent.text.terms import unmarked
+from agent.text.markdown import unmarked
 from agent.workflows.persona.character import fact_evidence
 from agent.workflows.persona.state import TRAITS, Customer, Persona, Result
 from agent.workflows.running import needs_a_file
