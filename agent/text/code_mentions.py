@@ -15,44 +15,42 @@ _WORD = re.compile(
 )
 _DASHES = str.maketrans(dict.fromkeys("‐‑‒–−", "-") | dict.fromkeys("\u200b\u00ad\ufeff"))
 
+# The words around a mention, in English, French and Korean.
 _CALLED_BEFORE = re.compile(
     r"""(?:errors?|(?<![a-z])(?:err|rc|http|fault)|errno|codes?|sql\ ?state|status|exception|erreurs?|오류|에러|코드)
-    (?:[\ _]?(?:number|num|no|nr|id|n°|numéro|번호)\.?|\ (?:is|was|est|d['’]erreur)
-    |[은는이가])?[\s:=\#"'`*(\[]{0,6}$""",
+    (?:[\ _]?(?:number|num|no|nr|id|n°|numéro|번호)\.?|\ (?:is|was|est|d['’]erreur)|[은는이가])?
+    [\s:=\#"'`*(\[]{0,6}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _OTHER_KIND_OF_CODE = re.compile(
-    r"""(?<![a-z])(?:zip|postal|post|area|country|promo|discount|coupon|verification|security|sort|bank|pin|tax
-    |product|item
-    |employee|access|sms|2fa|bar|qr|branch|cost|project|account|customer|of|order|invoice|인증|우편
-    |할인)[\ _]?(?:codes?|status|코드)\W*(?:is\W*)?$""",
+    r"""(?<![a-z])(?:zip|postal|post|area|country|promo|discount|coupon|verification|security|sort|bank|pin|tax|product
+    |item|employee|access|sms|2fa|bar|qr|branch|cost|project|account|customer|of|order|invoice|인증|우편|할인)
+    [\ _]?(?:codes?|status|코드)\W*(?:is\W*)?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _CALLED_AFTER = re.compile(
     r"""["'`*)\]]{0,2} ?(?:error\b|status code|exception\b|(?:번 ?)?(?:오류|에러|코드))""", re.IGNORECASE
 )
-_MET = re.compile(
-    r"""\b(?:get|gets|got|getting|see|seeing|hit|hitting|receiv\w+|return\w*|throw\w*|threw|rais\w+|says?
-    |shows?|gives?(?:\ me)?
-    |(?:fail|crash|die|reject|respond|exit|abort)\w*\ with|what(?:['’]?s|\ is|\ does|\ about|\ causes)|explain
-    |fix|meaning\ of
-    |signifie|veut\ dire|c['’]est\ quoi|obtiens|reçois|renvoie|affiche|échoue\ avec)(?:\ (?:an?|the|this|une?
-    |le))?[\s:"'`*]{1,3}$""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_NOTHING_COUNTED = re.compile(
-    r"""["'`*]{0,2}(?:[\ \t]*(?:$|[\n\r?!,;:()\]]|\.(?!\d)|-\ )|\ (?:when\w*|while|on|in|from|after|again|and
-    |or|but|at|during|every
-    |each|if|for|with|back|now|today|means?|errors?|trying|quand|lors\w*|en|sur|et|à|au|depuis)\b)""",
-    re.VERBOSE | re.IGNORECASE,
-)
-_COUNTED = re.compile(
-    r"""\ ?(?:%|(?:rows?|records?|times|users?|items?|lines?|files?|bytes?|[kmg]b|ms|seconds?|minutes?|hours?
-    |days?|entries
-    |employees|requests|lignes?|fois)\b(?!\ (?:not|is|was)\b)|[개건명행원])""",
+_MET_BEFORE = re.compile(
+    r"""\b(?:get|gets|got|getting|see|seeing|hit|hitting|receiv\w+|return\w*|throw\w*|threw|rais\w+|says?|shows?
+    |gives?(?:\ me)?|(?:fail|crash|die|reject|respond|exit|abort)\w*\ with
+    |what(?:['’]?s|\ is|\ does|\ about|\ causes)|explain|fix|meaning\ of
+    |signifie|veut\ dire|c['’]est\ quoi|obtiens|reçois|renvoie|affiche|échoue\ avec)
+    (?:\ (?:an?|the|this|une?|le))?[\s:"'`*]{1,3}$""",
     re.VERBOSE | re.IGNORECASE,
 )
 _MET_AFTER = re.compile(r"[이가은는]? ?(?:뭐|무슨|무엇|뜻|떠|떴|뜨|뜹|발생)")
+_NOTHING_COUNTED = re.compile(
+    r"""["'`*]{0,2}(?:[\ \t]*(?:$|[\n\r?!,;:()\]]|\.(?!\d)|-\ )
+    |\ (?:when\w*|while|on|in|from|after|again|and|or|but|at|during|every|each|if|for|with|back|now|today|means?
+    |errors?|trying|quand|lors\w*|en|sur|et|à|au|depuis)\b)""",
+    re.VERBOSE | re.IGNORECASE,
+)
+_COUNTED = re.compile(
+    r"""\ ?(?:%|[개건명행원]|(?:rows?|records?|times|users?|items?|lines?|files?|bytes?|[kmg]b|ms|seconds?|minutes?
+    |hours?|days?|entries|employees|requests|lignes?|fois)\b(?!\ (?:not|is|was)\b))""",
+    re.VERBOSE | re.IGNORECASE,
+)
 _LISTED = re.compile(r"""["'`]?(?: ?[,/&] ?|,? (?:and|or|then|et|ou|vs\.?) |[와과랑] )["'`#]?""", re.IGNORECASE)
 
 _PLAINLY_A_CODE = re.compile(
@@ -98,13 +96,8 @@ class Mention:
             return Cue.CALLED
         listed = previous and _LISTED.fullmatch(self.text, previous.end, self.start)
         heads_message = not before.strip(" \n`*\"'#") and (after.startswith(": ") or not after.strip(" \n`*\"'?!."))
-        if (
-            _MET_AFTER.match(after)
-            or heads_message
-            or ((listed or _MET.search(before)) and _NOTHING_COUNTED.match(after))
-        ):
-            return Cue.MET
-        return Cue.NONE
+        is_met = (listed or _MET_BEFORE.search(before)) and _NOTHING_COUNTED.match(after)
+        return Cue.MET if is_met or heads_message or _MET_AFTER.match(after) else Cue.NONE
 
     def stands_for(self, name: str, description: str, previous: "Mention | None") -> bool:
         """Whether this is the catalogue's `name`, and not a number or word that is spelled the same."""

@@ -2,7 +2,7 @@
 
 import re
 
-from agent.text.code_mentions import codes_in
+from agent.text.code_mentions import codes_in, family_of
 from agent.text.plain import one_line
 
 _MOST_LINES = 3
@@ -23,8 +23,13 @@ _STAMP = re.compile(
     |\[?(?:[A-Z][a-z]{{2}}\ ){{1,2}}\ ?\d{{1,2}}\ {_TIME}(?:\ \d{{4}}\]|\ \S+(?=\ \S+:))?|\[\ *\d+\.\d{{6}}\])""",
     re.VERBOSE,
 )
-_LEVEL = re.compile(r"\b(?:TRACE|DEBUG|INFO|NOTICE|LOG|WARN(?:ING)?|ERROR|ERR!?|SEVERE|CRIT(?:ICAL)?|FATAL|PANIC)\b")
-_LEVEL_FIELD = re.compile(r"""(?:\b(?:level|severity)"?[=:] ?"?|\[(?=[a-z]{4,6}\]))([A-Za-z]+)""")
+_LEVELS = r"TRACE|DEBUG|INFO|NOTICE|LOG|WARN(?:ING)?|ERR(?:OR)?|SEVERE|CRIT(?:ICAL)?|FATAL|PANIC|EMERG"
+# In capitals, or in any case as a field or in brackets. The ERR of ERR-7 is part of a code.
+_LEVEL = re.compile(
+    rf"""(?P<field>\b(?:level|severity)"?[=:]\ ?"?|\[(?=[a-z]+\]))?
+    \b(?P<name>(?(field)(?i:{_LEVELS})|(?:{_LEVELS})))\b(?![-\w]*\d)""",
+    re.VERBOSE,
+)
 _MESSAGE_FIELD = re.compile(r"""\b(?:msg|message|error|err|exception|code)"?[=:] ?"((?:[^"\\]|\\.)*+)\"""")
 _RAISED = re.compile(
     r"""\s*(?:Caused\ by:\ |Exception\ in\ thread\ ".*?"\ |Uncaught\ |Unhandled\ exception\.\ )?
@@ -39,7 +44,8 @@ _TROUBLE = re.compile(
 )
 _NOISE = re.compile(
     r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\b0x[\da-f]{9,}\b|\b[\da-f]{16,}\b|\b(?:\d{1,3}\.){3}\d{1,3}\b|"
-    r"\[\d+\](?=:)|\[(?:main|[\w.-]*(?:thread|exec|worker|pool)[\w.-]*)\]|Caused by: |Exception in thread \"[^\"]*\" ",
+    r"\[\d+\](?=:)|\b\d+ --- |\[(?:main|[\w.-]*(?:thread|exec|worker|pool)[\w.-]*)\]|"
+    r"Caused by: |Exception in thread \"[^\"]*\" ",
     re.IGNORECASE,
 )
 _QUIET = frozenset({"trace", "debug", "info", "notice", "log"})
@@ -48,9 +54,10 @@ _QUIET = frozenset({"trace", "debug", "info", "notice", "log"})
 def has_log(text: str) -> bool:
     """Whether the text holds a stack trace or lines of a log."""
     lines = _lines(text)
-    return any(_FRAME.match(line) for line in lines if len(line) > 20) or sum(map(_is_logged, lines)) >= (
-        1 if any(_STAMP.match(line) and _level(line) for line in lines) else 2
+    is_unmistakable = any(
+        (len(line) > 20 and _FRAME.match(line)) or (_STAMP.match(line) and _level(line)) for line in lines
     )
+    return is_unmistakable or sum(map(_is_logged, lines)) >= 2
 
 
 def error_lines(text: str) -> str:
@@ -74,13 +81,14 @@ def error_lines(text: str) -> str:
             told = _without_noise(line)
             # Of equal errors the first is usually the cause; of chained exceptions, the last.
             order = -number if "Caused by" in line else number
-            weights.setdefault(re.sub(r"\d+", "0", told) + "".join(codes_in(told)), (-_weight(line), order, told))
+            # Lines that differ only in their numbers are one line, unless the numbers are codes.
+            weights.setdefault(family_of(told) + "".join(codes_in(told)), (-_weight(line), order, told))
         else:
             prose.append(line.strip())
     ranked = sorted(weights.values())
     floor = min(2, -ranked[0][0]) if ranked else 0
-    telling = [line for weight, _, line in ranked if -weight >= floor][:_MOST_LINES]
-    return "\n".join(filter(None, [one_line(" ".join(prose), _PROSE_LENGTH), *telling])) or text
+    worst = [line for weight, _, line in ranked if -weight >= floor][:_MOST_LINES]
+    return "\n".join(filter(None, [one_line(" ".join(prose), _PROSE_LENGTH), *worst])) or text
 
 
 def _lines(text: str) -> list[str]:
@@ -88,10 +96,8 @@ def _lines(text: str) -> list[str]:
 
 
 def _level(line: str) -> str:
-    if field := _LEVEL_FIELD.search(line[:200]):
-        return field[1].lower() if _LEVEL.fullmatch(field[1].upper()) or field[1] == "emerg" else ""
-    word = _LEVEL.search(line[:100])
-    return word[0].lower() if word else ""
+    level = _LEVEL.search(line[:200])
+    return level["name"].lower() if level and (level["field"] or level.end() <= 100) else ""
 
 
 def _is_logged(line: str) -> bool:
@@ -113,9 +119,11 @@ def _weight(line: str) -> int:
 
 def _without_noise(line: str) -> str:
     """Times, addresses and ids differ in every log, so no document holds them."""
-    if _LEVEL_FIELD.search(line) and (fields := _MESSAGE_FIELD.findall(line)):
+    if (level := _LEVEL.search(line)) and level["field"] and (fields := _MESSAGE_FIELD.findall(line)):
         line = " ".join(fields)
     elif stamp := _STAMP.match(line):
         line = line[stamp.end() :]
-    line = re.sub(rf"^[\s\[\]\d#:-]*{_LEVEL.pattern}[\]:!\s-]*(?:\d+ --- )?", "", _NOISE.sub("", line))
+    line = _NOISE.sub("", line)
+    if (level := _LEVEL.search(line)) and not any(map(str.isalpha, line[: level.start("name")])):
+        line = line[level.end() :].lstrip("]:!- \t")
     return one_line(line, _LINE_LENGTH)

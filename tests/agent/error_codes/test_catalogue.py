@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.error_codes.catalogue import CodeEntry, get_entry, list_entries, look_up, put, remove
+from agent.messages import say
 from agent.storage.tables import schema
 from agent.text.code_mentions import codes_in, mentions_code
 
@@ -83,6 +84,8 @@ def test_a_code_is_found_only_where_it_is_meant(catalogue, text, codes):
         ("about pay-7002", ("pay-7002",)),
         ("SQLSTATE 23506", ("23506",)),
         ("23506 rows in UTF-8 with SHA-256 on a DS8000", ()),
+        ("what is SHA-256?", ()),
+        ("2026-01-05 10:00:01.120 ERROR 23506 --- [main] no pool", ()),
     ],
 )
 def test_a_code_that_the_catalogue_lacks_is_reported_as_unknown(catalogue, text, unknown):
@@ -108,8 +111,8 @@ def test_codes_are_known_by_shape_without_a_catalogue():
 def test_claims_show_a_cell_as_typed_and_quote_it_verbatim():
     entry = CodeEntry("E_1", "No <name> in *.tmp", "1. Run `a_b <x>`.\n2. Retry.")
     meaning, fix = entry.claims("en")
-    assert meaning.text == r"**E_1**: No \<name\> in \*.tmp"
-    assert fix.text == "Fix:\n\n1. Run `a_b <x>`.\n2. Retry."
+    assert meaning.text == say("codes.meaning", "en", code="E_1", description=r"No \<name\> in \*.tmp")
+    assert fix.text == say("codes.steps", "en", solution=entry.solution)
     assert all(claim.quotes[0].words in entry.passage().text for claim in (meaning, fix))
 
 

@@ -51,6 +51,11 @@ Jan  5 10:00:03 web1 agent[813]: cannot write /var/lib/agent: No space left on d
         + "2026-01-05 10:00:02,001 WARN slow\n2026-01-05T10:00:03Z ERROR ERR-SYNC-008 host unreachable",
         "ERR-SYNC-008 host unreachable",
     ),
+    "thread first": (
+        "10:00:01.120 [main] INFO pool failed over\n10:00:02.001 [main] ERROR no licence",
+        "no licence",
+    ),
+    "code first": ("10:00:01 sync started\n10:00:02 ERR-SYNC-008 no host", "ERR-SYNC-008 no host"),
     "json": (
         '{"level":"info","msg":"start"}\n{"level":"error","msg":"sync failed","error":"token expired","id":7}',
         "sync failed token expired",
