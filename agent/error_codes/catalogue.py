@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
 from agent.core.evidence import Claim, Passage, Quote
+from agent.knowledge.store import batches
 from agent.messages import say
 from agent.storage.tables.codes import error_code_names, error_codes
 from agent.text.code_mentions import Mention, family_of, key_of, mentions
@@ -67,7 +67,7 @@ class Lookup:
 def look_up(connection: sa.Connection, text: str) -> Lookup:
     candidates = list(mentions(text))
     known = _entries_named(connection, {mention.key for mention in candidates})
-    families = _families(connection, {family_of(mention.key) for mention in candidates if _may_have_kin(mention)})
+    families = _families(connection, {family_of(mention.key) for mention in candidates if _may_have_family(mention)})
     entries: dict[str, CodeEntry] = {}
     unknown: dict[str, str] = {}
     previous: Mention | None = None
@@ -77,7 +77,7 @@ def look_up(connection: sa.Connection, text: str) -> Lookup:
         if entry := known.get(mention.key):
             if mention.stands_for(entry.names[mention.key], entry.description, previous):
                 entries[entry.code], previous = entry, mention
-        elif mention.names_a_code(previous) or (_may_have_kin(mention) and family_of(mention.key) in families):
+        elif mention.names_a_code(previous) or (_may_have_family(mention) and family_of(mention.key) in families):
             unknown.setdefault(mention.key, mention.written)
             previous = mention
     return Lookup(tuple(entries.values()), tuple(unknown.values()))
@@ -86,6 +86,10 @@ def look_up(connection: sa.Connection, text: str) -> Lookup:
 def get_entry(connection: sa.Connection, code: str) -> CodeEntry | None:
     """The entry that has this code or alias."""
     return _entries_named(connection, {key_of(code)}).get(key_of(code))
+
+
+def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[CodeEntry]:
+    return [entry for code in codes if (entry := get_entry(connection, code))]
 
 
 def list_entries(connection: sa.Connection) -> list[CodeEntry]:
@@ -104,9 +108,8 @@ def put(connection: sa.Connection, entries: Sequence[CodeEntry]) -> None:
 
 
 def remove(connection: sa.Connection, codes: Collection[str]) -> None:
-    keys = map(key_of, codes)
-    while batch := list(islice(keys, _MOST_PARAMETERS)):
-        connection.execute(sa.delete(error_codes).where(error_codes.c.key.in_(batch)))
+    for keys in batches(map(key_of, codes)):
+        connection.execute(sa.delete(error_codes).where(error_codes.c.key.in_(keys)))
 
 
 def _entries_named(connection: sa.Connection, keys: set[str]) -> dict[str, CodeEntry]:
@@ -125,7 +128,7 @@ def _among(column: sa.ColumnElement[str], values: set[str]) -> sa.ColumnElement[
     return column.in_(values) if len(values) <= _MOST_PARAMETERS else sa.true()
 
 
-def _may_have_kin(mention: Mention) -> bool:
+def _may_have_family(mention: Mention) -> bool:
     """One word of letters and digits: PAY-099 is a code wherever the catalogue holds PAY-042."""
     key = mention.key
     return len(key) >= 4 and key[0].isalpha() and " " not in mention.written and sum(map(str.isdigit, key)) >= 2
@@ -143,7 +146,3 @@ def _shown(cell: str) -> str:
     parts[::2] = [escape(part).replace("\\. ", ". ").replace("\n\\- ", "\n- ") for part in parts[::2]]
     shown = "`".join(parts)
     return shown.removeprefix("\\") if shown.startswith("\\- ") else shown
-
-
-def entries_of(connection: sa.Connection, codes: Iterable[str]) -> list[CodeEntry]:
-    return [entry for code in codes if (entry := get_entry(connection, code))]

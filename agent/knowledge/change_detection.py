@@ -1,7 +1,6 @@
 """From a source's files to documents ready to store, passing over those that have not changed."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -12,10 +11,10 @@ from agent.knowledge.connectors.files import Failed, Fetched, Skipped, SourceFil
 from agent.knowledge.document import Document, digest
 from agent.knowledge.document_writer import Prepared, prepare
 from agent.knowledge.readers import jsonl
-from agent.knowledge.readers.base import MEGABYTE, Unreadable
+from agent.knowledge.readers.base import EMPTY, MEGABYTE, Unreadable
 from agent.settings.ingest import IngestSettings, Source
 
-READING = 2
+READING = 3
 """Part of every fingerprint. Raise it when readers or the chunker change, and each file is read again."""
 
 MOST_BAD_ROWS = 20
@@ -60,7 +59,6 @@ class ChangeDetector:
         self._known = known
         self._limits = limits
         self._seen: set[str] = set()
-        self._bad_rows: Counter[str] = Counter()
 
     def take(self, item: Fetched) -> Iterator[Prepared]:
         """The documents in it that are new or changed."""
@@ -107,7 +105,7 @@ class ChangeDetector:
         yield from self._prepared(document, file, fingerprint)
 
     def _rows(self, file: SourceFile) -> Iterator[Prepared]:
-        number = 0
+        number = bad = 0
         for number, row in jsonl.read_rows(file.open(), self._limits):
             try:
                 if isinstance(row, Unreadable):
@@ -116,12 +114,12 @@ class ChangeDetector:
                 if not self._is_unchanged(row.id, file, fingerprint):
                     yield from self._prepared(row, file, fingerprint)
             except Unreadable as error:
-                self._bad_rows[file.id] += 1
-                if self._bad_rows[file.id] <= MOST_BAD_ROWS:
+                bad += 1
+                if bad <= MOST_BAD_ROWS:
                     self._report.failures.append(Failed(file.id, str(error), number))
         if not number:
-            raise Unreadable("it is empty. Fill it, delete it or exclude it.")
-        if (more := self._bad_rows[file.id] - MOST_BAD_ROWS) > 0:
+            raise Unreadable(EMPTY)
+        if (more := bad - MOST_BAD_ROWS) > 0:
             raise Unreadable(f"{more:,} more lines are wrong. Correct those above first.")
 
     def _fingerprint(self, version: str, base_url: str | None) -> str:

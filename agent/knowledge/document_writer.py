@@ -92,12 +92,11 @@ def store_documents(connection: sa.Connection, collection: str, source: str, bat
 
 def remove_documents(connection: sa.Connection, collection: str, source: str, ids: Iterable[str]) -> None:
     lock(connection)
+    key = {"collection": collection, "source": source}
     for some in batches(ids):
-        removal = passages.delete().filter_by(collection=collection, source=source).where(passages.c.document.in_(some))
+        removal = passages.delete().filter_by(**key).where(passages.c.document.in_(some))
         record(connection, connection.scalars(removal.returning(passages.c.id)).all())
-        connection.execute(
-            documents.delete().filter_by(collection=collection, source=source).where(documents.c.id.in_(some))
-        )
+        connection.execute(documents.delete().filter_by(**key).where(documents.c.id.in_(some)))
 
 
 def drop_unused_vectors(connection: sa.Connection) -> None:
@@ -114,7 +113,6 @@ def put_document(
     title: str,
     text: str,
     origin: Origin,
-    url: str | None = None,
     section: str = "",
 ) -> None:
     """Add or replace a document that no file holds, such as a staff answer."""
@@ -126,7 +124,7 @@ def put_document(
         .on_conflict_do_update(index_elements=["collection", "name"], set_={"synced_at": now})
     )
     pieces = [
-        replace(piece, section=storable(section) or piece.section, url=url)
+        replace(piece, section=storable(section) or piece.section)
         for piece in chunk_text(document, title, text, origin=origin)
     ]
     prepared = prepare(document, document, digest(title, text), pieces, collection=collection, source=source)

@@ -147,7 +147,7 @@ def editions(connection: sa.Connection) -> list[Edition]:
     def is_current(row: sa.Row[Any]) -> bool:
         if row.current is not None:
             return bool(row.current)
-        rivals = [other for other in rows if other.collection == row.collection and _kin(other.edition, row.edition)]
+        rivals = [other for other in rows if _series(other) == _series(row)]
         if any(other.current for other in rivals):
             return False
         return _numbers(row.edition) == max(_numbers(other.edition) for other in rivals if other.current is None)
@@ -169,9 +169,8 @@ def _as_vector(stored: bytes) -> NDArray[np.float32]:
     return np.frombuffer(stored, STORED_VECTOR).astype(np.float32)
 
 
-def _kin(one: str, other: str) -> bool:
-    first, second = (re.sub(r"(?:\bv|\bversion)? ?\d[\d.x-]*|\W", "", label.casefold()) for label in (one, other))
-    return first == second
+def _series(source: sa.Row[Any]) -> tuple[str, str]:
+    return source.collection, re.sub(r"(?:\bv|\bversion)? ?\d[\d.x-]*|\W", "", source.edition.casefold())
 
 
 def _numbers(label: str) -> tuple[int, ...]:

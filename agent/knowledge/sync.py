@@ -30,7 +30,7 @@ async def ingest(
     *,
     collection: str = "default",
     name: str | None = None,
-    progress: Callable[[SyncReport], None] | None = None,
+    progress: Callable[[SyncReport], None] = lambda _: None,
 ) -> SyncReport:
     """Store the source's passages, which keyword search finds at once. `embed_missing` adds their vectors.
 
@@ -44,16 +44,17 @@ async def ingest(
     key = (report.collection, report.name)
     known = await db.read(sources.known_documents, *key)
     detector = ChangeDetector(source, report, known, settings)
-    batch = _Batch(db, source, report)
     job = Fetch(source, Selection(source), settings, {file for file, _ in known.values()}, detector.is_current)
     try:
         async with aclosing(connectors.connector_for(source.location).fetch(job)) as fetched:
             async for items in fetched:
                 documents = (document for item in items for document in detector.take(item))
-                await batch.take(documents, progress)
+                while batch := await asyncio.to_thread(_next_batch, documents):
+                    await db.write(_store, source, report.name, batch)
+                    progress(report)
+                progress(report)
     except Unreachable as error:
         report.error = without_credentials(str(error))
-    await batch.store()
     if not report.documents and not report.error:
         report.error = str(report.failures.pop()) if len(report.failures) == 1 else _why_nothing(source, report)
     if report.error and known:
@@ -78,39 +79,17 @@ def _why_nothing(source: Source, report: SyncReport) -> str:
     return f"{place} is empty of documents. It should hold {NAMES}."
 
 
-class _Batch:
-    """Documents on their way to the database."""
+def _next_batch(documents: Iterator[Prepared]) -> list[Prepared]:
+    batch, passages, due = [], 0, time.monotonic() + BATCH_SECONDS
+    for document in documents:
+        batch.append(document)
+        passages += len(document.passages)
+        if passages >= BATCH_PASSAGES or time.monotonic() > due:
+            break
+    return batch
 
-    def __init__(self, db: Database, source: Source, report: SyncReport) -> None:
-        self._db = db
-        self._source = source
-        self._report = report
-        self._waiting: list[Prepared] = []
-        self._due = time.monotonic() + BATCH_SECONDS
 
-    async def take(self, documents: Iterator[Prepared], progress: Callable[[SyncReport], None] | None) -> None:
-        is_full = True
-        while is_full:
-            if is_full := await asyncio.to_thread(self._fill, documents):
-                await self.store()
-            if progress:
-                progress(self._report)
-
-    async def store(self) -> None:
-        if self._waiting:
-            await self._db.write(self._store, self._waiting)
-        self._waiting, self._due = [], time.monotonic() + BATCH_SECONDS
-
-    def _store(self, connection: sa.Connection, documents: Sequence[Prepared]) -> None:
-        # Only now, since a mistyped path must neither add a source nor move one.
-        sources.register(connection, self._source, self._report.name)
-        document_writer.store_documents(connection, self._report.collection, self._report.name, documents)
-
-    def _fill(self, documents: Iterator[Prepared]) -> bool:
-        count = sum(len(document.passages) for document in self._waiting)
-        for document in documents:
-            self._waiting.append(document)
-            count += len(document.passages)
-            if count >= BATCH_PASSAGES or time.monotonic() > self._due:
-                return True
-        return False
+def _store(connection: sa.Connection, source: Source, name: str, batch: Sequence[Prepared]) -> None:
+    # Only now, since a mistyped path must neither add a source nor move one.
+    sources.register(connection, source, name)
+    document_writer.store_documents(connection, source.collection, name, batch)

@@ -14,7 +14,12 @@ def storable(text: str) -> str:
 
 def escape(text: str) -> str:
     """Markdown that shows exactly this text."""
-    return _LINE_MARKUP.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
+    return _LINE_MARKUP.sub(r"\1\\\2", escape_inline(text))
+
+
+def escape_inline(text: str) -> str:
+    """`escape`, for text that begins no line."""
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:

@@ -1,11 +1,10 @@
 """The pages of a site: those on the same host and under the same path, found by links and sitemaps."""
 
 import asyncio
-import base64
 import hashlib
 import re
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterable
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import suppress
 
 import aiohttp
@@ -13,20 +12,19 @@ from yarl import URL
 
 from agent.core.errors import UsageError
 from agent.knowledge.connectors import page_links
-from agent.knowledge.connectors.files import Failed, Fetched, Selection, Skipped, SourceFile, Unreachable
+from agent.knowledge.connectors.files import Failed, Fetch, Fetched, Skipped, SourceFile, Unreachable
 from agent.knowledge.connectors.http_client import (
     AGENT,
     Absent,
-    Client,
     Diverted,
+    Download,
     NotFetched,
-    Refused,
-    Response,
+    SignInNeeded,
+    SiteClient,
     same_host,
 )
-from agent.knowledge.readers import FORMATS, jsonl, suffix
+from agent.knowledge.readers import FORMATS, SUFFIXES, suffix
 from agent.knowledge.readers.base import Unreadable
-from agent.settings.ingest import IngestSettings, Source
 
 MOST_SITEMAPS = 50
 MOST_FAILURES_IN_A_ROW = 8
@@ -46,52 +44,49 @@ _ASSET = re.compile(
     r"|zip|t?gz|bz2|xz|exe|dmg|msi|deb|rpm|whl|jar|epub|pptx?)$|/_(?:sources|static|modules)/|/genindex\b",
     re.IGNORECASE,
 )
-_PAGE_FILE = re.compile(r"\.(?:x?html?|php|aspx?|jsp|xml|gz)$", re.IGNORECASE)
+_PAGE_FILES = (".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp", ".xml", ".gz")
 _SIGN_IN = re.compile(r"\b(?:log-?in|sign[-_]?in|sso|oauth2?|auth)\b", re.IGNORECASE)
 
 
-async def crawl(
-    source: Source, selection: Selection, known: Collection[str], settings: IngestSettings
-) -> AsyncGenerator[Fetched]:
-    """`known` holds the addresses of earlier syncs. One is gone only when the site says so, not when a link is."""
+async def crawl(job: Fetch) -> AsyncGenerator[Fetched]:
+    """A page of an earlier sync is gone only when the site says so, not when a link is."""
+    headers = {"User-Agent": f"{AGENT} (support bot; reads the documentation that its operator named)"}
     try:
-        given = URL(source.location)
+        given = URL(job.source.location)
         start = given.with_user(None).with_fragment(None)
+        if given.user:
+            headers["Authorization"] = aiohttp.encode_basic_auth(given.user, given.password or "")
     except ValueError:
         raise UsageError("The source's URL cannot be read. Write it as https://docs.example.com/guide/.") from None
-    headers = {"User-Agent": f"{AGENT} (support bot; reads the documentation that its operator named)"}
-    if given.user:
-        headers["Authorization"] = (
-            f"Basic {base64.b64encode(f'{given.user}:{given.password or str()}'.encode()).decode()}"
-        )
-    timeout = aiohttp.ClientTimeout(total=settings.fetch_timeout)
+    timeout = aiohttp.ClientTimeout(total=job.settings.fetch_timeout)
     async with aiohttp.ClientSession(headers=headers, timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as session:
-        async for item in _Crawl(Client(session, start, settings), start, source, selection, known, settings).run():
+        async for item in _Crawl(SiteClient(session, start, job.settings), start, job).run():
             yield item
 
 
 def _folder_of(url: URL) -> str:
     """/guide/start.html stands for /guide/, and /guide for itself and what is under it."""
-    return (url.path.rpartition("/")[0] if _PAGE_FILE.search(url.path) else url.path.rstrip("/")) + "/"
+    return (url.path.rpartition("/")[0] if suffix(url.name) in _PAGE_FILES else url.path.rstrip("/")) + "/"
 
 
 def _key(url: URL) -> str:
     """The same for every spelling of a page's address."""
-    return re.sub(r"/(?:index\.html?)?$", "", url.path) + (f"?{url.query_string}" if url.query_string else "")
+    path = url.parent.path if url.name in ("index.html", "index.htm") else url.path
+    return path.removesuffix("/") + (f"?{url.query_string}" if url.query_string else "")
 
 
-def _file_name(response: Response) -> str | None:
+def _file_name(response: Download) -> str | None:
     name = response.url.name or response.url.parent.name or response.url.path.strip("/").rpartition("/")[2] or "index"
     if extension := _EXTENSIONS.get(response.media_type):
         return name if suffix(name) == extension else name + extension
-    if suffix(name) in FORMATS or suffix(name) in jsonl.SUFFIXES:
+    if suffix(name) in SUFFIXES:
         return name
-    if re.match(rb"\s*<(?:!doctype html|html)", response.body[:200], re.IGNORECASE):
+    if response.body[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
         return f"{name}.html"
     return f"{name}.txt" if response.media_type == "text/plain" and not suffix(name) else None
 
 
-def _in_unicode(response: Response) -> bytes:
+def _in_unicode(response: Download) -> bytes:
     charset = (response.charset or "utf-8").lower()
     # Servers say ISO-8859-1 by default, whatever the page is in.
     if response.media_type.startswith("text/") and not charset.startswith("utf") and charset != "iso-8859-1":
@@ -101,22 +96,14 @@ def _in_unicode(response: Response) -> bytes:
 
 
 class _Crawl:
-    def __init__(
-        self,
-        client: Client,
-        start: URL,
-        source: Source,
-        selection: Selection,
-        known: Collection[str],
-        settings: IngestSettings,
-    ) -> None:
+    def __init__(self, client: SiteClient, start: URL, job: Fetch) -> None:
         self._client = client
         self._start = start
         self._folder = _folder_of(start)
-        self._follows_links = source.crawl
-        self._selection = selection
-        self._known = known
-        self._settings = settings
+        self._follows_links = job.source.crawl
+        self._selection = job.selection
+        self._known = job.known
+        self._settings = job.settings
         self._queue: deque[URL] = deque()
         self._queued = {_key(start)}
         self._taken: set[str] = set()
@@ -126,9 +113,9 @@ class _Crawl:
         try:
             first = await self._begin()
         except (NotFetched, Unreadable) as error:
-            remedy = (
-                "Ingest that address instead." if isinstance(error, Diverted) else "Check the address and the site."
-            )
+            remedy = "Check the address and the site."
+            if isinstance(error, Diverted):
+                remedy = "Ingest that address instead."
             cause = f": {error}" if isinstance(error, Unreadable) else f" cannot be reached ({error}). {remedy}"
             raise Unreachable(f"{self._start}{cause}") from None
         if first:
@@ -139,25 +126,24 @@ class _Crawl:
             cause = f"{len(lost)} pages now redirect or look alike, so their earlier text is kept. If the site was"
             yield Failed(str(self._start), f"{cause} rebuilt, remove the source and add it again.", covers="")
 
-    async def _begin(self) -> Response | None:
+    async def _begin(self) -> Download | None:
         """The first page, unless the address is a sitemap's, or the site has only a sitemap to start from."""
         declared = page_links.resolved(self._start, await self._client.read_robots())
         try:
             first = await self._client.get(self._start)
         except Absent as absence:
-            if self._follows_links and not isinstance(absence, Diverted) and not _PAGE_FILE.search(self._start.path):
+            is_folder = suffix(self._start.name) not in _PAGE_FILES
+            if self._follows_links and is_folder and not isinstance(absence, Diverted):
                 await self._add_usual_sitemaps(declared)
             if not self._queue:
                 raise
             return None
         if not self._within(first.url):
             if _SIGN_IN.search(first.url.path):
-                raise Refused(f"it redirects to a sign-in page, {first.url.path}")
+                raise SignInNeeded(f"it redirects to a sign-in page, {first.url.path}")
             self._folder = _folder_of(first.url)
         name = _file_name(first)
-        if name is None and (
-            listed := await asyncio.to_thread(page_links.sitemap, first.url, first.body, self._settings)
-        ):
+        if name is None and (listed := await self._sitemap(first)):
             self._follows_links = False
             self._add(listed.pages)
             await self._add_sitemaps(listed.sitemaps, needed=True)
@@ -193,28 +179,25 @@ class _Crawl:
         except NotFetched as error:
             if isinstance(error, Diverted):
                 self._diverted.add(str(url))
-            if isinstance(error, Absent) or (isinstance(error, Refused) and not self._earlier_id(url)):
+            if isinstance(error, Absent) or (isinstance(error, SignInNeeded) and not self._earlier_id(url)):
                 return Skipped(str(url), str(error))
             return Failed(self._earlier_id(url) or str(url), f"it cannot be fetched ({error}). Try again later.")
 
-    async def _take(self, asked: URL, response: Response) -> Fetched:
+    async def _take(self, asked: URL, response: Download) -> Fetched:
         url, name = response.url, _file_name(response)
         if name is None:
             return Skipped(str(url), "other file type")
-        leads = (
-            await asyncio.to_thread(page_links.leads, url, response.body)
-            if suffix(name) == ".html"
-            else page_links.Leads()
-        )
+        is_page = suffix(name) == ".html"
+        page = await asyncio.to_thread(page_links.in_page, url, response.body) if is_page else page_links.PageLinks()
         if self._follows_links:
-            self._add(leads.links)
+            self._add(page.links)
         if not self._selection.takes(*self._spellings(url)):
             return Skipped(str(url), "not included")
-        if not leads.indexable and self._follows_links:
+        if not page.indexable and self._follows_links:
             return Skipped(str(url), "marked noindex")
         marks = {_key(url), hashlib.sha256(response.body).hexdigest()}
-        if url.query_string and leads.canonical:
-            marks.add(_key(leads.canonical))
+        if url.query_string and page.canonical:
+            marks.add(_key(page.canonical))
         if marks & self._taken:
             self._diverted.add(str(asked))
             return Skipped(str(asked), "same as another page")
@@ -232,10 +215,12 @@ class _Crawl:
                 continue
             done.add(url)
             with suppress(*(() if needed else (NotFetched, Unreadable))):
-                response = await self._client.get(url)
-                if listed := await asyncio.to_thread(page_links.sitemap, url, response.body, self._settings):
+                if listed := await self._sitemap(await self._client.get(url)):
                     self._add(listed.pages)
                     waiting += listed.sitemaps
+
+    async def _sitemap(self, response: Download) -> page_links.Sitemap | None:
+        return await asyncio.to_thread(page_links.in_sitemap, response.url, response.body, self._settings)
 
     def _add_known(self) -> bool:
         if self._follows_links:

@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agent.knowledge.connectors.files import Failed, Fetch, Fetched, Selection, Skipped, SourceFile, Unreachable
-from agent.knowledge.readers import FORMATS, NAMES, jsonl, suffix
+from agent.knowledge.readers import NAMES, SUFFIXES, suffix
 
 _HIDDEN = (".", "~$")  # Office keeps a lock file beside each open document
 _NOT_DOCUMENTS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
@@ -78,7 +78,7 @@ def _why_not_followed(link: Path, root: Path) -> str | None:
 
 
 def _is_document(name: str) -> bool:
-    return suffix(name) in FORMATS or suffix(name) in jsonl.SUFFIXES or name.lower() in _BARE_NAMES
+    return suffix(name) in SUFFIXES or name.lower() in _BARE_NAMES
 
 
 def _spelled(name: str) -> str:

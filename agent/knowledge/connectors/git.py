@@ -35,7 +35,7 @@ def canonical(location: str) -> str:
 def names(place: str) -> list[str]:
     forge = _FORGE.fullmatch(place)
     address = forge["repository"] if forge else place.partition("#")[0]
-    return [re.split("[/:]", address.rstrip("/"))[-1].removesuffix(".git")]
+    return [address.rstrip("/").replace(":", "/").rpartition("/")[2].removesuffix(".git")]
 
 
 async def fetch(job: Fetch) -> AsyncGenerator[Iterator[Fetched]]:

@@ -12,7 +12,7 @@ from protego import Protego
 from yarl import URL
 
 from agent.core.retry import Backoff, Transient, retry_after
-from agent.knowledge.readers.base import Unreadable, check_size
+from agent.knowledge.readers.base import check_size
 from agent.providers.proxy import is_loopback, proxy_for
 from agent.settings.ingest import IngestSettings
 
@@ -34,7 +34,7 @@ class Absent(NotFetched):
     """The address holds nothing to take, and trying again would not help."""
 
 
-class Refused(NotFetched):
+class SignInNeeded(NotFetched):
     """The page wants a sign-in."""
 
 
@@ -43,7 +43,7 @@ class Diverted(Absent):
 
 
 @dataclass(frozen=True, slots=True)
-class Response:
+class Download:
     url: URL
     media_type: str
     charset: str | None
@@ -56,7 +56,7 @@ def same_host(one: URL, other: URL) -> bool:
     return other.scheme in ("http", "https") and one.host == other.host and ports[0] == ports[1]
 
 
-class Client:
+class SiteClient:
     def __init__(self, session: aiohttp.ClientSession, home: URL, settings: IngestSettings) -> None:
         self._session = session
         self._home = home
@@ -69,18 +69,18 @@ class Client:
         """The sitemaps that it lists. A site whose robots.txt fails may not be crawled; one without any may."""
         try:
             response = await self.get(self._home.with_path("/robots.txt"))
-        except (Absent, Refused):
+        except (Absent, SignInNeeded):
             return []
         self._robots = Protego.parse(response.body.decode("utf-8-sig", errors="replace"))
         self._delay = max(self._delay, min(self._robots.crawl_delay(AGENT) or 0, LONGEST_WAIT))
         return list(self._robots.sitemaps)
 
-    async def get(self, url: URL, within: Callable[[URL], bool] = lambda _: True) -> Response:
+    async def get(self, url: URL, within: Callable[[URL], bool] = lambda _: True) -> Download:
         for _ in range(MOST_REDIRECTS):
             if not self._robots.can_fetch(str(url), AGENT):
                 raise Absent("forbidden by robots.txt")
             result = await BACKOFF.retry(partial(self._request, url))
-            if isinstance(result, Response):
+            if isinstance(result, Download):
                 return result
             if not same_host(self._home, result):
                 raise Diverted(f"redirects to another host, {result.host_port_subcomponent}")
@@ -89,13 +89,13 @@ class Client:
             url = result
         raise Absent("redirects in a loop")
 
-    async def _request(self, url: URL) -> Response | URL:
+    async def _request(self, url: URL) -> Download | URL:
         await asyncio.sleep(max(0, self._last_request + self._delay - time.monotonic()))
         try:
             async with self._session.get(url, allow_redirects=False, proxy=proxy_for(str(url))) as response:
                 status, headers = response.status, response.headers
                 if status == HTTPStatus.OK:
-                    return Response(url, response.content_type, response.charset, await self._body(response))
+                    return Download(url, response.content_type, response.charset, await self._body(response))
                 if 300 <= status < 400 and "Location" in response.headers:
                     return url.join(URL(response.headers["Location"])).with_fragment(None).with_user(None)
         except TimeoutError:
@@ -110,7 +110,7 @@ class Client:
             # Giving up at once on a long wait would only bring the next page's request sooner.
             raise Busy(f"HTTP {status}", min(retry_after(headers) or 0, LONGEST_WAIT))
         if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            raise Refused(f"HTTP {status}")
+            raise SignInNeeded(f"HTTP {status}")
         is_passing = status >= 500 or status == HTTPStatus.REQUEST_TIMEOUT
         raise (NotFetched if is_passing else Absent)(f"HTTP {status}")
 
@@ -118,12 +118,8 @@ class Client:
         if response.content_type.startswith(("image/", "video/", "audio/", "font/")):
             raise Absent("other file type")
         body = bytearray()
-        try:
-            check_size(response.content_length or 0, self._settings)
-            async for piece in response.content.iter_chunked(2**16):
-                body += piece
-                check_size(len(body), self._settings)
-        except Unreadable:
-            response.close()
-            raise
+        check_size(response.content_length or 0, self._settings)
+        async for piece in response.content.iter_chunked(2**16):
+            body += piece
+            check_size(len(body), self._settings)
         return bytes(body)

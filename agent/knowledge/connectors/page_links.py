@@ -17,7 +17,7 @@ _TRACKING = ("utm_", "fbclid", "gclid", "highlight")
 
 
 @dataclass(frozen=True, slots=True)
-class Leads:
+class PageLinks:
     links: tuple[URL, ...] = ()
     canonical: URL | None = None
     indexable: bool = True
@@ -29,13 +29,13 @@ class Sitemap:
     sitemaps: tuple[URL, ...] = ()
 
 
-def leads(url: URL, body: bytes) -> Leads:
+def in_page(url: URL, body: bytes) -> PageLinks:
     try:
         page = etree.fromstring(decode(body).encode(errors="replace"), etree.HTMLParser(encoding="utf-8"))
     except (Unreadable, etree.LxmlError):
         page = None
     if page is None:
-        return Leads()
+        return PageLinks()
     meta = [
         ((tag.get("name") or tag.get("http-equiv") or "").lower(), tag.get("content") or "")
         for tag in page.iter("meta")
@@ -46,10 +46,10 @@ def leads(url: URL, body: bytes) -> Leads:
     moves = [content.partition("=")[2].strip("'\" ") for name, content in meta if name == "refresh" and "=" in content]
     canonical = resolved(base, (tag.get("href") for tag in page.iter("link") if tag.get("rel") == "canonical"))
     links = resolved(base, moves if "nofollow" in robots else targets + moves)
-    return Leads(links, next(iter(canonical), None), "noindex" not in robots and not moves)
+    return PageLinks(links, next(iter(canonical), None), "noindex" not in robots and not moves)
 
 
-def sitemap(url: URL, body: bytes, limits: IngestSettings) -> Sitemap | None:
+def in_sitemap(url: URL, body: bytes, limits: IngestSettings) -> Sitemap | None:
     """None if this is no sitemap."""
     try:
         if body.startswith(b"\x1f\x8b"):

@@ -27,6 +27,6 @@ def names(place: str) -> list[str]:
 async def fetch(job: Fetch) -> AsyncGenerator[list[Fetched]]:
     from agent.knowledge.connectors.crawl import crawl
 
-    async with aclosing(crawl(job.source, job.selection, job.known, job.settings)) as pages:
+    async with aclosing(crawl(job)) as pages:
         async for page in pages:
             yield [page]

@@ -3,11 +3,12 @@
 import importlib
 import logging
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from agent.core.errors import FootnoteError
 from agent.knowledge.document import BREAK
-from agent.knowledge.readers.base import Content, Unreadable, check_size, decode
+from agent.knowledge.readers import jsonl
+from agent.knowledge.readers.base import EMPTY, Content, Unreadable, check_size, decode
 from agent.settings.ingest import IngestSettings
 from agent.text.plain import storable
 
@@ -22,6 +23,7 @@ FORMATS = {
     ".pdf": "pdf",
     ".docx": "docx",
 }
+SUFFIXES = {*FORMATS, *jsonl.SUFFIXES}
 NAMES = "Markdown, reStructuredText, HTML, PDF, DOCX, text, CSV, xlsx or JSON Lines"
 
 ATTACHMENT_LIMITS = IngestSettings(max_unpacked_mb=50, max_pdf_pages=200)
@@ -36,7 +38,7 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
     check_size(len(data), limits)
     kind = FORMATS.get(suffix(name), "text")
     if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
-        raise Unreadable("it is empty. Fill it, delete it or exclude it.")
+        raise Unreadable(EMPTY)
     if kind == "text":
         return Content(decode(data), "plain")
     reader: Callable[[str, bytes, IngestSettings], Content] = importlib.import_module(f"{__name__}.{kind}").read
@@ -58,19 +60,3 @@ def read_attachment(name: str, data: bytes) -> str:
     except Unreadable as error:
         raise FootnoteError(f"{name}: {str(error).partition('. ')[0].rstrip('.')}.") from None
     return storable(content.text.replace(BREAK, "\n\n"))
-
-
-def read_table(path: Path, limits: IngestSettings | None = None) -> list[tuple[int, list[str]]]:
-    """The rows of a CSV, a TSV or a workbook's first table, with their row numbers. The header comes first."""
-    from agent.knowledge.readers.tables import sheets
-
-    limits = limits or IngestSettings()
-    try:
-        check_size(path.stat().st_size, limits)
-        found = sheets(path.name, path.read_bytes(), limits)
-    except OSError as error:
-        raise FootnoteError(f"{path} cannot be read ({error.strerror}). Check the path.") from None
-    except Unreadable as error:
-        raise FootnoteError(f"{path}: {error}") from None
-    sheet = next((one for one in found if one.rows and len(one.header[1]) > 1), found[0])
-    return [sheet.header, *sheet.rows]

@@ -1,7 +1,9 @@
 """What every reader shares."""
 
 import io
+import re
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import chardet
@@ -11,6 +13,8 @@ from agent.knowledge.document import Form
 from agent.settings.ingest import IngestSettings
 
 MEGABYTE = 2**20
+EMPTY = "it is empty. Fill it, delete it or exclude it."
+FIXED_WIDTH_FONT = re.compile("courier|consol|menlo|monaco|cascadia|mono(?!type)|cmtt|sftt|nimbusmon", re.IGNORECASE)
 
 _IN_USE = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
@@ -35,6 +39,13 @@ def decode(data: bytes) -> str:
     if encoding is None:
         raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")
     return data.decode(encoding, "replace").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header. The cells are Markdown already."""
+    width = max(map(len, rows), default=0)
+    ruled = [rows[0], ["---"] * width, *rows[1:]] if rows else []
+    return "\n".join(f"| {' | '.join([*row, *[''] * (width - len(row))])} |" for row in ruled)
 
 
 def check_size(size: int, limits: IngestSettings) -> None:

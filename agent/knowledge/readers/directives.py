@@ -1,30 +1,35 @@
 """Turning the dialects of site generators into plain Markdown. Code is never touched.
 
-No Python library parses MDX, so this works on the text: code is set aside, the markup goes, and the code comes back.
+No Python library parses MDX, so this works on the text: code is masked, the markup goes, and the code is unmasked.
 """
 
 import html
 import re
 import textwrap
-from collections.abc import Callable
 
 from markdown_it.common.utils import normalizeReference
 
-from agent.knowledge.chunking.chunker import BLOCKS
+from agent.text.markdown import blocks, inline_segments, segments
+from agent.text.plain import one_line
 
-_CODE = re.compile(
-    r"^(?P<indent>[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?)(?P<fence>`{3,}|~{3,})(?P<info>[^`\n]*)\n"
-    r"(?P<body>(?:.*\n)*?)[ \t>]*(?P=fence)[`~]*[ \t]*$|(?<![`\\])(?P<ticks>`+)(?!`)[^\n]+?(?<!`)(?P=ticks)(?!`)",
-    re.MULTILINE,
+# Masked code is spelled in private-use characters. Its white space stays, so that it is indented with its surroundings.
+_MASK = {code: 0x10FF00 + code for code in range(ord("!"), ord("~") + 1)}
+_MASK_WITH_BLANKS = _MASK | {code: 0x10FF00 + code for code in b" \t"}
+_UNMASK = {masked: code for code, masked in _MASK_WITH_BLANKS.items()}
+_MARGIN = " \t>-*+.)0123456789"
+"""What quotes and list items put before a line's text."""
+
+_NOT_TEXT = re.compile(
+    r"""(?s:<!--.*?--> | \{/\*(?!\ *\#).*?\*/\} | <(script|style|svg|nav)\b[^<>]*(?<!/)>.*?</\1>)
+    | ^import\s+(?:[\w*$\ ,]*(?:\{[^{}]*\})?\s*from\s+)?["'][^"'\n]+["'];?[ \t]*$
+    | \{%.*?%\} | \{\{[<%].*?[>%]\}\} | ^\{:.*\}[ \t]*$                   # Liquid, Hugo, kramdown
+    | ^[ \t]*(?:\[\[?(?i:_?toc_?)\]\]? | -+8<-+\ .* | \([\w-]+\)=)[ \t]*$   # contents, a snippet, a MyST label""",
+    re.MULTILINE | re.VERBOSE,
 )
-_SET_ASIDE = re.compile("\ue000(\\d+)\ue001")
-_COMMENT = re.compile(r"<!--.*?-->|\{/\*(?! *#).*?\*/\}|<(script|style|svg|nav)\b[^<>]*(?<!/)>.*?</\1>", re.DOTALL)
-_IMPORT = re.compile(r"""^import\s+(?:[\w*$ ,]*(?:\{[^{}]*\})?\s*from\s+)?["'][^"'\n]+["'];?[ \t]*$""", re.MULTILINE)
-_EXPORT = re.compile(r"^export +(?:const|let|default|function|\{).*(?:\n(?:\n*[ \t]+|[^\s#]).*)*", re.MULTILINE)
-_EXPRESSION = re.compile(r"""(?<![=\\{])\{ *(?:["']( )["']|(?:props|frontmatter)\.[\w.]+) *\}""")
-_TEMPLATE = re.compile(
-    r"\{%.*?%\}|\{\{[<%].*?[>%]\}\}|^\{:.*\}[ \t]*$|^[ \t]*(?:\[\[?(?i:_?toc_?)\]\]?|-+8<-+ .*|\([\w-]+\)=)[ \t]*$",
-    re.MULTILINE,
+_JAVASCRIPT = re.compile(
+    r"""^export\ +(?:const|let|default|function|\{).*(?:\n(?:\n*[ \t]+|[^\s\#]).*)*
+    | (?<![=\\{])\{\ *(?:["'](?P<space>\ )["']|(?:props|frontmatter)\.[\w.]+)\ *\}""",
+    re.MULTILINE | re.VERBOSE,
 )
 _COLONS = re.compile(r"^([ \t]*):{3,} *(?:\{?([\w-]+)\}?)?(?:\[(.*)\])?(?:\{.*\})?(.*)$", re.MULTILINE)
 _INDENTED = re.compile(
@@ -41,78 +46,98 @@ _TAG = re.compile(
 _ATTRIBUTE = re.compile(r"""([\w-]+) ?= ?\{?\s*(?:"([^"]*)"|'([^']*)'|`([^`]*)`)""")
 _REFERENCE = re.compile(r"(?<![\w\]\\])\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\]|(?![(:\[]))")
 _DEFINITION = re.compile(r"^[ \t]*\[(?!\^)([^\[\]\n]+)\]: *\n? *<?([^\s>]*[/#.][^\s>]*)>?(?: +[\"'(].*)?[ \t]*$", re.M)
-_IMAGE = re.compile(r"\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?")
 _TABLE = re.compile(r"^[ \t]*<table\b.*?</table>", re.DOTALL | re.MULTILINE)
 
-_LAYOUT = {"div", "span", "details", "summary", "center", "figure", "figcaption", "section", "p", "img", "video"}
 _INLINE = {"a", "b", "i", "em", "strong", "small", "kbd", "code"}
-_LAYOUT |= {"source", "iframe", "picture", "br", *_INLINE}
+_EMPTY = {"img", "br", "source"}
+_LAYOUT = {"div", "span", "details", "summary", "center", "figure", "figcaption", "section", "p", "video"}
+_LAYOUT |= {"iframe", "picture", *_EMPTY, *_INLINE}
 _LABELS = ("title", "label", "header", "summary", "name", "text")
 _NOT_SHOWN = {"toctree", "contents", "include", "literalinclude", "image", "figure", "eval-rst", "raw"}
 _NOTICES = {"note", "tip", "info", "warning", "caution", "danger", "important", "hint", "admonition", "seealso"}
 
 
 def plain_markdown(source: str, *, mdx: bool) -> str:
-    code: list[str] = []
-
-    def set_aside(text: str) -> str:
-        code.append(text)
-        return f"\ue000{len(code) - 1}\ue001"
-
-    def protect(match: re.Match[str]) -> str:
-        if match["ticks"]:
-            return set_aside(match[0])
-        if myst := re.match(r"\{([\w-]+)\}(.*)", match["info"]):
-            if myst[1] in _NOT_SHOWN:
-                return ""
-            if myst[1] in _NOTICES:
-                return f"{_label(myst[1], myst[2])}\n\n{_CODE.sub(protect, match['body'])}"
-        # Line by line, so that indenting or dedenting the block's surroundings moves the code too.
-        block = match[0].replace(match["info"], match["info"].split(" ")[0], 1) if mdx else match[0]
-        return re.sub(r"\S.*" if match["indent"] else ".+", lambda line: set_aside(line[0]), block)
-
-    text = _CODE.sub(protect, source.replace("\ue000", "") + "\n")
+    text = "\n".join(map(_mask_spans, _mask_fences(source + "\n", mdx=mdx).split("\n")))
+    text = _NOT_TEXT.sub("", text if mdx else _mask_indented_code(text))
     if mdx:
-        text = re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(4), text)
-    else:
-        text = _with_indented_code_aside(text, set_aside)
-    text = _IMPORT.sub("", _COMMENT.sub("", text))
-    text = _TEMPLATE.sub("", _EXPRESSION.sub(r"\1", _EXPORT.sub("", text)) if mdx else text)
+        text = _JAVASCRIPT.sub(r"\g<space>", text).expandtabs(4)
     text = _COLONS.sub(lambda match: f"\n{match[1]}{_label(match[2], match[3] or match[4])}\n", text)
     text = _ALERT.sub(lambda match: _label(match[1], ""), text)
     text = _without_tags(_TABLE.sub(_table, _unindented(text)), mdx=mdx)
     text = _STEP_HEADING.sub(r"\1**\2**", text)
-    text = _IMAGE.sub("", _with_inline_links(text, code))
-    text = re.sub(r"\n(?:[ \t]*\n){2,}", "\n\n", text)
-    return _without_indented_code(_restored(text, code)) if mdx else _restored(text, code)
+    text = _without_images(_with_inline_links(text))
+    text = re.sub(r"\n(?:[ \t]*\n){2,}", "\n\n", text).translate(_UNMASK)
+    return _without_indented_code(text) if mdx else text
+
+
+def _mask_fences(text: str, *, mdx: bool) -> str:
+    # Tabs and notices indent a fence by any amount, so the parser is shown each line flush left, at its own length.
+    flush = "\n".join(line.lstrip(_MARGIN).ljust(len(line)) for line in text.split("\n"))
+    pieces, done = [], 0
+    for block in blocks(flush, html=False):
+        if block.kind == "fence":
+            pieces += [text[done : block.start], _fence(text[block.start : block.end], block.info.strip(), mdx=mdx)]
+            done = block.end
+    return "".join([*pieces, text[done:]])
+
+
+def _fence(source: str, info: str, *, mdx: bool) -> str:
+    """Masked, unless it is a MyST directive that holds no code."""
+    directive, _, title = info[1:].partition("}") if info.startswith("{") else ("", "", "")
+    if directive in _NOT_SHOWN:
+        return "\n"
+    if directive in _NOTICES:
+        body = "".join(source.splitlines(keepends=True)[1:-1])
+        return f"{_label(directive, title)}\n\n{_mask_fences(body, mdx=mdx)}\n"
+    if mdx:
+        source = source.replace(info, info.partition(" ")[0], 1)
+    # In a block that is not indented, the blanks are the code's own, such as a Makefile's tabs.
+    return source.translate(_MASK if source[0].isspace() else _MASK_WITH_BLANKS)
+
+
+def _mask_spans(line: str) -> str:
+    if "`" not in line:
+        return line
+    return "".join(
+        part.text.translate(_MASK) if part.kind == "code" else part.text.replace(part.label, _mask_spans(part.label), 1)
+        for part in inline_segments(line)
+    )
+
+
+def _mask_indented_code(text: str) -> str:
+    """What is indented beneath a notice or a tag is its text."""
+    pieces, done, previous = [], 0, ""
+    for block in blocks(text):
+        if block.kind == "indented" and not previous.lstrip().startswith(("!!!", "???", "===", "<")):
+            pieces += [text[done : block.start], text[block.start : block.end].translate(_MASK)]
+            done = block.end
+        previous = block.content or previous
+    return "".join([*pieces, text[done:]])
 
 
 def _without_indented_code(text: str) -> str:
     """In MDX, indentation never makes code. Lifting one block may bare another within it."""
-    while blocks := [token for token in BLOCKS.parse(text) if token.type == "code_block" and token.map]:
-        lines = text.split("\n")
-        for block in blocks:
-            first, last = block.map or (0, 0)
-            lines[first:last] = [line.removeprefix("  ") for line in lines[first:last]]
-        if (lifted := "\n".join(lines)) == text:
-            break
-        text = lifted
-    return text
+    while True:
+        before = text
+        for block in reversed(blocks(text)):
+            if block.kind == "indented":
+                lines = text[block.start : block.end].split("\n")
+                text = text[: block.start] + "\n".join(line.removeprefix("  ") for line in lines) + text[block.end :]
+        if text == before:
+            return text
 
 
-def _restored(text: str, code: list[str]) -> str:
-    return _SET_ASIDE.sub(lambda match: _restored(code[int(match[1])], code), text)
-
-
-def _with_indented_code_aside(text: str, set_aside: Callable[[str], str]) -> str:
-    lines = text.split("\n")
-    previous = ""
-    for token in BLOCKS.parse(text):
-        if token.type == "code_block" and token.map and not previous.lstrip().startswith(("!!!", "???", "===", "<")):
-            for number in range(*token.map):
-                lines[number] = re.sub(r"\S.*", lambda line: set_aside(line[0]), lines[number])
-        previous = token.content or previous
-    return "\n".join(lines)
+def _without_images(text: str) -> str:
+    """Nor the links that held only an image, such as badges."""
+    if "![" not in text:
+        return text
+    pieces = []
+    for part in segments(text):
+        label = _without_images(part.label)
+        is_picture = part.kind == "image" or (label != part.label and not label.strip())
+        pieces.append("" if is_picture else part.text.replace(part.label, label, 1))
+    return "".join(pieces)
 
 
 def _label(kind: str | None, title: str | None) -> str:
@@ -147,7 +172,7 @@ def _without_tags(text: str, *, mdx: bool) -> str:
             continue
         stack[-1][1].append(text[at : tag.start()])
         at = tag.end()
-        if tag["empty"] or name in ("img", "br", "source"):
+        if tag["empty"] or name in _EMPTY:
             stack[-1][1].append(_element(tag, ""))
         elif not tag["close"]:
             stack.append((tag, []))
@@ -170,7 +195,7 @@ def _element(tag: re.Match[str], children: str) -> str:
         return " "
     attributes = {name: "".join(values) for name, *values in _ATTRIBUTE.findall(tag["attributes"])}
     if tag["name"] == "a" and "href" in attributes and children.strip():
-        return f"[{' '.join(children.split())}]({attributes['href']})"
+        return f"[{one_line(children)}]({attributes['href']})"
     if tag["name"] in ("code", "kbd") and "\n" not in children:
         return f"`{html.unescape(children)}`"
     if tag["name"] in _INLINE:
@@ -178,14 +203,14 @@ def _element(tag: re.Match[str], children: str) -> str:
     if tag["name"][0].islower():
         attributes = {}
     if tag["name"] == "summary":
-        return f"{_label(None, ' '.join(children.split()))}\n"
+        return f"{_label(None, one_line(children))}\n"
     if line.strip() and "\n" not in children:
         return children or attributes.get("text", "")
-    indent = re.sub(r"\S", " ", line) if re.fullmatch(r"\s*(?:(?:[-*+]|\d+\.) +)?", line) else ""
+    indent = "" if line.strip(_MARGIN) or ">" in line else " " * len(line.expandtabs(4))
     first, _, rest = children.partition("\n")
     body = f"{first.strip()}\n{textwrap.dedent(rest)}".strip("\n")
-    blocks = [*_from_attributes(attributes, has_children=bool(body.strip())), body]
-    shown = textwrap.indent("\n\n".join(filter(str.strip, blocks)), indent)
+    parts = [*_from_attributes(attributes, has_children=bool(body.strip())), body]
+    shown = textwrap.indent("\n\n".join(filter(str.strip, parts)), indent)
     return f"\n\n{shown}\n\n{indent}" if not line.strip() else f"{shown.lstrip()}\n\n{indent}"
 
 
@@ -207,14 +232,14 @@ def _dedented(value: str) -> str:
     return "\n".join(line.strip() for line in value.strip().split("\n"))
 
 
-def _with_inline_links(text: str, code: list[str]) -> str:
+def _with_inline_links(text: str) -> str:
     """A passage is read alone, far from the definitions at the foot of its page."""
-    targets = {normalizeReference(_restored(name, code)): target for name, target in _DEFINITION.findall(text)}
+    targets = {normalizeReference(name.translate(_UNMASK)): target for name, target in _DEFINITION.findall(text)}
     if not targets:
         return text
 
     def inline(match: re.Match[str]) -> str:
-        target = targets.get(normalizeReference(_restored(match[2] or match[1], code)))
+        target = targets.get(normalizeReference((match[2] or match[1]).translate(_UNMASK)))
         return f"[{match[1]}]({target})" if target else match[0]
 
     return _REFERENCE.sub(inline, _DEFINITION.sub("", text))

@@ -5,11 +5,11 @@ import re
 from typing import Any
 
 import mammoth
+from bs4 import Tag
 
-from agent.knowledge.readers.base import Content, Unreadable, check_package
+from agent.knowledge.readers.base import FIXED_WIDTH_FONT, Content, Unreadable, check_package
 from agent.knowledge.readers.html import parse, to_markdown
 from agent.knowledge.readers.markdown import first_heading
-from agent.knowledge.readers.page import HEADINGS
 from agent.settings.ingest import IngestSettings
 from agent.text.plain import one_line
 
@@ -23,7 +23,6 @@ _STYLES = "\n".join(
     ]
 )
 _CODE_STYLE = re.compile(r"\bcode\b|preformatted|verbatim", re.IGNORECASE)
-_FIXED_WIDTH = re.compile("courier|consolas|menlo|monaco|mono\\b|console|cascadia", re.IGNORECASE)
 _LONGEST_HEADING = 80
 
 
@@ -41,24 +40,30 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         raise Unreadable("it is empty, or holds only pictures. Add its text, or exclude it.")
     for mark in page.select("a[id]:not([href])"):  # no viewer opens a document at a bookmark
         mark.unwrap()
-    if not any("title" not in heading.get_attribute_list("class") for heading in page.find_all(HEADINGS)):
-        for bold in page.select("body > p > strong:only-child"):
-            words = bold.get_text().strip()
-            if bold.parent and bold.parent.get_text().strip() == words and len(words) <= _LONGEST_HEADING:
-                bold.parent.name = "p" if words.endswith((".", "!", ":")) else "h2"
+    if not page.select(":is(h1, h2, h3, h4, h5, h6):not(.title)"):
+        _bold_lines_to_headings(page)
     title = page.select_one("h1.title")
     text = to_markdown(page)
     return Content(text, "converted", one_line(title.get_text()) if title else first_heading(text, alone=True))
 
 
+def _bold_lines_to_headings(page: Tag) -> None:
+    for paragraph in page.select("body > p:has(> strong:only-child)"):
+        words = paragraph.get_text().strip()
+        is_all_bold = paragraph.strong and paragraph.strong.get_text().strip() == words
+        if is_all_bold and len(words) <= _LONGEST_HEADING and not words.endswith((".", "!", ":")):
+            paragraph.name = "h2"
+
+
 def _mark_code(paragraph: Any) -> Any:
     """Word has no code blocks; people choose a style or a fixed-width font."""
     runs = mammoth.transforms.get_descendants_of_type(paragraph, mammoth.documents.Run)
-    is_fixed = [bool(_FIXED_WIDTH.search(run.font or "")) for run in runs]
+    is_fixed = [bool(FIXED_WIDTH_FONT.search(run.font or "")) for run in runs]
     is_plain = not paragraph.numbering and not (paragraph.style_name or "").lower().startswith("heading")
     if _CODE_STYLE.search(paragraph.style_name or "") or (runs and all(is_fixed) and is_plain):
         return paragraph.copy(style_name="Code")
-    mark = mammoth.transforms.run(
-        lambda run: run.copy(style_name="Code") if _FIXED_WIDTH.search(run.font or "") else run
-    )
-    return mark(paragraph) if any(is_fixed) else paragraph
+    return mammoth.transforms.run(_mark_inline_code)(paragraph) if any(is_fixed) else paragraph
+
+
+def _mark_inline_code(run: Any) -> Any:
+    return run.copy(style_name="Code") if FIXED_WIDTH_FONT.search(run.font or "") else run

@@ -10,17 +10,18 @@ from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from markdownify import MarkdownConverter
 
 from agent.knowledge.outline import heading_words
-from agent.knowledge.readers.base import Content, decode
+from agent.knowledge.readers.base import Content, decode, markdown_table
 from agent.knowledge.readers.page import HEADINGS, classes, main_content
 from agent.settings.ingest import IngestSettings
-from agent.text.plain import escape, one_line
+from agent.text.markdown import blocks
+from agent.text.plain import escape_inline, one_line
 
 _WIDEST_SPAN = 50
 _CLOSING = "data-closes-section"
 """Marks an empty heading, which ends the last term's section so that the text after the list is not filed under it."""
+_NOTICES = {"note", "tip", "warning", "caution", "important"}
 _TITLE_PARTS = re.compile(r" [|·•–—-] ")
 _TERM_END = re.compile(r"\A(.*?):?(\**)\n\n(?!- |\||```|\d+\. )")
-_LINE_MARKS = re.compile(r"\\(?=[#+=-])|(?<=\d)\\(?=[.)])")
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
 
@@ -29,9 +30,9 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
     page = parse(decode(data))
     tab = one_line(page.title.get_text()) if page.title else ""
     text = to_markdown(main_content(page))
-    first = re.search(r"^(#+) (.*)", text, re.MULTILINE)
-    heading = heading_words(first[2]) if first else ""
-    is_title = first and (first[1] == "#" or heading in tab or not tab)
+    first = next((block for block in blocks(text) if block.kind == "heading" and block.content), None)
+    heading = heading_words(first.content) if first else ""
+    is_title = first and (first.number == 1 or heading in tab or not tab)
     return Content(text, "converted", heading if is_title else _TITLE_PARTS.split(tab)[0])
 
 
@@ -63,16 +64,12 @@ def _terms_to_headings(root: Tag) -> None:
     level = 1
     for element in root.find_all([*HEADINGS, "dt"]):
         if element.name != "dt":
-            is_notice = element.parent and {"note", "tip", "warning", "caution", "important"} & {
-                *classes(element.parent)
-            }
-            if is_notice:
+            if element.parent and _NOTICES.intersection(classes(element.parent)):
                 element.name = "dt"
             else:
                 level = int(element.name[1])
         elif element.has_attr("id") and not element.find_parent(["li", "td", "blockquote"]):
-            while (alias := element.find_next_sibling()) and alias.name == "dt":
-                element.extend([", ", *alias.extract().contents])
+            _join_aliases(element)
             element.name = f"h{min(6, level + len(element.find_parents('dl')))}"
             if element.parent and not element.find_next_sibling("dt"):
                 element.parent.append(Tag(name=element.name, attrs={_CLOSING: ""}))
@@ -87,11 +84,15 @@ def _terms_to_items(definitions: Tag) -> None:
     for term in terms:
         if term.parent is not definitions:
             continue
-        while (alias := term.find_next_sibling()) and alias.name == "dt":
-            term.extend([", ", *alias.extract().contents])
+        _join_aliases(term)
         item = term.wrap(Tag(name="li"))
         while (meaning := item.find_next_sibling()) and meaning.name == "dd":
             item.append(meaning.extract())
+
+
+def _join_aliases(term: Tag) -> None:
+    while (alias := term.find_next_sibling()) and alias.name == "dt":
+        term.extend([", ", *alias.extract().contents])
 
 
 def _anchor(heading: Tag) -> str:
@@ -121,11 +122,11 @@ class _Converter(MarkdownConverter):
 
     def escape(self, text: str, parent_tags: Any) -> str:
         """A stretch of text seldom begins a line, so what is markup only there is left to `convert_p`."""
-        return _LINE_MARKS.sub("", escape(text)) if "\\" not in text else escape(text)
+        return escape_inline(text)
 
     def convert_p(self, el: Tag, text: str, parent_tags: Any) -> str:
         text = re.sub(r"(?m)^ *(?=#|[=-]+ *$)", r"\\", text.strip())
-        return f" {text} " if "_inline" in parent_tags else f"\n\n{text}\n\n" * bool(text)
+        return self._block(text, parent_tags)
 
     def convert_div(self, el: Tag, text: str, parent_tags: Any) -> str:
         return self._block(text, parent_tags)
@@ -157,12 +158,12 @@ class _Converter(MarkdownConverter):
             return f"\n\n{'#' * n}\n\n"
         if {"_inline", "li", "blockquote"} & parent_tags:
             return self.convert_dt(el, text, parent_tags)
-        anchor = re.sub(r"[\s{}\\]", lambda match: quote(match[0]), _anchor(el))
+        anchor = quote(_anchor(el), safe="=:/%")
         return f"\n\n{'#' * min(n, 6)} {words}{f' {{#{anchor}}}' * bool(anchor)}\n\n" if words else ""
 
     def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
         """10³ must not read as 103."""
-        return f"^{text}" if re.fullmatch(r"[-−]?\d+", text) else text
+        return f"^{text}" if text.lstrip("-−").isdecimal() else text
 
     def _block(self, text: str, parent_tags: Any) -> str:
         return f" {text.strip()} " if "_inline" in parent_tags else f"\n\n{text.strip()}\n\n" * bool(text.strip())
@@ -186,11 +187,7 @@ class _Converter(MarkdownConverter):
                 return above + self._block("\n".join(f"- {part}" for part in parts), parent_tags)
             return above + self._block("\n\n".join(parts), parent_tags)
         grid = [row for row in self._grid(rows, parent_tags) if any(row)]
-        width = max(map(len, grid), default=0)
-        lines = [f"| {' | '.join([*row, *[''] * (width - len(row))])} |" for row in grid]
-        return above + self._block(
-            "\n".join([*lines[:1], "| --- " * width + "|", *lines[1:]]) * bool(grid), parent_tags
-        )
+        return above + self._block(markdown_table(grid), parent_tags)
 
     def _grid(self, rows: list[Any], parent_tags: Any) -> list[list[str]]:
         """A merged cell is repeated in each of its rows, so that a row can be read alone."""
@@ -203,7 +200,7 @@ class _Converter(MarkdownConverter):
                 cell.name = "div"
                 words = one_line(self.process_tag(cell, parent_tags | {"_inline"}))
                 down, across = (_span(cell, name) for name in ("rowspan", "colspan"))
-                shown = re.sub(r"(?<!\\)\|", r"\\|", words)
+                shown = words.replace("\\|", "|").replace("|", "\\|")  # in code too
                 for row in grid[number : number + down]:
                     row |= {column + step: shown if len(cells) > 1 or not step else "" for step in range(across)}
         return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
@@ -223,5 +220,7 @@ def _code_block(pre: Tag) -> str:
         name for tag in [pre, *pre.find_all("code", limit=1), *pre.find_parents(limit=2)] for name in classes(tag)
     )
     language = re.search(r"\b(?:language|lang|highlight)-([\w+#]+)", names)
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+    fence = "```"
+    while fence in code:
+        fence += "`"
     return f"\n\n{fence}{language[1] if language else ''}\n{code}\n{fence}\n\n" if code.strip() else ""

@@ -1,17 +1,17 @@
 """Markdown and MDX, without what only a site generator understands: front matter, imports, components, directives."""
 
-import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any
 
 import yaml
 
-from agent.knowledge.chunking.chunker import BLOCKS, FRONT_MATTER
+from agent.knowledge.chunking.chunker import FRONT_MATTER
 from agent.knowledge.outline import heading_words
 from agent.knowledge.readers.base import Content, decode
 from agent.knowledge.readers.directives import plain_markdown
 from agent.settings.ingest import IngestSettings
+from agent.text.markdown import blocks
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
@@ -31,18 +31,18 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
 
 def first_heading(markdown: str, *, alone: bool = False) -> str:
     """The document's title: its first heading, if no other ranks as high, or (unless `alone`) if it is of level 1."""
-    tokens = BLOCKS.parse(markdown)
-    headings = [(token.tag, index) for index, token in enumerate(tokens) if token.type == "heading_open"]
+    found = blocks(markdown)
+    headings = [block for block in found if block.kind == "heading"]
     if not headings:
         return ""
-    (tag, index), *others = headings
-    is_title = (tag == "h1" and not alone) or (index == 0 and all(other > tag for other, _ in others))
-    return heading_words(tokens[index + 1].content) if is_title else ""
+    level, *others = (heading.number or 0 for heading in headings)
+    is_title = (level == 1 and not alone) or (headings[0] is found[0] and all(other > level for other in others))
+    return heading_words(headings[0].content) if is_title else ""
 
 
 def _front_matter(fence: str, text: str) -> Mapping[str, Any]:
     try:
         facts = tomllib.loads(text) if fence == "+++" else yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, tomllib.TOMLDecodeError):  # most often a title with a colon and no quotes
-        facts = dict(re.findall(r"(?m)^(title|slug): *(.+)", text))
+        facts = dict(line.split(": ", 1) for line in text.splitlines() if ": " in line)
     return facts if isinstance(facts, dict) else {}

@@ -6,11 +6,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LAParams, LTChar, LTFigure, LTImage, LTPage, LTTextLine
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
+from pdfminer.pdffont import PDFFont
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
@@ -18,9 +20,10 @@ from pdfminer.pdftypes import resolve1
 from pdfminer.utils import decode_text
 
 from agent.knowledge.document import BREAK
-from agent.knowledge.readers.base import Content, Unreadable
+from agent.knowledge.readers.base import FIXED_WIDTH_FONT, Content, Unreadable
 from agent.knowledge.readers.pdf_layout import Cell, TextLine, to_markdown
 from agent.settings.ingest import IngestSettings
+from agent.text.plain import one_line
 
 # Characters join a line across any gap, so that a table's row stays one line. Columns of prose stay apart all the
 # same, because they are drawn one after the other.
@@ -28,10 +31,22 @@ _LAYOUT = LAParams(char_margin=1000)
 _CELL_GAP = 1.1
 _FEWEST_LETTERS_A_PICTURE = 30
 _BOLD = re.compile("bold|black|heavy|cmbx|-medi", re.IGNORECASE)
-_FIXED_WIDTH = re.compile("courier|consol|menlo|mono(?!type)|cmtt|sftt|nimbusmon", re.IGNORECASE)
 _MACHINE_TITLE = re.compile(r"untitled|anonymous|unspecified|^microsoft |^document\d*$|\.\w{2,4}$", re.IGNORECASE)
+_PLAIN_LETTERS = {
+    **{ligature: unicodedata.normalize("NFKC", chr(ligature)) for ligature in range(0xFB00, 0xFB07)},
+    **dict.fromkeys([0xF0A7, 0xF0B7], "•"),  # in Wingdings and Symbol
+    **dict.fromkeys([*range(9), 0x200B], ""),
+}
+_BULLET_GLYPH = 127
+_PRIVATE_PLANES = "\U000f0000"
 
 logging.getLogger("pdfminer").setLevel(logging.ERROR)
+
+
+class _Device(PDFPageAggregator):
+    def handle_undefined_char(self, font: PDFFont, cid: int) -> str:
+        """For a glyph that the file gives no letter for. It keeps its place in the line until `_cleaned`."""
+        return "•" if cid == _BULLET_GLYPH else "\0"
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
@@ -58,15 +73,13 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
 
 
 def _layouts(document: PDFDocument, limits: IngestSettings) -> Iterator[LTPage]:
-    pages = []
-    for page in PDFPage.create_pages(document):
-        pages.append(page)
-        if len(pages) > limits.max_pdf_pages:
-            raise Unreadable(
-                f"it is over the limit of {limits.max_pdf_pages:,} pages. Split it, or raise FOOTNOTE_MAX_PDF_PAGES."
-            )
+    pages = list(islice(PDFPage.create_pages(document), limits.max_pdf_pages + 1))
+    if len(pages) > limits.max_pdf_pages:
+        raise Unreadable(
+            f"it is over the limit of {limits.max_pdf_pages:,} pages. Split it, or raise FOOTNOTE_MAX_PDF_PAGES."
+        )
     resources = PDFResourceManager()
-    device = PDFPageAggregator(resources)
+    device = _Device(resources)
     interpreter = PDFPageInterpreter(resources, device)
     for page in pages:
         interpreter.process_page(page)
@@ -84,7 +97,7 @@ def _line(line: LTTextLine, page_height: float) -> TextLine | None:
         return None
     size = Counter(round(character.size, 1) for character in ink).most_common(1)[0][0]
     cells = tuple(cell for cell in _cells(line, size) if cell.text)
-    bold, fixed = (all(pattern.search(str(one.fontname)) for one in ink) for pattern in (_BOLD, _FIXED_WIDTH))
+    bold, fixed = (all(pattern.search(str(one.fontname)) for one in ink) for pattern in (_BOLD, FIXED_WIDTH_FONT))
     in_margin = not 0.1 < line.y0 / (page_height or 1) < 0.9
     return TextLine(cells, size, line.y0, bold, fixed, in_margin) if cells else None
 
@@ -108,10 +121,7 @@ def _cells(line: LTTextLine, size: float) -> Iterator[Cell]:
 
 
 def _cleaned(text: str) -> str:
-    """Without ligatures, and without the glyphs that the file gives no letter for."""
-    text = re.sub(r"\A\s*(?:\(cid:127\)|[\uf0a7\uf0b7])", "•", text)
-    text = re.sub("[\ufb00-\ufb06]", lambda match: unicodedata.normalize("NFKC", match[0]), text)
-    return " ".join(re.sub(r"\(cid:\d+\)|[\x00-\x08\u200b\U000f0000-\U0010ffff]", "", text).split())
+    return one_line("".join(letter for letter in text.translate(_PLAIN_LETTERS) if letter < _PRIVATE_PLANES))
 
 
 def _declared_title(document: PDFDocument) -> str:

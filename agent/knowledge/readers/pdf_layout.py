@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
+from agent.knowledge.readers.base import markdown_table
 from agent.text.plain import escape
 
-_BULLET = re.compile(r"[•●○◦▪■‣·]\s*|[–*-] +")
-_STEP = re.compile(r"\d{1,2}[.)] +")
+_ITEM_MARK = re.compile(r"[•●○◦▪■‣·]\s*|[–*-] +|(?P<number>\d{1,2}[.)] +)")
 _NUMBERING = re.compile(r"\d+(?:\.\d+)*[.)]?|[•●○◦▪■‣·–*-]|[a-z][.)]")
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,3}|[ivx]+)(?: ?(?:/|of|sur) ?\d+)?\W*", re.IGNORECASE)
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5,} ?\d+$")
-_CONTENTS = re.compile("(?:table of )?contents|sommaire|table des matières|목차", re.IGNORECASE)
+_CONTENTS = {"contents", "table of contents", "sommaire", "table des matières", "목차"}
 _WORDS_OF_A_TITLE = 4
 _LARGER = 1.12
 _WIDEST_SPACE = 2
@@ -58,7 +58,7 @@ class TextLine:
 
 def to_markdown(pages: Sequence[Sequence[TextLine]]) -> tuple[str, list[str]]:
     """The title, if one stands out, and each page's text."""
-    if any(bare := _without_furniture(pages)):
+    if any(bare := _without_page_matter(pages)):
         pages = bare
     lines = [line for page in pages for line in page]
     body = _commonest_size(lines)
@@ -82,10 +82,10 @@ def to_markdown(pages: Sequence[Sequence[TextLine]]) -> tuple[str, list[str]]:
             return _code(block)
         return _table(block) if len(block) > 1 and block[0].is_row else _paragraph(block)
 
-    return title, [re.sub(r"\n```\n\n```\n", "\n\n", "\n\n".join(map(shown, page))) for page in blocks]
+    return title, ["\n\n".join(map(shown, page)).replace("\n```\n\n```\n", "\n\n") for page in blocks]
 
 
-def _without_furniture(pages: Sequence[Sequence[TextLine]]) -> list[list[TextLine]]:
+def _without_page_matter(pages: Sequence[Sequence[TextLine]]) -> list[list[TextLine]]:
     """Running heads and feet, page numbers, and the table of contents."""
     every = [line for page in pages for line in page]
     body = _commonest_size(every)
@@ -95,20 +95,20 @@ def _without_furniture(pages: Sequence[Sequence[TextLine]]) -> list[list[TextLin
 
     repeats = Counter(key for page in pages for key in {shape(line) for line in page if line.in_margin})
 
-    def is_furniture(line: TextLine, page: Sequence[TextLine]) -> bool:
+    def is_page_matter(line: TextLine, page: Sequence[TextLine]) -> bool:
         is_outermost = line.bottom in (min(one.bottom for one in page), max(one.bottom for one in page))
         is_running = line.in_margin and line.size <= body * _LARGER and repeats[shape(line)] >= max(2, len(pages) / 3)
         if is_running and (line.size < body or not line.text.endswith(".")):
             return True
         return bool(_CONTENTS_ENTRY.search(line.text) or (is_outermost and _PAGE_NUMBER.fullmatch(line.text)))
 
-    return [list(_without_contents(line for line in page if not is_furniture(line, page))) for page in pages]
+    return [list(_without_contents(line for line in page if not is_page_matter(line, page))) for page in pages]
 
 
 def _without_contents(lines: Iterable[TextLine]) -> Iterator[TextLine]:
     within = False
     for line in lines:
-        within = bool(_CONTENTS.fullmatch(line.text)) or (within and line.is_row and line.cells[-1].text.isdigit())
+        within = line.text.lower() in _CONTENTS or (within and line.is_row and line.cells[-1].text.isdigit())
         if not within:
             yield line
 
@@ -140,7 +140,7 @@ def _continues(block: Sequence[TextLine], line: TextLine, leading: float) -> boo
             return is_code and 0 < drop < 1.3 * leading
     if block[0].is_row:
         return _continues_table(block, line, drop)
-    if abs(last.size - line.size) > 0.6 or last.bold != line.bold or _BULLET.match(line.text) or _STEP.match(line.text):
+    if abs(last.size - line.size) > 0.6 or last.bold != line.bold or _ITEM_MARK.match(line.text):
         return False
     if last.text[-1].isalpha() and line.text[0].islower() and drop < 0:
         return True  # the sentence goes on in the next column
@@ -172,10 +172,8 @@ def _joined(block: Sequence[TextLine]) -> str:
 
 def _paragraph(block: Sequence[TextLine]) -> str:
     text = _joined(block)
-    if bullet := _BULLET.match(text):
-        return f"- {escape(text[bullet.end() :])}"
-    step = _STEP.match(text)
-    return step[0] + escape(text[step.end() :]) if step else escape(text)
+    mark = _ITEM_MARK.match(text)
+    return (mark["number"] or "- ") + escape(text[mark.end() :]) if mark else escape(text)
 
 
 def _code(block: Sequence[TextLine]) -> str:
@@ -197,5 +195,4 @@ def _table(block: Sequence[TextLine]) -> str:
             grid.append([""] * len(columns))
         for cell in line.cells:
             grid[-1][column_of(cell)] += f" {escape(cell.text)}"
-    header, *rows = (f"|{' |'.join(row)} |" for row in grid)
-    return "\n".join([header, "| --- " * len(columns) + "|", *rows])
+    return markdown_table([[cell.strip() for cell in row] for row in grid])

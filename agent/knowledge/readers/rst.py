@@ -3,13 +3,14 @@
 import re
 from typing import Any
 
+from bs4 import Tag
 from docutils import nodes
 from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.statemachine import StringList
 
 from agent.knowledge.readers.base import Content, decode
-from agent.knowledge.readers.html import fragment_to_markdown
+from agent.knowledge.readers.html import parse, to_markdown
 from agent.knowledge.readers.markdown import first_heading
 from agent.settings.ingest import IngestSettings
 
@@ -27,7 +28,6 @@ _SETTINGS = {
     "line_length_limit": 10**6,
 }
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:+.-]+?) ?::")
-_NUMBERED_SECTION = re.compile(r'<section id="([\w-]+)-\d+">(\s*<span id="[\w-]+"></span>)?')
 _ROLE = re.compile(r":([\w:+.-]+):`")
 _OPTION = re.compile(r"\s*:([\w -]+):(?: +(.*))?$")
 
@@ -47,6 +47,7 @@ _LABELS = {
     "deprecated": "Deprecated since version",
     **dict.fromkeys(["tab", "tab-item", "group-tab", "dropdown", "card", "grid-item-card", "collapse"], ""),
 }
+_PYTHON_OBJECTS = {"function", "class", "method", "attribute", "exception", "data"}
 _PROSE_ROLES = {"ref", "doc", "term", "guilabel", "menuselection", "abbr", "user", "dfn", "download", "numref", "any"}
 _BUILT_IN_ROLES = {"emphasis", "strong", "literal", "sub", "sup", "subscript", "superscript", "title-reference"}
 _PREFIXES = {"issue": "#", "pr": "#", "pep": "PEP ", "rfc": "RFC "}
@@ -58,15 +59,19 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         directives.register_directive(directive, _AnyDirective)
     for role in {found.lower() for found in _ROLE.findall(source)} - _BUILT_IN_ROLES:
         roles.register_local_role(role, _any_role)
-    html = publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"]
-    text = fragment_to_markdown(_with_stable_anchors(html))
+    page = parse(publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"])
+    _drop_numbered_ids(page)
+    text = to_markdown(page)
     return Content(text, "converted", first_heading(text))
 
 
-def _with_stable_anchors(html: str) -> str:
+def _drop_numbered_ids(page: Tag) -> None:
     """A repeated heading gets a numbered id that differs between versions. Its label or its parent's id is safer."""
-    ids = set(re.findall(r' id="([\w-]+)"', html))
-    return _NUMBERED_SECTION.sub(lambda match: f"<section>{match[2] or ''}" if match[1] in ids else match[0], html)
+    ids = {element["id"] for element in page.find_all(id=True)}
+    for section in page.find_all("section", id=True):
+        stem, _, number = str(section["id"]).rpartition("-")
+        if number.isdecimal() and stem in ids:
+            del section["id"]
 
 
 class _AnyDirective(Directive):
@@ -90,10 +95,8 @@ class _AnyDirective(Directive):
         if kind in _WRAPPERS or not (argument or kind in _LABELS):
             return self._parsed(body)
         if kind in _LABELS:
-            return [
-                *self._parsed(StringList([f"{_LABELS[kind]} {argument}".strip().rstrip(".:") + ":"])),
-                *self._parsed(body),
-            ]
+            label = f"{_LABELS[kind]} {argument}".strip().rstrip(".:")
+            return [*self._parsed(StringList([f"{label}:"])), *self._parsed(body)]
         return [self._definition(kind, argument, options, body)]
 
     def _definition(self, kind: str, name: str, options: dict[str, str], body: StringList) -> nodes.Node:
@@ -102,15 +105,7 @@ class _AnyDirective(Directive):
         if kind in ("option", "cmdoption"):
             anchor = f"cmdoption-{word.lstrip('-')}"
         else:
-            is_python = kind.startswith("auto") or kind in (
-                "function",
-                "class",
-                "method",
-                "attribute",
-                "exception",
-                "data",
-            )
-            anchor = word if is_python else f"{kind}-{word}"
+            anchor = word if kind.startswith("auto") or kind in _PYTHON_OBJECTS else f"{kind}-{word}"
         facts = [f"{key.capitalize()}: {options[key]}" for key in ("type", "default") if options.get(key)]
         shown = [*self._parsed(body), *(node for fact in facts for node in self._parsed(StringList([fact])))]
         term = nodes.term("", "", nodes.literal(name, name), ids=[anchor])
@@ -125,10 +120,10 @@ class _AnyDirective(Directive):
 def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
     kind = name.lower().rpartition(":")[2]
     text = nodes.unescape(text)
-    if titled := re.fullmatch(r"(.+?)\s*<[^<>]+>", text, re.DOTALL):
-        words = titled[1]
+    if text.endswith(">") and (title := text.rpartition("<")[0].rstrip()):
+        words = title
     elif kind in ("ref", "doc"):
-        words = re.sub("[-_]", " ", re.split("[/:]", text)[-1])
+        words = text.rpartition(":")[2].rpartition("/")[2].replace("-", " ").replace("_", " ")
     else:
         words = _PREFIXES.get(kind, "") + (text.rpartition(".")[2] if text.startswith("~") else text).lstrip("!")
     return [nodes.Text(words) if kind in _PROSE_ROLES or kind in _PREFIXES else nodes.literal(raw, words)], []

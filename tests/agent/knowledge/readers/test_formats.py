@@ -6,6 +6,8 @@ import docx
 import openpyxl
 import PIL.Image
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import Image, PageBreak, Paragraph, Preformatted, SimpleDocTemplate, Table
@@ -15,6 +17,7 @@ from agent.knowledge import readers
 from agent.knowledge.chunking.chunker import chunk
 from agent.knowledge.document import Document
 from agent.knowledge.readers.base import Unreadable
+from agent.knowledge.readers.tables import sheets
 from agent.settings.ingest import IngestSettings
 
 
@@ -114,6 +117,9 @@ def test_mdx_keeps_its_words_and_code_and_loses_its_machinery():
         ("> [!TIP]\n> Ten a day.", "> **Tip**\n> Ten a day."),
         ('+++\ntitle = "T"\n+++\n![logo](a.png) Ten a day.', "Ten a day."),
         ("<details><summary>How many?</summary>\nTen a day.\n</details>", "**How many?**\n\nTen a day."),
+        ("[![CI](ci_(main).svg)](/ci) Ten ![\\[icon\\]](a.png)a day.", "Ten a day."),
+        ("[`<b>`][tag] is `{% bold %}`.\n\n[tag]: /b", "[`<b>`](/b) is `{% bold %}`."),
+        ("1. ```\n   <b>x</b>\n   ```\n2. <b>Go</b>", "1. ```\n   <b>x</b>\n   ```\n2. Go"),
         ("Run pay <PERIOD> for Vec<String>.", "Run pay <PERIOD> for Vec<String>."),
         ("Use:\n\n    <div>{% raw %}</div>", "Use:\n\n    <div>{% raw %}</div>"),
         ("```make\nall:\n\tcc <!-- x -->\n```", "```make\nall:\n\tcc <!-- x -->\n```"),
@@ -121,6 +127,31 @@ def test_mdx_keeps_its_words_and_code_and_loses_its_machinery():
 )
 def test_markdown_dialects_read_as_plain_markdown(source, shown):
     assert [text for _, _, text in read("page.md", source)[1]] == [shown]
+
+
+MARKUP = [
+    "<Tabs>",
+    "</div>",
+    "<!-- a -->",
+    "{% a %}",
+    ":::note",
+    "!!! tip",
+    "import 'a';",
+    "![a](b)",
+    "[a]: /b",
+    "\tcc",
+]
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.sampled_from(MARKUP), min_size=1), st.sampled_from(["a.md", "a.mdx"]))
+def test_fenced_code_is_never_taken_for_markup(lines, name):
+    code = "\n".join(["```", *lines, "```"])
+    assert code in readers.read(name, f"<div>\n{code}\n</div>".encode(), IngestSettings()).text
+
+
+def test_front_matter_that_is_no_yaml_still_gives_its_title():
+    assert read("a.md", "---\ntitle: Pay: a guide\n---\nText.")[0] == "Pay: a guide"
 
 
 RST = """:orphan:
@@ -301,13 +332,11 @@ def test_a_workbook_gives_each_visible_sheet_with_values_as_shown():
     ]
 
 
-def test_a_table_is_read_with_the_row_numbers_that_a_spreadsheet_shows(tmp_path):
-    (tmp_path / "codes.csv").write_text('Codes\n\ncode;text\nE1;"One\nline more"\nE2;Two\n')
-    assert readers.read_table(tmp_path / "codes.csv") == [
-        (3, ["code", "text"]),
-        (4, ["E1", "One\nline more"]),
-        (5, ["E2", "Two"]),
-    ]
+def test_a_table_is_read_with_the_row_numbers_that_a_spreadsheet_shows():
+    data = b'Codes\n\ncode;text\nE1;"One\nline more"\nE2;Two\n'
+    assert sheets("codes.csv", data, IngestSettings()) == {
+        "": [(1, ["Codes"]), (3, ["code", "text"]), (4, ["E1", "One\nline more"]), (5, ["E2", "Two"])]
+    }
 
 
 SAMPLES = {
