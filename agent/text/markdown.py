@@ -111,6 +111,8 @@ def inline_segments(text: str) -> Iterator[Segment]:
         start = state.pos = opening.start()
         _DOCUMENTS.inline.skipToken(state)
         source = text[start : state.pos]
+        if state.pos > len(text):  # the parser gave up on brackets nested too deeply
+            break
         if opening[0] == "\\" or len(source) == 1 or not source.strip("`"):
             continue
         if done < start:

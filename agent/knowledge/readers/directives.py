@@ -6,10 +6,12 @@ No Python library parses MDX, so this works on the text: code is masked, the mar
 import html
 import re
 import textwrap
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from markdown_it.common.utils import normalizeReference
 
-from agent.text.markdown import blocks, inline_segments, segments
+from agent.text.markdown import Block, blocks, inline_segments, segments
 from agent.text.plain import one_line
 
 # Masked code is spelled in private-use characters. Its white space stays, so that it is indented with its surroundings.
@@ -71,25 +73,37 @@ def plain_markdown(source: str, *, mdx: bool) -> str:
     return _without_indented_code(text) if mdx else text
 
 
-def _mask_fences(text: str, *, mdx: bool) -> str:
-    # Tabs and notices indent a fence by any amount, so the parser is shown each line flush left, at its own length.
-    flush = "\n".join(line.lstrip(_MARGIN).ljust(len(line)) for line in text.split("\n"))
+def _rewritten(text: str, chosen: Iterable[Block], rewrite: Callable[[str], str]) -> str:
     pieces, done = [], 0
-    for block in blocks(flush, html=False):
-        if block.kind == "fence":
-            pieces += [text[done : block.start], _fence(text[block.start : block.end], block.info.strip(), mdx=mdx)]
-            done = block.end
+    for block in chosen:
+        pieces += [text[done : block.start], rewrite(text[block.start : block.end])]
+        done = block.end
     return "".join([*pieces, text[done:]])
 
 
-def _fence(source: str, info: str, *, mdx: bool) -> str:
+def _mask_fences(text: str, *, mdx: bool) -> str:
+    """Tabs and notices indent a fence by any amount, so the parser is shown the lines flush left."""
+    flush = "\n".join(map(_flush_left, text.split("\n")))
+    fences = (block for block in blocks(flush, html=False) if block.kind == "fence")
+    closed = (one for one in fences if text.count("\n", one.start, one.end) == one.content.count("\n") + 2)
+    return _rewritten(text, closed, partial(_fence, mdx=mdx))
+
+
+def _flush_left(line: str) -> str:
+    """At its own length. An item's mark becomes trailing dots, so that the line can open a fence but close none."""
+    item = line.lstrip(" \t>")
+    return item.lstrip(_MARGIN).ljust(len(item), ".").ljust(len(line))
+
+
+def _fence(source: str, *, mdx: bool) -> str:
     """Masked, unless it is a MyST directive that holds no code."""
+    opening, *body, _ = source.removesuffix("\n").split("\n")
+    info = opening.lstrip(_MARGIN + "`~").rstrip()
     directive, _, title = info[1:].partition("}") if info.startswith("{") else ("", "", "")
     if directive in _NOT_SHOWN:
         return "\n"
     if directive in _NOTICES:
-        body = "".join(source.splitlines(keepends=True)[1:-1])
-        return f"{_label(directive, title)}\n\n{_mask_fences(body, mdx=mdx)}\n"
+        return "\n\n".join([_label(directive, title), _mask_fences("\n".join([*body, ""]), mdx=mdx)]) + "\n"
     if mdx:
         source = source.replace(info, info.partition(" ")[0], 1)
     # In a block that is not indented, the blanks are the code's own, such as a Makefile's tabs.
@@ -107,25 +121,23 @@ def _mask_spans(line: str) -> str:
 
 def _mask_indented_code(text: str) -> str:
     """What is indented beneath a notice or a tag is its text."""
-    pieces, done, previous = [], 0, ""
+    code, above = [], ""
     for block in blocks(text):
-        if block.kind == "indented" and not previous.lstrip().startswith(("!!!", "???", "===", "<")):
-            pieces += [text[done : block.start], text[block.start : block.end].translate(_MASK)]
-            done = block.end
-        previous = block.content or previous
-    return "".join([*pieces, text[done:]])
+        if block.kind == "indented" and not above.lstrip().startswith(("!!!", "???", "===", "<")):
+            code.append(block)
+        above = block.content or above
+    return _rewritten(text, code, lambda source: source.translate(_MASK))
 
 
 def _without_indented_code(text: str) -> str:
     """In MDX, indentation never makes code. Lifting one block may bare another within it."""
-    while True:
-        before = text
-        for block in reversed(blocks(text)):
-            if block.kind == "indented":
-                lines = text[block.start : block.end].split("\n")
-                text = text[: block.start] + "\n".join(line.removeprefix("  ") for line in lines) + text[block.end :]
-        if text == before:
-            return text
+
+    def lift(source: str) -> str:
+        return "\n".join(line.removeprefix("  ") for line in source.split("\n"))
+
+    while (lifted := _rewritten(text, (one for one in blocks(text) if one.kind == "indented"), lift)) != text:
+        text = lifted
+    return text
 
 
 def _without_images(text: str) -> str:
@@ -163,30 +175,32 @@ def _table(match: re.Match[str]) -> str:
 
 def _without_tags(text: str, *, mdx: bool) -> str:
     """Components and layout tags go. Their labels and their children stay, at the tag's own indentation."""
-    stack: list[tuple[re.Match[str] | None, list[str]]] = [(None, [])]
-    at = 0
+    pieces, done = list[str](), 0
+    opened: list[tuple[re.Match[str], int]] = []
+
+    def close(depth: int) -> None:
+        while len(opened) > depth:
+            opening, start = opened.pop()
+            pieces[start:] = [_element(opening, "".join(pieces[start:]))]
+
     for tag in _TAG.finditer(text):
         name = tag["name"]
         is_component = name[0].isupper() and (mdx or f"</{name}>" in text or (tag["empty"] and "=" in tag[0]))
         if not is_component and name not in _LAYOUT:
             continue
-        stack[-1][1].append(text[at : tag.start()])
-        at = tag.end()
+        pieces.append(text[done : tag.start()])
+        done = tag.end()
         if tag["empty"] or name in _EMPTY:
-            stack[-1][1].append(_element(tag, ""))
+            pieces.append(_element(tag, ""))
         elif not tag["close"]:
-            stack.append((tag, []))
-        elif any(opened and opened["name"] == name for opened, _ in stack):
-            while opened := stack[-1][0]:
-                children = "".join(stack.pop()[1])
-                stack[-1][1].append(_element(opened, children))
-                if opened["name"] == name:
-                    break
-    stack[-1][1].append(text[at:])
-    while opened := stack[-1][0]:  # never closed: a slip, or a placeholder such as <code>
-        children = "".join(stack.pop()[1])
-        stack[-1][1].append(opened[0] + children if opened["name"] in _INLINE else _element(opened, children))
-    return "".join(stack[0][1])
+            opened.append((tag, len(pieces)))
+        elif namesakes := [depth for depth, (opening, _) in enumerate(opened) if opening["name"] == name]:
+            close(namesakes[-1])
+    pieces.append(text[done:])
+    for opening, start in reversed(opened):  # never closed: a slip, or a placeholder such as <code>
+        children = "".join(pieces[start:])
+        pieces[start:] = [opening[0] + children if opening["name"] in _INLINE else _element(opening, children)]
+    return "".join(pieces)
 
 
 def _element(tag: re.Match[str], children: str) -> str:
@@ -221,15 +235,14 @@ def _from_attributes(attributes: dict[str, str], *, has_children: bool) -> list[
         return [f"[{label}]({attributes['href']})"] if label and not has_children else []
     if has_children:
         return [_label(attributes.get("type"), label)]
-    return [
-        f"```\n{value.strip()}\n```" if name in ("code", "command") else f"{name}:\n```\n{_dedented(value)}\n```"
-        for name, value in attributes.items()
-        if name in ("code", "command") or any(line.split()[:1] == [name] for line in value.split("\n"))
-    ]
-
-
-def _dedented(value: str) -> str:
-    return "\n".join(line.strip() for line in value.strip().split("\n"))
+    shown = []
+    for name, value in attributes.items():
+        lines = [line.strip() for line in value.strip().split("\n")]
+        if name in ("code", "command"):
+            shown.append(f"```\n{value.strip()}\n```")
+        elif any(line.split()[:1] == [name] for line in lines):
+            shown.append("\n".join([f"{name}:", "```", *lines, "```"]))
+    return shown
 
 
 def _with_inline_links(text: str) -> str:

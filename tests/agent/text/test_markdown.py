@@ -50,3 +50,7 @@ def test_unmarked_text_is_what_a_reader_sees(text, words):
 def test_segments_add_up_to_the_source(text):
     assert "".join(each.text for each in segments(text)) == text
     assert all(0 <= block.start < block.end <= len(text) for block in blocks(text))
+
+
+def test_brackets_that_never_close_are_text():
+    assert [segment.kind for segment in segments("![" * 30 + " words")] == ["text"]

@@ -120,6 +120,7 @@ def test_mdx_keeps_its_words_and_code_and_loses_its_machinery():
         ("[![CI](ci_(main).svg)](/ci) Ten ![\\[icon\\]](a.png)a day.", "Ten a day."),
         ("[`<b>`][tag] is `{% bold %}`.\n\n[tag]: /b", "[`<b>`](/b) is `{% bold %}`."),
         ("1. ```\n   <b>x</b>\n   ```\n2. <b>Go</b>", "1. ```\n   <b>x</b>\n   ```\n2. Go"),
+        ("<!--\n```\n-->\nTen a day.", "Ten a day."),
         ("Run pay <PERIOD> for Vec<String>.", "Run pay <PERIOD> for Vec<String>."),
         ("Use:\n\n    <div>{% raw %}</div>", "Use:\n\n    <div>{% raw %}</div>"),
         ("```make\nall:\n\tcc <!-- x -->\n```", "```make\nall:\n\tcc <!-- x -->\n```"),
@@ -130,6 +131,7 @@ def test_markdown_dialects_read_as_plain_markdown(source, shown):
 
 
 MARKUP = [
+    "1. ```",
     "<Tabs>",
     "</div>",
     "<!-- a -->",
