@@ -62,6 +62,10 @@ def resolve_thread(connection: sa.Connection, name: str) -> str | None:
     return None
 
 
+def count_threads(connection: sa.Connection) -> int:
+    return connection.scalar(sa.select(sa.func.count()).select_from(threads)) or 0
+
+
 def request_stop(connection: sa.Connection, thread_id: str) -> None:
     connection.execute(threads.update().where(threads.c.id == thread_id).values(stop_at=time.time()))
 

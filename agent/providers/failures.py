@@ -38,6 +38,18 @@ class ModelFailure(Exception):
         self.detail = detail
 
 
+class CutOff(ModelFailure):
+    def __init__(self, written: str) -> None:
+        super().__init__(FailureReason.TRUNCATED)
+        self.written = written
+
+    @property
+    def looped(self) -> bool:
+        """It was saying the same thing over and over, and would again with more room."""
+        tail = self.written[-LOOP_CHARS:].encode()
+        return len(tail) >= LOOP_CHARS and len(zlib.compress(tail)) < len(tail) / 5
+
+
 class Breaker:
     """Opens after failures in a row. Once each pause, a single call is let through to see if the model is back."""
 
@@ -60,15 +72,3 @@ class Breaker:
             return
         self._failures = self._limit if failure is FailureReason.QUOTA else self._failures + 1
         self._retry_at = self._clock() + self._pause
-
-
-class CutOff(ModelFailure):
-    def __init__(self, written: str) -> None:
-        super().__init__(FailureReason.TRUNCATED)
-        self.written = written
-
-    @property
-    def looped(self) -> bool:
-        """It was saying the same thing over and over, and would again with more room."""
-        tail = self.written[-LOOP_CHARS:].encode()
-        return len(tail) >= LOOP_CHARS and len(zlib.compress(tail)) < len(tail) / 5

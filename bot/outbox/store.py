@@ -144,6 +144,14 @@ def waiting(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.count()).where(outbox.c.due_at.is_not(None))) or 0
 
 
+def refusals(connection: sa.Connection) -> dict[str, int]:
+    """How many posts are kept for each reason that a platform gave for refusing them."""
+    kept = sa.select(outbox.c.problem, sa.func.count()).where(
+        outbox.c.state == State.REFUSED, outbox.c.due_at.is_not(None)
+    )
+    return {row[0]: row[1] for row in connection.execute(kept.group_by(outbox.c.problem))}
+
+
 def claim(connection: sa.Connection, key: str, process: str) -> tuple[Outgoing | None, str | None]:
     """The post as it stood, and a claim on it if this process may send it now.
 

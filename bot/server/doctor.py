@@ -7,8 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 
-import sqlalchemy as sa
-
+from agent.conversations.threads import count_threads
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
 from agent.knowledge import store
@@ -17,10 +16,10 @@ from agent.retrieval.retriever import open_retriever
 from agent.runtime.services import chat_model, web_search
 from agent.storage import open_database
 from agent.storage.checkpoints import open_checkpoints
-from agent.storage.tables.conversations import threads
-from agent.storage.tables.turns import outbox
+from agent.storage.outages import require_writable
 from agent.text.secrets import MASK
 from bot.observability import tracing
+from bot.outbox import store as outbox
 from bot.platforms import ADAPTERS, staff_channels
 from bot.server.process import check_settings
 from bot.server.startup import check_collections
@@ -100,23 +99,14 @@ def _as_a_whole(settings: BotSettings) -> list[Finding]:
 
 async def _database(settings: BotSettings) -> list[Finding]:
     async with open_database(settings) as db, open_checkpoints(db):
-        conversations, refused = await db.write(_census)
+        await require_writable(db)
+        conversations, refused = await db.read(count_threads), await db.read(outbox.refusals)
     where = f"SQLite in {settings.home}" if db.embedded else "Postgres"
     kept = f"for {settings.retention_days:g} idle days" if settings.retention_days else "for ever"
     return [
         Finding("Database", "ok", f"{where} is up to date. Conversations: {conversations:,}, kept {kept}."),
         *(Finding("Unsent posts", "warning", f"{count} kept: {problem}") for problem, count in refused.items()),
     ]
-
-
-def _census(connection: sa.Connection) -> tuple[int, dict[str, int]]:
-    """It writes, changing nothing, so that a database that can only be read fails here."""
-    connection.execute(threads.delete().where(sa.false()))
-    stuck = sa.select(outbox.c.problem, sa.func.count()).where(
-        outbox.c.state == "refused", outbox.c.due_at.is_not(None)
-    )
-    refused = {row[0]: row[1] for row in connection.execute(stuck.group_by(outbox.c.problem))}
-    return connection.scalar(sa.select(sa.func.count()).select_from(threads)) or 0, refused
 
 
 async def _indexes(settings: BotSettings) -> list[Finding]:

@@ -10,15 +10,14 @@ from agent.knowledge.change_detection import SyncReport
 from agent.knowledge.connectors.files import without_credentials
 from agent.knowledge.schedule import sync_if_due
 from agent.knowledge.sync import ingest
-from agent.settings import Settings
-from agent.settings.ingest import Source
+from agent.settings.ingest import IngestSettings, Source
 from agent.storage.database import Database
 from bot.observability.progress import progress
 
 NAMED_SKIPS = 5
 
 
-async def ingest_at_start(db: Database, settings: Settings, docs: Sequence[str]) -> None:
+async def ingest_at_start(db: Database, settings: IngestSettings, docs: Sequence[str]) -> None:
     """Make the sources searchable by keyword. Those of footnote.toml are waited for only when nothing is indexed."""
     reports = [await ingest_shown(db, settings, source) for source in docs]
     if await db.read(store.passage_counts):
@@ -29,7 +28,7 @@ async def ingest_at_start(db: Database, settings: Settings, docs: Sequence[str])
         raise FootnoteError("No document could be read, so there is nothing to answer from. Check --docs.")
 
 
-async def ingest_shown(db: Database, settings: Settings, source: Source | str) -> SyncReport:
+async def ingest_shown(db: Database, settings: IngestSettings, source: Source | str) -> SyncReport:
     """One source, with its progress, its problems and its result."""
     place = without_credentials(source if isinstance(source, str) else source.location)
     with progress(f"Reading {place}") as update:

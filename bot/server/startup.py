@@ -7,6 +7,7 @@ from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
 from agent.knowledge import store
 from agent.settings import Settings
+from agent.settings.channels import ChannelSettings
 from agent.storage.database import Database
 from bot.chat.platform import Platform
 from bot.platforms import staff_channels
@@ -28,11 +29,11 @@ async def check_platforms(settings: Settings, platforms: Mapping[str, Platform])
             log.warning("%s could not be checked: %s", name, error)
 
 
-async def check_collections(settings: Settings, db: Database) -> list[Finding]:
+async def check_collections(settings: ChannelSettings, db: Database) -> list[Finding]:
     return unread_channels(settings, await db.read(store.passage_counts))
 
 
-def unread_channels(settings: Settings, passages: Mapping[str, int]) -> list[Finding]:
+def unread_channels(settings: ChannelSettings, passages: Mapping[str, int]) -> list[Finding]:
     """The channels in which every question would end in a ticket, for want of anything to read."""
     if not any(passages.values()):
         return [Finding("documents", "warning", "None is indexed. Run `footnote ingest SOURCE`.")]

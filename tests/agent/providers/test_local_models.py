@@ -6,6 +6,7 @@ import pytest
 from agent.core.errors import FootnoteError, UsageError
 from agent.providers import hub
 from agent.providers.embeddings import Embedder
+from agent.providers.entailment import Entailment
 from agent.providers.reranker import Reranker
 from agent.settings.search import DEFAULT_EMBEDDING_MODEL
 from bot.settings import load_settings
@@ -50,6 +51,14 @@ async def test_a_folder_without_a_model_or_with_a_broken_one_is_named(tmp_path):
         (tmp_path / name).write_text("half a download")
     with pytest.raises(FootnoteError, match="cannot be loaded"):
         await embedder.embed_queries(["hello"])
+
+
+async def test_an_entailment_model_with_broken_weights_is_named_and_done_without(tmp_path, caplog):
+    for name in ("config.json", "tokenizer.json"):
+        shutil.copy(hub.fetch(load_settings().entailment_model, name), tmp_path / name)
+    (tmp_path / "model.safetensors").write_text("half a download")
+    assert await Entailment(str(tmp_path)).odds("It rains.", "It is wet.") is None
+    assert "FOOTNOTE_ENTAILMENT_MODEL" in caplog.text
 
 
 def test_offline_a_cached_model_works_and_another_names_the_remedy(monkeypatch):

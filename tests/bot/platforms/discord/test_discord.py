@@ -6,11 +6,13 @@ import pytest
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.request import ConversationRef
+from agent.messages import say
 from agent.storage.database import DatabaseUnavailable
 from bot.chat.events import Person
 from bot.chat.platform import Gone, Refused, TryAgain
 from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.platforms.discord import client, interactions, listen, listener, open_platform
+from bot.platforms.discord.checks import SERVES_NOBODY, WITHOUT_CONTENT
 from bot.server.startup import check_platforms
 from bot.settings import load_settings
 from tests.standins.discord import Discord
@@ -164,10 +166,10 @@ async def test_a_public_app_without_a_list_serves_nobody_and_says_why(chat, monk
     monkeypatch.delenv("DISCORD_GUILD_IDS")
     async with listening(chat) as bot:
         await chat.say("hello")
-        assert "only answer" in (await chat.shown(await chat.command("ask", "hello"))).text
+        assert (await chat.shown(await chat.command("ask", "hello"))).text == say("discord.not_served")
     assert not bot.events
     async with open_platform(load_settings()) as platform:
-        assert "serves nobody" in (await platform.check([]))[-1].detail
+        assert (await platform.check([]))[-1].detail == SERVES_NOBODY
 
 
 async def test_without_the_content_intent_mentions_and_the_message_command_work(chat, caplog):
@@ -177,7 +179,7 @@ async def test_without_the_content_intent_mentions_and_the_message_command_work(
         await chat.say("mentioned")
         assert [event.text for event in await bot.heard(2)][:2] == ["hidden", "mentioned"]
         await check_platforms(load_settings(), {"discord": bot.platform})
-    assert caplog.text.count("message content intent is off") == 1
+    assert caplog.text.count(WITHOUT_CONTENT) == 1
 
 
 async def test_no_command_is_left_thinking(chat, bot, platform, monkeypatch):
@@ -187,7 +189,7 @@ async def test_no_command_is_left_thinking(chat, bot, platform, monkeypatch):
     await platform.respond(bot.events[1].response, Post("Friday."), private=True)
     assert [post.text for post in answered.private] == ["Friday."] and bot.events[1].private
     monkeypatch.setattr(interactions, "THINKING_SECONDS", 0)
-    assert "taking longer" in (await chat.shown(await chat.command("ask", "lost", private=True))).text
+    assert (await chat.shown(await chat.command("ask", "lost", private=True))).text == say("discord.overdue")
     assert not chat.posted
 
 
@@ -208,6 +210,26 @@ async def test_buttons_and_forms_work_in_a_process_that_never_sent_them(chat, pl
         ("t.reply", "4:2", {}),
         ("t.send", "42", {"text": "final"}),
     ]
+
+
+async def test_a_form_that_comes_too_late_to_be_shown_asks_for_another_press(chat, bot, platform, monkeypatch):
+    await platform.send(await platform.locate(chat.channel), Post("Card", buttons=(Button("reply", "Reply"),)), "k")
+    monkeypatch.setattr(interactions, "DEFER_AFTER", 0)
+    bot.outcome = Form("send", "", "Reply", (FormField("text", "Text"),))
+    bot.may_answer.clear()
+    pressed = await chat.click(chat.posted[0], "Reply")
+    bot.may_answer.set()
+    assert (await chat.shown(pressed)).text == say("discord.press_again")
+
+
+async def test_answers_to_a_command_carry_files_and_buttons_and_neither_ping_nor_preview(chat, bot, platform):
+    loud = Post("`@everyone` https://x.example", buttons=(Button("more", "More"),), upload=Upload("r.md", "é"))
+    bot.outcome = loud
+    asked = await chat.command("footnote", "help")
+    await chat.shown(asked)
+    await platform.respond(bot.events[0].response, loud, private=True)
+    shown = [(post.pinged, post.previews, post.files, list(post.buttons)) for post in asked.private]
+    assert shown == [(set(), False, {"r.md": "é"}, ["More"])] * 2
 
 
 async def test_no_send_or_edit_pings_or_previews(chat, platform):
@@ -286,6 +308,18 @@ async def test_a_gateway_that_stays_away_ends_the_listener_with_a_remedy(chat, p
     monkeypatch.setenv("DISCORD_GATEWAY_URL", chat.environment["DISCORD_GATEWAY_URL"] + "/missing")
     monkeypatch.setattr(listener, "LONGEST_OUTAGE", 0.2)
     async with listen(load_settings(), platform, Recorder(chat)) as socket:
+        with pytest.raises(FootnoteError, match="DISCORD_GATEWAY_URL"):
+            await socket.wait()
+        assert not socket.connected
+
+
+async def test_a_socket_that_is_lost_for_too_long_ends_the_listener(chat, platform, monkeypatch):
+    async with listen(load_settings(), platform, recorder := Recorder(chat)) as socket:
+        await chat.connected()
+        await chat.direct("ready")
+        await recorder.heard(1)
+        monkeypatch.setattr(listener, "LONGEST_OUTAGE", 0)
+        await chat.drop_sockets()
         with pytest.raises(FootnoteError, match="DISCORD_GATEWAY_URL"):
             await socket.wait()
         assert not socket.connected
