@@ -1,7 +1,7 @@
 """The chat platforms. Each is a package that is an `Adapter`, and one entry in `ADAPTERS`.
 
-A platform named `x` has a group of settings, which `BotSettings` inherits. Among them are `x_bot_token`, which turns it
-on, and `x_staff_channel`.
+A platform named `x` has its own group of settings, which `BotSettings` inherits. The group includes `x_bot_token`,
+which turns the platform on, and `x_staff_channel`.
 """
 
 from contextlib import AbstractAsyncContextManager

@@ -21,7 +21,7 @@ FIRST_START_GAP = timedelta(minutes=10)
 MAX_CONVERSATIONS = 300
 MAX_MESSAGES = 300
 READS_AT_ONCE = 8
-BACKOFF = Backoff(1, 10, tries=4)
+BACKOFF = Backoff(1, 30, tries=4)
 
 
 async def missed(
@@ -70,13 +70,10 @@ def _may_read(channel: discord.TextChannel | discord.Thread) -> bool:
 
 async def _since(client: discord.Client, conversation: int, after: int) -> list[discord.Message]:
     async def read() -> list[discord.Message]:
-        found = []
+        channel = client.get_partial_messageable(conversation)
         async with translated(f"catch up on channel {conversation}"):
-            async for message in client.get_partial_messageable(conversation).history(limit=MAX_MESSAGES):
-                if message.id <= after:
-                    break
-                found.append(message)
-        return found
+            latest = channel.history(limit=MAX_MESSAGES, after=discord.Object(after), oldest_first=False)
+            return [message async for message in latest]
 
     try:
         return await BACKOFF.retry(read)

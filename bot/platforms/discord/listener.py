@@ -33,7 +33,7 @@ LONGEST_OUTAGE = 600
 """After this many seconds without a socket, the listener gives up so that the process is restarted."""
 DRAIN_SECONDS = 5
 RECONNECT = Backoff(1, 60)
-LOOKUP = Backoff(0.1, 10, tries=6)
+LOOKUP = Backoff(0.1, 30, tries=6)
 AUTHENTICATION_FAILED = 4004
 
 

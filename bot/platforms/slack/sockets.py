@@ -57,7 +57,7 @@ class _Connection(SocketModeClient):
         self.socket_mode_request_listeners.append(self._dispatch)
         self._app = app
         self._spent = False
-        self._storing: set[asyncio.Future[None]] = set()
+        self._storing: set[asyncio.Task[None]] = set()
 
     @property
     def is_open(self) -> bool:
@@ -84,13 +84,11 @@ class _Connection(SocketModeClient):
             await self.close()  # type: ignore[no-untyped-call]
 
     async def _dispatch(self, _: AsyncBaseSocketModeClient, request: SocketModeRequest) -> None:
-        done = asyncio.get_running_loop().create_future()
-        self._storing.add(done)
-        try:
-            await send_async_response(self, request, await run_async_bolt_app(self._app, request), time.time())
-        finally:
-            self._storing.discard(done)
-            done.set_result(None)
+        """The SDK runs this in a task of its own for each event."""
+        if task := asyncio.current_task():
+            self._storing.add(task)
+            task.add_done_callback(self._storing.discard)
+        await send_async_response(self, request, await run_async_bolt_app(self._app, request), time.time())
 
 
 class Socket:
