@@ -166,7 +166,9 @@ class Stage:
 
 
 @asynccontextmanager
-async def open_stage(*, seed: int, on_postgres: bool, duplicate_check: bool = True) -> AsyncIterator[Stage]:
+async def open_stage(
+    *, seed: int, on_postgres: bool, duplicate_check: bool = True, checkout: Path = ROOT
+) -> AsyncIterator[Stage]:
     async with AsyncExitStack() as stack:
         stage = Stage(
             stack,
@@ -177,6 +179,7 @@ async def open_stage(*, seed: int, on_postgres: bool, duplicate_check: bool = Tr
             tavily=await stack.enter_async_context(TavilyStandIn()),
             postgres=stack.enter_context(Postgres(durable=True)) if on_postgres else None,
             command=FOOTNOTE if duplicate_check else UNCHECKED,
+            variables={"PYTHONPATH": str(checkout)},
         )
 
         async def when_open(call: Any) -> Any:
