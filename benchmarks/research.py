@@ -43,7 +43,7 @@ TARGET = 1.5
 async def new_request(services: Services) -> Request:
     place = terminal_place(name := uuid.uuid4().hex)
     thread_id = await services.db.write(thread_for, place, "terminal", private=False)
-    return Request(name, QUERIES[0], thread_id, place, workflow="research", collections=ALL_COLLECTIONS)
+    return Request(name, QUERIES[0], thread_id, place, workflow="research", collections=ALL_COLLECTIONS, unlimited=True)
 
 
 async def time_a_stop(services: Services, tavily: TavilyStandIn) -> float:

@@ -23,7 +23,7 @@ from tests.saved_answers import save_answer
 
 
 async def served(services: Services, question: str, saved: SavedAnswer) -> bool:
-    reply = await take_turn(services, Request(uuid.uuid4().hex, question, collections=ALL_COLLECTIONS))
+    reply = await take_turn(services, Request(uuid.uuid4().hex, question, collections=ALL_COLLECTIONS, unlimited=True))
     return reply.kind == "answer" and reply.citations[0].document == saved.document
 
 

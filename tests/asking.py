@@ -35,6 +35,7 @@ class Agent:
                 "thread_id": thread_id,
                 "place": place,
                 "collections": ALL_COLLECTIONS,
+                "unlimited": True,
             }
             | fields
         )

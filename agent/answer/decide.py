@@ -135,7 +135,7 @@ async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evid
             revising, text = action is Action.REVISE_PERSONA, context.request.text
             topic = text if revising else " ".join(decision.inputs) or text
             workflow: Workflow = "research" if action is Action.RESEARCH else "persona"
-            start = start_workflow(state, context, workflow, topic, revising=revising)
+            start = await start_workflow(state, context, workflow, topic, revising=revising)
             return Command(goto=start.goto, update=start.update)
         case Action.CHAT | Action.DECLINE | Action.ASK:
             return Command(goto="remember", update=_talk(state, context, decision, evidence))

@@ -1,5 +1,6 @@
 """Starting a workflow, if its asker may."""
 
+import time
 from typing import Literal
 
 from langgraph.types import Command
@@ -8,6 +9,7 @@ from agent.core.reply import Reply
 from agent.core.request import Request
 from agent.core.route import Route
 from agent.core.workflow_arguments import Workflow, is_usable, split_options
+from agent.limits import budgets
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, replying
@@ -15,7 +17,7 @@ from agent.runtime.state import Turn, replying
 Start = Command[Literal["research", "persona", "remember"]]
 
 
-def start_workflow(
+async def start_workflow(
     state: Turn, context: TurnContext, workflow: Workflow, typed: str, *, revising: bool = False
 ) -> Start:
     request = context.request
@@ -23,14 +25,23 @@ def start_workflow(
     options += request.options
     if not is_usable(topic, options):
         return _declined(say(f"chat.usage_{workflow}", state["language"]))
-    if refusal := dict(request.refusals).get(workflow):
-        return _declined(refusal)
     if workflow == "persona" and not context.services.model:
         return _declined(say("persona.no_model", state["language"]))
+    if refusal := await admit_run(context, workflow, state["language"]):
+        return _declined(refusal)
     update = Turn(
         route=Route(workflow), question=topic, options=dict(options), revising=revising, order=order_of(request)
     )
     return Command(goto=workflow, update=update)
+
+
+async def admit_run(context: TurnContext, workflow: str, language: str) -> str | None:
+    """Count a run against the asker's limits, or say why it may not start."""
+    request, settings = context.request, context.services.settings
+    if (forbidden := dict(request.refusals).get(workflow)) or request.unlimited:
+        return forbidden
+    limit = await context.services.db.write(budgets.count_run, settings, request, time.time())
+    return limit and say(f"limits.{limit}", language, limit=settings.user_workflows_per_day)
 
 
 def order_of(request: Request) -> str:

@@ -72,6 +72,12 @@ class Request:
     """What the thread's memory lacks: talk since the bot's last turn, or a batch row's history."""
     attachments: tuple[Attachment, ...] = ()
     collections: Access = field(kw_only=True)
+    unlimited: bool = False
+    """No limit or budget applies, and none is used up: the operator asks, or a run that pays for the question."""
+    counted: bool = False
+    """The hourly limits have let it through already, as the inbox does before it queues a message."""
+    staff: bool = False
+    """The asker may start workflows where those are reserved for staff."""
     private: bool = False
     """A direct message, or an answer for the asker's eyes only."""
     unprompted: bool = False
@@ -79,7 +85,7 @@ class Request:
     draft: bool = False
     """The reply goes to staff first, so it opens no ticket."""
     quote_only: bool = False
-    """The token budget is spent, so no model is called."""
+    """No model writes the answer. `take_turn` sets it when the budget for answers is spent."""
     documents_only: bool = False
     """The web is not searched, as for a simulated customer's question."""
     workflow: Literal["research", "persona"] | None = None
@@ -87,6 +93,6 @@ class Request:
     options: tuple[tuple[str, str], ...] = ()
     """A workflow's options, such as `("effort", "deep")`."""
     refusals: tuple[tuple[str, str], ...] = ()
-    """Workflows that this asker may not start now, each with the message to give."""
+    """Workflows that the caller forbids, each with the message to give."""
     received_at: float | None = None
     """When the message arrived; a later "stop" ends its workflow. Default: when its turn begins."""

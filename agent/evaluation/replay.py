@@ -25,7 +25,8 @@ async def replay(services: Services, scope: Scope) -> AsyncIterator[Replayed]:
     for gap in {" ".join(gap.text.casefold().split()): gap for gap in gaps}.values():
         in_chat = gap.place.platform != "terminal"
         collections = readable(services.settings, gap.place, internal=True) if in_chat else None
-        reply = await take_turn(documents_only, Request("replay", gap.text, place=gap.place, collections=collections))
+        request = Request("replay", gap.text, place=gap.place, collections=collections, unlimited=True)
+        reply = await take_turn(documents_only, request)
         is_whole = reply.level == 1 or (reply.kind, reply.mode) == ("answer", "quoted")  # a partial answer is a gap
         answered = reply.kind in ("answer", "known_error") and is_whole
         cited = dict.fromkeys(citation.title or citation.document for citation in reply.citations)

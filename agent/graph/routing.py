@@ -9,6 +9,7 @@ from agent.answer.known_error import MAX_CODES
 from agent.answer.replies import silence
 from agent.answer.start_workflow import start_workflow
 from agent.core.route import Route
+from agent.core.workflow_arguments import Workflow
 from agent.error_codes.catalogue import Lookup, look_up
 from agent.intent import Intent, Reading, is_stop, unmistakable, workflow_prefix
 from agent.messages import say
@@ -23,19 +24,9 @@ from agent.tools.calls import calling, results
 from agent.tools.documents import get_context
 from agent.tools.sources import asks_for_receipt, cite_sources
 
-Next = Command[
-    Literal[
-        "classify",
-        "tools",
-        "quote",
-        "catalogue",
-        "escalate",
-        "small_talk",
-        "summarise",
-        "research",
-        "persona",
-        "remember",
-    ]
+Triaged = Command[Literal["classify", "tools", "catalogue", "research", "persona", "remember"]]
+Classified = Command[
+    Literal["tools", "quote", "catalogue", "escalate", "small_talk", "summarise", "research", "persona", "remember"]
 ]
 
 SMALL_TALK = {
@@ -49,13 +40,13 @@ SMALL_TALK = {
 VAGUE_TERMS = 2
 
 
-async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Next:
+async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Triaged:
     context = runtime.context
     request = context.request
-    if request.workflow:
-        return _start(state, context, Reading(Intent(request.workflow), request.text))
-    if (prefix := workflow_prefix(request.text)) and not request.unprompted:
-        return _start(state, context, Reading(Intent(prefix[0]), prefix[1]))
+    prefix = None if request.unprompted else workflow_prefix(request.text)
+    if ordered := (request.workflow, request.text) if request.workflow else prefix:
+        start = await start_workflow(state, context, *ordered)
+        return Command(goto=start.goto, update=start.update)
     if not context.model or is_stop(request.text):
         return Command(goto="classify")
     intent = unmistakable(request.text)
@@ -67,11 +58,12 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     update = Turn(route=Route.QUESTION, question=question)
     known = await context.services.db.read(look_up, question)
     if known.entries and not await _was_explained(state, context, known):
-        return _to_the_catalogue(state, known, update | Turn(case=new_case(request.text or one_line(question, 500))))
+        case = new_case(request.text or one_line(question, 500))
+        return Command(goto="catalogue", update=update | Turn(case=case) | _with_codes(state, known))
     return Command(goto="tools", update=update | calling(get_context, error_lines(question)))
 
 
-async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Next:
+async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Classified:
     """With no chat model, or after it failed, a small classifier says what the message means. In doubt, search."""
     context = runtime.context
     request, case = context.request, state.get("case")
@@ -86,7 +78,9 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
         return Command(goto="remember", update=silence(gap=False) | Turn(route=Route.NOTED))
     if reading.sure and intent in (Intent.RESEARCH, Intent.PERSONA):
-        return _start(state, context, reading)
+        workflow: Workflow = "research" if intent is Intent.RESEARCH else "persona"
+        start = await start_workflow(state, context, workflow, reading.subject)
+        return Command(goto=start.goto, update=start.update)
     if state.get("awaits") == "ticket" and intent is Intent.YES:
         return Command(goto="escalate", update=Turn(route=Route.PERSON, question=request.text))
     if state.get("awaits") == "ticket" and intent is Intent.NO:
@@ -103,13 +97,6 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     return await _question(state, context, reading)
 
 
-def _start(state: Turn, context: TurnContext, reading: Reading) -> Next:
-    start = start_workflow(
-        state, context, "research" if reading.intent is Intent.RESEARCH else "persona", reading.subject
-    )
-    return Command(goto=start.goto, update=start.update)
-
-
 def _last_kind(state: Turn) -> str | None:
     """For a history that came with the request, told from its last message."""
     said = history(state["messages"])
@@ -118,14 +105,14 @@ def _last_kind(state: Turn) -> str | None:
     return "clarify" if said[-1].text.rstrip().endswith("?") else "answer"
 
 
-def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Next:
+def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) -> Classified:
     case = continued(case, reading.subject and text) if case else new_case(text)
     case["reason"] = "asked"
     update = Turn(route=Route.PERSON, question=case["question"], case=case)
     return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
 
 
-async def _question(state: Turn, context: TurnContext, reading: Reading) -> Next:
+async def _question(state: Turn, context: TurnContext, reading: Reading) -> Classified:
     request, case = context.request, state.get("case")
     clarifies = case is not None and state.get("last_kind") == "clarify"
     known = await context.services.db.read(look_up, attachment_query(request.text, request.attachments))
@@ -146,10 +133,14 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Next
         elif reading.intent is Intent.OFF_TOPIC and reading.sure:
             route = Route.OFF_TOPIC
     update = Turn(route=route, question=question, case=case)
-    return _to_the_catalogue(state, known, update) if known.entries else _search(state, update)
+    if known.entries:
+        return Command(goto="catalogue", update=update | _with_codes(state, known))
+    if results(state):  # the search was made before the model failed
+        return Command(goto="quote", update=update)
+    return Command(goto="tools", update=update | calling(get_context, error_lines(question)))
 
 
-def _try_again(state: Turn, reading: Reading, case: Case) -> Next:
+def _try_again(state: Turn, reading: Reading, case: Case) -> Classified:
     """Something else once; then a person, with everything tried."""
     second_time = case["retried"] or not case["turns"]
     case = continued(case, reading.subject)
@@ -161,13 +152,6 @@ def _try_again(state: Turn, reading: Reading, case: Case) -> Next:
     return Command(goto="tools", update=update | calling(get_context, error_lines(case["question"])))
 
 
-def _search(state: Turn, update: Turn) -> Next:
-    """After a model failed, the search has been made."""
-    if results(state):
-        return Command(goto="quote", update=update)
-    return Command(goto="tools", update=update | calling(get_context, error_lines(update["question"])))
-
-
 async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bool:
     """The asker comes back about the error that the catalogue has just answered. A new error is a new question."""
     case = state.get("case")
@@ -176,8 +160,8 @@ async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bo
     return set(known.entries) <= set((await context.services.db.read(look_up, case["question"])).entries)
 
 
-def _to_the_catalogue(state: Turn, known: Lookup, update: Turn) -> Next:
+def _with_codes(state: Turn, known: Lookup) -> Turn:
     unknown = ", ".join(f"`{code}`" for code in known.unknown[:MAX_CODES])
     notes = [*state["notes"], *([say("answer.unknown_codes", state["language"], codes=unknown)] if unknown else [])]
     codes = [entry.code for entry in known.entries[:MAX_CODES]]
-    return Command(goto="catalogue", update=update | Turn(route=Route.CODE, codes=codes, notes=notes))
+    return Turn(route=Route.CODE, codes=codes, notes=notes)

@@ -8,7 +8,7 @@ from langchain_core.messages import RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
-from agent.answer.start_workflow import declining, order_of
+from agent.answer.start_workflow import admit_run, declining, order_of
 from agent.core.request import Request
 from agent.core.route import Route
 from agent.core.workflow_arguments import WORKFLOWS
@@ -45,9 +45,11 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
         plan_waits = saved is not None and any(channel == INTERRUPT for _, channel, _ in saved.pending_writes or ())
 
         if _is_mid_workflow(state) and (resuming or state["order"] == order_of(request)):
+            if not resuming and (refusal := await admit_run(context, state["route"], state["language"])):
+                return state | declining(refusal)
             state = await _run_workflow(graph, None, config, context)
         elif _is_mid_workflow(state) and plan_waits and (answer := await _answer_to_plan(context)):
-            if answer == "yes" and (refusal := dict(request.refusals).get("research")):
+            if answer == "yes" and (refusal := await admit_run(context, "research", state["language"])):
                 return state | declining(refusal)
             state = await _run_workflow(graph, Command(resume=answer), config, context)
         else:  # new input discards whatever was unfinished

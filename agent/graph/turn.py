@@ -1,5 +1,6 @@
-"""Taking one turn: the single way in for workers and terminal commands alike."""
+"""Taking one turn: the single way in for every caller, and so the place where limits and budgets apply."""
 
+import time
 from dataclasses import replace
 from functools import partial
 
@@ -11,11 +12,12 @@ from agent.core.reply import Reply
 from agent.core.request import MAX_QUESTION_CHARS, Request
 from agent.core.route import Route
 from agent.graph.runner import run_alone, run_in_thread
+from agent.limits import budgets
+from agent.limits.questions import LimitReached, count_question
 from agent.messages import say
 from agent.runtime.context import Progress, TurnContext
 from agent.runtime.services import Services
 from agent.runtime.state import Turn, fresh, new_case, replying
-from agent.settings import Settings
 from agent.support.feedback import threshold
 from agent.text.language import detect
 from agent.text.plain import storable
@@ -23,26 +25,25 @@ from agent.text.secrets import mask
 
 
 async def take_turn(services: Services, request: Request, *, progress: Progress | None = None) -> Reply:
-    """Answer a message and store the turn. Repeating it gives the stored reply, or resumes where it broke off."""
+    """Answer a message and store the turn. Repeating it gives the stored reply, or resumes where it broke off.
+
+    Unless the request is `unlimited`, the day's budgets apply, and over an hourly limit it raises `LimitReached`.
+    """
     too_long = len(request.text) > MAX_QUESTION_CHARS
     request = _cleaned(request)
-    read = partial(_reply_and_threshold, request=request, settings=services.settings)
+    begin = partial(_begin, services=services, request=request, progress=progress or _unwatched)
     if request.thread_id is None:
-        _, needed = await services.db.read(read)
-        context = _context(services, request, needed, progress)
+        context = await services.db.write(begin)
         state = _refusal(context, too_long) or await run_alone(context)
-        return _final_reply(state, context)
+        return await services.db.write(_end, context, state)
 
-    async with services.heartbeat.lock_and_read(f"thread:{request.thread_id}", read) as lock:
-        stored, needed = lock.found
-        if stored:
-            return stored
-        context = _context(services, request, needed, progress)
+    async with services.heartbeat.lock_and_read(
+        f"thread:{request.thread_id}", lambda connection: stored_reply(connection, request.id) or begin(connection)
+    ) as lock:
+        if isinstance(context := lock.found, Reply):
+            return context
         state = _refusal(context, too_long) or await run_in_thread(context, request.thread_id)
-        reply, trace = _final_reply(state, context), context.meter.events
-        return await lock.write_and_release(
-            partial(store_turn, request=request, reply=reply, route=state["route"], gap=state["gap"], trace=trace)
-        )
+        return await lock.write_and_release(partial(_end, context=context, state=state))
 
 
 async def give_up(services: Services, request: Request) -> Reply:
@@ -66,15 +67,30 @@ def _cleaned(request: Request) -> Request:
     return replace(request, text=clean(request.text), history=history)
 
 
-def _reply_and_threshold(connection: sa.Connection, request: Request, settings: Settings) -> tuple[Reply | None, float]:
-    return stored_reply(connection, request.id) if request.thread_id else None, threshold(connection, settings)
+def _begin(connection: sa.Connection, services: Services, request: Request, progress: Progress) -> TurnContext:
+    settings, now = services.settings, time.time()
+    if not (request.unlimited or request.counted):
+        limit = count_question(connection, settings, request.user, request.place, now, unprompted=request.unprompted)
+        if limit:
+            raise LimitReached(limit, settings)
+    pays_for_answers = services.model and not (request.unlimited or request.workflow)
+    if pays_for_answers and "answers" in budgets.spent(connection, settings, now):
+        request = replace(request, quote_only=True)
+    return TurnContext(services, request, threshold(connection, settings), progress, ask=partial(take_turn, services))
 
 
-def _context(services: Services, request: Request, needed: float, progress: Progress | None) -> TurnContext:
-    async def unwatched(_: str) -> None:
-        return None
+def _end(connection: sa.Connection, context: TurnContext, state: Turn) -> Reply:
+    request, reply, route = context.request, _final_reply(state, context), state["route"]
+    kept = reply
+    if request.thread_id:
+        kept = store_turn(connection, request, reply, route=route, gap=state["gap"], trace=context.meter.events)
+    if not request.unlimited:
+        budgets.charge(connection, request, reply, route, time.time())
+    return kept
 
-    return TurnContext(services, request, needed, progress or unwatched, ask=partial(take_turn, services))
+
+async def _unwatched(_: str) -> None:
+    pass
 
 
 def _refusal(context: TurnContext, too_long: bool) -> Turn | None:

@@ -2,6 +2,8 @@
 
 import re
 
+from agent.core.workflow_arguments import Workflow
+
 _STOP = re.compile(
     r"""(?:(?:please|pls|ok|okay|no|wait|just|non)\W+){0,2}
     (?:(?:stop|cancel|abort|halt)(?:\W+(?:stop|it|that|this|now|(?:the|this|that|my)\ (?:research|search|run
@@ -21,7 +23,7 @@ def is_stop(text: str) -> bool:
     return len(text) < 80 and _STOP.fullmatch(text.strip(" \t\r\n.!*_`")) is not None
 
 
-def workflow_prefix(text: str) -> tuple[str, str] | None:
+def workflow_prefix(text: str) -> tuple[Workflow, str] | None:
     """`("research", topic)` for "research: topic", and likewise for "persona:"."""
     match = _PREFIX.match(text)
-    return (match[1].lower(), match[2].strip()) if match else None
+    return ("research" if match[1].lower() == "research" else "persona", match[2].strip()) if match else None

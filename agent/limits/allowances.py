@@ -4,7 +4,7 @@ import hashlib
 
 import sqlalchemy as sa
 
-from agent.storage.database import insert
+from agent.storage.database import insert, serialise
 from agent.storage.tables.operations import allowances
 
 HOUR = 3600
@@ -46,6 +46,22 @@ def used_today(connection: sa.Connection, names: list[str], now: float) -> list[
     return [found.get(name, 0) for name in dated]
 
 
+def reserve(connection: sa.Connection, name: str, key: str, per_day: int, now: float) -> bool:
+    """Take one of the day's allowance, if any is left. Repeating it with the same key takes no more."""
+    serialise(connection, name)
+    own = _reservation(name, key, now)
+    others = allowances.c.name.startswith(_dated(name, now)) & (allowances.c.name != own)
+    if 0 < per_day <= (connection.scalar(sa.select(sa.func.sum(allowances.c.used)).where(others)) or 0):
+        return False
+    connection.execute(insert(connection, allowances).values(name=own, used=1, used_at=now).on_conflict_do_nothing())
+    return True
+
+
+def cancel(connection: sa.Connection, name: str, key: str, now: float) -> None:
+    """Give back what `reserve` took."""
+    connection.execute(allowances.delete().filter_by(name=_reservation(name, key, now)))
+
+
 def prune(connection: sa.Connection, now: float) -> None:
     connection.execute(allowances.delete().where(allowances.c.used_at < now - 2 * DAY))
 
@@ -59,3 +75,7 @@ def _lock(connection: sa.Connection, name: str, now: float) -> tuple[float, floa
 
 def _dated(name: str, now: float) -> str:
     return f"{name}:{now // DAY:.0f}"
+
+
+def _reservation(name: str, key: str, now: float) -> str:
+    return f"{_dated(name, now)}:{hashlib.sha256(key.encode()).hexdigest()[:16]}"

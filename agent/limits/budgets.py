@@ -1,6 +1,5 @@
 """The daily budgets: tokens for answers, tokens for workflows, and each person's runs."""
 
-from dataclasses import dataclass
 from typing import Literal
 
 import sqlalchemy as sa
@@ -10,45 +9,46 @@ from agent.core.request import Request
 from agent.core.route import Route
 from agent.limits import allowances
 from agent.limits.allowances import pseudonym
-from agent.settings import Settings
-from agent.storage.tables.conversations import turns
+from agent.settings.operations import OperationSettings
 
 Budget = Literal["answers", "workflows"]
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
-    spent: frozenset[Budget]
-    runs: int
-    """The workflows that this person has finished today."""
-
-
-def tokens_of(settings: Settings) -> dict[Budget, int]:
+def sizes(settings: OperationSettings) -> dict[Budget, int]:
+    """In tokens. 0 is no limit."""
     return {"answers": settings.daily_tokens, "workflows": settings.daily_workflow_tokens}
 
 
-def standing(connection: sa.Connection, settings: Settings, person: str, now: float) -> Standing:
-    sizes = tokens_of(settings)
-    runs, *used = allowances.used_today(connection, [_runs(person), *map(_tokens, sizes)], now)
-    spent = (budget for (budget, size), tokens in zip(sizes.items(), used, strict=True) if size and tokens >= size)
-    return Standing(frozenset(spent), int(runs))
+def spent(connection: sa.Connection, settings: OperationSettings, now: float) -> list[Budget]:
+    size = sizes(settings)
+    used = allowances.used_today(connection, [_tokens(budget) for budget in size], now)
+    return [budget for budget, tokens in zip(size, used, strict=True) if 0 < size[budget] <= tokens]
 
 
-def charge(connection: sa.Connection, request: Request, reply: Reply, now: float) -> None:
-    """A run that was stopped, or failed, counts if it spent anything. Its turn's route says what it was."""
-    is_run = reply.kind in ("report", "persona")
-    if not (is_run or reply.tokens):
-        return
-    route = connection.scalar(sa.select(turns.c.route).where(turns.c.id == request.id))
-    if is_run := is_run or route in (Route.RESEARCH, Route.PERSONA):
-        allowances.add(connection, _runs(request.user), 1, now)
-    for_workflow = is_run or route == Route.RESEARCH_PLAN
-    allowances.add(connection, _tokens("workflows" if for_workflow else "answers"), reply.tokens, now)
+def count_run(
+    connection: sa.Connection, settings: OperationSettings, request: Request, now: float
+) -> Literal["staff_only", "workflows_spent", "runs"] | None:
+    """Count a workflow's run, or say what is in its way. It counts from its start, or many at once would all pass."""
+    if settings.workflows_for == "staff" and not request.staff:
+        return "staff_only"
+    if "workflows" in spent(connection, settings, now):
+        return "workflows_spent"
+    reserved = allowances.reserve(connection, _runs(request), request.id, settings.user_workflows_per_day, now)
+    return None if reserved else "runs"
+
+
+def charge(connection: sa.Connection, request: Request, reply: Reply, route: Route, now: float) -> None:
+    """A plan that waits for its go-ahead is no run yet, nor is one that ended before it spent anything."""
+    is_workflow = route in (Route.RESEARCH, Route.RESEARCH_PLAN, Route.PERSONA)
+    if is_workflow and (route == Route.RESEARCH_PLAN or not (reply.tokens or reply.kind in ("report", "persona"))):
+        allowances.cancel(connection, _runs(request), request.id, now)
+    if reply.tokens:
+        allowances.add(connection, _tokens("workflows" if is_workflow else "answers"), reply.tokens, now)
 
 
 def _tokens(budget: Budget) -> str:
     return f"tokens:{budget}"
 
 
-def _runs(person: str) -> str:
-    return f"runs:{pseudonym(person)}"
+def _runs(request: Request) -> str:
+    return f"runs:{pseudonym(request.user)}"

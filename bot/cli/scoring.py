@@ -83,7 +83,9 @@ async def _outcomes(services: Services, rows: Sequence[LabelledRow], *, search_o
                 confidence=round(found.confidence, 3),
             )
             if not search_only:  # with no thread, the turn stores nothing and opens no ticket
-                request = Request(uuid.uuid4().hex, row.question, history=row.said, collections=ALL_COLLECTIONS)
+                request = Request(
+                    uuid.uuid4().hex, row.question, history=row.said, collections=ALL_COLLECTIONS, unlimited=True
+                )
                 outcome = outcome.with_reply(await take_turn(services, request))
             outcomes.append(outcome)
             update(len(outcomes), len(rows))

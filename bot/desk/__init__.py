@@ -89,18 +89,13 @@ class Desk:
         if await self._context.db.read(timeline.find_event, key := message_key(place, message_id)):
             await self._context.db.write(timeline.reword, key, text)
 
-    async def present(self, request: Request, reply: Reply) -> Post | None:
-        """The asker's post, once any ticket's card has been tried. Safe to repeat."""
+    async def tell_staff(self, request: Request, reply: Reply) -> str:
+        """Try a ticket's card, or hold a draft for review. Returns what to tell the asker of it. Safe to repeat."""
         context = self._context
-        if not reply.text:
-            return None
         notice = await handover.notify_staff(context, reply.ticket, reply.language) if reply.ticket else ""
-        turn = await context.db.read(find_turn, request.id)
-        if request.draft:
-            if turn:
-                await review_mode.hold_for_staff(context, turn)
-            return None
-        return replies.reply_post(reply, turn.handle if turn else None, notice)
+        if request.draft and (turn := await context.db.read(find_turn, request.id)):
+            await review_mode.hold_for_staff(context, turn)
+        return notice
 
     async def poll(self, models: drafter.Models, now: float | None = None) -> None:
         """A worker's round, every few seconds. Any number of workers may make it at once."""

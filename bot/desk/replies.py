@@ -26,6 +26,7 @@ from bot.desk import cards
 from bot.desk.context import LOOKUP_SECONDS, Declined, DeskContext, Handler, person_of
 from bot.desk.layout import paragraphs
 from bot.inbox import store as inbox
+from bot.inbox import throttling
 from bot.outbox import store as outbox
 
 
@@ -160,21 +161,22 @@ async def solved(context: DeskContext, click: Click) -> Post:
     )
 
 
-async def choose(context: DeskContext, click: Click) -> None:
+async def choose(context: DeskContext, click: Click) -> Post | None:
     """Answer the reply's yes-or-no question, as if the asker had typed it."""
     turn = await clicked_reply(context, click)
     language = turn.reply.language
     if not same_person(click.author.key, turn.asker):
         raise Declined("desk.asker_only", language)
 
-    def work(connection: sa.Connection) -> None:
+    def work(connection: sa.Connection) -> Post | None:
         once = replace(click, id=f"choice-{turn.handle}")
         word = click.action.removeprefix("reply.")
-        if not (is_latest(connection, turn) and inbox.queue_turn(connection, once, turn.thread_id, word)):
+        if not (is_latest(connection, turn) and (incoming := inbox.from_click(connection, once, turn.thread_id, word))):
             raise Declined("desk.moved_on", language)
         _remove_buttons(connection, turn, "reply.yes", "reply.no")
+        return throttling.store_command(connection, context.settings, incoming)
 
-    await context.db.write(work)
+    return await context.db.write(work)
 
 
 def _remove_buttons(connection: sa.Connection, turn: StoredTurn, *actions: str) -> None:

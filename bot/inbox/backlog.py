@@ -1,6 +1,7 @@
 """The worker's side of the inbox: a message's way from waiting to done."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -10,7 +11,20 @@ from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.support import ticket_events, tickets
 from agent.storage.tables.turns import inbox
 from agent.support.tickets.store import lock_desk
-from bot.inbox.store import UNFINISHED, Incoming, State, filled_lanes, from_row, to_json, update
+from bot.chat.events import Message
+from bot.inbox.store import (
+    UNFINISHED,
+    Envelope,
+    Incoming,
+    Lanes,
+    State,
+    filled_lanes,
+    from_row,
+    message_key,
+    store,
+    to_json,
+    update,
+)
 
 SUSPECT_STARTS = 2
 """A turn that began this often and never ended may be what kills its process."""
@@ -28,7 +42,7 @@ def begin(connection: sa.Connection, number: int) -> Incoming | None:
     row = connection.execute(line.order_by(inbox.c.starts == 0, inbox.c.sent_at, inbox.c.number).limit(1)).first()
     if row and row.starts < SUSPECT_STARTS:
         count_start(connection, row.number)
-    return from_row(row) if row else None
+    return with_talk(connection, from_row(row)) if row else None
 
 
 def count_start(connection: sa.Connection, number: int, by: int = 1) -> None:
@@ -37,14 +51,24 @@ def count_start(connection: sa.Connection, number: int, by: int = 1) -> None:
 
 def unfinished(connection: sa.Connection, number: int) -> Incoming | None:
     row = connection.execute(inbox.select().where(inbox.c.number == number, UNFINISHED)).first()
-    return from_row(row) if row else None
+    return with_talk(connection, from_row(row)) if row else None
 
 
-def talk_before(connection: sa.Connection, incoming: Incoming) -> list[Incoming]:
-    """What people said in the thread since the bot's last turn, oldest first."""
+def with_talk(connection: sa.Connection, incoming: Incoming) -> Incoming:
     heard = inbox.select().where(_heard_before(incoming))
     latest = heard.order_by(inbox.c.sent_at.desc(), inbox.c.number.desc()).limit(TALK_MESSAGES)
-    return [from_row(row) for row in reversed(connection.execute(latest).all())]
+    return replace(incoming, talk=tuple(map(from_row, reversed(connection.execute(latest).all()))))
+
+
+def add_talk(connection: sa.Connection, incoming: Incoming, earlier: Sequence[Message]) -> Incoming:
+    """Under keys of their own, since one of them may be a mention whose event has yet to arrive."""
+    for message in earlier:
+        key = message_key(message.place, f"earlier-{message.id}")
+        envelope = Envelope(incoming.envelope.place, message.author, message.id, direct=message.direct)
+        store(
+            connection, Incoming(key, incoming.thread_id, message.text, envelope, message.sent_at, State.HEARD), Lanes()
+        )
+    return with_talk(connection, incoming)
 
 
 def move(connection: sa.Connection, incoming: Incoming) -> None:
@@ -89,12 +113,17 @@ def _withdraw(connection: sa.Connection, turn_id: str) -> None:
     connection.execute(turns.delete().where(turns.c.id == turn_id))
 
 
-def finish(connection: sa.Connection, incoming: Incoming, *, spoke: bool) -> None:
-    """Only the key stays, against a repeat. The turn has the text."""
-    used = (inbox.c.number == incoming.number) | _heard_before(incoming)
-    connection.execute(inbox.update().where(used).values(state=State.DONE, text=""))
+def finish(connection: sa.Connection, incoming: Incoming, *, spoke: bool) -> bool:
+    """Only the key stays, against a repeat; the turn has the text. False unless this wording was settled."""
+    done = inbox.update().values(state=State.DONE, text="")
+    settled = done.filter_by(number=incoming.number, revision=incoming.revision, state=State.ANSWERED)
+    if not connection.execute(settled).rowcount:
+        return False
+    if incoming.talk:
+        connection.execute(done.where(_heard_before(incoming)))
     if spoke and incoming.envelope.unprompted:
         connection.execute(threads.update().where(threads.c.id == incoming.thread_id).values(muted=False))
+    return True
 
 
 def jobs(connection: sa.Connection) -> set[str]:

@@ -21,9 +21,8 @@ class ParsedCommand:
 
 def read_order(text: str) -> ParsedCommand:
     """A message as it stands, or the workflow that it starts, as in `research: --effort deep payroll law`."""
-    if prefix := workflow_prefix(text):
-        return _with_options("research" if prefix[0] == "research" else "persona", prefix[1])
-    return ParsedCommand(text)
+    prefix = workflow_prefix(text)
+    return _with_options(*prefix) if prefix else ParsedCommand(text)
 
 
 def read_command(command: Command, language: str) -> Incoming | Post:

@@ -76,6 +76,8 @@ class Incoming:
     revision: int = 0
     starts: int = 0
     received_at: float = 0
+    talk: tuple["Incoming", ...] = ()
+    """What people said in the thread since the bot's last turn, oldest first. `backlog` reads it."""
 
     @property
     def is_aside(self) -> bool:
@@ -104,11 +106,11 @@ def message_key(place: ConversationRef, message_id: str) -> str:
     return f"{place.platform}:{place.workspace}:{place.channel}:{message_id}"
 
 
-def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: str) -> bool:
-    """Queue a turn as if whoever clicked had typed `text` in that thread. False for a repeat or a forgotten thread."""
+def from_click(connection: sa.Connection, click: Click, thread_id: str, text: str) -> Incoming | None:
+    """A message as if whoever clicked had typed `text` in that thread. None for a repeat or a forgotten thread."""
     thread = connection.execute(threads.select().where(threads.c.id == thread_id)).first()
     if not thread:
-        return False
+        return None
     place = ConversationRef.from_key(thread.place)
     serialise(connection, place.key)
     latest = inbox.select().where(inbox.c.thread_id == thread_id).order_by(inbox.c.number.desc()).limit(1)
@@ -121,7 +123,12 @@ def queue_turn(connection: sa.Connection, click: Click, thread_id: str, text: st
         response=click.response if ephemeral_viewer(place) else "",
     )
     key = message_key(place, f"click-{click.id}")
-    return store(connection, Incoming(key, thread_id, text, envelope, click.sent_at), Lanes())
+    return None if state_of(connection, key) else Incoming(key, thread_id, text, envelope, click.sent_at)
+
+
+def state_of(connection: sa.Connection, key: str) -> State | None:
+    state = connection.scalar(sa.select(inbox.c.state).where(inbox.c.key == key))
+    return State(state) if state else None
 
 
 def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.limits.questions import Limit, count_question, is_notice_due
+from agent.limits.questions import Limit, count_question, is_notice_due, size
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database, serialise
@@ -37,8 +37,8 @@ def store_message(connection: sa.Connection, settings: Settings, incoming: Incom
 
 
 def store_command(connection: sa.Connection, settings: Settings, incoming: Incoming) -> Post | None:
-    """The notice, if it is held. A command leaves no trace in the channel, so each one needs its own."""
-    if connection.scalar(sa.select(sa.exists().where(rows.c.key == incoming.key))):
+    """The notice, if it is held. A command or a click leaves no trace in the channel, so each one needs its own."""
+    if inbox.state_of(connection, incoming.key):
         return None
     return _store(connection, settings, incoming, behind_others=_is_waiting(connection, incoming))
 
@@ -67,7 +67,7 @@ def _store(connection: sa.Connection, settings: Settings, incoming: Incoming, *,
     inbox.store(connection, replace(incoming, state=State.HELD) if limit else incoming, _lanes(settings))
     if limit is None:
         return None
-    per_hour = settings.user_questions_per_hour if limit == "user" else settings.workspace_questions_per_hour
+    per_hour = 0 if limit == "behind" else size(settings, limit)
     language = detect(incoming.text[:1000], default=settings.language)
     return Post(say(f"limits.{limit}", language, limit=f"{per_hour:,}"))
 

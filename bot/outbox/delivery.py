@@ -4,9 +4,11 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 import sqlalchemy as sa
 
@@ -23,6 +25,9 @@ from bot.outbox import store as outbox
 from bot.outbox.store import Outgoing, Response, Shown, State, Unsure
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+Work = Callable[[sa.Connection], object]
 
 SETTLE_SECONDS = 1.0
 """A send whose outcome is unknown gets this long to show up on the platform before it is looked for."""
@@ -46,7 +51,7 @@ class Delivery:
 
     async def deliver(self, key: str, *, patience: float = 5) -> State:
         """Send the post now. A passing failure is tried again for `patience` seconds, and later by any worker."""
-        return await POLL.poll(lambda: self._try(key), until=lambda state: state is not State.PENDING, within=patience)
+        return await self._deliver(key, patience, _nothing, _nothing)
 
     async def send(
         self,
@@ -60,14 +65,16 @@ class Delivery:
         patience: float = 5,
     ) -> State:
         """`outbox.put`, then `deliver`, in one transaction less."""
+        put = partial(
+            outbox.put, key=key, place=place, post=post, thread_id=thread_id, response=response, lifetime=lifetime
+        )
+        return await self._deliver(key, patience, put, _nothing)
 
-        def put_and_claim(connection: sa.Connection) -> tuple[Outgoing | None, str | None]:
-            outbox.put(connection, key, place, post, thread_id=thread_id, response=response, lifetime=lifetime)
-            return outbox.claim(connection, key, self._heartbeat.id)
-
-        async with self._keyed_lock(key):
-            state = await self._use(self._heartbeat.lapses, *await self._db.write(put_and_claim))
-        return await self.deliver(key, patience=patience) if state is State.PENDING and patience else state
+    async def deliver_between(self, key: str, first: Work, last: Callable[[sa.Connection], T], *, patience: float) -> T:
+        """Write `first`, which may put the post; `deliver` it; write `last`. As a rule that takes two transactions."""
+        results: list[T] = []
+        await self._deliver(key, patience, first, lambda connection: results.append(last(connection)))
+        return results[-1] if results else await self._db.write(last)
 
     def wake(self) -> None:
         """Have `keep_sending` look at the outbox now."""
@@ -103,19 +110,39 @@ class Delivery:
         except Exception:
             log.exception("A post could not be sent.")
 
-    async def _try(self, key: str) -> State:
-        async with self._keyed_lock(key):
-            return await self._use(self._heartbeat.lapses, *await self._db.write(outbox.claim, key, self._heartbeat.id))
-
-    async def _use(self, lapses: int, outgoing: Outgoing | None, claim: str | None) -> State:
-        if not outgoing or not claim:
-            return outgoing.state if outgoing else State.REFUSED
-        attempt = _Attempt(self._platforms, self._heartbeat, lapses, outgoing)
-        retry_in = await attempt.run()
-        metrics.SENDS.labels(outgoing.place.platform, attempt.outgoing.state).inc()
-        now, held = await retry_during_outage(
-            lambda: self._db.write(outbox.record, claim, attempt.outgoing, retry_in=retry_in)
+    async def _deliver(self, key: str, patience: float, first: Work, last: Work) -> State:
+        firsts = iter([first])
+        return await POLL.poll(
+            lambda: self._try(key, next(firsts, _nothing), last),
+            until=lambda state: state is not State.PENDING,
+            within=patience,
         )
+
+    async def _try(self, key: str, first: Work, last: Work) -> State:
+        """`first` shares the transaction that claims the post; `last` the one that records it as sent or refused."""
+
+        def claim(connection: sa.Connection) -> tuple[Outgoing | None, str | None]:
+            first(connection)
+            return outbox.claim(connection, key, self._heartbeat.id)
+
+        async with self._keyed_lock(key):
+            lapses = self._heartbeat.lapses
+            outgoing, token = await self._db.write(claim)
+            if not outgoing or not token:
+                return outgoing.state if outgoing else State.REFUSED
+            return await self._attempt(_Attempt(self._platforms, self._heartbeat, lapses, outgoing), token, last)
+
+    async def _attempt(self, attempt: "_Attempt", token: str, last: Work) -> State:
+        retry_in = await attempt.run()
+        tried = attempt.outgoing
+        metrics.SENDS.labels(tried.place.platform, tried.state).inc()
+
+        def record(connection: sa.Connection) -> tuple[Outgoing | None, bool]:
+            if tried.state is not State.PENDING:
+                last(connection)
+            return outbox.record(connection, token, tried, retry_in=retry_in)
+
+        now, held = await retry_during_outage(lambda: self._db.write(record))
         if now and not held:
             await self._take_back(attempt)
         return now.state if now else State.REFUSED
@@ -247,6 +274,10 @@ class _Attempt:
 
     def _part_key(self, index: int) -> str:
         return f"{self.outgoing.key}#{index}"
+
+
+def _nothing(_: sa.Connection) -> None:
+    pass
 
 
 def _digest(part: Post) -> str:

@@ -46,4 +46,4 @@ def _settle_in(connection: sa.Connection, settings: Settings, incoming: Incoming
     outbox.attach(connection, key, thread_id)
     moved = replace(incoming, thread_id=thread_id, envelope=envelope)
     backlog.move(connection, moved)
-    return moved
+    return backlog.with_talk(connection, moved)

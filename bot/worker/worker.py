@@ -3,35 +3,37 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from functools import partial
 
 import sqlalchemy as sa
 
-from agent.citations.receipts import source_lines
+from agent.conversations.stored_turns import find_turn
 from agent.conversations.turn_store import stored_reply
 from agent.core.reply import Reply
-from agent.core.request import Request
+from agent.core.request import ConversationRef, Request
 from agent.core.retry import Backoff
 from agent.graph.runner import roll_back
 from agent.graph.turn import give_up, take_turn
-from agent.limits import budgets
+from agent.limits.budgets import Budget
 from agent.messages import say
 from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.outages import OUTAGE, reachable, retry_during_outage
 from agent.text.language import detect
 from bot.chat.platform import Platform
-from bot.chat.posts import Post
 from bot.desk import Desk
+from bot.desk.replies import reply_post
 from bot.inbox import backlog
 from bot.inbox.store import Incoming, State
 from bot.observability import metrics
 from bot.observability.logs import about_thread
+from bot.outbox import store as outbox
 from bot.outbox.delivery import PATIENCE, Delivery
-from bot.worker import progress
+from bot.worker import budget_notices, progress
 from bot.worker.command_echo import post_question
-from bot.worker.request_builder import bare_request, build_request
+from bot.worker.request_builder import bare_request, build_request, with_earlier_talk
 
 log = logging.getLogger(__name__)
 
@@ -62,12 +64,26 @@ class Worker:
     async def handle(self, number: int) -> None:
         """Answer that message, after whatever was written before it in its thread."""
         with metrics.RUNNING.track_inprogress(), suppress(progress.InLine):
-            while incoming := await retry_during_outage(lambda: self._db.write(backlog.begin, number)):
+            while begun := await retry_during_outage(lambda: self._db.write(self._begin, number)):
+                incoming, spent = begun
                 with about_thread(incoming.thread_id):
                     async with self._counted(incoming):
+                        await self._announce(spent, incoming.envelope.place)
                         await self._see_through(incoming)
                 if incoming.number == number:
                     return
+
+    def _begin(self, connection: sa.Connection, number: int) -> tuple[Incoming, list[Budget]] | None:
+        """The next message to answer, and the spent budgets that its staff have yet to hear of."""
+        if not (incoming := backlog.begin(connection, number)):
+            return None
+        place = incoming.envelope.place
+        return incoming, budget_notices.due(connection, self._settings, place) if self._services.model else []
+
+    async def _announce(self, spent: Sequence[Budget], asked_in: ConversationRef) -> None:
+        if platform := self._platforms.get(asked_in.platform):
+            for budget in spent:
+                await budget_notices.send(self._settings, self._db, platform, asked_in, budget)
 
     @asynccontextmanager
     async def _counted(self, incoming: Incoming) -> AsyncIterator[None]:
@@ -113,30 +129,21 @@ class Worker:
         """False when the question was edited or deleted meanwhile."""
         language = detect(incoming.text[:1000], default=self._settings.language)
         platform = self._platforms.get(incoming.envelope.place.platform)
-        if platform and incoming.envelope.command and failures < TRIES:
+        tries_turn = failures < TRIES
+        if platform and tries_turn and incoming.envelope.command:
             incoming = await post_question(self._settings, self._db, self._delivery, platform, incoming, language)
         request = bare_request(self._settings, incoming)
         async with self._working(platform, incoming, request):
-            if platform and failures < TRIES:
+            if platform and tries_turn:
+                if incoming.envelope.joins and incoming.state is State.WAITING:
+                    incoming = await with_earlier_talk(self._db, platform, incoming)
                 request, reply = await self._take_turn(platform, incoming, language)
             else:
                 reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
-            if not await self._db.write(_settle, incoming, request, reply, language):
+            if not await self._post(incoming, request, reply, language, plainly=failures > TRIES):
                 if not await self._db.read(stored_reply, request.id):
                     await roll_back(self._services, request)
                 return False
-            post = await self._present(request, reply, plainly=failures > TRIES)
-            if post:
-                await self._delivery.send(
-                    request.id,
-                    request.place,
-                    post,
-                    thread_id=request.thread_id,
-                    response=incoming.response,
-                    lifetime=REPLY_LIFETIME,
-                    patience=PATIENCE,
-                )
-            await self._db.write(backlog.finish, incoming, spoke=post is not None)
         _count(incoming, reply)
         return True
 
@@ -152,7 +159,7 @@ class Worker:
         if incoming.state is State.ANSWERED:  # the reply is stored, so nothing need be fetched again
             request = bare_request(self._settings, incoming)
         else:
-            request = await build_request(self._settings, self._db, platform, incoming, language)
+            request = await build_request(self._settings, platform, incoming, language)
         reporter = progress.Progress(self._db, self._delivery, incoming, language, self._settings.workflows_at_once)
         report = None if request.unprompted or request.draft else reporter.report
         async with self._until_lapse(), reporter.shown():
@@ -187,17 +194,29 @@ class Worker:
             return Reply(kind="declined", level=3, text=say("chat.failed", language), language=language)
         return await give_up(self._services, request)
 
-    async def _present(self, request: Request, reply: Reply, *, plainly: bool) -> Post | None:
-        if not plainly:
-            return await self._desk.present(request, reply)
-        return Post(reply.text, source_lines(reply)) if reply.text and not request.draft else None
+    async def _post(self, incoming: Incoming, request: Request, reply: Reply, language: str, *, plainly: bool) -> bool:
+        """Nobody sees a reply until its question is closed to edits. `plainly` leaves out cards and buttons."""
+        speaks, remark = bool(reply.text) and not request.draft, ""
+        for_staff = reply.text and (reply.ticket or request.draft) and not plainly
+        if for_staff and await self._db.write(backlog.settle, incoming):
+            remark = await self._desk.tell_staff(request, reply)
 
+        def put(connection: sa.Connection) -> None:
+            progress.close(connection, incoming, language)
+            if backlog.settle(connection, incoming) and speaks:
+                turn = None if plainly else find_turn(connection, request.id)
+                outbox.put(
+                    connection,
+                    request.id,
+                    request.place,
+                    reply_post(reply, turn.handle if turn else None, remark),
+                    thread_id=request.thread_id,
+                    response=incoming.response,
+                    lifetime=REPLY_LIFETIME,
+                )
 
-def _settle(connection: sa.Connection, incoming: Incoming, request: Request, reply: Reply, language: str) -> bool:
-    progress.close(connection, incoming, language)
-    if incoming.state is State.WAITING:  # otherwise an earlier try has paid
-        budgets.charge(connection, request, reply, time.time())
-    return backlog.settle(connection, incoming)
+        finish = partial(backlog.finish, incoming=incoming, spoke=speaks)
+        return await self._delivery.deliver_between(request.id, put, finish, patience=PATIENCE)
 
 
 def _count(incoming: Incoming, reply: Reply) -> None:

@@ -33,6 +33,7 @@ async def put_question(state: Question, runtime: Runtime[TurnContext]) -> Person
         place=context.request.place,
         user=context.request.user,
         collections=context.request.collections,
+        unlimited=True,
         documents_only=True,
         refusals=tuple((workflow, "A simulated customer starts no workflow.") for workflow in WORKFLOWS),
     )

@@ -47,6 +47,7 @@ async def ask(
         workflow=workflow,
         options=tuple(options),
         collections=ALL_COLLECTIONS,
+        unlimited=True,
     )
     return await take_turn(services, request, progress=_show_progress)
 

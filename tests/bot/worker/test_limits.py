@@ -1,9 +1,6 @@
-import asyncio
-
 import sqlalchemy as sa
 
-from agent.core.reply import Reply
-from bot.worker import worker
+from agent.messages import say
 from tests.workflows import TOPIC, play_researcher
 
 PASSWORD = "How do I reset my password?"
@@ -27,7 +24,7 @@ async def test_a_flood_gets_one_notice_holds_up_nobody_and_is_answered_later(eac
     await slack.replies(thread, 5)
     await bot.idle()
     assert len(slack.posted) == 5
-    assert sum("limit of 3 questions an hour" in post.text for post in slack.posted) == 1
+    assert sum(post.text == say("limits.user", limit=3) for post in slack.posted) == 1
 
     await an_hour_passes(bot)
     *_, first, second = await slack.replies(thread, 7)
@@ -38,7 +35,7 @@ async def test_a_command_over_the_workspaces_limit_is_told_so_and_outlasts_a_res
     bot = await start_bot(workspace_questions_per_hour=1)
     await discord.replies((await discord.say("Hello")).thread)
     command = await discord.command("ask", PASSWORD, user=discord.other)
-    assert "workspace has reached its limit" in (await discord.shown(command)).text
+    assert (await discord.shown(command)).text == say("limits.workspace", limit=1)
     assert len(discord.posted) == 1
     await bot.restart(workspace_questions_per_hour=0)
     [root] = await discord.replies(discord.channel)
@@ -58,32 +55,25 @@ async def test_a_spent_budget_falls_back_to_quoting_and_staff_are_told_once(slac
     assert "FOOTNOTE_DAILY_TOKENS" in told.text
 
 
-async def test_runs_are_limited_for_each_person_even_when_asked_for_at_once(slack, model, start_bot, monkeypatch):
-    take_turn, may_end = worker.take_turn, asyncio.Event()
+async def test_a_click_counts_as_a_question_and_waits_for_the_limit(slack, model, start_bot):
+    play_researcher(model)
+    bot = await start_bot(user_questions_per_hour=1)
+    await bot.took(await slack.say(f"research: --effort deep {TOPIC}"), state="done")
+    click = await slack.click(slack.posted[-1], say("desk.yes_go-ahead"))
+    assert (await slack.shown(click)).text == say("limits.user", limit=1)
+    assert {row.state for row in await bot.rows("inbox")} == {"done", "held"}
 
-    async def costly_research(services, request, **options):
-        if request.refusals or not request.workflow:
-            return await take_turn(services, request, **options)
-        await may_end.wait()
-        return Reply(kind="report", text="A report.", tokens=600)
+    await an_hour_passes(bot)
+    await bot.until(lambda connection: connection.scalar(sa.text("SELECT 1 FROM turns WHERE kind = 'report'")))
 
-    async def reply_to(text, **who):
-        return (await slack.replies((await slack.say(text, **who)).thread))[0].text
 
-    monkeypatch.setattr(worker, "take_turn", costly_research)
-    bot = await start_bot(user_workflows_per_day=1, daily_workflow_tokens=1000)
-    await bot.took(first := await slack.say("research: payroll law"))
-    assert "today's limit" in await reply_to("research: tax law")
-    may_end.set()
-    await slack.replies(first.thread)
-    assert "today's limit" in await reply_to("persona: a nurse")
-    assert "A report" in await reply_to("research: tax law", user=slack.other)
-    assert "is spent" in await reply_to("research: tax law", user=slack.staff)
-    assert "budget" not in await reply_to(PASSWORD)
-
-    await bot.restart(workflows_for="staff", daily_workflow_tokens=0, user_workflows_per_day=0)
-    assert "reserved for staff" in await reply_to("research: tax law")
-    assert "A report" in await reply_to("research: tax law", user=slack.staff)
+async def test_the_platform_says_who_may_start_workflows_that_are_reserved_for_staff(slack, model, start_bot):
+    play_researcher(model)
+    bot = await start_bot(workflows_for="staff")
+    [refusal] = await slack.replies((await slack.say(f"research: {TOPIC}")).thread)
+    assert refusal.text == say("limits.staff_only")
+    await bot.took(await slack.say(f"research: {TOPIC}", user=slack.staff), state="done")
+    assert [turn.kind for turn in await bot.rows("turns")] == ["declined", "report"]
 
 
 async def test_research_goes_on_with_the_model_when_only_the_budget_for_answers_is_spent(slack, model, start_bot):
@@ -97,4 +87,5 @@ async def test_research_goes_on_with_the_model_when_only_the_budget_for_answers_
     answer, *research = await bot.rows("turns")
     used = {row.name.rpartition(":")[0]: row.used for row in await bot.rows("allowances")}
     assert (used["tokens:answers"], used["tokens:workflows"]) == (answer.tokens, sum(turn.tokens for turn in research))
-    assert "today's limit" in (await slack.replies((await slack.say(f"research: {TOPIC}")).thread))[0].text
+    [refusal] = await slack.replies((await slack.say(f"research: {TOPIC}")).thread)
+    assert refusal.text == say("limits.runs", limit=1)
