@@ -22,7 +22,7 @@ from agent.runtime.memory import history, transcript
 from agent.runtime.services import Services
 from agent.runtime.state import Case, Turn, case_of, closing
 from agent.support.tickets.store import open_ticket
-from agent.text.language_names import name_of
+from agent.text.language import name_of
 from agent.text.plain import one_line
 from agent.tools.calls import results
 from agent.verification.identifiers import invented

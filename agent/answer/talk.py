@@ -11,7 +11,7 @@ from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
 from agent.runtime.state import Turn, replying
-from agent.text.language_names import name_of
+from agent.text.language import name_of
 from agent.text.markdown import unmarked
 from agent.text.plain import escape, one_line
 

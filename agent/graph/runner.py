@@ -13,12 +13,11 @@ from agent.core.request import Request
 from agent.core.route import Route
 from agent.core.workflow_arguments import WORKFLOWS
 from agent.graph.builder import Graph, turn_graph
-from agent.intent import Intent
+from agent.intent import Intent, language_of
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import divide, opening_messages
 from agent.runtime.services import Services
 from agent.runtime.state import Turn, fresh
-from agent.text.language import detect
 from agent.tools.attachments import read_attachments, unread_notes
 
 MAX_GRAPH_STEPS = 200
@@ -101,7 +100,7 @@ async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnConte
     if not (request.text or request.attachments or request.workflow):  # a bare mention points at what came before it
         asked = next((said.text for said in reversed(request.history) if said.role == "user"), "")
         request = replace(request, text=asked)
-    language = detect(request.text, default=earlier.get("language") or context.services.settings.language)
+    language = language_of(request.text, default=earlier.get("language") or context.services.settings.language)
     files = await read_attachments(context, language)
     request = replace(request, attachments=files)
     opening = Turn(messages=opening_messages(request), language=language, notes=unread_notes(files, language))

@@ -2,6 +2,6 @@
 
 from agent.intent.commands import is_stop, workflow_prefix
 from agent.intent.intents import Intent, Reading
-from agent.intent.reader import IntentReader, unmistakable
+from agent.intent.reader import IntentReader, language_of, unmistakable
 
-__all__ = ["Intent", "IntentReader", "Reading", "is_stop", "unmistakable", "workflow_prefix"]
+__all__ = ["Intent", "IntentReader", "Reading", "is_stop", "language_of", "unmistakable", "workflow_prefix"]

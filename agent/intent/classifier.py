@@ -1,6 +1,6 @@
 """Scores for each label, by kernel ridge regression over the examples.
 
-A message is compared with every example in three ways: the embedder's meaning, letters and phrasing. Fitting
+A message is compared with every example in three ways: its embedding, its characters and its words. Fitting
 takes a few seconds, so it is done once for each embedder and kept in the per-user cache.
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from agent.core.errors import FootnoteError
-from agent.intent.similarity import Scores, Similarity, examples, letter_runs, phrasing
+from agent.intent.similarity import Scores, Similarity, character_ngrams, examples, word_ngrams
 from agent.providers.embeddings import Embedder, Vectors
 
 logger = logging.getLogger(__name__)
@@ -29,14 +29,14 @@ _RIDGE = 0.3
 class _Fit:
     weights: Scores
     """A row for each example, a column for each label."""
-    meanings: Vectors | None
+    embeddings: Vectors | None
     """The examples' vectors, less their mean. None when the fit goes by wording alone."""
     mean: Vectors | None
 
     def scores(self, text: str, vector: Vectors | None) -> dict[str, float]:
         row = _by_wording(text)
-        if vector is not None and self.meanings is not None and self.mean is not None:
-            row += _closeness(self.meanings @ _centred(vector, self.mean))
+        if vector is not None and self.embeddings is not None and self.mean is not None:
+            row += _kernel(self.embeddings @ _centred(vector, self.mean))
         return dict(zip(_labels(), (row @ self.weights).tolist(), strict=True))
 
 
@@ -74,17 +74,17 @@ def _labels() -> tuple[str, ...]:
 
 
 @cache
-def _likenesses() -> tuple[Similarity, ...]:
+def _similarities() -> tuple[Similarity, ...]:
     texts = [text for text, _ in examples()]
-    return tuple(Similarity(texts, features) for features in (letter_runs, phrasing))
+    return tuple(Similarity(texts, features) for features in (character_ngrams, word_ngrams))
 
 
 def _by_wording(text: str) -> Scores:
-    in_letters, in_phrasing = _likenesses()
-    return in_letters(text) + in_phrasing(text)
+    by_characters, by_words = _similarities()
+    return by_characters(text) + by_words(text)
 
 
-def _closeness(cosines: Scores) -> Scores:
+def _kernel(cosines: Scores) -> Scores:
     """Near examples count for much more than far ones."""
     return np.asarray(2 * np.exp(2 * (cosines - 1)), np.float32)
 
@@ -95,10 +95,10 @@ def _centred(vectors: Vectors, mean: Vectors) -> Vectors:
     return np.asarray(moved / np.maximum(np.linalg.norm(moved, axis=-1, keepdims=True), 1e-9), np.float32)
 
 
-def _solve(meanings: Vectors | None) -> Scores:
+def _solve(embeddings: Vectors | None) -> Scores:
     kernel = np.stack([_by_wording(text) for text, _ in examples()])
-    if meanings is not None:
-        kernel += _closeness(meanings @ meanings.T)
+    if embeddings is not None:
+        kernel += _kernel(embeddings @ embeddings.T)
     kernel[np.diag_indices_from(kernel)] += _RIDGE
     targets = np.array([[label == column for column in _labels()] for _, label in examples()], np.float32)
     return np.asarray(np.linalg.solve(kernel, targets), np.float32)
@@ -111,27 +111,27 @@ def _fit_wording() -> _Fit:
 
 def _fit_and_keep(vectors: Vectors, path: Path) -> _Fit:
     mean = vectors.mean(axis=0)
-    meanings = _centred(vectors, mean)
-    weights = _solve(meanings)
+    embeddings = _centred(vectors, mean)
+    weights = _solve(embeddings)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            np.savez(file, weights=weights, meanings=meanings, mean=mean)
+            np.savez(file, weights=weights, embeddings=embeddings, mean=mean)
         Path(file.name).replace(path)
     except OSError as error:
         logger.warning("The triage examples cannot be kept in %s (%s).", path.parent, error.strerror)
-    return _Fit(weights, meanings, mean)
+    return _Fit(weights, embeddings, mean)
 
 
 def _load(path: Path, first: Vectors) -> _Fit | None:
     """`first` is the first example as embedded now: a folder or a server may hold another model under the same name."""
     try:
         with path.open("rb") as file, np.load(file) as stored:
-            weights, meanings, mean = stored["weights"], stored["meanings"], stored["mean"]
-        same_model = _centred(first, mean) @ meanings[0] > 0.95
+            weights, embeddings, mean = stored["weights"], stored["embeddings"], stored["mean"]
+        same_model = _centred(first, mean) @ embeddings[0] > 0.95
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return None
-    return _Fit(weights, meanings, mean) if same_model else None
+    return _Fit(weights, embeddings, mean) if same_model else None
 
 
 def _cache_path(embedder: str) -> Path:

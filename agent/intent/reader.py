@@ -1,4 +1,4 @@
-"""Reading a message: by its form where that settles it, otherwise by its likeness to the examples."""
+"""Reading a message: by its form where that settles it, otherwise by its similarity to the examples."""
 
 import asyncio
 import re
@@ -10,6 +10,8 @@ from agent.intent.commands import is_stop, workflow_prefix
 from agent.intent.intents import Intent, Reading
 from agent.intent.similarity import examples, subject_words, words_of
 from agent.intent.subjects import persona_topic, research_topic
+from agent.messages import languages
+from agent.text.language import detect
 from agent.text.logs import has_log
 
 if TYPE_CHECKING:
@@ -32,10 +34,17 @@ _SHORTCODE = re.compile(r"(?<!\w):[a-z+-][\w+-]{0,30}:(?!\w)")
 
 def unmistakable(text: str) -> Intent | None:
     """The intent of a message that is, word for word, one of the few that can mean nothing else."""
-    label = _plain_forms("unmistakable").get(tuple(words_of(text))) if len(text) < 100 else None
+    label = _plain_forms("unmistakable.*").get(tuple(words_of(text))) if len(text) < 100 else None
     if label is None or (label in ("yes", "no") and "?" in text):  # "sure?" doubts, where "sure" agrees
         return None
     return Intent(label)
+
+
+def language_of(text: str, default: str) -> str:
+    """A word or two is too little for `detect`, but "merci" is among the examples. "ok" is said in any language."""
+    said = tuple(words_of(text[:100]))
+    known = (code for code in sorted(languages() - {"en"}) if said in _plain_forms(f"*{code}"))
+    return detect(text, default if said in _plain_forms("*en") else next(known, default))
 
 
 class IntentReader:

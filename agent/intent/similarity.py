@@ -53,7 +53,7 @@ def subject_words(text: str) -> list[str]:
     return [word for word in words_of(text) if word not in _conversational_words()]
 
 
-def letter_runs(text: str) -> Iterable[str]:
+def character_ngrams(text: str) -> Iterable[str]:
     for word in words_of(text):
         padded = f" {word} "
         # A Korean syllable says about as much as three letters.
@@ -61,7 +61,7 @@ def letter_runs(text: str) -> Iterable[str]:
             yield from (run for start in range(len(padded) - size + 1) if (run := padded[start : start + size]) != " ")
 
 
-def phrasing(text: str) -> Iterable[str]:
+def word_ngrams(text: str) -> Iterable[str]:
     """Words and pairs of words. All that name a subject are one word, so "where is the X" matches whatever X is."""
     talk = _conversational_words()
     said = ["0" if word[0].isdigit() else word if word in talk else "·" for word in words_of(text)]

@@ -57,7 +57,7 @@ def has_log(text: str) -> bool:
     is_unmistakable = any(
         (len(line) > 20 and _FRAME.match(line)) or (_STAMP.match(line) and _level(line)) for line in lines
     )
-    return is_unmistakable or sum(map(_is_logged, lines)) >= 2
+    return is_unmistakable or sum(map(is_logged, lines)) >= 2
 
 
 def error_lines(text: str) -> str:
@@ -77,7 +77,7 @@ def error_lines(text: str) -> str:
             in_trace = True
             continue
         in_trace = False
-        if fenced or _is_logged(line) or line[0].isspace():
+        if fenced or is_logged(line) or line[0].isspace():
             told = _without_noise(line)
             # Of equal errors the first is usually the cause; of chained exceptions, the last.
             order = -number if "Caused by" in line else number
@@ -100,7 +100,7 @@ def _level(line: str) -> str:
     return level["name"].lower() if level and (level["field"] or level.end() <= 100) else ""
 
 
-def _is_logged(line: str) -> bool:
+def is_logged(line: str) -> bool:
     if _STAMP.match(line) or _RAISED.match(line):
         return True
     return bool(_level(line)) and bool(re.match(r"\s*(?:[\[{]|\w+=|npm |[A-Z]{3,}\b)", line))

@@ -7,14 +7,13 @@ import sqlalchemy as sa
 
 from agent.conversations.threads import find_thread, request_stop
 from agent.core.request import ConversationRef
-from agent.intent.commands import is_stop, workflow_prefix
+from agent.intent import is_stop, language_of, workflow_prefix
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import inbox as rows
 from agent.support.tickets.store import holds
-from agent.text.language import detect
 from bot.chat.events import Message, Person
 from bot.chat.posts import Post
 from bot.inbox import bookmarks, throttling
@@ -61,7 +60,7 @@ def admit_message(connection: sa.Connection, settings: Settings, message: Messag
     incoming = Incoming(key, thread_id, text, envelope, message.sent_at, state, long=bool(workflow_prefix(text)))
     throttling.store_message(connection, settings, incoming)
     if reaction is Reaction.STOP:
-        _stop(connection, incoming, thread_id, detect(message.text, default=settings.language))
+        _stop(connection, incoming, thread_id, language_of(message.text, default=settings.language))
     elif reaction is Reaction.VOLUNTEER:  # until it turns out to have something to say
         _mute(connection, thread_id, True)
     elif reaction is Reaction.ANSWER and thread and thread.muted:

@@ -17,6 +17,7 @@ from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import living, open_heartbeat
 from agent.storage.queue import prepare_queue
+from agent.text import language
 from bot.chat.platform import Listener, Platform
 from bot.desk import Desk
 from bot.gateway.receiver import GatewayReceiver
@@ -75,7 +76,7 @@ async def open_roles(
         adapters = settings.adapters()
         platforms = {name: await stack.enter_async_context(it.open_platform(settings)) for name, it in adapters.items()}
         running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
-        await prepare_queue(running.db)
+        await asyncio.gather(prepare_queue(running.db), asyncio.to_thread(language.identifier))
         if role != "worker":
             receiver = _receiver(settings, running)
             for name, adapter in adapters.items():

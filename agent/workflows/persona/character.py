@@ -12,7 +12,7 @@ from agent.core.evidence import Passage, SearchResult
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, between, distinct, listed, today, unlinked
-from agent.text.language_names import name_of
+from agent.text.language import name_of
 from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.tools.searches import search_documents, search_web

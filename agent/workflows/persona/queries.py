@@ -13,8 +13,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, between, distinct, listed
 from agent.settings.workflows import Mode, PersonaExample
 from agent.storage.tables.knowledge import passages
-from agent.text.language import detect
-from agent.text.language_names import name_of
+from agent.text.language import detect, name_of
 from agent.text.plain import one_line
 from agent.text.terms import terms
 from agent.workflows.persona.examples import EXAMPLES

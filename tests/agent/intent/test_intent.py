@@ -1,6 +1,6 @@
 import pytest
 
-from agent.intent import Intent, IntentReader, Reading, is_stop, unmistakable, workflow_prefix
+from agent.intent import Intent, IntentReader, Reading, is_stop, language_of, unmistakable, workflow_prefix
 from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Embedder
 from bot.settings import load_settings
@@ -114,3 +114,11 @@ def test_only_a_whole_message_stops_and_only_a_colon_starts_a_workflow():
 )
 def test_only_a_whole_message_that_names_nothing_is_unmistakable(intent, texts):
     assert {unmistakable(text) for text in texts} == {intent}
+
+
+@pytest.mark.parametrize(
+    ("text", "default", "language"),
+    [("Merci !", "en", "fr"), ("bonjour", "en", "fr"), ("네", "en", "ko"), ("ok", "fr", "fr"), ("thanks", "fr", "en")],
+)
+def test_a_message_of_one_word_gets_the_language_of_its_example(text, default, language):
+    assert language_of(text, default) == language
