@@ -23,7 +23,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import unlinked
 from agent.runtime.state import Turn, case_of, closing, continued, new_case, replying, with_step
 from agent.text.plain import one_line
-from agent.tools.calls import calling, calls_left, results, with_results
+from agent.tools.calls import best_confidence, calling, calls_left, results, with_results
 from agent.tools.gather import gather
 from agent.tools.registry import TOOLS
 from agent.tools.sources import cite_sources
@@ -149,7 +149,9 @@ async def _answer(state: Turn, context: TurnContext, decision: Decision, evidenc
         return _fall_back(state, "unsupported")
     if context.request.unprompted and answer.doubtful:
         return Command(goto="remember", update=silence(gap=decision.coverage == "partial") | Turn(steps=state["steps"]))
-    update = await answered(state, context, answer.blocks, mode="written", sure=not answer.doubtful)
+    update = await answered(
+        state, context, answer.blocks, mode="written", sure=not answer.doubtful, confidence=best_confidence(state)
+    )
     return Command(goto="remember", update=update | (Turn(gap=True) if decision.coverage == "partial" else Turn()))
 
 

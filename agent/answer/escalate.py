@@ -24,7 +24,7 @@ from agent.runtime.state import Case, Turn, case_of, closing
 from agent.support.tickets.store import open_ticket
 from agent.text.language import name_of
 from agent.text.plain import one_line
-from agent.tools.calls import results
+from agent.tools.calls import best_confidence, results
 from agent.verification.identifiers import invented
 
 NEAREST_PAGES = 3
@@ -75,6 +75,8 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
         update = {"text": text, "citations": citations}
     else:
         update = {"text": await _translated(reply.text, state, context)}
+    if update.get("confidence") is None:
+        update["confidence"] = best_confidence(state)
     notes = state["notes"]
     if searched and not any(result.found.passages for result in searched):
         counts, readable = await db.read(store.passage_counts), context.request.collections

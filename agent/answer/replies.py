@@ -21,7 +21,7 @@ async def answered(
     sure: bool,
     confidence: float | None = None,
 ) -> Turn:
-    """`confidence` is the search's, when it decided. An answer from the web alone is a gap in the documents."""
+    """`confidence` is the search's. An answer from the web alone is a gap in the documents."""
     language = state["language"]
     origins = {quote.passage.origin for block in blocks if isinstance(block, Claim) for quote in block.quotes}
     opening: list[Claim | str] = []

@@ -92,13 +92,14 @@ def rate(
 ) -> None:
     """Store a person's rating in place of their earlier one, and move the threshold if the ratings now say so."""
     serialise(connection, "threshold")
+    met_threshold = turn.reply.kind == "answer" and turn.reply.mode != "written"  # a chat model judges for itself
     row = insert(connection, ratings).values(
         turn_id=turn.id,
         thread_id=turn.thread_id,
         rater=rater,
         helpful=helpful,
         reason=storable(reason),
-        confidence=turn.reply.confidence if turn.reply.kind == "answer" else None,
+        confidence=turn.reply.confidence if met_threshold else None,
         created_at=time.time(),
     )
     kept = ratings.c.reason if not helpful and not reason else row.excluded.reason

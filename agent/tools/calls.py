@@ -51,6 +51,11 @@ def results(state: Turn) -> list[ToolResult]:
     return [result for together in rounds(state) for result in together]
 
 
+def best_confidence(state: Turn) -> float | None:
+    """Of the turn's searches, if it made any."""
+    return max((round(result.found.confidence, 3) for result in results(state)), default=None)
+
+
 def with_results(state: Turn) -> Turn:
     """The update that adds the results' steps to the turn's."""
     return Turn(steps=list(dict.fromkeys([*state["steps"], *(result.step for result in results(state))])))

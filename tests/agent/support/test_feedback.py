@@ -53,9 +53,10 @@ async def test_borderline_ratings_move_it_and_count_once(rated):
     assert await rated("ghijklmn", helpful=True, confidence=0.6) == 0.5
 
 
-async def test_sure_answers_and_catalogue_answers_do_not_move_it(rated):
+async def test_sure_written_and_catalogue_answers_do_not_move_it(rated):
     assert await rated("abcdef", helpful=False, confidence=0.95) == 0.5
     assert await rated("abcdef", helpful=False, kind="known_error") == 0.5
+    assert await rated("abcdef", helpful=False, mode="written") == 0.5
 
 
 async def test_one_discord_user_in_many_guilds_is_one_rater(rated):
