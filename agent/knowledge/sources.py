@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -27,6 +28,10 @@ class SourceStatus:
     last_sync: float | None
     error: str | None
     failures: list[str]
+
+
+def get_source(connection: sa.Connection, collection: str, name: str) -> sa.Row[Any] | None:
+    return connection.execute(sa.select(sources).filter_by(collection=collection, name=name)).first()
 
 
 def name_for(connection: sa.Connection, source: Source) -> str:
@@ -55,8 +60,9 @@ def name_for(connection: sa.Connection, source: Source) -> str:
 def remembered(connection: sa.Connection, source: Source) -> Source:
     """Named, and with the options of its last sync wherever it sets none."""
     name = name_for(connection, source)
-    earlier = connection.scalar(sa.select(sources.c.options).filter_by(collection=source.collection, name=name))
-    return Source.model_validate((earlier or {}) | source.model_dump(exclude_unset=True) | {"name": name})
+    row = get_source(connection, source.collection, name)
+    earlier = row.options if row and row.options else {}
+    return Source.model_validate(earlier | source.model_dump(exclude_unset=True) | {"name": name})
 
 
 def options(source: Source) -> dict[str, object]:
@@ -79,6 +85,12 @@ def register(connection: sa.Connection, source: Source, name: str) -> None:
     )
     if store.editions(connection) != before:
         document_writer.record(connection)
+
+
+def begin_sync(connection: sa.Connection, source: Source, name: str) -> None:
+    """Until `end_sync` the source counts as never tried, so another process takes over if this one dies."""
+    register(connection, source, name)
+    connection.execute(sources.update().filter_by(collection=source.collection, name=name).values(tried_at=None))
 
 
 def end_sync(connection: sa.Connection, collection: str, name: str, error: str | None, failures: Sequence[str]) -> None:

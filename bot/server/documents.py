@@ -12,18 +12,19 @@ from agent.knowledge.schedule import sync_if_due
 from agent.knowledge.sync import ingest
 from agent.settings.ingest import IngestSettings, Source
 from agent.storage.database import Database
+from agent.storage.locks import Heartbeat
 from bot.observability.progress import progress
 
 NAMED_SKIPS = 5
 
 
-async def ingest_at_start(db: Database, settings: IngestSettings, docs: Sequence[str]) -> None:
+async def ingest_at_start(db: Database, heartbeat: Heartbeat, settings: IngestSettings, docs: Sequence[str]) -> None:
     """Make the sources searchable by keyword. Those of footnote.toml are waited for only when nothing is indexed."""
     reports = [await ingest_shown(db, settings, source) for source in docs]
     if await db.read(store.passage_counts):
         return
     for listed in settings.sources:
-        await sync_if_due(db, settings, listed)
+        await sync_if_due(db, heartbeat, settings, listed)
     if reports and not await db.read(store.passage_counts):
         raise FootnoteError("No document could be read, so there is nothing to answer from. Check --docs.")
 

@@ -143,7 +143,7 @@ async def _with_worker(
 async def _work(services: "Services", worker_loop: "WorkerLoop", docs: Sequence[str]) -> None:
     from bot.server.documents import ingest_at_start
 
-    await ingest_at_start(services.db, services.settings, docs)
+    await ingest_at_start(services.db, services.heartbeat, services.settings, docs)
     await worker_loop.work()
 
 

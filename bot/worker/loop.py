@@ -80,7 +80,7 @@ class WorkerLoop:
             chores.create_task(self._repeat(lambda: throttling.release_due(self._db, settings), RELEASE_SECONDS))
             chores.create_task(self._repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
             chores.create_task(self._repeat(lambda: clear_out(eraser), RETENTION_SECONDS))
-            chores.create_task(keep_fresh(self._db, settings, services.embedder))
+            chores.create_task(keep_fresh(self._db, services.heartbeat, settings, services.embedder))
             self._jobs = jobs
             self.started.set()
             try:

@@ -15,7 +15,7 @@ sources = Table(
     Column("current", Boolean),  # null: decided by comparing editions
     Column("synced_at", Double),  # the last time that it was read to the end
     Column("tried_at", Double),
-    Column("busy_until", Double),  # a scheduled sync's lease, by the database's clock
+    Column("busy_until", Double),  # only release 0.1.0 uses it
     Column("error", Text),  # why the last try read nothing
     Column("failures", JSON, nullable=False, default=list),
 )

@@ -15,11 +15,11 @@ from bot.server.documents import ingest_at_start
 
 async def chat_here(settings: Settings, docs: Sequence[str]) -> None:
     async with open_services(settings, upgrade=True) as services:
-        await ingest_at_start(services.db, services.settings, docs)
+        await ingest_at_start(services.db, services.heartbeat, services.settings, docs)
         with progress("Embedding passages") as update:
             await embed_missing(services.db, services.embedder, update)
         print("Neither SLACK_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so the chat is here.", file=sys.stderr)
-        refreshing = asyncio.create_task(keep_fresh(services.db, settings, services.embedder))
+        refreshing = asyncio.create_task(keep_fresh(services.db, services.heartbeat, settings, services.embedder))
         try:
             await chat(services)
         finally:

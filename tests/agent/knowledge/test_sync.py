@@ -14,7 +14,9 @@ from agent.knowledge.links import absolute_links, published
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.settings.ingest import Source
+from agent.storage.locks import open_heartbeat
 from agent.storage.tables import knowledge
+from agent.storage.tables.conversations import locks
 from bot.settings import load_settings
 
 
@@ -281,35 +283,43 @@ async def test_a_branch_and_folder_of_a_repository_are_read(db, tmp_path):
     assert [(one.document, one.text) for one in await stored(db)] == [("a.md", "In the guide.")]
 
 
-async def test_a_listed_source_is_synced_when_due_and_by_one_process(db, caplog):
+@pytest.fixture
+async def heartbeat(db):
+    async with open_heartbeat(db, "worker") as beating:
+        yield beating
+
+
+async def test_a_listed_source_is_synced_when_due_and_by_one_process(db, heartbeat, caplog):
     caplog.set_level("INFO", schedule.log.name)
     listed, settings = Source(location="docs"), load_settings()
     write(a="One.")
-    await asyncio.gather(*(schedule.sync_if_due(db, settings, listed) for _ in range(3)))
+    async with open_heartbeat(db, "worker") as peer:
+        await asyncio.gather(*(schedule.sync_if_due(db, one, settings, listed) for one in (heartbeat, peer, peer)))
     write(a="Two.")
-    await schedule.sync_if_due(db, settings, listed)
+    await schedule.sync_if_due(db, heartbeat, settings, listed)
     assert (await texts(db), caplog.text.count("Synced")) == (["One."], 1)
-    await schedule.sync_if_due(db, settings, Source(location="docs", refresh_minutes=1e-9))
+    await schedule.sync_if_due(db, heartbeat, settings, Source(location="docs", refresh_minutes=1e-9))
     assert await texts(db) == ["Two."]
 
 
-async def test_a_sync_whose_process_died_is_taken_over_when_its_lease_ends(db):
-    listed, settings = Source(location="docs", name="docs"), load_settings()
+async def test_a_sync_whose_process_died_is_taken_over(db, heartbeat):
+    listed, settings = Source(location="docs"), load_settings()
     write(a="One.")
-    await db.write(schedule._claim, listed, 3600, 0)
-    await schedule.sync_if_due(db, settings, listed)
-    assert await texts(db) == []
-    await db.write(lambda connection: connection.execute(knowledge.sources.update().values(busy_until=1)))
-    await schedule.sync_if_due(db, settings, listed)
-    assert await texts(db) == ["One."]
+    await take(db)
+    write(a="Two.")
+    await db.write(sources.begin_sync, listed, "docs")
+    left_behind = locks.insert().values(name="source:default:docs", process="dead", token="its own")
+    await db.write(lambda connection: connection.execute(left_behind))
+    await schedule.sync_if_due(db, heartbeat, settings, listed)
+    assert await texts(db) == ["Two."]
 
 
-async def test_a_running_bot_syncs_and_embeds_despite_a_broken_source(db, monkeypatch):
+async def test_a_running_bot_syncs_and_embeds_despite_a_broken_source(db, heartbeat, monkeypatch):
     monkeypatch.setattr(schedule, "POLL_SECONDS", 0.02)
     write(a="One.")
     embedder = Counting()
     settings = load_settings(sources=[{"location": "missing"}, {"location": "docs"}])
-    running = asyncio.create_task(schedule.keep_fresh(db, settings, embedder))
+    running = asyncio.create_task(schedule.keep_fresh(db, heartbeat, settings, embedder))
     await embedder.called.wait()
     running.cancel()
     await asyncio.gather(running, return_exceptions=True)
