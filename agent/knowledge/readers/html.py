@@ -11,7 +11,7 @@ from markdownify import MarkdownConverter
 
 from agent.knowledge.outline import heading_words
 from agent.knowledge.readers.base import Content, decode, markdown_table
-from agent.knowledge.readers.page import HEADINGS, classes, main_content
+from agent.knowledge.readers.main_content import HEADINGS, classes, main_content
 from agent.settings.ingest import IngestSettings
 from agent.text.markdown import blocks
 from agent.text.plain import escape_inline, one_line
