@@ -36,10 +36,10 @@ async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: IngestSetting
                 log.info("Embedded %d passages", count)
             embedded_version = version
 
-    syncs = [partial(sync_if_due, db, heartbeat, settings, listed, started) for listed in settings.sources]
     async with asyncio.TaskGroup() as tasks:
-        for work in (embed, *syncs):
-            tasks.create_task(_repeat(db, work))
+        tasks.create_task(_repeat(db, embed))
+        for listed in settings.sources:
+            tasks.create_task(_repeat(db, partial(sync_if_due, db, heartbeat, settings, listed, started)))
 
 
 async def sync_if_due(
