@@ -93,7 +93,7 @@ async def stock(settings: Settings, size: int, passages: Sequence[Passage], embe
 async def measure(settings: Settings, questions: Sequence[QuestionRow]) -> dict[str, float]:
     reranker = TimedReranker(settings.reranker_model, settings.model_threads)
     async with open_database(settings) as db:
-        retriever = Retriever(settings, db, Embedder.from_settings(settings), reranker)
+        retriever = Retriever(settings, settings.home, db, Embedder.from_settings(settings), reranker)
         started = time.perf_counter()
         await retriever.refresh()
         opening = time.perf_counter() - started

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from agent.citations.freshness import Freshness, freshness_of
 from agent.citations.matching import holds
-from agent.citations.numbering import place_of, source_lines
+from agent.citations.numbering import place_of
 from agent.conversations.turn_store import Receipt, receipts_of_turns
 from agent.conversations.withdrawals import withdrawal_of
 from agent.core.reply import Citation, Reply
@@ -17,8 +17,6 @@ from agent.core.request import Access
 from agent.messages import say
 from agent.text.markdown import unmarked
 from agent.text.plain import escape, one_line
-
-__all__ = ["claims_reply", "listed_claims", "receipt_reply", "source_lines", "turn_receipt"]
 
 LISTED_CLAIMS = 8
 LISTED_CHARACTERS = 110
@@ -101,7 +99,7 @@ def _may_read(citation: Citation, collections: Access) -> bool:
 
 def _place_blocks(checked: Sequence[tuple[Receipt, Freshness]], language: str) -> list[str]:
     first = checked[0][0]
-    worst = next((standing for _, standing in checked if standing.changed), checked[0][1])
+    worst = next((freshness for _, freshness in checked if freshness.changed), checked[0][1])
     place = f"\\[{first.citation.n}\\] {place_of(first.citation, language)}"
     if not first.citation.url and not holds(first.citation.title, first.citation.document):
         place += _file_name(first.citation)
@@ -109,7 +107,7 @@ def _place_blocks(checked: Sequence[tuple[Receipt, Freshness]], language: str) -
         _quoted([receipt.citation.quote for receipt, _ in checked]),
         f"{place}\n{_status(first, worst, language)}",
     ]
-    if successors := list(dict.fromkeys(standing.now for _, standing in checked if standing.now)):
+    if successors := list(dict.fromkeys(freshness.now for _, freshness in checked if freshness.now)):
         blocks += [say("receipts.now", language), _quoted(successors)]
     return blocks
 
@@ -120,12 +118,12 @@ def _file_name(citation: Citation) -> str:
     return f" (`{citation.document}`)" if shown else ""
 
 
-def _status(receipt: Receipt, standing: Freshness, language: str) -> str:
-    if standing.state == "untracked":
+def _status(receipt: Receipt, freshness: Freshness, language: str) -> str:
+    if freshness.state == "untracked":
         return say(f"receipts.read_{receipt.citation.origin}", language, when=_when(receipt.created_at, language))
-    if standing.state == "unchanged" and standing.synced_at:
-        return say("receipts.synced", language, when=_when(standing.synced_at, language))
-    return say(f"receipts.{standing.state}", language)
+    if freshness.state == "unchanged" and freshness.synced_at:
+        return say("receipts.synced", language, when=_when(freshness.synced_at, language))
+    return say(f"receipts.{freshness.state}", language)
 
 
 def _when(seconds: float, language: str) -> str:

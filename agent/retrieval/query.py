@@ -12,7 +12,7 @@ from agent.text.courtesies import without_courtesies
 
 MESSAGES = 6
 EARLIER_CHARS = 600
-READ_CHARS = 400
+RERANKED_CHARS = 400
 MOST_TERMS = 120
 
 _CONTINUES = re.compile(
@@ -25,7 +25,7 @@ _CONTINUES = re.compile(
     re.IGNORECASE,
 )
 _DEFINITE = re.compile(r"\b(?:the|that|this) (\w+)", re.IGNORECASE)
-_LEANING_WORDS = 25
+_LONGEST_FOLLOW_UP = 25
 
 Rarities = Callable[[Iterable[str]], Mapping[str, float]]
 
@@ -42,7 +42,7 @@ class Query:
     """The thread's last messages, each with its weight."""
     thread_weights: Mapping[str, float]
     in_thread: str | None
-    """The message behind the questions that it leans on. None when it stands alone."""
+    """The message behind the questions that it follows up. None when it stands alone."""
 
     @property
     def detail(self) -> float:
@@ -54,7 +54,7 @@ def parse_query(text: str, history: Sequence[ChatMessage], rarities: Rarities) -
     text = without_courtesies(text)
     spoken = [said for said in history if said.text.strip()][-MESSAGES:][::-1]
     recent = [replace(said, text=without_courtesies(said.text)) if said.role == "user" else said for said in spoken]
-    # The bot's answers name the subject more surely than the questions before them, which lean on each other.
+    # The bot's answers name the subject more surely than the questions before them, which depend on each other.
     earlier = tuple(
         (said.text[:EARLIER_CHARS], (0.5 if said.role == "user" else 1.0) * 0.5 ** (age // 2))
         for age, said in enumerate(recent)
@@ -73,7 +73,7 @@ def is_follow_up(text: str, recent: Sequence[ChatMessage]) -> bool:
     """Whether the message needs its thread to be understood. `recent` has the latest message first."""
     if recent and recent[0].role == "assistant" and recent[0].text.rstrip().endswith("?") and "?" not in text:
         return True
-    if len(text.split()) > _LEANING_WORDS:
+    if len(text.split()) > _LONGEST_FOLLOW_UP:
         return False
     if _CONTINUES.search(text) or len(stems(text)) <= 1:
         return True
@@ -86,11 +86,11 @@ def _behind_its_questions(text: str, recent: Sequence[ChatMessage]) -> str:
     chain = []
     for age, said in enumerate(recent):
         if said.role == "user":
-            chain.append(said.text[: READ_CHARS // 2])
+            chain.append(said.text[: RERANKED_CHARS // 2])
             if not is_follow_up(said.text, recent[age + 1 :]):
                 break
-    subject = chain[-1] if chain else recent[0].text[: READ_CHARS // 2]
-    return f"{subject} {text[: READ_CHARS // 2]}"
+    subject = chain[-1] if chain else recent[0].text[: RERANKED_CHARS // 2]
+    return f"{subject} {text[: RERANKED_CHARS // 2]}"
 
 
 def _weigh(text: str, rarities: Rarities) -> tuple[dict[str, float], dict[str, float]]:

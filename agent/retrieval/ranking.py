@@ -1,4 +1,4 @@
-"""Putting passages in order, from their meaning, their wording, the thread and the reranker. Pure functions."""
+"""Putting passages in order, from their vectors, BM25, the thread and the reranker. Pure functions."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from agent.retrieval.query import Query
 from agent.retrieval.search_terms import EXACT
 
 BM25_SHARE = 0.35
-"""The keywords' share of a match. Meaning has the rest."""
+"""The keywords' share of a match. The vectors have the rest."""
 
 THREAD = 0.9
 COVERAGE = 0.06
@@ -25,7 +25,7 @@ OTHER_EDITION = 0.7
 MOST_RERANKED = 18
 REACH = 0.22
 """How far behind the best a passage can be for the reranker still to lift it."""
-HOPELESS = 0.22
+LEAST_FIT = 0.22
 
 UNRELATED = -11.5
 """The reranker's logit for a text on another subject."""
@@ -63,15 +63,15 @@ class Candidate:
         return self.passage.collection, self.passage.source, self.passage.document
 
 
-def fuse(own: Mapping[str, Match], thread: Mapping[str, Match], *, kinship: float) -> dict[str, float]:
+def fuse(own: Mapping[str, Match], thread: Mapping[str, Match], *, relatedness: float) -> dict[str, float]:
     """Each passage's fit, the best first.
 
     The thread pulls hardest when the message alone matches nothing well, and hardly at all when the two have no
-    kinship (0 to 1), which is a change of topic.
+    `relatedness` (0 to 1): a change of topic.
     """
     fits = _blend(own)
     if thread:
-        pull = THREAD * _within(0.25, (0.7 - _best_cosine(own)) / 0.3, 1) * _within(0.15, kinship, 1)
+        pull = THREAD * _clamp(0.25, (0.7 - _best_cosine(own)) / 0.3, 1) * _clamp(0.15, relatedness, 1)
         fits = {id_: fits[id_] + pull * fit for id_, fit in _blend(thread).items()}
     return dict(sorted(fits.items(), key=lambda entry: (-entry[1], entry[0])))
 
@@ -93,7 +93,7 @@ def share(query: Query, terms: frozenset[str]) -> float:
 
 def worth_reranking(candidates: Sequence[Candidate]) -> int:
     """How many of these, the best first, could still come out on top."""
-    needed = max(candidates[0].fit - REACH, HOPELESS)
+    needed = max(candidates[0].fit - REACH, LEAST_FIT)
     return max(1, sum(candidate.fit >= needed for candidate in candidates[:MOST_RERANKED]))
 
 
@@ -147,5 +147,5 @@ def _best_cosine(matches: Mapping[str, Match]) -> float:
     return max((guessed * m.bm25 if m.cosine is None else m.cosine for m in matches.values()), default=0)
 
 
-def _within(low: float, value: float, high: float) -> float:
+def _clamp(low: float, value: float, high: float) -> float:
     return min(max(value, low), high)

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import sqlalchemy as sa
 
@@ -25,12 +26,13 @@ from agent.retrieval.query import Query, parse_query
 from agent.retrieval.ranking import Candidate, Match
 from agent.retrieval.search_models import QueryVectors, SearchModels
 from agent.settings import Settings
+from agent.settings.search import SearchSettings
 from agent.storage.database import Database
 from agent.text.plain import storable
 
 logger = logging.getLogger(__name__)
 
-GATHERED = 40
+CANDIDATES = 40
 """Candidates from each index, for the message alone and again with its thread."""
 
 SMALL_COLLECTION = 200
@@ -57,15 +59,17 @@ class Ranking:
 
 
 class Retriever:
-    def __init__(self, settings: Settings, db: Database, embedder: Embedder, reranker: Reranker) -> None:
+    def __init__(
+        self, settings: SearchSettings, home: Path, db: Database, embedder: Embedder, reranker: Reranker
+    ) -> None:
         self._db = db
         self._embedder_name = embedder.name
         self._models = SearchModels(settings, embedder, reranker)
-        self._indexes = Indexes(settings, db, embedder.name)
+        self._indexes = Indexes(home / "indexes", settings.chroma_url, db, embedder.name)
         self._follower: asyncio.Task[None] | None = None
 
     async def ready(self) -> None:
-        """Build or open the indexes, and from now on keep them level between searches too."""
+        """Build or open the indexes, and from now on keep them current between searches too."""
         await self.refresh()
         self._follower = self._follower or asyncio.create_task(self._keep_following())
 
@@ -81,7 +85,7 @@ class Retriever:
         exclude: Collection[str] = (),
         limit: int = 8,
     ) -> SearchResult:
-        """Only in these collections, or with None in all; never a passage whose id is in `exclude`."""
+        """Only in these collections, or in all with `ALL_COLLECTIONS`; never a passage whose id is in `exclude`."""
         return (await self.examine(text, history=history, collections=collections, exclude=exclude)).found(limit)
 
     async def examine(
@@ -94,25 +98,25 @@ class Retriever:
     ) -> Ranking:
         await self._indexes.follow(patient=False)
         snapshot, keywords = self._indexes.snapshot, self._indexes.keywords
-        stocked = snapshot.counts.keys() if collections is None else snapshot.counts.keys() & collections
-        if not stocked or not any(map(str.isalnum, text)):
+        searched = snapshot.counts.keys() if collections is None else snapshot.counts.keys() & collections
+        if not searched or not any(map(str.isalnum, text)):
             return Ranking()
-        among = None if stocked == snapshot.counts.keys() else stocked
-        editions = [edition for edition in snapshot.editions if edition.collection in stocked]
+        among = None if searched == snapshot.counts.keys() else searched
+        editions = [edition for edition in snapshot.editions if edition.collection in searched]
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
         meant = preference(editions, storable(text), asked_before)
         query = await asyncio.to_thread(
             lambda: parse_query(keywords.corrected(keywords.spelled_out(meant.question)), history, keywords.rarity)
         )
         query_vectors = await self._models.query_vectors(query)
-        gathered = await self._gather(query, query_vectors, keywords, among, GATHERED + len(exclude))
-        ids = [id_ for id_ in gathered if id_ not in exclude]
+        nominated = await self._nominate(query, query_vectors, keywords, among, CANDIDATES + len(exclude))
+        ids = [id_ for id_ in nominated if id_ not in exclude]
         stored, vectors = await self._db.read(_stored, ids, self._embedder_name if query_vectors else None)
         own, thread, fits = await asyncio.to_thread(_match, query, query_vectors, keywords, ids, vectors)
         passages = [stored[id_] for id_ in fits if id_ in stored]
         # The indexes only nominate. The database's word on a passage's collection is the one that counts.
-        allowed = meant.without_twins([passage for passage in passages if passage.collection in stocked])
-        return await self._judge(query, _candidates(allowed, own, thread, fits, meant))
+        allowed = meant.without_twins([passage for passage in passages if passage.collection in searched])
+        return await self._rerank(query, _candidates(allowed, own, thread, fits, meant))
 
     async def rank(self, text: str, passages: Sequence[Passage]) -> SearchResult:
         """Order and grade passages that are in no index, such as web results and attachments."""
@@ -128,7 +132,7 @@ class Retriever:
         vectors = await self._models.vectors(chosen) if query_vectors else {}
         own, thread, fits = await asyncio.to_thread(_match, query, query_vectors, keywords, ids, vectors)
         candidates = _candidates([numbered[int(id_)] for id_ in fits], own, thread, fits, Preference(text))
-        found = (await self._judge(query, candidates)).found()
+        found = (await self._rerank(query, candidates)).found()
         return replace(found, passages=tuple(replace(passages[int(p.id)], score=p.score) for p in found.passages))
 
     async def check(self) -> Finding:
@@ -153,7 +157,7 @@ class Retriever:
             await asyncio.wait([self._follower])
         await self._indexes.close()
 
-    async def _gather(
+    async def _nominate(
         self,
         query: Query,
         query_vectors: QueryVectors | None,
@@ -178,16 +182,18 @@ class Retriever:
             ids += await self._indexes.nearest(query_vectors.own + 0.8 * query_vectors.thread, among, limit)
         return list(dict.fromkeys(ids))
 
-    async def _judge(self, query: Query, candidates: Sequence[Candidate]) -> Ranking:
+    async def _rerank(self, query: Query, candidates: Sequence[Candidate]) -> Ranking:
         if not candidates:
             return Ranking()
         best = await asyncio.to_thread(lambda: [ranking.examine(each, query) for each in candidates[:EXAMINED]])
         ranked = sorted([*best, *candidates[EXAMINED:]], key=lambda each: -each.fit)
-        logits = await self._models.read(query.text, _passages(ranked[: ranking.worth_reranking(ranked)]))
+        logits = await self._models.rerank(query.text, _passages(ranked[: ranking.worth_reranking(ranked)]))
         ranked[: len(logits)] = [replace(each, rerank=logit) for each, logit in zip(ranked, logits, strict=False)]
         if query.in_thread:
             ranked = ranking.ordered(ranked)
-            logits = await self._models.read(query.in_thread, _passages(ranked[: min(RERANKED_IN_THREAD, len(logits))]))
+            logits = await self._models.rerank(
+                query.in_thread, _passages(ranked[: min(RERANKED_IN_THREAD, len(logits))])
+            )
             ranked[: len(logits)] = map(ranking.reranked_in_thread, ranked, logits)
         ranked = ranking.ordered(ranked)
         top = ranked[0]
@@ -203,7 +209,7 @@ class Retriever:
 @asynccontextmanager
 async def open_retriever(settings: Settings, db: Database, embedder: Embedder) -> AsyncIterator[Retriever]:
     """Cheap: the indexes and models load on first use."""
-    retriever = Retriever(settings, db, embedder, Reranker.from_settings(settings))
+    retriever = Retriever(settings, settings.home, db, embedder, Reranker.from_settings(settings))
     try:
         yield retriever
     finally:
@@ -240,7 +246,7 @@ def _match(
     similarity = query_vectors.similarity(query_vectors.own, query_vectors.thread) if query_vectors else None
     if similarity is None:
         similarity = ranking.share(query, frozenset(query.importance).intersection(query.thread_weights))
-    return own, thread, ranking.fuse(own, thread, kinship=1 if query.in_thread else similarity / 0.3)
+    return own, thread, ranking.fuse(own, thread, relatedness=1 if query.in_thread else similarity / 0.3)
 
 
 def _candidates(

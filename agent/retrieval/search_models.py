@@ -14,16 +14,15 @@ from agent.core.evidence import Passage
 from agent.knowledge.chunking.chunker import embedded_text
 from agent.providers.embeddings import Embedder, Vectors
 from agent.providers.reranker import Reranker
-from agent.retrieval.query import READ_CHARS, Query
-from agent.settings import Settings
-from agent.settings.search import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANKER_MODEL
+from agent.retrieval.query import RERANKED_CHARS, Query
+from agent.settings.search import DEFAULT_EMBEDDING_MODEL, DEFAULT_RERANKER_MODEL, SearchSettings
 from agent.text.language import detect
 
 logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-REST_SECONDS = 30.0
+PAUSE_SECONDS = 30.0
 """How long a model that failed is left alone."""
 
 _LATIN = re.compile("[A-Za-zÀ-ɏ]")
@@ -36,8 +35,6 @@ _UNRELATED = (
 
 @dataclass(frozen=True, slots=True)
 class QueryVectors:
-    """Where a message and its thread point, among the vectors."""
-
     own: Vectors
     thread: Vectors | None
     floor: float
@@ -50,31 +47,31 @@ class QueryVectors:
 
 
 class SearchModels:
-    def __init__(self, settings: Settings, embedder: Embedder, reranker: Reranker) -> None:
+    def __init__(self, settings: SearchSettings, embedder: Embedder, reranker: Reranker) -> None:
         self.problems: dict[str, str] = {}
         self._embedder = embedder
         self._reranker = reranker
         self._english_vectors = settings.embedding_model == DEFAULT_EMBEDDING_MODEL
-        self._english_reader = settings.reranker_model == DEFAULT_RERANKER_MODEL
+        self._english_reranker = settings.reranker_model == DEFAULT_RERANKER_MODEL
         self._floor = 0.0 if self._english_vectors else None
-        self._resting_until: dict[str, float] = {}
+        self._paused_until: dict[str, float] = {}
 
     async def query_vectors(self, query: Query) -> QueryVectors | None:
         if self._english_vectors and not _is_latin(query.text):
             return None
-        return await self._attempt("embedder", lambda: self._bearing(query))
+        return await self._attempt("embedder", lambda: self._embed(query))
 
     async def vectors(self, passages: Sequence[Passage]) -> dict[str, Vectors]:
         texts = [embedded_text(passage) for passage in passages]
         rows = await self._attempt("embedder", lambda: self._embedder.embed_passages(texts))
         return {} if rows is None else {passage.id: row for passage, row in zip(passages, rows, strict=True)}
 
-    async def read(self, question: str, passages: Sequence[Passage]) -> list[float]:
+    async def rerank(self, question: str, passages: Sequence[Passage]) -> list[float]:
         """A logit for each passage, or none at all."""
-        if not passages or (self._english_reader and not self._suits_english_reader(question)):
+        if not passages or (self._english_reranker and not self._suits_english_reranker(question)):
             return []
         texts = [embedded_text(passage) for passage in passages]
-        return await self._attempt("reranker", lambda: self._reranker.score(_gist(question), texts)) or []
+        return await self._attempt("reranker", lambda: self._reranker.score(question[:RERANKED_CHARS], texts)) or []
 
     def across_languages(self, question: str, passage: Passage) -> bool:
         """Whether the embedder alone can judge the pair, since they would share no words however well they fit."""
@@ -83,11 +80,11 @@ class SearchModels:
         language = detect(passage.text[:500])
         return detect(question[:500], default=language) != language
 
-    def _suits_english_reader(self, question: str) -> bool:
+    def _suits_english_reranker(self, question: str) -> bool:
         """It makes something of French, which helps unless the embedder knows the language better."""
         return _is_latin(question) and (self._english_vectors or detect(question[:500]) == "en")
 
-    async def _bearing(self, query: Query) -> QueryVectors:
+    async def _embed(self, query: Query) -> QueryVectors:
         vectors = await self._embedder.embed_queries([query.text, *(text for text, _ in query.earlier)])
         if self._floor is None:
             [question] = await self._embedder.embed_queries(["How do I change my account settings?"])
@@ -98,14 +95,14 @@ class SearchModels:
         return QueryVectors(vectors[0], thread / max(float(np.linalg.norm(thread)), 1e-9), self._floor)
 
     async def _attempt(self, model: str, work: Callable[[], Awaitable[T]]) -> T | None:
-        if time.monotonic() < self._resting_until.get(model, 0):
+        if time.monotonic() < self._paused_until.get(model, 0):
             return None
         try:
             result = await work()
         except FootnoteError as error:
             if self.problems.get(model) != str(error):
                 logger.warning("%s Searching without the %s meanwhile.", error, model)
-            self.problems[model], self._resting_until[model] = str(error), time.monotonic() + REST_SECONDS
+            self.problems[model], self._paused_until[model] = str(error), time.monotonic() + PAUSE_SECONDS
             return None
         self.problems.pop(model, None)
         return result
@@ -116,7 +113,3 @@ def _is_latin(text: str) -> bool:
     words = [word for word in text[:2000].split() if any(map(str.isalpha, word))]
     latin = sum(all(_LATIN.match(letter) for letter in word if letter.isalpha()) for word in words)
     return 2 * latin > len(words) or not words
-
-
-def _gist(question: str) -> str:
-    return question[:READ_CHARS]

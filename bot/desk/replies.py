@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.citations.receipts import source_lines, turn_receipt
+from agent.citations.numbering import source_lines
+from agent.citations.receipts import turn_receipt
 from agent.conversations.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
 from agent.conversations.withdrawals import withdrawal_of
 from agent.core.errors import FootnoteError

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.citations.receipts import source_lines
+from agent.citations.numbering import source_lines
 from agent.conversations.stored_turns import StoredTurn, find_turn
 from agent.conversations.withdrawals import withdrawal_of
 from agent.messages import say

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from agent.core.errors import FootnoteError
 
 
-class Progress(BaseModel):
+class IndexProgress(BaseModel):
     """How far the indexes have followed the database's feed."""
 
     origin: str = ""
@@ -57,13 +57,13 @@ class IndexFolder:
         self._record.unlink(missing_ok=True)
         for index in (self.keywords, self.vectors):
             shutil.rmtree(index, ignore_errors=True)
-        self.progress = Progress(origin=origin)
+        self.progress = IndexProgress(origin=origin)
 
     def release(self) -> None:
         self._lock.release()
 
-    def _read(self) -> Progress:
+    def _read(self) -> IndexProgress:
         try:
-            return Progress.model_validate_json(self._record.read_bytes())
+            return IndexProgress.model_validate_json(self._record.read_bytes())
         except (OSError, ValidationError):
-            return Progress()
+            return IndexProgress()

@@ -1,4 +1,4 @@
-"""Keeps this process's keyword and vector indexes level with the database, from which they can always be rebuilt."""
+"""Keeps this process's keyword and vector indexes in step with the database, from which they can always be rebuilt."""
 
 import asyncio
 import logging
@@ -7,6 +7,7 @@ import time
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,7 +19,6 @@ from agent.knowledge import store
 from agent.knowledge.document import digest
 from agent.retrieval.index.folder import IndexFolder
 from agent.retrieval.index.keyword_index import KeywordIndex
-from agent.settings import Settings
 from agent.storage.database import Database, DatabaseUnavailable
 
 if TYPE_CHECKING:
@@ -29,8 +29,8 @@ logger = logging.getLogger(__name__)
 FORMAT = 3
 """Raise this when the terms or the indexes' layout change."""
 
-PATIENCE = 3.0
-"""Seconds that a search waits for new passages to be indexed, or for a Chroma server."""
+WAIT_SECONDS = 3.0
+"""How long a search waits for new passages to be indexed, or for a Chroma server."""
 
 RETRY_SECONDS = 10.0
 
@@ -46,11 +46,11 @@ class IndexSnapshot:
 
 
 class Indexes:
-    def __init__(self, settings: Settings, db: Database, embedder: str) -> None:
+    def __init__(self, root: Path, chroma_url: str | None, db: Database, embedder: str) -> None:
         self.snapshot = IndexSnapshot()
         self.vector_problem: str | None = None
-        self._root = settings.home / "indexes"
-        self._chroma_url = settings.chroma_url
+        self._root = root
+        self._chroma_url = chroma_url
         self._db = db
         self._embedder = embedder
         self._folder: IndexFolder | None = None
@@ -72,7 +72,7 @@ class Indexes:
         if not (vector_index := self._vector_index):
             return []
         try:
-            async with asyncio.timeout(PATIENCE if self._chroma_url else None):
+            async with asyncio.timeout(WAIT_SECONDS if self._chroma_url else None):
                 return await asyncio.to_thread(vector_index.search, vector, collections, limit)
         except (FootnoteError, TimeoutError) as error:
             if vector_index is self._vector_index:
@@ -83,12 +83,12 @@ class Indexes:
         """Catch up with the database. Unless patient, a large change goes on in the background after a while."""
         version = await self._db.read(store.version)
         try:
-            while not self._is_level(version):
+            while not self._is_current(version):
                 joined = self._following is not None and not self._following.done()
                 if not (self._following and joined):
                     self._following = asyncio.create_task(self._catch_up())
                     self._following.add_done_callback(lambda task: task.cancelled() or task.exception())
-                async with asyncio.timeout(None if patient or not self._built else PATIENCE):
+                async with asyncio.timeout(None if patient or not self._built else WAIT_SECONDS):
                     await asyncio.shield(self._following)
                 if not joined:  # one that was under way may have begun before this version
                     return
@@ -101,7 +101,7 @@ class Indexes:
             await asyncio.wait([self._following])
         await asyncio.to_thread(self._release)
 
-    def _is_level(self, version: int) -> bool:
+    def _is_current(self, version: int) -> bool:
         folder = self._folder
         if not (self._built and folder and folder.is_held() and version == self.snapshot.version):
             return False
