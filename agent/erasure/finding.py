@@ -1,14 +1,16 @@
 """Where a person's words are, and which conversations have expired."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from agent.conversations.threads import terminal_place
 from agent.core.errors import UsageError
+from agent.storage.locks import living
 from agent.storage.tables import schema
 from agent.storage.tables.conversations import receipts, threads, turns
-from agent.storage.tables.support import answer_drafts, evidence_changes, staff_answers, ticket_events, tickets
+from agent.storage.tables.support import answer_drafts, staff_answers, ticket_events, tickets
 from agent.storage.tables.turns import inbox
 from agent.support.saved_answers import store as answer_store
 
@@ -17,7 +19,7 @@ UNANSWERED = inbox.c.state.not_in(("done", "heard"))
 
 @dataclass(frozen=True, slots=True)
 class User:
-    """In any workspace, since a Discord user's key has a guild in a channel and none in a direct message."""
+    """In any workspace, since one person may write in several, and in direct messages that have none."""
 
     id: str
     platform: str = ""
@@ -93,17 +95,24 @@ def threads_citing(connection: sa.Connection, documents: frozenset[str]) -> list
     return list(connection.scalars(sa.select(receipts.c.thread_id).where(citing).distinct()))
 
 
-def idle_since(cutoff: float) -> sa.ColumnElement[bool]:
-    """Work on its ticket keeps a conversation alive, and so does a question that has yet to be answered."""
+def answers_saved_in(connection: sa.Connection, thread_ids: Sequence[str]) -> list[answer_store.SavedAnswer]:
+    return answer_store.find_answers(connection, staff_answers.c.thread_id.in_(thread_ids))
+
+
+def is_being_answered(connection: sa.Connection, messages: sa.ColumnElement[bool]) -> bool:
+    begun = connection.scalar(sa.select(sa.exists().where(messages, UNANSWERED, inbox.c.starts > 0)))
+    return bool(begun and {"run", "worker"} & set(living(connection).values()))
+
+
+def idle_threads(connection: sa.Connection, cutoff: float, thread_id: str | None = None) -> list[tuple[str, str]]:
+    """The id and place of some conversations that have been idle since then, or of that one if it has.
+
+    Work on its ticket keeps a conversation alive, and so does a question that has yet to be answered.
+    """
     worked_on = sa.exists().where(ticket_events.c.thread_id == threads.c.id, ticket_events.c.created_at >= cutoff)
     waiting = sa.exists().where(inbox.c.thread_id == threads.c.id, UNANSWERED)
-    return (threads.c.active_at < cutoff) & ~worked_on & ~waiting
-
-
-def erasure_marker(connection: sa.Connection) -> list[int]:
-    """Changes whenever a ticket or a listed change is erased, since their numbers are never reused."""
-    marks = (sa.select(sa.func.count(), sa.func.max(table.c.number)) for table in (tickets, evidence_changes))
-    return [value or 0 for query in marks for value in connection.execute(query).one()]
+    idle = threads.select().where(threads.c.active_at < cutoff, ~worked_on, ~waiting).limit(500)
+    return [(row.id, row.place) for row in connection.execute(idle.filter_by(id=thread_id) if thread_id else idle)]
 
 
 def _ends_with(column: sa.ColumnElement[str], ending: str) -> sa.ColumnElement[bool]:

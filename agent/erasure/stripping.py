@@ -6,8 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.conversations.threads import request_stop
 from agent.core.reply import Reply
-from agent.erasure.finding import User, tables_of_askers
+from agent.core.route import Route
+from agent.erasure.finding import UNANSWERED, User, tables_of_askers
 from agent.messages import say
 from agent.storage.tables.conversations import attachments, threads, turns
 from agent.storage.tables.knowledge import sources
@@ -25,10 +27,10 @@ from agent.storage.tables.turns import inbox
 from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import update_ticket
 
-REPEATING_ROUTES = ("summary", "sources")
+REPEATING_ROUTES = (Route.SUMMARY, Route.SOURCES)
 """Their replies repeat what was said earlier in the thread."""
 
-Row = sa.Row[*tuple[Any, ...]]
+TurnRow = sa.Row[*tuple[Any, ...]]
 
 
 @dataclass
@@ -53,6 +55,19 @@ class Erased:
     """Ratings, and the names on what somebody did as staff."""
 
 
+def unstarted_messages(connection: sa.Connection, messages: sa.ColumnElement[bool]) -> tuple[list[str], int]:
+    """Drop those that no worker has begun, and stop their workflows. Gives all their jobs, and how many went."""
+    jobs = list(connection.scalars(sa.select(inbox.c.job).where(messages, inbox.c.job.is_not(None))))
+    running = sa.select(inbox.c.thread_id).where(messages, UNANSWERED, inbox.c.long, inbox.c.starts > 0)
+    for thread_id in connection.scalars(running).all():
+        request_stop(connection, thread_id)
+    return jobs, connection.execute(inbox.delete().where(messages, UNANSWERED, inbox.c.starts == 0)).rowcount
+
+
+def delete_thread(connection: sa.Connection, thread_id: str | None) -> None:
+    connection.execute(threads.delete().filter_by(id=thread_id))
+
+
 def whole_thread(connection: sa.Connection, thread_id: str) -> Erased:
     """Its rows follow the thread's own, which the caller deletes once the posts are dealt with."""
     harmless = {turn.id for turn in _turns(connection, thread_id) if _is_harmless(turn)}
@@ -72,7 +87,8 @@ def user_in_thread(connection: sa.Connection, thread_id: str, user: User, langua
         quotes_a_file = had_files and any(cited["origin"] == "attachment" for cited in turn.reply["citations"])
         if turn.id in theirs or quotes_a_file or turn.route in REPEATING_ROUTES or not turn.question:
             erased.messages.add(turn.id)
-            erased.harmless |= {turn.id} if _is_harmless(turn) else set()
+            if _is_harmless(turn):
+                erased.harmless.add(turn.id)
     firsts = (
         sa.select(sa.func.min(turns.c.created_at)).where(theirs_here(turns)),
         sa.select(sa.func.min(inbox.c.received_at)).where(theirs_here(inbox)),
@@ -137,7 +153,7 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Eras
     return erased
 
 
-def _is_harmless(turn: Row) -> bool:
+def _is_harmless(turn: TurnRow) -> bool:
     published = all(cited["origin"] in ("docs", "web", "catalogue") for cited in turn.reply["citations"])
     has_remarks = turn.reply["mode"] == "written" and (turn.kind != "answer" or turn.reply["level"] > 1)
     plain = turn.kind in ("answer", "known_error", "chat", "clarify", "declined") and not has_remarks
@@ -190,7 +206,7 @@ def _reword_tickets(connection: sa.Connection, erased: Erased, language: str) ->
             erased.events.add(event.id)
 
 
-def _turns(connection: sa.Connection, thread_id: str | None, *where: sa.ColumnElement[bool]) -> Sequence[Row]:
+def _turns(connection: sa.Connection, thread_id: str | None, *where: sa.ColumnElement[bool]) -> Sequence[TurnRow]:
     found = sa.select(*turns.c["id", "question", "route", "kind", "reply"]).where(
         turns.c.thread_id == thread_id, *where
     )

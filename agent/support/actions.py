@@ -12,6 +12,7 @@ from agent.conversations.stored_turns import StoredTurn, clear_gap
 from agent.conversations.withdrawals import Withdrawal, withdraw
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.identity import Actor
+from agent.messages import say
 from agent.settings.answers import AnswerSettings
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as answer_store
@@ -20,52 +21,25 @@ from agent.support.saved_answers.store import SavedAnswer
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
-from agent.text.plain import storable
+from agent.text.plain import escape, storable
 from agent.text.secrets import mask
 
 
 class Refusal(FootnoteError):
-    """The action changed nothing."""
+    """Nothing was changed. Chat says why with the message `key`, in `language` or else in staff's.
 
+    The terminal says it in English, followed by the `remedy`.
+    """
 
-class AlreadyClaimed(Refusal):
-    def __init__(self, ticket: Ticket) -> None:
-        super().__init__(f"{ticket.owner_name} has already claimed ticket {ticket.number}.")
-        self.ticket = ticket
-
-
-class AlreadyResolved(Refusal):
-    def __init__(self, ticket: Ticket) -> None:
-        number = ticket.number
-        super().__init__(f"Ticket {number} is already resolved. `footnote tickets reopen {number}` reopens it.")
-        self.ticket = ticket
-
-
-class AlreadyOpen(Refusal):
-    def __init__(self, number: int, ticket: Ticket) -> None:
-        super().__init__(f"The thread of ticket {number} has an open ticket already. `footnote tickets` lists it.")
-        self.ticket = ticket
-
-
-class AlreadyDone(Refusal):
-    def __init__(self) -> None:
-        super().__init__("Somebody has already dealt with this.")
-
-
-class EmptyReply(Refusal, UsageError):
-    def __init__(self) -> None:
-        super().__init__("The answer is empty. Give its text after the ticket's number.")
-
-
-class NothingToSave(Refusal):
-    def __init__(self, number: int) -> None:
-        super().__init__(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
+    def __init__(self, key: str, language: str | None = None, /, *, remedy: str = "", **values: object) -> None:
+        super().__init__(f"{say(key, **values)} {remedy}".strip())
+        self.key, self.language, self.values = key, language, values
 
 
 def claim(connection: sa.Connection, number: int, by: Actor) -> None:
     ticket = _unresolved(connection, number)
     if ticket.state == "claimed":
-        raise AlreadyClaimed(ticket)
+        raise Refusal("ticket.taken", number=number, name=escape(ticket.owner_name))
     _assign(connection, ticket, by)
 
 
@@ -80,7 +54,7 @@ def reply(
 ) -> None:
     """Store a reply, to be relayed to the asker. It claims an unclaimed ticket. A `key` makes it safe to repeat."""
     if not (text := mask(storable(text))).strip():
-        raise EmptyReply
+        raise UsageError("The answer is empty. Give its text after the ticket's number.")
     ticket = tickets.lock_ticket(connection, number) if allow_resolved else _unresolved(connection, number)
     if ticket.state in ("open", "reopened"):
         _assign(connection, ticket, by)
@@ -89,20 +63,18 @@ def reply(
 
 
 def resolve(connection: sa.Connection, number: int, by: Actor) -> None:
-    _unresolved(connection, number)
+    ticket = _unresolved(connection, number)
     tickets.set_state(
         connection, number, "resolved", owner=by.key, owner_name=by.name, resolved_at=time.time(), draft_due=True
     )
     timeline.add_event(connection, number, "resolved", by, unsent=True)
-    for other in tickets.live_tickets(connection):
-        if number in (other.similar or ()):
-            tickets.update_ticket(connection, other.number, card_stale=True)
+    tickets.mark_similar_stale(connection, ticket.thread_id)
 
 
 def reopen(connection: sa.Connection, number: int, by: Actor) -> None:
     """Refused while the thread has an open ticket, be it this one or a later one."""
     if live := tickets.live_ticket(connection, tickets.lock_ticket(connection, number).thread_id):
-        raise AlreadyOpen(number, live)
+        raise Refusal("ticket.is_open", live.language, number=live.number, remedy="`footnote tickets` lists it.")
     tickets.mark_reopened(connection, number, by)
 
 
@@ -133,7 +105,7 @@ def resolve_and_save(
     ticket = tickets.get_ticket(connection, number)
     replies = [event for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
     if not replies:
-        raise NothingToSave(number)
+        raise FootnoteError(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
     entry = drafts.verbatim(ticket.question, [event.text for event in replies])
     author = drafts.author_of(replies, {event.person: event.name for event in replies})
     draft = drafts.add_draft(connection, ticket, entry, author, drafts.audience_of(ticket, secluded=secluded))
@@ -143,7 +115,7 @@ def resolve_and_save(
 
 def save_draft(connection: sa.Connection, settings: AnswerSettings, draft: AnswerDraft) -> SavedAnswer:
     if not draft.text:
-        raise AlreadyDone
+        raise Refusal("desk.done_already")
     return answer_store.add_answer(connection, settings, _change_draft(connection, draft, state="saved"))
 
 
@@ -153,21 +125,21 @@ def edit_draft(connection: sa.Connection, draft: AnswerDraft, entry: FaqEntry, b
     return _change_draft(connection, draft, question=entry.question, text=entry.text, **author)
 
 
-def discard_draft(connection: sa.Connection, draft: AnswerDraft) -> AnswerDraft:
-    return _change_draft(connection, draft, state="discarded", text="")
+def discard_draft(connection: sa.Connection, draft: AnswerDraft) -> None:
+    _change_draft(connection, draft, state="discarded", text="")
 
 
 def retract(connection: sa.Connection, turn: StoredTurn, by: Actor) -> Withdrawal:
     tickets.lock_desk(connection)
     if not withdraw(connection, turn.id, turn.thread_id, "retracted", by):
-        raise AlreadyDone
+        raise Refusal("desk.done_already")
     return Withdrawal(turn.id, "retracted", by.name)
 
 
 def _unresolved(connection: sa.Connection, number: int) -> Ticket:
     ticket = tickets.lock_ticket(connection, number)
     if ticket.state == "resolved":
-        raise AlreadyResolved(ticket)
+        raise Refusal("ticket.is_resolved", number=number, remedy=f"`footnote tickets reopen {number}` reopens it.")
     return ticket
 
 
@@ -180,4 +152,4 @@ def _assign(connection: sa.Connection, ticket: Ticket, by: Actor) -> None:
 def _change_draft(connection: sa.Connection, draft: AnswerDraft, **values: str) -> AnswerDraft:
     if changed := drafts.change_draft(connection, draft.number, **values):
         return changed
-    raise AlreadyDone
+    raise Refusal("desk.done_already")

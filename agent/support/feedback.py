@@ -14,6 +14,7 @@ from statistics import fmean
 import sqlalchemy as sa
 
 from agent.conversations.stored_turns import StoredTurn
+from agent.core.identity import person_id
 from agent.settings.desk import DeskSettings
 from agent.storage.database import insert, serialise
 from agent.storage.tables.support import ratings, thresholds
@@ -83,8 +84,7 @@ def ratings_since(connection: sa.Connection, since: float) -> list[Rating]:
             ratings.c.created_at > since, ratings.c.confidence.is_not(None)
         )
     )
-    # Without the workspace, so that one Discord user in many guilds is still one person.
-    return [Rating(":".join(row.rater.split(":")[::2]), row.helpful, row.confidence) for row in rows]
+    return [Rating(person_id(row.rater), row.helpful, row.confidence) for row in rows]
 
 
 def rate(

@@ -103,7 +103,7 @@ async def _forget_user(eraser: "Eraser", name: str) -> "Counts":
 async def _expire(eraser: "Eraser") -> "Counts":
     from agent.erasure.eraser import Counts
 
-    if not eraser.settings.retention_days:
+    if not eraser.retention_days:
         raise UsageError("No retention period is set, so nothing expires. Set FOOTNOTE_RETENTION_DAYS.")
     return Counts(conversations=await eraser.expire(time.time()))
 

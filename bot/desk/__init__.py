@@ -11,16 +11,14 @@ from collections.abc import Awaitable, Callable, Mapping
 from agent.conversations.stored_turns import find_turn
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
-from agent.erasure.finding import erasure_marker
 from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.settings.desk import DeskSettings
 from agent.storage.database import Database, DatabaseUnavailable
-from agent.support import actions
+from agent.support.actions import Refusal
 from agent.support.saved_answers.store import NoSuchAnswer
-from agent.support.tickets import similar, timeline
+from agent.support.tickets import timeline
 from agent.support.tickets.store import NoSuchTicket
-from agent.text.plain import escape
 from bot.chat.events import Click, Message
 from bot.chat.platform import Platform
 from bot.chat.posts import Form, Post
@@ -36,20 +34,13 @@ from bot.desk import (
     review_mode,
     saved_answers,
 )
-from bot.desk.context import Declined, DeskContext
+from bot.desk.clicks import CLICKS
+from bot.desk.context import DeskContext
 from bot.inbox.store import message_key
 from bot.outbox.delivery import Delivery
 
 log = logging.getLogger(__name__)
 
-CLICKS = (
-    replies.CLICKS
-    | handover.CLICKS
-    | saved_answers.CLICKS
-    | review_mode.CLICKS
-    | corrections.CLICKS
-    | retraction.CLICKS
-)
 RELAY_SECONDS = 1.0
 
 
@@ -65,17 +56,15 @@ class Desk:
         self._context = DeskContext(settings, db, platforms, delivery, embedder)
         self._changes = corrections.ChangeWatcher(self._context)
         self._digest = digest.Digest(self._context)
-        self._erasure_marker: list[int] | None = None
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
         context = self._context
         try:
             if click.action not in CLICKS:
-                raise Declined("desk.stale")
+                raise Refusal("desk.stale")
             return await CLICKS[click.action](context, click)
-        except (Declined, actions.Refusal) as error:
-            why = error if isinstance(error, Declined) else _declined(error)
+        except Refusal as why:
             return Post(say(why.key, why.language or context.settings.language, **why.values))
         except (NoSuchTicket, NoSuchAnswer):
             return Post(context.say("desk.stale"))
@@ -125,31 +114,8 @@ class Desk:
             lambda: cards.remind(context, now),
             lambda: saved_answers.ask_for_reviews(context, now),
             lambda: self._changes.check(now),
-            self._redraw_after_erasure,
             lambda: self._digest.send_due(now),
         )
-
-    async def _redraw_after_erasure(self) -> None:
-        """A forgotten conversation's own posts go with it, but its question is also on posts that others share."""
-        db = self._context.db
-        if (marker := await db.read(erasure_marker)) != self._erasure_marker:
-            await db.write(similar.drop_forgotten)
-            await db.write(corrections.redraw_all, self._context.settings.language)
-            self._erasure_marker = marker
-
-
-def _declined(refusal: actions.Refusal) -> Declined:
-    match refusal:
-        case actions.AlreadyClaimed(ticket=ticket):
-            return Declined("ticket.taken", number=ticket.number, name=escape(ticket.owner_name))
-        case actions.AlreadyResolved(ticket=ticket):
-            return Declined("ticket.is_resolved", number=ticket.number, name=escape(ticket.owner_name))
-        case actions.AlreadyOpen(ticket=ticket):
-            return Declined("ticket.is_open", ticket.language, number=ticket.number)
-        case actions.EmptyReply():
-            return Declined("desk.empty")
-        case _:
-            return Declined("desk.done_already")
 
 
 async def _each(*tasks: Callable[[], Awaitable[None]]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from agent.citations.numbering import linked
 from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.storage.database import DatabaseUnavailable
@@ -15,7 +16,7 @@ from agent.support.tickets.store import CARD_QUESTION_CHARS, Ticket
 from agent.text.plain import escape, one_line
 from bot.chat.posts import Button, Post
 from bot.desk.context import DeskContext, person_of
-from bot.desk.layout import brief, linked, paragraphs, quoted, section
+from bot.desk.layout import brief, paragraphs, quoted, section
 from bot.outbox import store as outbox
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,9 @@ def card(ticket: Ticket, alike: Sequence[Ticket], language: str) -> Post:
     question = one_line(ticket.question)
     earlier = [line for line in ticket.summary.splitlines() if line.strip() and not line.endswith(f": {question}")]
     summary = [*(brief(line, 300) for line in earlier[-LISTED:]), why]
-    pages = (linked(brief(page.title or page.document), page.url) for page in ticket.nearest[:3])
+    pages = (linked(one_line(page.title or page.document, 80), page.url) for page in ticket.nearest[:3])
     others = (
-        say("ticket.similar_one", language, number=one.number, question=linked(brief(one.question), one.link))
+        say("ticket.similar_one", language, number=one.number, question=linked(one_line(one.question, 80), one.link))
         for one in alike
     )
     text = paragraphs(

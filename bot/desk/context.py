@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Mapping
+from typing import TypeVar
 
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
@@ -13,29 +14,20 @@ from agent.messages import say
 from agent.providers.embeddings import Embedder
 from agent.settings.desk import DeskSettings
 from agent.storage.database import Database
+from agent.support.actions import Refusal
 from agent.text.plain import storable
-from agent.text.secrets import mask
 from bot.chat.events import Click, Person
 from bot.chat.platform import Platform, Refused, TryAgain
-from bot.chat.posts import Form, Post
 from bot.outbox.delivery import Delivery
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 MISSING_CHANNEL = Backoff(1, 300)
 
 LOOKUP_SECONDS = 2.0
 """A click must be acknowledged within three."""
-
-Handler = Callable[["DeskContext", Click], Awaitable[Post | Form | None]]
-
-
-class Declined(Exception):
-    """A click that changes nothing. Whoever clicked is told why, in private; no language means staff's."""
-
-    def __init__(self, key: str, language: str | None = None, /, **values: object) -> None:
-        super().__init__(key)
-        self.key, self.language, self.values = key, language, values
 
 
 class DeskContext:
@@ -101,25 +93,19 @@ class DeskContext:
                 allowed, name = await asyncio.gather(self.is_staff(click.author, place), self.name_of(click.author))
         except (FootnoteError, TimeoutError) as error:
             log.warning("A click was refused, since staff could not be looked up: %s", str(error) or "it took too long")
-            raise Declined("desk.staff_unknown") from None
+            raise Refusal("desk.staff_unknown") from None
         if not allowed:
-            raise Declined("desk.staff_only")
+            raise Refusal("desk.staff_only")
         return Actor(click.author.key, name)
+
+
+async def in_time(lookup: Awaitable[T], otherwise: T) -> T:
+    """For a look-up that a click can do without."""
+    try:
+        return await asyncio.wait_for(lookup, LOOKUP_SECONDS)
+    except (FootnoteError, TimeoutError):
+        return otherwise
 
 
 def person_of(key: str) -> Person:
     return Person(*key.split(":", 2))
-
-
-def number_in(click: Click) -> int:
-    if not (click.value.isdecimal() and len(click.value) < 10):
-        raise Declined("desk.stale")
-    return int(click.value)
-
-
-def typed(click: Click, field: str) -> str:
-    """What a required field of a form held, fit to store."""
-    text = mask(storable(click.fields.get(field, ""))).strip()
-    if not text:
-        raise Declined("desk.empty")
-    return text

@@ -6,18 +6,22 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from agent.citations.numbering import linked
 from agent.citations.receipts import turn_receipt
 from agent.conversations.stored_turns import StoredTurn, find_turn
 from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.support import changes
+from agent.support.actions import Refusal
 from agent.support.changes import EvidenceChange, EvidenceGroup, Outdated
 from agent.support.saved_answers.store import DAY
 from agent.support.tickets.store import lock_desk
+from agent.text.plain import one_line
 from bot.chat.events import Click
 from bot.chat.posts import Button, Post
-from bot.desk.context import Declined, DeskContext, Handler, number_in
-from bot.desk.layout import brief, linked, paragraphs
+from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click
+from bot.desk.context import DeskContext
+from bot.desk.layout import brief, paragraphs
 from bot.desk.replies import button, readable_there
 from bot.outbox import store as outbox
 
@@ -53,8 +57,16 @@ def correction_key(change: EvidenceChange) -> str:
     return f"correction:{change.number}"
 
 
+def _change(connection: sa.Connection, click: Click) -> tuple[tuple[EvidenceChange, StoredTurn], ConversationRef]:
+    for change in changes.find_changes(connection, number=number_in(click)):
+        if turn := find_turn(connection, change.turn_id):
+            return (change, turn), turn.place
+    raise Refusal("desk.stale")
+
+
+@on_click("change.correct")
 async def correct(context: DeskContext, click: Click) -> None:
-    change, turn = await _clicked(context, click)
+    (change, turn), _ = await find_for_staff(context, click, _change)
     language, collections = turn.reply.language, await readable_there(context, turn)
 
     def work(connection: sa.Connection) -> bool:
@@ -62,54 +74,32 @@ async def correct(context: DeskContext, click: Click) -> None:
         receipt = turn_receipt(connection, turn.id, collections, language)
         needed = receipt.level > 1
         if not changes.close(connection, change.number, "corrected" if needed else "dismissed"):
-            raise Declined("desk.done_already")
+            raise Refusal("desk.done_already")
         if needed:
             text = paragraphs(say("correction.post", language, question=brief(turn.question)), receipt.text)
             post = Post(text, buttons=(button("person", turn.handle, language),))
             outbox.put(connection, correction_key(change), turn.place, post, thread_id=turn.thread_id)
-        _redraw(connection, change.batch, context.settings.language)
+        redraw(connection, change.batch, context.settings.language)
         return needed
 
     if not await context.db.write(work):
-        raise Declined("correction.unneeded")
+        raise Refusal("correction.unneeded")
 
 
-async def dismiss(context: DeskContext, click: Click) -> None:
+@on_staff_click("change.dismiss", _change)
+def dismiss(connection: sa.Connection, click: StaffClick, clicked: tuple[EvidenceChange, StoredTurn]) -> None:
     """The button names the page's last entry, so a second click cannot dismiss a page that nobody has seen."""
-    last, _ = await _clicked(context, click)
-
-    def work(connection: sa.Connection) -> None:
-        lock_desk(connection)
-        for change in changes.find_changes(connection, batch=last.batch):
-            if change.number <= last.number:
-                changes.close(connection, change.number, "dismissed")
-        _redraw(connection, last.batch, context.settings.language)
-
-    await context.db.write(work)
+    last, _ = clicked
+    for change in changes.find_changes(connection, batch=last.batch):
+        if change.number <= last.number:
+            changes.close(connection, change.number, "dismissed")
+    redraw(connection, last.batch, click.settings.language)
 
 
 def close_withdrawn(connection: sa.Connection, turn_id: str, language: str) -> None:
     for change in changes.find_changes(connection, turn_id=turn_id):
         changes.close(connection, change.number, "withdrawn")
-        _redraw(connection, change.batch, language)
-
-
-def redraw_all(connection: sa.Connection, language: str) -> None:
-    lock_desk(connection)
-    for key in outbox.keys_starting(connection, LIST_KEY):
-        if changes.find_changes(connection, batch=(batch := key.removeprefix(LIST_KEY))):
-            _redraw(connection, batch, language)
-        else:
-            outbox.edit(connection, key, Post(say("correction.emptied", language)))
-
-
-async def _clicked(context: DeskContext, click: Click) -> tuple[EvidenceChange, StoredTurn]:
-    found = await context.db.read(changes.find_changes, number=number_in(click))
-    turn = await context.db.read(find_turn, found[0].turn_id) if found else None
-    if turn is None:
-        raise Declined("desk.stale")
-    await context.staff_member(click, turn.place)
-    return found[0], turn
+        redraw(connection, change.batch, language)
 
 
 def _list(
@@ -117,12 +107,14 @@ def _list(
 ) -> None:
     lock_desk(connection)
     if changes.add_list(connection, batch := uuid.uuid4().hex, place, found):
-        _redraw(connection, batch, language)
+        redraw(connection, batch, language)
 
 
-def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
+def redraw(connection: sa.Connection, batch: str, language: str) -> None:
     """One message, which shows the first page that still has something to decide."""
-    listed = changes.find_changes(connection, batch=batch)
+    if not (listed := changes.find_changes(connection, batch=batch)):
+        outbox.edit(connection, LIST_KEY + batch, Post(say("correction.emptied", language)))
+        return
     first = next((index for index, change in enumerate(listed) if change.state == "pending"), len(listed) - 1)
     start = first - first % PAGE
     page = list(enumerate(listed[start : start + PAGE], start + 1))
@@ -142,11 +134,8 @@ def _redraw(connection: sa.Connection, batch: str, language: str) -> None:
 
 def _entry(connection: sa.Connection, change: EvidenceChange, language: str) -> str:
     turn = find_turn(connection, change.turn_id)
-    asked = brief(turn.question, 60) if turn and not turn.private else say("correction.private", language)
+    asked = one_line(turn.question, 60) if turn and not turn.private else say("correction.private", language)
     outcome = "" if change.state == "pending" else say(f"correction.{change.state}", language)
     # A saved answer's title is a question, which may have been asked in private.
     titles = brief(", ".join(change.titles), 60) if turn and not turn.private else ""
     return " · ".join(filter(None, (linked(asked, change.link), titles, outcome and f"*{outcome}*")))
-
-
-CLICKS: dict[str, Handler] = {"change.correct": correct, "change.dismiss": dismiss}

@@ -2,8 +2,6 @@
 
 import sqlalchemy as sa
 
-from agent.core.request import ConversationRef
-from agent.storage.database import serialise
 from agent.support.insights import digests
 from agent.support.insights.questions import Scope
 from agent.support.insights.rendering import summary
@@ -39,20 +37,14 @@ class Digest:
                 return
             report = await make_report(context.db, context.embedder, scope)
             text = summary(report, context.settings.language, listed=5, examples=1) if report.questions else ""
-            await context.db.write(_queue_once, channel, monday, key, place, text)
+
+            def queue(connection: sa.Connection) -> None:
+                if digests.mark_made(connection, channel, monday) and text:
+                    outbox.put(connection, key, place, Post(text), lifetime=WEEK / 2)
+
+            await context.db.write(queue)
         post = await context.db.read(outbox.get, key)
         if post is None or post.state is outbox.State.SENT:
             # It quotes askers, and belongs to no thread that could be forgotten.
             await context.db.write(outbox.discard, key)
             self._done[channel] = monday
-
-
-def _queue_once(
-    connection: sa.Connection, channel: str, monday: int, key: str, place: ConversationRef, text: str
-) -> None:
-    serialise(connection, key)
-    if digests.is_made(connection, channel, monday):
-        return
-    digests.mark_made(connection, channel, monday)
-    if text:
-        outbox.put(connection, key, place, Post(text), lifetime=WEEK / 2)

@@ -1,19 +1,18 @@
 """Handing a ticket to staff: what its asker is told, and the buttons on its card."""
 
-from collections.abc import Callable
-
 import sqlalchemy as sa
 
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
+from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.support import actions
 from agent.support.tickets import store as tickets
 from agent.support.tickets.store import Ticket
-from agent.support.tickets.timeline import same_person
 from bot.chat.events import Click
 from bot.chat.posts import Form, FormField, Post
 from bot.desk import cards
-from bot.desk.context import DeskContext, Handler, number_in
+from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click, typed
+from bot.desk.context import DeskContext
 from bot.outbox import store as outbox
 
 
@@ -56,65 +55,52 @@ def _send_notice(connection: sa.Connection, number: int) -> None:
         outbox.put(connection, key, ticket.place, post, thread_id=ticket.thread_id)
 
 
-async def claim(context: DeskContext, click: Click) -> None:
-    ticket, by = await _ticket_and_staff(context, click)
-    await _change(context, ticket, lambda connection: actions.claim(connection, ticket.number, by))
+def _ticket(connection: sa.Connection, click: Click) -> tuple[Ticket, ConversationRef]:
+    ticket = tickets.get_ticket(connection, number_in(click))
+    return ticket, ticket.place
 
 
-async def resolve(context: DeskContext, click: Click) -> Post:
-    ticket, by = await _ticket_and_staff(context, click)
-    await _change(context, ticket, lambda connection: actions.resolve(connection, ticket.number, by))
-    return Post(context.say("ticket.now_resolved", number=ticket.number))
+@on_staff_click("ticket.claim", _ticket)
+def claim(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> None:
+    actions.claim(connection, ticket.number, click.by)
+    cards.redraw(connection, ticket.number, click.settings.language)
 
 
+@on_staff_click("ticket.resolve", _ticket)
+def resolve(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> Post:
+    actions.resolve(connection, ticket.number, click.by)
+    cards.redraw(connection, ticket.number, click.settings.language)
+    return Post(say("ticket.now_resolved", click.settings.language, number=ticket.number))
+
+
+@on_click("ticket.reopen")
 async def reopen(context: DeskContext, click: Click) -> Post:
     """Its asker may, as well as staff."""
-    ticket = await context.db.read(tickets.get_ticket, number_in(click))
-    is_asker = same_person(click.author.key, ticket.asker)
-    by = Actor(ticket.asker, ticket.asker_name) if is_asker else await context.staff_member(click, ticket.place)
-    await _change(context, ticket, lambda connection: actions.reopen(connection, ticket.number, by))
-    return Post(
-        say("ticket.now_reopened", ticket.language if is_asker else context.settings.language, number=ticket.number)
-    )
+    ticket, place = await context.db.read(_ticket, click)
+    if same_person(click.author.key, ticket.asker):
+        by, language = Actor(ticket.asker, ticket.asker_name), ticket.language
+    else:
+        by, language = await context.staff_member(click, place), context.settings.language
+
+    def work(connection: sa.Connection) -> None:
+        actions.reopen(connection, ticket.number, by)
+        cards.redraw(connection, ticket.number, context.settings.language)
+
+    await context.db.write(work)
+    return Post(say("ticket.now_reopened", language, number=ticket.number))
 
 
+@on_click("ticket.reply")
 async def open_reply(context: DeskContext, click: Click) -> Form:
-    ticket, _ = await _ticket_and_staff(context, click)
+    ticket, _ = await find_for_staff(context, click, _ticket)
     field = FormField("text", context.say("ticket.reply_field"))
     title = context.say("ticket.reply_title", number=ticket.number)
     return Form("ticket.send", click.value, title, (field,), context.say("desk.send"))
 
 
-async def send_reply(context: DeskContext, click: Click) -> None:
+@on_staff_click("ticket.send", _ticket)
+def send_reply(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> None:
     """A reply is passed on even if the ticket was resolved while it was being written."""
-    ticket, by = await _ticket_and_staff(context, click)
-    text, key = click.fields.get("text", "").strip(), f"click:{click.id}"
-    await _change(
-        context,
-        ticket,
-        lambda connection: actions.reply(connection, ticket.number, by, text, key=key, allow_resolved=True),
-    )
-
-
-async def _ticket_and_staff(context: DeskContext, click: Click) -> tuple[Ticket, Actor]:
-    ticket = await context.db.read(tickets.get_ticket, number_in(click))
-    return ticket, await context.staff_member(click, ticket.place)
-
-
-async def _change(context: DeskContext, ticket: Ticket, action: Callable[[sa.Connection], None]) -> None:
-    """The action and its card commit together."""
-
-    def change(connection: sa.Connection) -> None:
-        action(connection)
-        cards.redraw(connection, ticket.number, context.settings.language)
-
-    await context.db.write(change)
-
-
-CLICKS: dict[str, Handler] = {
-    "ticket.claim": claim,
-    "ticket.resolve": resolve,
-    "ticket.reopen": reopen,
-    "ticket.reply": open_reply,
-    "ticket.send": send_reply,
-}
+    text, key = typed(click.event, "text"), f"click:{click.event.id}"
+    actions.reply(connection, ticket.number, click.by, text, key=key, allow_resolved=True)
+    cards.redraw(connection, ticket.number, click.settings.language)

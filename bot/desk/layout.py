@@ -1,11 +1,8 @@
 """Pieces of Markdown in which outside text stays text."""
 
 from collections.abc import Iterable
-from urllib.parse import quote
 
 from agent.text.plain import escape, one_line
-
-_URL_SAFE = "%/:=&?~#+!$,;'@*"
 
 
 def quoted(text: str, limit: int | None = None) -> str:
@@ -18,11 +15,6 @@ def quoted(text: str, limit: int | None = None) -> str:
 
 def brief(text: str, limit: int = 80) -> str:
     return escape(one_line(text, limit))
-
-
-def linked(label: str, url: str | None) -> str:
-    """`label` is Markdown already."""
-    return f"[{label}]({quote(url, safe=_URL_SAFE)})" if url and url.startswith(("http://", "https://")) else label
 
 
 def section(heading: str, items: Iterable[str]) -> str:

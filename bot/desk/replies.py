@@ -1,7 +1,6 @@
 """A reply as its asker sees it, and the buttons beneath it."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -10,21 +9,19 @@ from agent.citations.numbering import source_lines
 from agent.citations.receipts import turn_receipt
 from agent.conversations.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
 from agent.conversations.withdrawals import withdrawal_of
-from agent.core.errors import FootnoteError
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
 from agent.core.reply import Reply
-from agent.core.request import Request
+from agent.core.request import ConversationRef, Request
 from agent.knowledge.access import readable
 from agent.messages import say
 from agent.support import actions, feedback
+from agent.support.actions import Refusal
 from agent.support.tickets import store as tickets
-from agent.support.tickets.timeline import same_person
-from agent.text.plain import storable
-from agent.text.secrets import mask
 from bot.chat.events import Click
 from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.desk import cards
-from bot.desk.context import LOOKUP_SECONDS, Declined, DeskContext, Handler, person_of
+from bot.desk.clicks import on_click, typed
+from bot.desk.context import DeskContext, in_time, person_of
 from bot.desk.layout import paragraphs
 from bot.inbox import store as inbox
 from bot.inbox import throttling
@@ -59,38 +56,42 @@ def _buttons(reply: Reply, handle: str) -> tuple[Button, ...]:
     return (*(button(name, handle, language) for name in names), *choice)
 
 
-async def clicked_reply(context: DeskContext, click: Click) -> StoredTurn:
-    turn = await context.db.read(by_handle, click.value)
+def retract_button(turn: StoredTurn, language: str) -> Button:
+    return Button("answer.retract", say("correction.retract", language), turn.handle, "danger")
+
+
+def clicked_turn(connection: sa.Connection, click: Click) -> tuple[StoredTurn, ConversationRef]:
+    turn = by_handle(connection, click.value)
     if turn is None or turn.place.platform != click.author.platform:
-        raise Declined("desk.stale")
-    return turn
+        raise Refusal("desk.stale")
+    return turn, turn.place
 
 
 async def readable_there(context: DeskContext, turn: StoredTurn) -> frozenset[str]:
     """What the reply's conversation may read today, which may be less than when it was given."""
     platform = context.platforms[turn.place.platform]
-    try:
-        async with asyncio.timeout(LOOKUP_SECONDS):
-            internal = await platform.is_internal(turn.place, person_of(turn.asker), direct=turn.private)
-    except TimeoutError:
-        internal = False
+    internal = await in_time(platform.is_internal(turn.place, person_of(turn.asker), direct=turn.private), False)
     return readable(context.settings, turn.place, internal=internal, asker=turn.asker if turn.private else None)
 
 
+@on_click("reply.sources")
 async def show_sources(context: DeskContext, click: Click) -> Post:
     """The receipt, for whoever clicked alone. Staff get a Retract button with it."""
-    turn = await _unwithdrawn_reply(context, click)
-    collections, is_staff = await asyncio.gather(readable_there(context, turn), _known_staff(context, click, turn))
+    turn = await context.db.read(_unwithdrawn_turn, click)
+    known_staff = in_time(context.is_staff(click.author, turn.place), False)
+    collections, is_staff = await asyncio.gather(readable_there(context, turn), known_staff)
     receipt = await context.db.read(turn_receipt, turn.id, collections, turn.reply.language)
-    retract = Button("answer.retract", context.say("correction.retract"), turn.handle, "danger")
-    return Post(receipt.text, footer=source_lines(receipt), buttons=(retract,) if is_staff else ())
+    buttons = (retract_button(turn, context.settings.language),) if is_staff else ()
+    return Post(receipt.text, footer=source_lines(receipt), buttons=buttons)
 
 
+@on_click("reply.helpful")
 async def helpful(context: DeskContext, click: Click) -> Post:
     turn = await _rate(context, click, helpful=True)
     return Post(say("desk.thanks", turn.reply.language))
 
 
+@on_click("reply.not_helpful")
 async def not_helpful(context: DeskContext, click: Click) -> Form:
     """The rating counts at once, whether or not the form is sent."""
     language = (await _rate(context, click, helpful=False)).reply.language
@@ -98,25 +99,20 @@ async def not_helpful(context: DeskContext, click: Click) -> Form:
     return Form("reply.reason", click.value, say("desk.reason_title", language), (field,), say("desk.send", language))
 
 
+@on_click("reply.reason")
 async def give_reason(context: DeskContext, click: Click) -> Post:
-    turn = await _rate(context, click, helpful=False, reason=mask(storable(click.fields.get("reason", ""))).strip())
+    turn = await _rate(context, click, helpful=False, reason=typed(click, "reason", required=False))
     language = turn.reply.language
     return Post(say("desk.sorry", language), buttons=(button("person", turn.handle, language),))
 
 
+@on_click("reply.person")
 async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
-    turn = await clicked_reply(context, click)
-    language, has_staff = turn.reply.language, context.settings.staff_channel_for(turn.place) is not None
-    request = Request(
-        f"click:{click.id}",
-        "",
-        turn.thread_id,
-        turn.place,
-        click.author.key,
-        private=turn.private,
-        collections=frozenset(),
-    )
+    turn, place = await context.db.read(clicked_turn, click)
+    language, has_staff = turn.reply.language, context.settings.staff_channel_for(place) is not None
+    key, asker = f"click:{click.id}", click.author.key
+    request = Request(key, "", turn.thread_id, place, asker, private=turn.private, collections=frozenset())
 
     def work(connection: sa.Connection) -> tickets.Opened:
         opened = tickets.open_ticket(
@@ -138,17 +134,12 @@ async def get_person(context: DeskContext, click: Click) -> Post:
     return Post(say(f"ticket.{news}", language, number=opened.number))
 
 
+@on_click("reply.solved")
 async def solved(context: DeskContext, click: Click) -> Post:
     """One of the closest passages settled it, so staff need not."""
-    turn = await clicked_reply(context, click)
+    turn = await context.db.read(_own_turn, click)
     language, number = turn.reply.language, turn.reply.ticket or 0
-    if not same_person(click.author.key, turn.asker):
-        raise Declined("desk.asker_only", language)
-
-    name = click.author.name or click.author.id  # Slack's click carries no name
-    with suppress(TimeoutError):
-        async with asyncio.timeout(LOOKUP_SECONDS):
-            name = await context.name_of(click.author)
+    name = await in_time(context.name_of(click.author), click.author.name or click.author.id)
 
     def work(connection: sa.Connection) -> bool:
         note = say("desk.solved_note", context.settings.language, question=turn.question)
@@ -157,23 +148,21 @@ async def solved(context: DeskContext, click: Click) -> Post:
         cards.redraw(connection, number, context.settings.language)
         return closed
 
-    return Post(
-        say("desk.solved_closed" if await context.db.write(work) else "desk.solved_kept", language, number=number)
-    )
+    news = "desk.solved_closed" if await context.db.write(work) else "desk.solved_kept"
+    return Post(say(news, language, number=number))
 
 
+@on_click("reply.yes")
+@on_click("reply.no")
 async def choose(context: DeskContext, click: Click) -> Post | None:
     """Answer the reply's yes-or-no question, as if the asker had typed it."""
-    turn = await clicked_reply(context, click)
-    language = turn.reply.language
-    if not same_person(click.author.key, turn.asker):
-        raise Declined("desk.asker_only", language)
+    turn = await context.db.read(_own_turn, click)
 
     def work(connection: sa.Connection) -> Post | None:
         once = replace(click, id=f"choice-{turn.handle}")
         word = click.action.removeprefix("reply.")
         if not (is_latest(connection, turn) and (incoming := inbox.from_click(connection, once, turn.thread_id, word))):
-            raise Declined("desk.moved_on", language)
+            raise Refusal("desk.moved_on", turn.reply.language)
         _remove_buttons(connection, turn, "reply.yes", "reply.no")
         return throttling.store_command(connection, context.settings, incoming)
 
@@ -186,34 +175,21 @@ def _remove_buttons(connection: sa.Connection, turn: StoredTurn, *actions: str) 
         outbox.put(connection, turn.id, posted.place, replace(posted.post, buttons=kept))
 
 
-async def _unwithdrawn_reply(context: DeskContext, click: Click) -> StoredTurn:
-    turn = await clicked_reply(context, click)
-    if await context.db.read(withdrawal_of, turn.id):
-        raise Declined("desk.withdrawn", turn.reply.language)
+def _own_turn(connection: sa.Connection, click: Click) -> StoredTurn:
+    turn, _ = clicked_turn(connection, click)
+    if not same_person(click.author.key, turn.asker):
+        raise Refusal("desk.asker_only", turn.reply.language)
     return turn
 
 
-async def _known_staff(context: DeskContext, click: Click, turn: StoredTurn) -> bool:
-    try:
-        async with asyncio.timeout(LOOKUP_SECONDS):
-            return await context.is_staff(click.author, turn.place)
-    except (FootnoteError, TimeoutError):
-        return False
+def _unwithdrawn_turn(connection: sa.Connection, click: Click) -> StoredTurn:
+    turn, _ = clicked_turn(connection, click)
+    if withdrawal_of(connection, turn.id):
+        raise Refusal("desk.withdrawn", turn.reply.language)
+    return turn
 
 
 async def _rate(context: DeskContext, click: Click, *, helpful: bool, reason: str = "") -> StoredTurn:
-    turn = await _unwithdrawn_reply(context, click)
+    turn = await context.db.read(_unwithdrawn_turn, click)
     await context.db.write(feedback.rate, context.settings, turn, click.author.key, helpful=helpful, reason=reason)
     return turn
-
-
-CLICKS: dict[str, Handler] = {
-    "reply.sources": show_sources,
-    "reply.helpful": helpful,
-    "reply.not_helpful": not_helpful,
-    "reply.reason": give_reason,
-    "reply.person": get_person,
-    "reply.solved": solved,
-    "reply.yes": choose,
-    "reply.no": choose,
-}

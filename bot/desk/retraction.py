@@ -14,15 +14,15 @@ from agent.support.reviews import was_posted
 from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
-from bot.chat.events import Click, Message
-from bot.chat.posts import Button, Post
+from bot.chat.events import Message
+from bot.chat.posts import Post
 from bot.desk import corrections, review_mode, saved_answers
-from bot.desk.context import DeskContext, Handler
+from bot.desk.clicks import StaffClick, on_staff_click
+from bot.desk.context import DeskContext
 from bot.desk.layout import brief
-from bot.desk.replies import button, clicked_reply
+from bot.desk.replies import button, clicked_turn, retract_button
 from bot.outbox import store as outbox
 
-_EDIT_ACTIONS = ("saved.edit", "saved.remove")
 _RETRACT = re.compile(
     r"(?:please )?(?:retract(?: (?:it|this|that))?"
     r"|(?:retract|withdraw) (?:this |that |the |your )?(?:last |previous )?(?:answer|reply))(?:,? please)?"
@@ -41,7 +41,7 @@ async def offer(context: DeskContext, message: Message) -> bool:
         turn = last_answer(connection, thread.id) if thread else None
         if turn is None or not was_posted(connection, turn.id):
             return False
-        confirm = Button("answer.retract", context.say("correction.retract"), turn.handle, "danger")
+        confirm = retract_button(turn, context.settings.language)
         post = Post(context.say("correction.confirm", question=brief(turn.question)), buttons=(confirm,))
         if outbox.get(connection, _notice_key(turn)) is None:
             outbox.put(connection, _notice_key(turn), turn.place, post, thread_id=turn.thread_id)
@@ -50,21 +50,13 @@ async def offer(context: DeskContext, message: Message) -> bool:
     return await context.db.write(work)
 
 
-async def retract(context: DeskContext, click: Click) -> Post | None:
-    turn = await clicked_reply(context, click)
-    by = await context.staff_member(click, turn.place)
-
-    def work(connection: sa.Connection) -> None:
-        _blank(connection, actions.retract(connection, turn, by), context.settings.language)
-
-    await context.db.write(work)
-    if saved := await context.db.read(answer_store.cited_in, turn.reply):
-        buttons = tuple(
-            one
-            for one in saved_answers.answer_post(saved, context.settings.language).buttons
-            if one.action in _EDIT_ACTIONS
-        )
-        return Post(context.say("correction.still_saved", number=saved.number), buttons=buttons)
+@on_staff_click("answer.retract", clicked_turn)
+def retract(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> Post | None:
+    language = click.settings.language
+    _blank(connection, actions.retract(connection, turn, click.by), language)
+    if saved := answer_store.cited_in(connection, turn.reply):
+        warning = say("correction.still_saved", language, number=saved.number)
+        return Post(warning, buttons=saved_answers.edit_buttons(saved, language))
     return None
 
 
@@ -95,6 +87,3 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
 
 def _notice_key(turn: StoredTurn) -> str:
     return f"retraction:{turn.id}"
-
-
-CLICKS: dict[str, Handler] = {"answer.retract": retract}

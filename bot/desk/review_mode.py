@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from agent.citations.numbering import source_lines
+from agent.citations.numbering import linked, source_lines
 from agent.conversations.stored_turns import StoredTurn, find_turn
 from agent.conversations.withdrawals import withdrawal_of
 from agent.messages import say
 from agent.support import reviews
+from agent.support.actions import Refusal
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
-from bot.desk.context import Declined, DeskContext, Handler, typed
-from bot.desk.layout import linked, paragraphs, quoted
-from bot.desk.replies import button, clicked_reply, reply_post
+from bot.desk.clicks import StaffClick, find_for_staff, on_click, on_staff_click, typed
+from bot.desk.context import DeskContext
+from bot.desk.layout import paragraphs, quoted
+from bot.desk.replies import button, clicked_turn, reply_post
 from bot.outbox import store as outbox
 
 log = logging.getLogger(__name__)
@@ -67,44 +69,41 @@ def redraw(connection: sa.Connection, turn: StoredTurn, language: str) -> None:
     outbox.put(connection, f"trial:{turn.id}", draft.card_place, card, thread_id=turn.thread_id)
 
 
-async def send(context: DeskContext, click: Click) -> None:
-    await _decide(context, click, "sent")
+@on_staff_click("trial.send", clicked_turn)
+def send(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> None:
+    _decide(connection, click, turn, "sent", reply_post(turn.reply, turn.handle))
 
 
-async def discard(context: DeskContext, click: Click) -> None:
-    await _decide(context, click, "discarded")
+@on_staff_click("trial.discard", clicked_turn)
+def discard(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> None:
+    _decide(connection, click, turn, "discarded", None)
 
 
+@on_click("trial.edit")
 async def open_editor(context: DeskContext, click: Click) -> Form:
-    turn = await clicked_reply(context, click)
-    await context.staff_member(click, turn.place)
+    turn, _ = await find_for_staff(context, click, clicked_turn)
     if len(turn.reply.text) > MAX_FIELD_CHARS:
-        raise Declined("desk.too_long", limit=MAX_FIELD_CHARS)
+        raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
     field = FormField("text", context.say("trial.form_field"), turn.reply.text)
     return Form("trial.edited", click.value, context.say("trial.form_title"), (field,), context.say("desk.send"))
 
 
-async def send_edited(context: DeskContext, click: Click) -> None:
-    await _decide(context, click, "edited")
+@on_staff_click("trial.edited", clicked_turn)
+def send_edited(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> None:
+    if (text := typed(click.event, "text")) == turn.reply.text.strip():
+        send(connection, click, turn)
+    else:
+        _decide(connection, click, turn, "edited", _edited(turn, text, click.by.name))
 
 
-async def _decide(context: DeskContext, click: Click, decision: reviews.ReviewDecision) -> None:
-    turn = await clicked_reply(context, click)
-    by = await context.staff_member(click, turn.place)
-    post = reply_post(turn.reply, turn.handle)
-    if decision == "edited":
-        text = typed(click, "text")
-        decision, post = ("sent", post) if text == turn.reply.text.strip() else (decision, _edited(turn, text, by.name))
-
-    def work(connection: sa.Connection) -> None:
-        lock_desk(connection)
-        if withdrawal_of(connection, turn.id) or not reviews.decide(connection, turn.id, decision, by):
-            raise Declined("desk.done_already")
-        if decision != "discarded":
-            outbox.put(connection, turn.id, turn.place, post, thread_id=turn.thread_id)
-        redraw(connection, turn, context.settings.language)
-
-    await context.db.write(work)
+def _decide(
+    connection: sa.Connection, click: StaffClick, turn: StoredTurn, decision: reviews.ReviewDecision, post: Post | None
+) -> None:
+    if withdrawal_of(connection, turn.id) or not reviews.decide(connection, turn.id, decision, click.by):
+        raise Refusal("desk.done_already")
+    if post:
+        outbox.put(connection, turn.id, turn.place, post, thread_id=turn.thread_id)
+    redraw(connection, turn, click.settings.language)
 
 
 def _edited(turn: StoredTurn, text: str, name: str) -> Post:
@@ -114,12 +113,3 @@ def _edited(turn: StoredTurn, text: str, name: str) -> Post:
     note = say("trial.edited_note", language, name=escape(name))
     reply = turn.reply.model_copy(update={"text": text, "citations": kept, "note": note, "nearest": ()})
     return replace(reply_post(reply, None), buttons=(button("person", turn.handle, language),))
-
-
-# Buttons that are already posted carry these ids.
-CLICKS: dict[str, Handler] = {
-    "trial.send": send,
-    "trial.edit": open_editor,
-    "trial.edited": send_edited,
-    "trial.discard": discard,
-}

@@ -9,10 +9,8 @@ import sqlalchemy as sa
 from agent.core.request import ConversationRef
 from agent.erasure.stripping import Erased
 from agent.messages import say
-from agent.storage.tables.support import tickets
 from agent.storage.tables.turns import outbox as rows
-from agent.support.tickets import similar
-from agent.support.tickets.store import LIVE
+from agent.support.tickets.store import with_stale_card
 from bot.chat.posts import Post
 from bot.desk import cards, corrections
 from bot.outbox import store as outbox
@@ -38,13 +36,12 @@ def clear(connection: sa.Connection, gone: Erased, language: str) -> None:
             _overwrite(connection, row, Post(say("privacy.blank", language)))
 
 
-def redraw(connection: sa.Connection, language: str) -> None:
-    """Cards and lists name questions from other conversations."""
-    similar.drop_forgotten(connection)
-    posted = sa.select(tickets.c.number).where(tickets.c.card_place.is_not(None), tickets.c.card_stale | LIVE)
-    for number in connection.scalars(posted).all():
-        cards.redraw(connection, number, language)
-    corrections.redraw_all(connection, language)
+def redraw(connection: sa.Connection, lists: set[str], language: str) -> None:
+    """Cards, lists and digests name questions from other conversations."""
+    for ticket in with_stale_card(connection):
+        cards.redraw(connection, ticket.number, language)
+    for batch in lists:
+        corrections.redraw(connection, batch, language)
     connection.execute(rows.delete().where(rows.c.key.startswith("digest:")))
 
 

@@ -28,7 +28,7 @@ Row = sa.Row[*tuple[Any, ...]]
 
 def make_eraser(settings: Settings, db: Database, heartbeat: Heartbeat, checkpoints: Checkpoints) -> Eraser:
     clear, redraw = (partial(step, language=settings.language) for step in (erased_posts.clear, erased_posts.redraw))
-    return Eraser(settings, db, heartbeat, checkpoints, clear, redraw)
+    return Eraser(settings.language, settings.retention_days, db, heartbeat, checkpoints, clear, redraw)
 
 
 async def honour_requests(eraser: Eraser) -> None:
@@ -36,7 +36,7 @@ async def honour_requests(eraser: Eraser) -> None:
         async with eraser.heartbeat.lock("forget"):
             while request := await eraser.db.read(_next_request):
                 tally = await eraser.forget_user(User.named(request.person))
-                said = say("privacy.nothing" if tally == Counts() else "privacy.erased", eraser.settings.language)
+                said = say("privacy.nothing" if tally == Counts() else "privacy.erased", eraser.language)
                 await eraser.db.write(_confirm, request, Post(said))
                 log.info("Somebody was forgotten at their own request.")
 

@@ -34,9 +34,9 @@ class PageUse(BaseModel):
 
 class Interval(BaseModel):
     start: datetime
-    resolved: int
-    unhelpful: int
-    unanswered: int
+    resolved: int = 0
+    unhelpful: int = 0
+    unanswered: int = 0
 
 
 class Insights(BaseModel):
@@ -140,12 +140,5 @@ def _timeline(questions: Sequence[AskedQuestion]) -> tuple[int, list[Interval]]:
     counts: dict[int, Counter[str]] = defaultdict(Counter)
     for question in questions:
         counts[int(question.asked_at // size)][question.outcome] += 1
-    return size, [
-        Interval(
-            start=datetime.fromtimestamp(slot * size, UTC),
-            resolved=counts[slot]["resolved"],
-            unhelpful=counts[slot]["unhelpful"],
-            unanswered=counts[slot]["unanswered"],
-        )
-        for slot in range(int(first // size), int(last // size) + 1)
-    ]
+    slots = range(int(first // size), int(last // size) + 1)
+    return size, [Interval(start=datetime.fromtimestamp(slot * size, UTC), **counts[slot]) for slot in slots]

@@ -8,11 +8,11 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
 from agent.knowledge.access import own_collection, personal_collection, thread_collection
-from agent.storage.tables.support import answer_drafts, tickets
-from agent.support.tickets.store import Ticket, lock_desk
-from agent.support.tickets.timeline import TicketEvent, events_of, same_person
+from agent.storage.tables.support import answer_drafts
+from agent.support.tickets.store import Ticket, lock_desk, take_due_draft
+from agent.support.tickets.timeline import TicketEvent, events_of
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 
@@ -75,10 +75,8 @@ def author_of(replies: Sequence[TicketEvent], names: dict[str, str]) -> Actor:
 def add_draft(
     connection: sa.Connection, ticket: Ticket, entry: FaqEntry, by: Actor, collection: str
 ) -> AnswerDraft | None:
-    """None when another worker was first, or the ticket was reopened meanwhile."""
-    lock_desk(connection)
-    due = (tickets.c.number == ticket.number) & tickets.c.draft_due & (tickets.c.resolved_at == ticket.resolved_at)
-    if not connection.execute(tickets.update().where(due).values(draft_due=False)).rowcount:
+    """None unless the ticket still waits for one."""
+    if not take_due_draft(connection, ticket):
         return None
     row = answer_drafts.insert().values(
         ticket=ticket.number,

@@ -128,7 +128,8 @@ def begin_review(connection: sa.Connection, answer: SavedAnswer) -> SavedAnswer 
     return SavedAnswer(**row) if row else None
 
 
-def shown_under(connection: sa.Connection, number: int, post: str) -> None:
+def set_post(connection: sa.Connection, number: int, post: str) -> None:
+    """`post` is the outbox key of the answer's latest post in the staff channel."""
     _change(connection, number, post=post)
 
 

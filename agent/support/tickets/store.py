@@ -9,13 +9,13 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
 from agent.core.reply import Page
 from agent.core.request import ConversationRef, Request
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import tickets
-from agent.support.tickets.timeline import add_event, find_event, same_person
+from agent.support.tickets.timeline import add_event, find_event
 from agent.text.plain import storable
 
 TicketState = Literal["open", "claimed", "resolved", "reopened"]
@@ -192,6 +192,10 @@ def due_for_draft(connection: sa.Connection) -> list[Ticket]:
     return find_tickets(connection, tickets.c.draft_due, HAS_CARD)
 
 
+def with_stale_card(connection: sa.Connection) -> list[Ticket]:
+    return find_tickets(connection, tickets.c.card_stale, HAS_CARD)
+
+
 def due_for_card(
     connection: sa.Connection, platforms: Collection[str], staff_channel: Callable[[ConversationRef], str | None]
 ) -> list[int]:
@@ -219,6 +223,21 @@ def update_ticket(connection: sa.Connection, number: int, **values: object) -> N
 
 def set_state(connection: sa.Connection, number: int, state: TicketState, **values: object) -> None:
     update_ticket(connection, number, state=state, card_stale=True, **values)
+
+
+def mark_similar_stale(connection: sa.Connection, thread_id: str | None) -> None:
+    """Have the cards redrawn that list one of this thread's tickets as similar."""
+    listed = set(connection.scalars(sa.select(tickets.c.number).filter_by(thread_id=thread_id)))
+    for other in live_tickets(connection) if listed else ():
+        if listed.intersection(other.similar or ()):
+            update_ticket(connection, other.number, card_stale=True)
+
+
+def take_due_draft(connection: sa.Connection, ticket: Ticket) -> bool:
+    """False when another worker was first, or the ticket was reopened meanwhile."""
+    lock_desk(connection)
+    due = tickets.update().filter_by(number=ticket.number, draft_due=True, resolved_at=ticket.resolved_at)
+    return bool(connection.execute(due.values(draft_due=False)).rowcount)
 
 
 def lock_ticket(connection: sa.Connection, number: int) -> Ticket:

@@ -30,11 +30,6 @@ class TicketEvent:
     created_at: float
 
 
-def same_person(one: str, other: str) -> bool:
-    """A Discord user's key has a guild in a channel and none in a direct message."""
-    return one.split(":")[::2] == other.split(":")[::2]
-
-
 def add_event(
     connection: sa.Connection,
     ticket: int,

@@ -3,6 +3,7 @@ import pytest
 from agent.conversations.threads import terminal_place
 from agent.core.identity import Actor
 from agent.knowledge.access import own_collection
+from agent.messages import say
 from agent.support.saved_answers import store as answer_store
 from agent.support.saved_answers.drafts import FaqEntry
 from tests.saved_answers import save_answer
@@ -46,4 +47,4 @@ async def test_an_edited_answer_serves_its_new_question_under_its_new_author(age
     await agent.services.db.write(answer_store.revise, agent.services.settings, 1, entry, Actor("terminal", "Bo"))
     [citation] = (await agent.ask("Is there somewhere to leave a bicycle?")).citations
     assert citation.quote == "In the basement."
-    assert citation.section.startswith("Staff answer by Bo, 2")
+    assert citation.section.startswith(say("learning.byline", author="Bo", date="2"))

@@ -20,6 +20,12 @@ from bot.settings import load_settings
 ANA, BO = Actor("slack:T1:S1", "Ana"), Actor("slack:T1:S2", "Bo")
 
 
+async def refusal(action):
+    with pytest.raises(actions.Refusal) as raised:
+        await action
+    return raised.value
+
+
 async def test_a_retried_request_gets_the_same_ticket_and_the_same_words(asked, escalate):
     first, second = await asked(), await asked("And the fee?")
     results = [await escalate(request) for request in (first, second, first, second)]
@@ -38,7 +44,7 @@ async def test_claims_at_once_have_one_winner(db, asked, escalate):
     staff = [Actor(f"slack:T1:S{n}", f"S{n}") for n in range(6)]
     outcomes = await asyncio.gather(*(db.write(actions.claim, 1, one) for one in staff), return_exceptions=True)
     assert outcomes.count(None) == 1
-    assert sum(isinstance(outcome, actions.AlreadyClaimed) for outcome in outcomes) == 5
+    assert [outcome.key for outcome in outcomes if outcome] == ["ticket.taken"] * 5
     assert (await db.read(tickets.get_ticket, 1)).owner == staff[outcomes.index(None)].key
 
 
@@ -49,8 +55,7 @@ async def test_a_ticket_lives_through_claim_resolve_and_reopen(db, asked, escala
     assert await db.read(tickets.holds, request.thread_id)
     await db.write(actions.resolve, 1, BO)
     for action in (actions.resolve, actions.claim):
-        with pytest.raises(actions.AlreadyResolved):
-            await db.write(action, 1, ANA)
+        assert (await refusal(db.write(action, 1, ANA))).key == "ticket.is_resolved"
     assert not await db.read(tickets.holds, request.thread_id)
 
     assert await escalate(await asked("It is still wrong"), "not_helped") == Opened(1, existing=False)
@@ -63,9 +68,8 @@ async def test_a_new_matter_gets_a_new_ticket_and_the_old_one_stays_shut(db, ask
     await escalate(await asked())
     await db.write(actions.resolve, 1, ANA)
     assert (await escalate(await asked("Do you support SAML?"))).number == 2
-    with pytest.raises(actions.AlreadyOpen) as refused:
-        await db.write(actions.reopen, 1, ANA)
-    assert refused.value.ticket.number == 2
+    refused = await refusal(db.write(actions.reopen, 1, ANA))
+    assert (refused.key, refused.values) == ("ticket.is_open", {"number": 2})
 
 
 async def test_a_reply_is_masked_claims_its_ticket_and_is_refused_once_that_is_resolved(db, asked, escalate):
@@ -78,8 +82,7 @@ async def test_a_reply_is_masked_claims_its_ticket_and_is_refused_once_that_is_r
     assert secret not in answered.text
 
     await db.write(actions.resolve, 1, ANA)
-    with pytest.raises(actions.AlreadyResolved):
-        await db.write(actions.reply, 1, BO, "One more thing.")
+    assert (await refusal(db.write(actions.reply, 1, BO, "One more thing."))).key == "ticket.is_resolved"
     await db.write(actions.reply, 1, BO, "One more thing.", allow_resolved=True)
     assert (await db.read(events_of, 1))[-1].text == "One more thing."
     assert (await db.read(tickets.get_ticket, 1)).state == "resolved"

@@ -7,6 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from agent.core.errors import FootnoteError
+from agent.core.request import ConversationRef
 from bot.cli import app
 
 QUESTION = '=HYPERLINK("http://example.com") Can I bring my \x1b[2Jparrot aboard the ferry?'
@@ -75,3 +76,13 @@ async def test_the_threshold_is_seen_frozen_and_reset():
     now = json.loads(await footnote("threshold", "--json"))
     assert (now["value"], now["frozen"]) == (0.5, False)
     assert [change["cause"] for change in now["history"]] == ["frozen", "reset", "unfrozen"]
+
+
+@pytest.mark.parametrize(("platform", "audience"), [("slack", "channel:"), ("discord", "thread:")])
+async def test_an_answer_saved_from_the_terminal_stays_in_a_thread_that_may_be_private(start_agent, platform, audience):
+    agent = await start_agent(docs=None)
+    await agent.ask(QUESTION, place=ConversationRef(platform, "1", "2", "3"))
+    await footnote("tickets", "answer", "1", "Yes, in a cage.", "--as", "Ana")
+    await footnote("tickets", "resolve", "1", "--save", "--as", "Ana")
+    [saved] = json.loads(await footnote("answers", "--json"))
+    assert saved["collections"][0].startswith(audience)

@@ -1,7 +1,9 @@
 import pytest
 import sqlalchemy as sa
 
+from agent.messages import say
 from bot.worker import loop
+from tests.messages import words
 
 PAYROLL = "# Payroll\n\n## Reopening a period\n\nA closed period can be reopened for 30 days.\n"
 
@@ -17,12 +19,12 @@ class Scene:
     def __init__(self, chat):
         self.chat = chat
 
-    async def post(self, where, words="", *, button=None):
-        """Waits for the bot's latest message there with these words, and that button."""
+    async def post(self, where, text="", *, button=None):
+        """Waits for the bot's latest message there with this text, and that button."""
 
         def latest():
             posts = reversed(self.chat.posts(where))
-            return next((post for post in posts if words in post.text and button in (None, *post.buttons)), None)
+            return next((post for post in posts if text in post.text and button in (None, *post.buttons)), None)
 
         return await self.chat.until(latest)
 
@@ -43,7 +45,7 @@ class Scene:
 
     async def ticket(self, question=unanswerable, **where):
         asked = await self.chat.say(question, **where)
-        await self.post(asked.thread, "opened ticket")
+        await self.post(asked.thread, words("handover.opened"))
         return asked, self.chat.posts(self.chat.staff_channel)[-1]
 
     async def answer(self, question=answerable, **where):
@@ -55,12 +57,12 @@ class Scene:
         asked, card = await self.ticket(**where)
         await self.chat.say(self.staff_reply, user=self.chat.staff, thread=asked.thread, mention=False)
         await self.heard(bot, self.staff_reply)
-        await self.press(card, "Resolve")
-        return await self.post(card.id, button="Save")
+        await self.press(card, say("ticket.resolve"))
+        return await self.post(card.id, button=say("learning.save"))
 
-    async def heard(self, bot, words):
-        said = "SELECT 1 FROM ticket_events WHERE text = :words"
-        await bot.until(lambda connection: connection.scalar(sa.text(said), {"words": words}))
+    async def heard(self, bot, text):
+        said = "SELECT 1 FROM ticket_events WHERE text = :text"
+        await bot.until(lambda connection: connection.scalar(sa.text(said), {"text": text}))
 
 
 @pytest.fixture

@@ -1,5 +1,8 @@
 from agent.erasure.purge import purge_source
+from agent.messages import say
 from bot.desk import corrections
+from tests.bot.worker.test_erasure import eraser
+from tests.messages import words
 
 
 async def change_the_limit(bot, docs):
@@ -12,15 +15,20 @@ async def test_an_old_threads_receipt_says_that_its_document_changed(each_databa
     asked, answer = await scene.answer()
     await change_the_limit(bot, docs)
     await chat.say("Where did you get that?", thread=asked.thread, mention=False)
-    for receipt in (await scene.post(asked.thread, "has changed"), await scene.told(answer, "Sources", chat.asker)):
-        old, _, new = receipt.text.partition("has changed")
+    for receipt in (
+        await scene.post(asked.thread, words("receipts.changed")),
+        await scene.told(answer, say("desk.sources"), chat.asker),
+    ):
+        old, _, new = receipt.text.partition(words("receipts.changed"))
         assert "30 days" in old
         assert "45 days" in new
 
     listed = await scene.post(chat.staff_channel, scene.answerable)
-    assert "Only staff" in (await scene.told(listed, "Correct 1", chat.asker)).text
-    await scene.press(listed, "Correct 1")
-    assert "45 days" in (await scene.post(asked.thread, "Correction")).text
+    assert (
+        words("desk.staff_only") in (await scene.told(listed, say("correction.correct", position=1), chat.asker)).text
+    )
+    await scene.press(listed, say("correction.correct", position=1))
+    assert "45 days" in (await scene.post(asked.thread, words("correction.post"))).text
     await bot.restart()
     await bot.desk.poll(bot.services)
     await bot.idle()
@@ -33,27 +41,29 @@ async def test_one_list_pages_through_the_changes_and_hides_private_questions(ch
     await scene.answer()
     await chat.replies((await chat.direct(scene.answerable)).thread)
     await change_the_limit(bot, docs)
-    listed = await scene.post(chat.staff_channel, "A private conversation")
+    listed = await scene.post(chat.staff_channel, words("correction.private"))
     assert scene.answerable not in listed.text
-    await scene.press(listed, "Leave the rest")
-    await chat.until(lambda: scene.answerable in listed.text and "Correct 2" in listed.buttons)
+    await scene.press(listed, say("correction.dismiss"))
+    await chat.until(
+        lambda: scene.answerable in listed.text and say("correction.correct", position=2) in listed.buttons
+    )
     assert chat.posts(chat.staff_channel) == [listed]
 
-    await bot.db.write(lambda connection: connection.exec_driver_sql("DELETE FROM threads"))
-    await chat.until(lambda: "have been erased" in listed.text)
+    await eraser(bot).forget_threads([thread.id for thread in await bot.rows("threads")])
+    await chat.until(lambda: words("correction.emptied") in listed.text)
 
 
 async def test_staff_retract_an_answer_from_its_receipt_or_by_saying_so(chat, bot, scene):
     _, first = await scene.answer()
-    await scene.press(await scene.told(first, "Sources"), "Retract")
+    await scene.press(await scene.told(first, say("desk.sources")), say("correction.retract"))
     asked, second = await scene.answer()
     await chat.say("retract that answer", user=chat.staff, thread=asked.thread)
-    confirm = await scene.post(asked.thread, button="Retract")
-    assert "Only staff" in (await scene.told(confirm, "Retract", chat.asker)).text
-    await scene.press(confirm, "Retract")
+    confirm = await scene.post(asked.thread, button=say("correction.retract"))
+    assert words("desk.staff_only") in (await scene.told(confirm, say("correction.retract"), chat.asker)).text
+    await scene.press(confirm, say("correction.retract"))
     await bot.idle()
     for answer in (first, second):
-        assert "retracted this answer" in answer.text
+        assert words("correction.retracted", name="Staff") in answer.text
         assert "30 days" not in answer.text
         assert not answer.buttons
 
@@ -62,15 +72,18 @@ async def test_a_purge_leaves_no_quote_in_a_table_or_a_post(each_database, chat,
     asked, answer = await scene.answer()
     await chat.say("Where did you get that?", thread=asked.thread)
     await chat.replies(asked.thread, 2)
-    await scene.press(answer, "Get a person", chat.asker)
+    await scene.press(answer, say("desk.person"), chat.asker)
     await scene.post(chat.staff_channel, "30 days")
     await change_the_limit(bot, docs)
-    await scene.press(await scene.post(chat.staff_channel, button="Correct 1"), "Correct 1")
-    await scene.post(asked.thread, "Correction")
+    await scene.press(
+        await scene.post(chat.staff_channel, button=say("correction.correct", position=1)),
+        say("correction.correct", position=1),
+    )
+    await scene.post(asked.thread, words("correction.post"))
 
     assert await purge_source(bot.db, "default", "docs") == 2
     await chat.until(lambda: not any("30 days" in post.text for post in chat.posted))
-    assert "removed" in answer.text
+    assert words("desk.purged") in answer.text
     assert "30 days" not in await bot.stored_text()
     async with bot.services.checkpoints.saver() as saver:
         assert [saved async for saved in saver.alist(None)] == []

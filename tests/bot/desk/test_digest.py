@@ -1,6 +1,7 @@
 import time
 
 from bot.desk.digest import WEEK
+from tests.messages import words
 
 QUESTION = "Can Ledgerly file my VAT return in Portugal?"
 
@@ -10,7 +11,7 @@ async def test_staff_get_one_digest_a_week_which_is_not_kept(chat, bot):
     await chat.replies(question.thread)
 
     def digests():
-        return [post for post in chat.posts(chat.staff_channel) if "Gaps" in post.text]
+        return [post for post in chat.posts(chat.staff_channel) if words("insights.gaps") in post.text]
 
     await bot.desk.poll(bot.services, time.time() + WEEK)
     await chat.until(digests)
