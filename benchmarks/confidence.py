@@ -27,7 +27,7 @@ from agent.storage import open_database
 from agent.text.logs import error_lines
 from agent.text.secrets import mask
 from bot.cli.batch import read_rows
-from bot.cli.scoring import LabelledRow
+from bot.cli.evaluate import LabelledRow
 from bot.settings import load_settings
 
 SET_WEIGHT = 100

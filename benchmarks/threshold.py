@@ -17,7 +17,7 @@ from statistics import fmean, median
 from agent.evaluation.scoring import holds_fact
 from agent.settings import Settings
 from bot.cli.batch import read_rows
-from bot.cli.scoring import LabelledRow
+from bot.cli.evaluate import LabelledRow
 from tests.raters import QUESTIONS, Outcome, Scenario, simulate
 
 RUNS = 20

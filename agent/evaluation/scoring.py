@@ -13,7 +13,7 @@ from agent.text.plain import one_line
 RECALL_DEPTH = 5
 CITED_DEPTH = 2
 
-Verdict = Literal["right", "wrong document", "beside the point", "not answered", "should not answer"]
+Grade = Literal["right", "wrong document", "beside the point", "not answered", "should not answer"]
 
 
 class Outcome(BaseModel):
@@ -56,7 +56,7 @@ class Outcome(BaseModel):
         return len(gold.intersection(self.documents[:RECALL_DEPTH])) / len(gold) if gold else None
 
     @property
-    def verdict(self) -> Verdict | None:
+    def grade(self) -> Grade | None:
         if self.kind is None:
             return None
         if not self.answerable:
@@ -69,19 +69,19 @@ class Outcome(BaseModel):
 
     @property
     def fault(self) -> str | None:
-        if self.recall == 0 and self.verdict != "right":
+        if self.recall == 0 and self.grade != "right":
             return "not found"
-        return None if self.verdict == "right" else self.verdict
+        return None if self.grade == "right" else self.grade
 
 
-class Run(BaseModel):
+class EvalRun(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     figures: dict[str, float]
     outcomes: tuple[Outcome, ...]
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Run":
+    def of(cls, outcomes: Sequence[Outcome]) -> "EvalRun":
         return cls(figures=figures(outcomes), outcomes=tuple(outcomes))
 
 
@@ -98,13 +98,13 @@ def figures(outcomes: Sequence[Outcome]) -> dict[str, float]:
     """A figure that has nothing to count is left out."""
     asked = [outcome for outcome in outcomes if outcome.kind is not None]
     with_facts = [outcome for outcome in asked if outcome.must]
-    useful = [outcome for outcome in with_facts if outcome.verdict == "right"]
+    useful = [outcome for outcome in with_facts if outcome.grade == "right"]
     shares = {
         "recall@5": _mean(outcome.recall for outcome in outcomes if outcome.recall is not None),
         "reach": _mean(outcome.reached for outcome in outcomes if outcome.reached is not None),
-        "precision": _mean(outcome.verdict == "right" for outcome in asked if outcome.answered),
-        "resolved": _mean(outcome.verdict == "right" for outcome in asked if outcome.answerable),
-        "declined": _mean(outcome.verdict == "right" for outcome in asked if not outcome.answerable),
+        "precision": _mean(outcome.grade == "right" for outcome in asked if outcome.answered),
+        "resolved": _mean(outcome.grade == "right" for outcome in asked if outcome.answerable),
+        "declined": _mean(outcome.grade == "right" for outcome in asked if not outcome.answerable),
         "shown": _mean(holds_fact(outcome.text, outcome.must) for outcome in with_facts),
         "hedged": _mean(outcome.level == 2 for outcome in useful),
         "model_calls": _mean(outcome.model_calls for outcome in useful),
@@ -124,7 +124,7 @@ MEANINGS = {
 }
 
 
-def report(run: Run, before: Run | None, misses: int) -> str:
+def report(run: EvalRun, before: EvalRun | None, misses: int) -> str:
     answerable = sum(outcome.answerable for outcome in run.outcomes)
     lines = [f"{len(run.outcomes)} questions, {answerable} answerable", ""]
     for name, value in run.figures.items():
@@ -141,14 +141,14 @@ def report(run: Run, before: Run | None, misses: int) -> str:
     return "\n".join(lines)
 
 
-def _changes(run: Run, before: Run) -> list[str]:
+def _changes(run: EvalRun, before: EvalRun) -> list[str]:
     earlier = {outcome.id: outcome for outcome in before.outcomes}
     pairs = [(earlier[now.id], now) for now in run.outcomes if now.id in earlier]
     pairs = [(then, now) for then, now in pairs if then.question == now.question]
     lines = []
     if not len(pairs) == len(run.outcomes) == len(before.outcomes):
         lines.append(f"The saved run has other questions; {len(pairs)} are in both.")
-    changes = [(_harm(now, then) - _harm(then, now), _fault(now, then), now) for then, now in pairs]
+    changes = [(_severity(now, then) - _severity(then, now), _fault(now, then), now) for then, now in pairs]
     broken = [f"  {now.id}  {fault}: {one_line(now.question, 90)}" for change, fault, now in changes if change > 0]
     mended = [f"  {now.id}  {one_line(now.question, 90)}" for change, _, now in changes if change < 0]
     return [*lines, f"Worse than the saved run: {len(broken)}", *broken, f"Better: {len(mended)}", *mended]
@@ -159,8 +159,8 @@ def _fault(outcome: Outcome, other: Outcome) -> str | None:
     return (outcome if other.kind else outcome.model_copy(update={"kind": None})).fault
 
 
-def _harm(outcome: Outcome, other: Outcome) -> int:
-    """A wrong answer does more than no answer."""
+def _severity(outcome: Outcome, other: Outcome) -> int:
+    """A wrong answer is worse than no answer."""
     return 1 + bool(outcome.answered and other.kind) if _fault(outcome, other) else 0
 
 

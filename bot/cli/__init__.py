@@ -1,4 +1,4 @@
-"""The `footnote` command. Its modules import heavy packages inside their commands, so that `--help` is quick."""
+"""The `footnote` command."""
 
 import gc
 import io
@@ -9,7 +9,19 @@ from typing import Annotated
 import typer
 
 from agent.core.errors import FootnoteError
-from bot.cli import codes, converse, evaluate, insights, manifest, operate, serve, sources, support, verify, workflows
+from bot.cli.commands import (
+    codes,
+    converse,
+    evaluate,
+    insights,
+    manifest,
+    operate,
+    serve,
+    sources,
+    support,
+    verify,
+    workflows,
+)
 from bot.observability import tracing
 
 app = typer.Typer(

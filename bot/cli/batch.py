@@ -1,11 +1,11 @@
-"""JSON Lines in and out, for the commands that take `--batch`."""
+"""Reading JSON Lines, for the commands that take `--batch`."""
 
 import json
 import sys
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, field_validator
 
 from agent.core.errors import UsageError
 from agent.core.request import ChatMessage
@@ -17,7 +17,10 @@ REMEDIES: dict[str | int, str] = {
 }
 
 
-class Row(BaseModel):
+Storable = Annotated[str, AfterValidator(storable)]
+
+
+class BatchRow(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     id: str | int
@@ -25,10 +28,10 @@ class Row(BaseModel):
 
 class HistoryEntry(BaseModel):
     role: Literal["user", "assistant"]
-    text: str
+    text: Storable
 
 
-class QuestionRow(Row):
+class QuestionRow(BatchRow):
     question: str
     history: list[HistoryEntry] | None = None
     thread: str | None = None
@@ -40,7 +43,7 @@ class QuestionRow(Row):
 
     @property
     def said(self) -> tuple[ChatMessage, ...]:
-        return tuple(ChatMessage(entry.role, storable(entry.text)) for entry in self.history or ())
+        return tuple(ChatMessage(entry.role, entry.text) for entry in self.history or ())
 
 
 R = TypeVar("R", bound=BaseModel)
@@ -70,7 +73,3 @@ def _parse(line: str, model: type[R], where: str) -> R:
         field = ".".join(map(str, problem["loc"])) or "the row"
         remedy = REMEDIES.get(next(iter(problem["loc"]), ""), f"A row needs {needed}.")
         raise UsageError(f"{where}: {field}: {problem['msg']}. {remedy}") from None
-
-
-def print_json(value: Any) -> None:
-    print(storable(json.dumps(value, ensure_ascii=False)), flush=True)

@@ -1,82 +1,102 @@
-"""`ingest` and `sources`."""
+"""The work of `footnote sources`, and what it prints."""
 
-from typing import Annotated
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime
 
-import typer
+from agent.core.errors import FootnoteError, UsageError
+from agent.erasure.purge import purge_source, quoted_sources
+from agent.knowledge import connectors, sources
+from agent.knowledge.access import DEFAULT_COLLECTION
+from agent.knowledge.sources import SourceStatus
+from agent.knowledge.vectors import count_missing
+from agent.providers.embeddings import Embedder
+from agent.settings import Settings
+from agent.settings.channels import ChannelSettings
+from agent.settings.ingest import IngestSettings
+from agent.storage.database import Database
+from bot.cli.output import counted, print_json, print_lines
 
-app = typer.Typer()
-sources_app = typer.Typer(invoke_without_command=True)
-app.add_typer(sources_app, name="sources")
+SHOWN_FAILURES = 10
 
 
-@app.command()
-def ingest(
-    locations: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="SOURCE...",
-            help="A file, folder, git URL, page, site or sitemap, or a source's name. Default: those in footnote.toml.",
-        ),
-    ] = None,
-    collection: Annotated[str | None, typer.Option(help="The collection that it joins. Default: default.")] = None,
-    name: Annotated[str | None, typer.Option(help="What to call it. The name stays when the source moves.")] = None,
-    base_url: Annotated[str | None, typer.Option(help="Where the folder is published, for citations' links.")] = None,
-    include: Annotated[list[str] | None, typer.Option(help="Take only paths like this, as in .gitignore.")] = None,
-    exclude: Annotated[list[str] | None, typer.Option(help="Leave out paths like this.")] = None,
-    edition: Annotated[str | None, typer.Option(help='A label that citations show, such as "v2".')] = None,
-    current: Annotated[
-        bool | None, typer.Option("--current/--superseded", help="Whether search prefers this edition.")
-    ] = None,
-    crawl: Annotated[bool | None, typer.Option("--crawl/--single-page", help="Whether to follow links.")] = None,
-    embed: Annotated[bool, typer.Option(help="With --no-embed, a running bot or the next ingest does it.")] = True,
+async def show(db: Database, settings: Settings, *, as_json: bool) -> None:
+    listed = await db.read(sources.summaries)
+    waiting = await db.read(count_missing, Embedder.from_settings(settings).name)
+    channels = _channels(settings)
+    if as_json:
+        print_json([asdict(one) | {"channels": _readers(one, channels)} for one in listed])
+        return
+    for source in listed:
+        print_lines(*_described(source))
+    if not listed:
+        print("Nothing is indexed yet. Add a source with: footnote ingest docs/")
+    if waiting:
+        print(
+            f"\n{waiting:,} passages are found by keyword only, until `footnote run` or `footnote ingest` embeds them."
+        )
+    if settings.channels or settings.collections:
+        public = tuple(name for name, collection in settings.collections.items() if collection.public)
+        audiences = {f"Channel {id_} reads": names for id_, names in channels.items()}
+        audiences |= {"Other channels read": (DEFAULT_COLLECTION,), "Guests and shared channels read": public}
+        print()
+        for audience, names in audiences.items():
+            print(f"{audience} {_reading(names, listed)}")
+
+
+async def remove_named(
+    db: Database, settings: IngestSettings, wanted: str, collection: str | None, *, purge: bool
 ) -> None:
-    """Add sources, or sync them again. Options are remembered; an empty value clears one."""
-    import asyncio
+    found = sources.matching(await db.read(sources.summaries), wanted, collection)
+    keys = [(one.collection, one.name) for one in found]
+    if purge and not keys:
+        keys = await db.read(quoted_sources, wanted, collection)
+    if not keys:
+        raise FootnoteError(f'No source is named "{wanted}". `footnote sources` lists them.')
+    if len(keys) > 1:
+        choices = ", ".join(f"{name} in {within}" for within, name in keys)
+        raise UsageError(f'"{wanted}" fits several sources ({choices}). Give its name, and --collection.')
+    if found and not found[0].location:
+        raise UsageError(f"{wanted} holds staff answers. Remove them with `footnote answers remove`.")
+    for one in found:
+        await db.write(sources.remove_source, one.collection, one.name)
+        print(f"Removed {one.name}: {counted(one.documents, 'document')}.")
+        if any(connectors.canonical(entry.location) == one.location for entry in settings.sources):
+            print("It is listed in footnote.toml, and comes back unless you delete it there.", file=sys.stderr)
+    if purge:
+        print(f"Erased its quotes from {counted(await purge_source(db, *keys[0]), 'answer')}.")
 
-    from bot.cli.ingesting import ingest_all
-    from bot.settings import load_settings
 
-    given = {
-        "collection": collection,
-        "name": name,
-        "base_url": base_url,
-        "include": include,
-        "exclude": exclude,
-        "edition": edition,
-        "current": current,
-        "crawl": crawl,
+def _channels(settings: ChannelSettings) -> dict[str, tuple[str, ...]]:
+    return {
+        id_: (DEFAULT_COLLECTION,) if channel.collections is None else channel.collections
+        for id_, channel in settings.channels.items()
     }
-    options = {key: value for key, value in given.items() if value is not None}
-    if not asyncio.run(ingest_all(load_settings(), locations or [], options, embed=embed)):
-        raise typer.Exit(1)
 
 
-@sources_app.callback()
-def sources(
-    context: typer.Context, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False
-) -> None:
-    """List what is indexed, and what each channel reads."""
-    if context.invoked_subcommand is None:
-        import asyncio
-
-        from bot.cli.source_list import show
-        from bot.settings import load_settings
-
-        asyncio.run(show(load_settings(), as_json=as_json))
+def _readers(source: SourceStatus, channels: dict[str, tuple[str, ...]]) -> list[str]:
+    return [id_ for id_, names in channels.items() if source.collection in names]
 
 
-@sources_app.command()
-def remove(
-    source: Annotated[str, typer.Argument(help="Its name or location.")],
-    collection: Annotated[str | None, typer.Option(help="Its collection, if several have that name.")] = None,
-    purge: Annotated[
-        bool, typer.Option("--purge", help="Also erase its stored quotes, and blank their posts.")
-    ] = False,
-) -> None:
-    """Remove a source and its documents."""
-    import asyncio
+def _described(source: SourceStatus) -> Iterator[str]:
+    edition = f", edition {source.edition}{'' if source.current else ' (superseded)'}" if source.edition else ""
+    yield f"{source.name} (collection {source.collection}{edition})"
+    if source.location:
+        yield f"  {source.location}"
+    when = source.last_sync and datetime.fromtimestamp(source.last_sync, UTC).astimezone()
+    synced = f"last sync {when:%Y-%m-%d %H:%M %Z}" if when else "no sync has finished yet"
+    yield f"  {counted(source.documents, 'document')}, {counted(source.passages, 'passage')}, {synced}"
+    if source.error:
+        yield f"  The last try failed: {source.error}"
+    yield from (f"  Failed: {failure}" for failure in source.failures[:SHOWN_FAILURES])
+    if len(source.failures) > SHOWN_FAILURES:
+        yield f"  {len(source.failures) - SHOWN_FAILURES:,} more failed; --json lists them all."
 
-    from bot.cli.source_list import remove_named
-    from bot.settings import load_settings
 
-    asyncio.run(remove_named(load_settings(), source, collection, purge=purge))
+def _reading(collections: Sequence[str], listed: Sequence[SourceStatus]) -> str:
+    within = {name: [one.name for one in listed if one.collection == name and one.documents] for name in collections}
+    parts = "; ".join(f"{name} ({', '.join(names) or 'empty'})" for name, names in within.items())
+    if any(within.values()):
+        return parts
+    return f"nothing: {parts}" if parts else "nothing"

@@ -10,6 +10,8 @@ from agent.knowledge.change_detection import SyncReport
 from agent.knowledge.connectors.files import without_credentials
 from agent.knowledge.schedule import sync_if_due
 from agent.knowledge.sync import ingest
+from agent.knowledge.vectors import embed_missing
+from agent.providers.embeddings import Embedder
 from agent.settings.ingest import IngestSettings, Source
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat
@@ -39,6 +41,11 @@ async def ingest_shown(db: Database, settings: IngestSettings, source: Source | 
     if report.documents:
         print(report, flush=True)
     return report
+
+
+async def embed_shown(db: Database, embedder: Embedder) -> int:
+    with progress("Embedding passages") as update:
+        return await embed_missing(db, embedder, update)
 
 
 def _skips(report: SyncReport) -> list[str]:

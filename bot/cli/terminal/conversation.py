@@ -6,17 +6,18 @@ import sys
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
-from typing import Literal
+from collections.abc import Sequence
 
 from agent.conversations.threads import terminal_place, thread_for
 from agent.core.reply import Reply
 from agent.core.request import ALL_COLLECTIONS, ChatMessage, Request
+from agent.core.workflow_arguments import Workflow
 from agent.graph.turn import take_turn
 from agent.runtime.services import Services
 from agent.text.plain import storable
 from bot.cli.batch import QuestionRow
-from bot.cli.terminal.rendering import printable, show
+from bot.cli.output import print_json, printable
+from bot.cli.terminal.rendering import print_reply, show
 
 MODEL_CALLS_AT_ONCE = 4
 WELCOME = 'Ask a question, then "where did you get that?". Ctrl-D leaves.'
@@ -32,7 +33,7 @@ async def ask(
     thread: str | None,
     *,
     history: Sequence[ChatMessage] = (),
-    workflow: Literal["research", "persona"] | None = None,
+    workflow: Workflow | None = None,
     options: Sequence[tuple[str, str]] = (),
 ) -> Reply:
     """One turn. With no thread it stands alone and stores nothing."""
@@ -52,8 +53,13 @@ async def ask(
     return await take_turn(services, request, progress=_show_progress)
 
 
-async def answer_rows(services: Services, rows: Sequence[QuestionRow]) -> AsyncIterator[tuple[QuestionRow, Reply]]:
-    """Many questions at once, answered in the order given."""
+async def answer_once(services: Services, text: str, thread: str | None, *, as_json: bool) -> None:
+    thread = thread or new_thread()
+    print_reply(await ask(services, text, thread), thread, as_json=as_json)
+
+
+async def answer_rows(services: Services, rows: Sequence[QuestionRow]) -> None:
+    """Many questions at once, printed in the order given."""
     # Quoting keeps the cores busy by itself; only waiting on a model is worth overlapping.
     slots = asyncio.Semaphore(MODEL_CALLS_AT_ONCE if services.model else 1)
     in_order: dict[object, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -65,7 +71,7 @@ async def answer_rows(services: Services, rows: Sequence[QuestionRow]) -> AsyncI
     tasks = [asyncio.create_task(answer(row)) for row in rows]
     try:
         for row, task in zip(rows, tasks, strict=True):
-            yield row, await task
+            print_json({"id": row.id} | (await task).model_dump(mode="json"))
     finally:
         for task in tasks:
             task.cancel()

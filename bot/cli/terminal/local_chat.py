@@ -5,19 +5,16 @@ import sys
 from collections.abc import Sequence
 
 from agent.knowledge.schedule import keep_fresh
-from agent.knowledge.vectors import embed_missing
 from agent.runtime.services import open_services
 from agent.settings import Settings
 from bot.cli.terminal.conversation import chat
-from bot.observability.progress import progress
-from bot.server.documents import ingest_at_start
+from bot.server.documents import embed_shown, ingest_at_start
 
 
 async def chat_here(settings: Settings, docs: Sequence[str]) -> None:
     async with open_services(settings, upgrade=True) as services:
         await ingest_at_start(services.db, services.heartbeat, services.settings, docs)
-        with progress("Embedding passages") as update:
-            await embed_missing(services.db, services.embedder, update)
+        await embed_shown(services.db, services.embedder)
         print("Neither SLACK_BOT_TOKEN nor DISCORD_BOT_TOKEN is set, so the chat is here.", file=sys.stderr)
         refreshing = asyncio.create_task(keep_fresh(services.db, services.heartbeat, settings, services.embedder))
         try:

@@ -1,16 +1,12 @@
 """A reply as a terminal shows it: styled on a screen, plain in a pipe."""
 
-import re
-
 from rich.console import Console
 from rich.markdown import Markdown
 
 from agent.citations.numbering import source_lines
 from agent.core.reply import Reply
 from bot.chat.markdown import Renderer
-from bot.cli.batch import print_json
-
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+from bot.cli.output import print_json, printable
 
 
 class _Plain(Renderer):
@@ -19,11 +15,6 @@ class _Plain(Renderer):
 
     def link(self, label: str, url: str) -> str:
         return f"{label} <{url}>" if label else url
-
-
-def printable(text: str) -> str:
-    """Without the control characters by which a document could drive the terminal."""
-    return _CONTROL.sub("", text)
 
 
 def show(reply: Reply) -> None:
@@ -36,18 +27,13 @@ def print_markdown(markdown: str, style: str = "none") -> None:
         return
     console = Console()
     if console.is_terminal:
-        lines = printable(Renderer().render(markdown))
-        console.print(Markdown(_keep_line_breaks(lines), style=style, hyperlinks=False), "")
+        document = Markdown(printable(Renderer().render(markdown)), style=style, hyperlinks=False)
+        for token in (token for block in document.parsed for token in block.children or ()):
+            if token.type == "softbreak":  # chat shows a line break there; Rich would join the lines
+                token.type = "hardbreak"
+        console.print(document, "")
     else:
         print(printable(_Plain().render(markdown)), end="\n\n", flush=True)
-
-
-def _keep_line_breaks(markdown: str) -> str:
-    """Chat shows a line break where the text has one; Rich would join the lines."""
-    pieces = re.split(r"(```.*?```)", markdown, flags=re.DOTALL)
-    return "".join(
-        piece if index % 2 else re.sub(r"(?<=\S)\n(?=\S)", "  \n", piece) for index, piece in enumerate(pieces)
-    )
 
 
 def print_reply(reply: Reply, thread: str, *, as_json: bool) -> None:

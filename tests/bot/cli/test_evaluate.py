@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 
 from agent.core.errors import UsageError
-from agent.evaluation.scoring import Outcome, Run, report
+from agent.evaluation.scoring import EvalRun, Outcome, report
 from agent.knowledge import store
 from agent.knowledge.sync import ingest
 from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.storage import open_database
-from bot.cli.scoring import score_folder
+from bot.cli.evaluate import score_folder
 from bot.settings import load_settings
 from tests.standins.model import decides, writes
 
@@ -103,8 +103,8 @@ async def test_questions_with_must_are_judged_by_the_facts_in_their_replies(mode
 def test_a_wrong_answer_in_place_of_none_counts_as_worse():
     silent = Outcome(id="q", question="Wifi?", gold_ids=["wifi"], documents=["wifi"], confidence=0.4, kind="escalation")
     wrong = silent.model_copy(update={"kind": "answer", "answered": True, "cited": ("parking",)})
-    assert "Worse than the saved run: 1\n  q  wrong document" in report(Run.of([wrong]), Run.of([silent]), 0)
-    assert "Worse than the saved run: 0\nBetter: 1" in report(Run.of([silent]), Run.of([wrong]), 0)
+    assert "Worse than the saved run: 1\n  q  wrong document" in report(EvalRun.of([wrong]), EvalRun.of([silent]), 0)
+    assert "Worse than the saved run: 0\nBetter: 1" in report(EvalRun.of([silent]), EvalRun.of([wrong]), 0)
 
 
 async def test_the_handbook_questions_keep_their_figures(capsys):

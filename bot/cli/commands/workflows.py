@@ -8,11 +8,11 @@ import typer
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.workflow_arguments import MAX_PANEL, NO_GO_AHEAD, Workflow, is_usable
-from bot.cli.options import AsJson, Thread
-from bot.cli.running import run
+from bot.cli.commands import AsJson, ThreadOption, with_services
 
 if TYPE_CHECKING:
     from agent.core.reply import Reply
+    from agent.runtime.services import Services
 
 app = typer.Typer()
 
@@ -23,13 +23,14 @@ def research(
     effort: Annotated[
         Literal["quick", "normal", "deep"] | None, typer.Option(help="Sets the queries, rounds, tokens and seconds.")
     ] = None,
-    thread: Thread = None,
+    thread: ThreadOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Research a topic and write a cited report. It reads the documents and the web."""
     if not is_usable(text, ()):
         raise UsageError('The topic is empty. Usage: footnote research "How do others close payroll?" [--effort quick]')
-    run(_run("research", text, dict([NO_GO_AHEAD]) | ({"effort": effort} if effort else {}), thread, as_json))
+    options = dict([NO_GO_AHEAD]) | ({"effort": effort} if effort else {})
+    with_services(_run, "research", text, options, thread, as_json)
 
 
 @app.command()
@@ -41,7 +42,7 @@ def persona(
     language: Annotated[str | None, typer.Option(metavar="CODE", help="Such as ko. Default: the text's.")] = None,
     count: Annotated[int, typer.Option(min=1, max=MAX_PANEL, help="The size of the panel.")] = 1,
     out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="Save the questions there, for `eval`.")] = None,
-    thread: Thread = None,
+    thread: ThreadOption = None,
     as_json: AsJson = False,
 ) -> None:
     """Simulate a customer. It shows which of their questions the documents answer."""
@@ -62,23 +63,22 @@ def persona(
         raise UsageError(say("persona.no_model", settings.language).replace("`", ""))
     if out:
         prepare(out)
-    reply = run(_run("persona", text, options, thread, as_json))
+    reply = with_services(_run, "persona", text, options, thread, as_json)
     if out and reply.persona:
         saved = save_questions(out, reply.persona["panel"])
         print(f"Saved {saved} model-written questions. Review their labels, then: footnote eval {out}", file=sys.stderr)
 
 
-async def _run(workflow: Workflow, text: str, options: dict[str, str], thread: str | None, as_json: bool) -> "Reply":
-    from agent.runtime.services import open_services
+async def _run(
+    services: "Services", workflow: Workflow, text: str, options: dict[str, str], thread: str | None, as_json: bool
+) -> "Reply":
     from bot.cli.terminal.conversation import ask, new_thread
     from bot.cli.terminal.rendering import print_reply
-    from bot.settings import load_settings
 
-    async with open_services(load_settings()) as services:
-        if not thread:
-            thread = new_thread()
-            print(f"To follow this up, or to resume it if it is cut off, add --thread {thread}.", file=sys.stderr)
-        reply = await ask(services, text, thread, workflow=workflow, options=tuple(options.items()))
+    if not thread:
+        thread = new_thread()
+        print(f"To follow this up, or to resume it if it is cut off, add --thread {thread}.", file=sys.stderr)
+    reply = await ask(services, text, thread, workflow=workflow, options=tuple(options.items()))
     has_failed = reply.kind == "declined" and reply.research is None
     if as_json or not has_failed:
         print_reply(reply, thread, as_json=as_json)

@@ -8,31 +8,29 @@ from pydantic import ValidationError
 
 from agent.core.errors import UsageError
 from agent.knowledge import connectors, sources
-from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.settings.ingest import Source
-from agent.storage import open_database
-from bot.observability.progress import progress
-from bot.server.documents import ingest_shown
+from agent.storage.database import Database
+from bot.cli.output import counted
+from bot.server.documents import embed_shown, ingest_shown
 
 
-async def ingest_all(settings: Settings, typed: Sequence[str], options: Mapping[str, Any], *, embed: bool) -> bool:
+async def ingest_all(
+    db: Database, settings: Settings, typed: Sequence[str], options: Mapping[str, Any], *, embed: bool
+) -> bool:
     """Whether everything could be read."""
     if not typed and (options or not settings.sources):
         raise UsageError("No source was given. Name a file, a folder or a URL, as in: footnote ingest docs/")
     if "name" in options and len(typed) > 1:
         raise UsageError("--name names one source, and several were given. Ingest them one at a time.")
-    async with open_database(settings) as db:
-        stored = await db.read(sources.summaries)
-        wanted = [_source(text, options, settings.sources, stored) for text in typed] or list(
-            map(_whole, settings.sources)
-        )
-        reports = [await ingest_shown(db, settings, source) for source in wanted]
-        if embed and any(report.documents for report in reports):
-            with progress("Embedding passages") as update:
-                count = await embed_missing(db, Embedder.from_settings(settings), update)
-            print(f"Embedded {count:,} passage{'s' * (count != 1)}.")
+    stored = await db.read(sources.summaries)
+    # Each is built anew with all its fields set, so that an option deleted from footnote.toml is not remembered.
+    listed = [Source.model_validate(entry.model_dump()) for entry in settings.sources]
+    wanted = [_source(text, options, listed, stored) for text in typed] or listed
+    reports = [await ingest_shown(db, settings, source) for source in wanted]
+    if embed and any(report.documents for report in reports):
+        print(f"Embedded {counted(await embed_shown(db, Embedder.from_settings(settings)), 'passage')}.")
     return not any(report.problems for report in reports)
 
 
@@ -68,8 +66,3 @@ def _source(
         problem = error.errors()[0]
         option = str(problem["loc"][0]).replace("_", "-")
         raise UsageError(f"--{option} is wrong: {problem['msg'].removeprefix('Value error, ')}.") from None
-
-
-def _whole(entry: Source) -> Source:
-    """An option that was deleted from footnote.toml is not remembered."""
-    return Source.model_validate(entry.model_dump())

@@ -1,6 +1,5 @@
-"""The desk in the terminal. Each function is one transaction, and returns what to print."""
+"""The desk in the terminal. Each command is one transaction, whose result is printed once it has committed."""
 
-import asyncio
 import json
 import textwrap
 from collections.abc import Callable, Sequence
@@ -11,38 +10,35 @@ import sqlalchemy as sa
 from agent.core.errors import UsageError
 from agent.core.identity import Actor
 from agent.knowledge.access import readers_of
-from agent.settings import Settings
-from agent.storage import open_database
+from agent.settings.desk import DeskSettings
 from agent.support import actions, feedback
 from agent.support.saved_answers import store as answer_store
 from agent.support.tickets import export
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import events_of
 from agent.text.plain import one_line, storable
-from bot.cli.terminal.rendering import printable
+from bot.cli.commands import with_database
+from bot.cli.output import printable
 from bot.platforms import ADAPTERS
-from bot.settings import load_settings
 
 P = ParamSpec("P")
-Work = Callable[Concatenate[sa.Connection, Settings, P], str]
-Format = Literal["text", "json", "csv"]
+StaffCommand = Callable[Concatenate[sa.Connection, DeskSettings, P], str]
+ListFormat = Literal["text", "json", "csv"]
 
 
-def read(work: Work[P], /, *args: P.args, **kwargs: P.kwargs) -> str:
-    return asyncio.run(_run(lambda connection, settings: work(connection, settings, *args, **kwargs), writes=False))
+def read(command: StaffCommand[P], /, *args: P.args, **kwargs: P.kwargs) -> None:
+    _print(with_database(lambda db, settings: db.read(command, settings, *args, **kwargs)))
 
 
-def write(work: Work[P], /, *args: P.args, **kwargs: P.kwargs) -> str:
-    return asyncio.run(_run(lambda connection, settings: work(connection, settings, *args, **kwargs), writes=True))
+def write(command: StaffCommand[P], /, *args: P.args, **kwargs: P.kwargs) -> None:
+    _print(with_database(lambda db, settings: db.write(command, settings, *args, **kwargs)))
 
 
-async def _run(work: Callable[[sa.Connection, Settings], str], *, writes: bool) -> str:
-    settings = load_settings()
-    async with open_database(settings) as db:
-        return await (db.write(work, settings) if writes else db.read(work, settings))
+def _print(text: str) -> None:
+    print(text, end="" if text.endswith("\n") else "\n")  # CSV ends its own lines
 
 
-def list_tickets(connection: sa.Connection, _: Settings, states: Sequence[str], form: Format) -> str:
+def list_tickets(connection: sa.Connection, _: DeskSettings, states: Sequence[str], form: ListFormat) -> str:
     found = tickets.in_states(connection, states)
     if form == "json":
         return _json([export.as_json(ticket) for ticket in found])
@@ -55,7 +51,7 @@ def list_tickets(connection: sa.Connection, _: Settings, states: Sequence[str], 
     return _plain([f"Ticket  State     Priority  {'Opened (UTC)':<16}  Question", *rows] if rows else ["No tickets."])
 
 
-def show_ticket(connection: sa.Connection, _: Settings, number: int, as_json: bool) -> str:
+def show_ticket(connection: sa.Connection, _: DeskSettings, number: int, as_json: bool) -> str:
     ticket, events = tickets.get_ticket(connection, number), events_of(connection, number)
     facts = export.as_json(ticket)
     if as_json:
@@ -83,14 +79,14 @@ def show_ticket(connection: sa.Connection, _: Settings, number: int, as_json: bo
     return _plain(lines)
 
 
-def answer_ticket(connection: sa.Connection, _: Settings, number: int, text: str, by: Actor) -> str:
+def answer_ticket(connection: sa.Connection, _: DeskSettings, number: int, text: str, by: Actor) -> str:
     actions.reply(connection, number, by, text)
     if tickets.get_ticket(connection, number).place.platform == "terminal":
         return f"Stored your answer on ticket {number}. It came from the terminal, so nobody is notified."
     return f"Stored your answer on ticket {number}. The running bot will post it to the asker."
 
 
-def resolve_ticket(connection: sa.Connection, settings: Settings, number: int, by: Actor, save: bool) -> str:
+def resolve_ticket(connection: sa.Connection, settings: DeskSettings, number: int, by: Actor, save: bool) -> str:
     if not save:
         actions.resolve(connection, number, by)
         return f"Resolved ticket {number}."
@@ -103,12 +99,12 @@ def resolve_ticket(connection: sa.Connection, settings: Settings, number: int, b
     )
 
 
-def reopen_ticket(connection: sa.Connection, _: Settings, number: int, by: Actor) -> str:
+def reopen_ticket(connection: sa.Connection, _: DeskSettings, number: int, by: Actor) -> str:
     actions.reopen(connection, number, by)
     return f"Reopened ticket {number}."
 
 
-def list_answers(connection: sa.Connection, _: Settings, as_json: bool) -> str:
+def list_answers(connection: sa.Connection, _: DeskSettings, as_json: bool) -> str:
     found = answer_store.find_answers(connection)
     if as_json:
         return _json(
@@ -127,19 +123,19 @@ def list_answers(connection: sa.Connection, _: Settings, as_json: bool) -> str:
     return _plain(entries or ["No saved answers."])
 
 
-def widen_answer(connection: sa.Connection, settings: Settings, number: int, collection: str) -> str:
+def widen_answer(connection: sa.Connection, settings: DeskSettings, number: int, collection: str) -> str:
     if not (name := storable(collection).strip()):
         raise UsageError("--collection is empty. Name a collection, such as default.")
     answer_store.widen(connection, settings, number, name)
     return f"Everyone who reads the collection {name} can now get answer {number}."
 
 
-def remove_answer(connection: sa.Connection, _: Settings, number: int) -> str:
+def remove_answer(connection: sa.Connection, _: DeskSettings, number: int) -> str:
     answer_store.remove(connection, number)
     return f"Removed answer {number}."
 
 
-def show_threshold(connection: sa.Connection, settings: Settings, as_json: bool) -> str:
+def show_threshold(connection: sa.Connection, settings: DeskSettings, as_json: bool) -> str:
     now, changes = feedback.current(connection, settings), feedback.history(connection)
     raters = len(feedback.votes(now.value, feedback.ratings_since(connection, now.since)))
     if as_json:
@@ -162,12 +158,12 @@ def show_threshold(connection: sa.Connection, settings: Settings, as_json: bool)
     )
 
 
-def freeze_threshold(connection: sa.Connection, settings: Settings, frozen: bool) -> str:
+def freeze_threshold(connection: sa.Connection, settings: DeskSettings, frozen: bool) -> str:
     feedback.freeze(connection, settings, frozen=frozen)
     return show_threshold(connection, settings, as_json=False)
 
 
-def reset_threshold(connection: sa.Connection, settings: Settings) -> str:
+def reset_threshold(connection: sa.Connection, settings: DeskSettings) -> str:
     feedback.reset(connection, settings)
     return show_threshold(connection, settings, as_json=False)
 

@@ -1,18 +1,18 @@
 """`codes`."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from agent.core.errors import UsageError
+from agent.text.plain import one_line
+from bot.cli.commands import with_database
+from bot.cli.output import counted, print_json, print_lines
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
-
-T = TypeVar("T")
 
 app = typer.Typer()
 codes_app = typer.Typer(help="The error-code catalogue.", no_args_is_help=True)
@@ -29,19 +29,17 @@ def import_file(
     from bot.settings import load_settings
 
     rows = read_catalogue(file, load_settings())
-    done = _in_database(lambda connection: import_catalogue(connection, file, rows, replacing=replace))
+    done = with_database(lambda db, _: db.write(import_catalogue, file, rows, replacing=replace))
     counts = ", ".join(f"{count} {what}" for what, count in asdict(done).items() if count)
-    print(f"Imported {_codes(len(rows))} from {file.name}: {counts}.")
+    print(f"Imported {counted(len(rows), 'code')} from {file.name}: {counts}.")
 
 
 @codes_app.command("list")
 def list_codes(as_json: Annotated[bool, typer.Option("--json", help="Print a JSON list of rows.")] = False) -> None:
     """List the catalogue."""
     from agent.error_codes.catalogue import list_entries
-    from agent.text.plain import one_line
-    from bot.cli.batch import print_json
 
-    entries = _in_database(list_entries, writes=False)
+    entries = with_database(lambda db, _: db.read(list_entries))
     if as_json:
         print_json([asdict(entry) for entry in entries])
         return
@@ -50,7 +48,7 @@ def list_codes(as_json: Annotated[bool, typer.Option("--json", help="Print a JSO
     width = max((len(entry.code) for entry in entries), default=0)
     for entry in entries:
         outcome = "ticket" if entry.escalate else "fix" if entry.solution else "search"
-        print(f"{entry.code:{width}}  {outcome:6}  {one_line(entry.description, 100)}")
+        print_lines(f"{entry.code:{width}}  {outcome:6}  {one_line(entry.description, 100)}")
 
 
 @codes_app.command("remove")
@@ -70,25 +68,9 @@ def remove_codes(
             raise UsageError(
                 f"The catalogue has no {', '.join(missing)}, so nothing was removed. See: footnote codes list"
             )
-        doomed = {entry.code for entry in (list_entries(connection) if everything else named.values()) if entry}
-        remove(connection, doomed)
-        return len(doomed)
+        found = {entry.code for entry in (list_entries(connection) if everything else named.values()) if entry}
+        remove(connection, found)
+        return len(found)
 
-    print(f"Removed {_codes(_in_database(work))}.")
-
-
-def _in_database(work: "Callable[[Connection], T]", *, writes: bool = True) -> T:
-    import asyncio
-
-    from agent.storage import open_database
-    from bot.settings import load_settings
-
-    async def run() -> T:
-        async with open_database(load_settings()) as db:
-            return await (db.write(work) if writes else db.read(work))
-
-    return asyncio.run(run())
-
-
-def _codes(count: int) -> str:
-    return "1 code" if count == 1 else f"{count} codes"
+    removed = with_database(lambda db, _: db.write(work))
+    print(f"Removed {counted(removed, 'code')}.")

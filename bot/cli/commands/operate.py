@@ -1,18 +1,13 @@
 """`doctor`, `migrate` and `forget`."""
 
-import json
-import time
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from agent.core.errors import FootnoteError, UsageError
-from bot.cli import running
-from bot.cli.options import AsJson
-
-if TYPE_CHECKING:
-    from agent.erasure.eraser import Counts, Eraser
+from bot.cli.commands import AsJson, run_async, with_database
+from bot.cli.output import print_json
 
 app = typer.Typer()
 
@@ -29,11 +24,11 @@ def doctor(as_json: AsJson = False) -> None:
             if not as_json:
                 print(f"{finding.state:8}{finding.subject}: {finding.detail}", flush=True)
         if as_json:
-            print(json.dumps([asdict(finding) for finding in findings], ensure_ascii=False))
+            print_json([asdict(finding) for finding in findings])
         if failed := dict.fromkeys(finding.subject for finding in findings if finding.state == "failed"):
             raise FootnoteError(f"Failed: {', '.join(failed)}. Each check above gives its remedy.")
 
-    running.run(work())
+    run_async(work())
 
 
 @app.command()
@@ -43,7 +38,7 @@ def migrate(
     ] = None,
 ) -> None:
     """Bring the database to this release's schema. Safe to repeat, and to run twice at once."""
-    running.run(_upgrade() if to is None else _copy(to.strip()))
+    run_async(_upgrade() if to is None else _copy(to.strip()))
 
 
 @app.command()
@@ -55,57 +50,9 @@ def forget(
     """Erase a conversation, or all that a person said. It goes from everywhere, and for good."""
     if (thread is not None) + (user is not None) + expired != 1:
         raise UsageError("Say what to forget, with one of --thread ID, --user ID and --expired.")
-    from agent.storage import open_database
-    from agent.storage.checkpoints import open_checkpoints
-    from agent.storage.locks import open_heartbeat
-    from bot.settings import load_settings
-    from bot.worker.erasure import make_eraser
+    from bot.cli.forget import erase
 
-    async def work() -> "Counts":
-        settings = load_settings()
-        async with (
-            open_database(settings) as db,
-            open_heartbeat(db, "forget") as heartbeat,
-            open_checkpoints(db) as checkpoints,
-        ):
-            eraser = make_eraser(settings, db, heartbeat, checkpoints)
-            if thread is not None:
-                return await _forget_thread(eraser, thread.strip())
-            return await (_expire(eraser) if user is None else _forget_user(eraser, user))
-
-    tally = running.run(work())
-    counts = {
-        "conversations": tally.conversations,
-        "parts of other conversations": tally.shared_conversations,
-        "saved answers": tally.saved_answers,
-        "other records": tally.other_records,
-    }
-    print("Erased " + (", ".join(f"{what}: {count:,}" for what, count in counts.items() if count) or "nothing") + ".")
-
-
-async def _forget_thread(eraser: "Eraser", name: str) -> "Counts":
-    from agent.erasure.finding import threads_named
-
-    if thread_ids := await eraser.db.read(threads_named, name):
-        return await eraser.forget_threads(thread_ids)
-    raise FootnoteError(f'There is no conversation "{name}". Give its --thread name, or its id on the platform.')
-
-
-async def _forget_user(eraser: "Eraser", name: str) -> "Counts":
-    from agent.erasure.eraser import Counts
-    from agent.erasure.finding import User
-
-    if (tally := await eraser.forget_user(User.named(name))) == Counts():
-        raise FootnoteError(f'Nothing is stored about "{name}". Give their id, such as U024BE7LH, not their name.')
-    return tally
-
-
-async def _expire(eraser: "Eraser") -> "Counts":
-    from agent.erasure.eraser import Counts
-
-    if not eraser.retention_days:
-        raise UsageError("No retention period is set, so nothing expires. Set FOOTNOTE_RETENTION_DAYS.")
-    return Counts(conversations=await eraser.expire(time.time()))
+    with_database(erase, thread=thread, user=user)
 
 
 async def _upgrade() -> None:

@@ -1,7 +1,7 @@
 """The work of `footnote search`, and what it prints."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.core.errors import UsageError
@@ -12,27 +12,26 @@ from agent.knowledge.chunking.boundaries import readable
 from agent.providers.embeddings import Embedder
 from agent.retrieval.glossary import with_glossary
 from agent.retrieval.retriever import Retriever, open_retriever
-from agent.storage import open_database
+from agent.settings import Settings
+from agent.storage.database import Database
 from agent.text.logs import error_lines
 from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
-from bot.cli.batch import QuestionRow, print_json
-from bot.settings import load_settings
+from bot.cli.batch import QuestionRow
+from bot.cli.output import print_json, print_lines
 
 DOCUMENTS = 10
 PASSAGES = 200
 
 
-async def search_rows(rows: Sequence[QuestionRow], collections: Access, *, as_json: bool) -> None:
-    settings = load_settings()
-    async with (
-        open_database(settings) as db,
-        open_retriever(settings, db, Embedder.from_settings(settings)) as retriever,
-    ):
-        stocked = await db.read(store.passage_counts)
-        if not stocked:
+async def search_rows(
+    db: Database, settings: Settings, rows: Sequence[QuestionRow], collections: Access, *, as_json: bool
+) -> None:
+    async with open_retriever(settings, db, Embedder.from_settings(settings)) as retriever:
+        counts = await db.read(store.passage_counts)
+        if not counts:
             print("Nothing is indexed yet. Add documents with: footnote ingest docs/", file=sys.stderr)
-        elif unknown := sorted(set(collections or ()) - stocked.keys()):
+        elif unknown := sorted(set(collections or ()) - counts.keys()):
             raise UsageError(f'No collection is named "{unknown[0]}". `footnote sources` lists them.')
         for row in rows:
             found = await best_documents(retriever, row, settings.instructions, collections)
@@ -40,7 +39,7 @@ async def search_rows(rows: Sequence[QuestionRow], collections: Access, *, as_js
                 documents = [passage.document for passage in found.passages]
                 print_json({"id": row.id, "documents": documents, "confidence": round(found.confidence, 3)})
             else:
-                print(describe(found, settings.answer_threshold))
+                print_lines(*_described(found, settings.answer_threshold))
 
 
 async def search_row(
@@ -64,12 +63,10 @@ async def best_documents(
     return replace(found, passages=tuple(best.values())[:DOCUMENTS])
 
 
-def describe(found: SearchResult, threshold: float) -> str:
-    from bot.cli.terminal.rendering import printable
-
-    lines = []
+def _described(found: SearchResult, threshold: float) -> Iterator[str]:
     for passage in found.passages:
         place = "  ".join(filter(None, [passage.document, passage.section, passage.edition]))
-        lines += [f"{passage.score:.2f}  {place}", f"      {one_line(readable(passage.text), 110)}"]
+        yield f"{passage.score:.2f}  {place}"
+        yield f"      {one_line(readable(passage.text), 110)}"
     verdict = "enough to answer" if found.confidence >= threshold else f"an answer needs {threshold:.2f}"
-    return printable("\n".join([*lines, f"Confidence {found.confidence:.2f}: {verdict}."]))
+    yield f"Confidence {found.confidence:.2f}: {verdict}."

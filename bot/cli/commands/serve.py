@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from bot.cli import running
+from agent.core.errors import UsageError
+from bot.cli.commands import run_async
 
 app = typer.Typer()
 
@@ -33,7 +34,6 @@ def worker() -> None:
 
 
 def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) -> None:
-    from agent.core.errors import UsageError
     from bot.server.process import check_settings, serve
     from bot.settings import load_settings
 
@@ -42,8 +42,8 @@ def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) 
     settings = load_settings()
     check_settings(settings, role)
     if settings.adapters():
-        running.run(serve(settings, role, docs))
+        run_async(serve(settings, role, docs))
     else:
         from bot.cli.terminal.local_chat import chat_here
 
-        running.run(chat_here(settings, docs))
+        run_async(chat_here(settings, docs))
