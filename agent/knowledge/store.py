@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from numpy.typing import NDArray
 
 from agent.core.evidence import Passage
+from agent.core.request import Access
 from agent.storage.tables.knowledge import documents, feed, passage_changes, passages, sources, vectors
 
 T = TypeVar("T")
@@ -119,6 +120,13 @@ def passages_around(connection: sa.Connection, hits: Sequence[Passage], reach: i
     ]
     query = sa.select(*PASSAGE_COLUMNS).where(sa.or_(sa.false(), *near)).order_by(passages.c.position)
     return [as_passage(row) for row in connection.execute(query)] if near else []
+
+
+def some_headings(connection: sa.Connection, collections: Access, limit: int) -> list[tuple[str, str]]:
+    """Titles and sections. A passage's id is a hash, so their order is a shuffle that stays the same."""
+    readable = sa.true() if collections is None else passages.c.collection.in_(collections)
+    query = sa.select(passages.c.title, passages.c.section).where(readable, passages.c.origin == "docs")
+    return [(row.title, row.section) for row in connection.execute(query.order_by(passages.c.id).limit(limit))]
 
 
 def last_sync(connection: sa.Connection, collection: str, source: str) -> float | None:

@@ -1,13 +1,17 @@
-"""Running a workflow's subgraph inside a turn, until it ends or somebody stops it."""
+"""Building a workflow's subgraph, and running it inside a turn until it ends or somebody stops it."""
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.graph.state import CompiledStateGraph
+from langgraph.graph.state import CompiledStateGraph, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Command
 
 from agent.conversations.threads import stop_requested
 from agent.core.reply import Reply
@@ -15,7 +19,7 @@ from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, replying
 from agent.storage.database import DatabaseUnavailable
-from agent.workflows.spending import settle
+from agent.workflows.spending import reading, settle
 
 STOP_POLL_SECONDS = 0.25
 MAX_STEPS = 1000
@@ -23,9 +27,22 @@ MAX_STEPS = 1000
 LONG_CHARS = 1800
 """A longer result reaches a chat as a summary and a file."""
 
+Subgraph = CompiledStateGraph[Any, TurnContext, Any, Any]
+Node = Callable[[Any, Runtime[TurnContext]], Awaitable[Any]]
+
+
+def compile_workflow(name: str, state: type[Any], nodes: Iterable[Node], edges: Mapping[str, str]) -> Subgraph:
+    """It uses the checkpointer of the turn that runs it. Checkpoints store the nodes' names, so never rename one."""
+    graph = StateGraph(state, context_schema=TurnContext)
+    for node in nodes:
+        graph.add_node(_metered(node))
+    for start, end in edges.items():
+        graph.add_edge(start, end)
+    return graph.compile(name=name)
+
 
 async def run_workflow(
-    graph: CompiledStateGraph[Any, TurnContext, Any, Any], opening: Mapping[str, Any], context: TurnContext
+    graph: Subgraph, opening: Mapping[str, Any], context: TurnContext
 ) -> tuple[Turn, dict[str, Any]]:
     """The turn's update, and the subgraph's last state. A resumed subgraph ignores `opening`."""
     state = dict(opening)
@@ -53,6 +70,18 @@ async def run_workflow(
 
 def needs_a_file(text: str, context: TurnContext) -> bool:
     return len(text) > LONG_CHARS and context.request.place.platform != "terminal"
+
+
+def _metered(node: Node) -> Any:
+    """Its update also says what the run has spent, unless it sets that itself."""
+
+    @wraps(node)  # LangGraph reads a node's name, input and destinations from its signature
+    async def metered(state: Any, runtime: Runtime[TurnContext]) -> Any:
+        result = await node(state, runtime)
+        spent = {"spent": reading(runtime.context.meter)}
+        return replace(result, update=spent | (result.update or {})) if isinstance(result, Command) else spent | result
+
+    return metered
 
 
 async def _cancel_on_stop(context: TurnContext, scope: asyncio.Timeout) -> None:

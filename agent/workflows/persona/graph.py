@@ -3,8 +3,7 @@
 from functools import cache
 from typing import cast
 
-from langgraph.graph import END, START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
+from langgraph.graph import END, START
 from langgraph.runtime import Runtime
 
 from agent.core.reply import Reply
@@ -13,39 +12,30 @@ from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, replying
 from agent.text.plain import one_line
-from agent.workflows.persona.character import consult, extract, read_description, write_character
-from agent.workflows.persona.layout import present
-from agent.workflows.persona.queries import check, revise, write_queries
+from agent.workflows.persona.present import present
 from agent.workflows.persona.state import Panel, Persona
-from agent.workflows.persona.testing import put_question, try_out
-from agent.workflows.running import run_workflow
+from agent.workflows.persona.try_out import put_question, try_out
+from agent.workflows.persona.write_character import consult, extract, read_description, write_character
+from agent.workflows.persona.write_queries import check, revise, write_queries
+from agent.workflows.running import Subgraph, compile_workflow, run_workflow
 
 DESCRIPTION_CHARS = 1500
 
 
 @cache
-def persona_graph() -> CompiledStateGraph[Persona, TurnContext, Persona, Persona]:
-    """It uses the checkpointer of the turn that runs it."""
-    graph = StateGraph(Persona, context_schema=TurnContext)
-    graph.add_node("read_description", read_description)
-    graph.add_node("consult", consult)
-    graph.add_node("write_character", write_character)
-    graph.add_node("extract", extract)
-    graph.add_node("write_queries", write_queries)
-    graph.add_node("check", check)
-    graph.add_node("revise", revise)
-    graph.add_node("try_out", try_out)
-    graph.add_node("put_question", put_question)
-    graph.add_node("present", present)
-
-    graph.add_edge(START, "read_description")
-    graph.add_edge("write_character", "extract")
-    graph.add_edge("extract", "write_queries")
-    graph.add_edge("write_queries", "check")
-    graph.add_edge("revise", "check")
-    graph.add_edge("put_question", "present")
-    graph.add_edge("present", END)
-    return graph.compile(name="persona")
+def persona_graph() -> Subgraph:
+    each_customer = (write_character, extract, write_queries, check, revise)
+    nodes = (read_description, consult, *each_customer, try_out, put_question, present)
+    edges = {
+        START: "read_description",
+        "write_character": "extract",
+        "extract": "write_queries",
+        "write_queries": "check",
+        "revise": "check",
+        "put_question": "present",
+        "present": END,
+    }
+    return compile_workflow("persona", Persona, nodes, edges)
 
 
 async def persona(state: Turn, runtime: Runtime[TurnContext]) -> Turn:

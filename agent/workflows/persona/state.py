@@ -26,11 +26,11 @@ class Panel(TypedDict):
     customers: list[Customer]
 
 
-class Question(TypedDict):
+class QuestionTask(TypedDict):
     question: str
 
 
-class Result(Question):
+class QuestionResult(QuestionTask):
     answered: bool
     untested: str
     """Why no answer says nothing about the documents: `unclear`, or the chat model's failure."""
@@ -60,7 +60,7 @@ class Persona(TypedDict, total=False):
     """What the documents cover, as that customer is told it."""
     revisions: int
     customers: list[Customer]
-    results: Annotated[list[Result], add]
+    results: Annotated[list[QuestionResult], add]
     steps: Annotated[list[str], add]
     spent: Spending
     reply: dict[str, Any]

@@ -3,8 +3,7 @@
 from functools import cache
 from typing import cast
 
-from langgraph.graph import END, START, StateGraph
-from langgraph.graph.state import CompiledStateGraph
+from langgraph.graph import END, START
 from langgraph.runtime import Runtime
 
 from agent.core.route import Route
@@ -14,41 +13,30 @@ from agent.runtime.memory import history, transcript
 from agent.runtime.state import Turn
 from agent.settings.workflows import EffortName
 from agent.text.plain import one_line
-from agent.workflows.research.judging import assess, reflect, summarise
-from agent.workflows.research.planning import go_ahead, plan, write_queries
-from agent.workflows.research.reading import read
+from agent.workflows.research.plan import go_ahead, plan, write_queries
+from agent.workflows.research.read import read, summarise
+from agent.workflows.research.reflect import assess, reflect
 from agent.workflows.research.report import report
-from agent.workflows.research.searching import broaden, search, search_documents, search_web
+from agent.workflows.research.search import broaden, search, search_documents, search_web
 from agent.workflows.research.state import Research
-from agent.workflows.running import run_workflow
+from agent.workflows.running import Subgraph, compile_workflow, run_workflow
 
 TOPIC_CHARS = 2000
 
 
 @cache
-def research_graph() -> CompiledStateGraph[Research, TurnContext, Research, Research]:
-    """It uses the checkpointer of the turn that runs it."""
-    graph = StateGraph(Research, context_schema=TurnContext)
-    graph.add_node("plan", plan)
-    graph.add_node("write_queries", write_queries)
-    graph.add_node("go_ahead", go_ahead)
-    graph.add_node("search", search)
-    graph.add_node("search_documents", search_documents)
-    graph.add_node("search_web", search_web)
-    graph.add_node("broaden", broaden)
-    graph.add_node("read", read)
-    graph.add_node("summarise", summarise)
-    graph.add_node("assess", assess)
-    graph.add_node("reflect", reflect)
-    graph.add_node("report", report)
-
-    graph.add_edge(START, "plan")
-    graph.add_edge("plan", "write_queries")
-    graph.add_edge("search_documents", "broaden")
-    graph.add_edge("search_web", "broaden")
-    graph.add_edge("summarise", "assess")
-    graph.add_edge("report", END)
-    return graph.compile(name="research")
+def research_graph() -> Subgraph:
+    planning = (plan, write_queries, go_ahead)
+    each_round = (search, search_documents, search_web, broaden, read, summarise, assess, reflect)
+    edges = {
+        START: "plan",
+        "plan": "write_queries",
+        "search_documents": "broaden",
+        "search_web": "broaden",
+        "summarise": "assess",
+        "report": END,
+    }
+    return compile_workflow("research", Research, (*planning, *each_round, report), edges)
 
 
 async def research(state: Turn, runtime: Runtime[TurnContext]) -> Turn:

@@ -19,33 +19,31 @@ SUMMARY_REMARKS = 4
 
 CELLS = " · "
 
-Block = Claim | str
+ReportBlock = Claim | str
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class ReportSection:
     heading: str
     columns: Sequence[str]
     claims: Sequence[Claim]
 
 
-@dataclass(frozen=True, slots=True)
-class Contents:
-    sections: Sequence[Section]
-    """The first is the answer in brief."""
-    unknown: Sequence[str]
-    doubts: Sequence[str]
-    """The keys of messages that qualify the answer."""
-
-
-def written(state: Research, context: TurnContext, contents: Contents) -> Reply:
-    language, (first, *others) = state["language"], contents.sections
-    opening: list[Block] = [*_blocks(first), *(say(key, language) for key in contents.doubts)]
-    body: list[Block] = []
+def written(
+    state: Research,
+    context: TurnContext,
+    sections: Sequence[ReportSection],
+    unknown: Sequence[str],
+    doubts: Sequence[str],
+) -> Reply:
+    """The first section is the answer in brief. `doubts` are the keys of messages that qualify it."""
+    language, (first, *others) = state["language"], sections
+    opening: list[ReportBlock] = [*_blocks(first), *(say(key, language) for key in doubts)]
+    body: list[ReportBlock] = []
     for section in others:
         body += [f"## {section.heading.lstrip('# ') or say('research.findings', language)}", *_blocks(section)]
-    body += _section("unknown", language, [f"- {text}" for text in contents.unknown])
-    return _report(state, context, opening, body, "written", doubtful=bool(contents.doubts))
+    body += _section("unknown", language, [f"- {text}" for text in unknown])
+    return _report(state, context, opening, body, "written", doubtful=bool(doubts))
 
 
 def labelled(row: str, columns: Sequence[str]) -> str:
@@ -56,7 +54,7 @@ def labelled(row: str, columns: Sequence[str]) -> str:
     return CELLS.join(f"{name}: {cell}" for name, cell in zip(columns, cells, strict=True))
 
 
-def _blocks(section: Section) -> list[Block]:
+def _blocks(section: ReportSection) -> list[ReportBlock]:
     """A row that was replaced by its quote stands beneath the table."""
     rows, others = [], []
     for claim in section.claims:
@@ -76,7 +74,9 @@ def _row(cells: Iterable[str]) -> str:
 
 def digest(state: Research, context: TurnContext, quotes: Sequence[tuple[Passage, list[Claim]]], cause: str) -> Reply:
     language = state["language"]
-    groups: list[list[Block]] = [[f"**{shown(each.title or each.document)}**", *claims] for each, claims in quotes]
+    groups: list[list[ReportBlock]] = [
+        [f"**{shown(each.title or each.document)}**", *claims] for each, claims in quotes
+    ]
     opening = [say("research.digest", language, why=say(f"answer.model_{cause}", language)), *groups[0]]
     body = [block for group in groups[1:] for block in group]
     return _report(state, context, opening, body, "quoted", doubtful=True)
@@ -92,8 +92,8 @@ def nothing_found(state: Research, context: TurnContext) -> Reply:
 def _report(
     state: Research,
     context: TurnContext,
-    opening: Sequence[Block],
-    body: Sequence[Block],
+    opening: Sequence[ReportBlock],
+    body: Sequence[ReportBlock],
     mode: Literal["written", "quoted"],
     *,
     doubtful: bool,
@@ -138,7 +138,7 @@ def _worded(remark: Remark, language: str) -> str:
     return say(f"research.{message}", language, about=shown(remark["about"], 120), cause=cause)
 
 
-def _section(name: str, language: str, blocks: Sequence[Block]) -> list[Block]:
+def _section(name: str, language: str, blocks: Sequence[ReportBlock]) -> list[ReportBlock]:
     return [_heading(name, language), *blocks] if blocks else []
 
 

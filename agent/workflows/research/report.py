@@ -22,9 +22,8 @@ from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, distinct, today
 from agent.workflows.research import layout
 from agent.workflows.research.effort import effort_of, left
-from agent.workflows.research.roles import briefing
+from agent.workflows.research.plan import briefing
 from agent.workflows.research.state import Note, Research, passages_of, relevant_notes, remark
-from agent.workflows.spending import reading
 
 WRITE = """{briefing} {today}
 Write a report that the asker can act on, of up to {words} words, in the language of their request. Facts come only \
@@ -47,19 +46,19 @@ MOST_OPEN = 5
 DIGEST_SOURCES = 8
 
 
-class Section(BaseModel):
+class SectionDraft(BaseModel):
     heading: str = ""
     columns: list[str] = []
     claims: list[Draft] = []
 
 
-class Report(BaseModel):
-    sections: list[Section]
+class ReportDraft(BaseModel):
+    sections: list[SectionDraft]
     open_questions: list[str] = []
     language: str = ""
 
 
-class Unfinished(Report):
+class UnfinishedDraft(ReportDraft):
     """What is left of a report that was cut off."""
 
 
@@ -77,12 +76,12 @@ async def report(state: Research, runtime: Runtime[TurnContext]) -> Research:
     if not reply and (quotes := await _quotes(state, context, notes)):
         reply = layout.digest(state, context, quotes, cause or "none")
     reply = reply or layout.nothing_found(state, context)
-    return Research(reply=reply.model_dump(mode="json"), spent=reading(context.meter))
+    return Research(reply=reply.model_dump(mode="json"))
 
 
 async def _written(state: Research, context: TurnContext, notes: Sequence[Note]) -> Reply | None:
     """None when no claim passes the check."""
-    effort = effort_of(state["effort"], context.services.settings)
+    effort = effort_of(state, context)
     try:
         drafted, evidence = await _draft(state, context, notes, effort.report_chars)
     except ModelFailure as failure:
@@ -100,41 +99,45 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
     )
     known = f"{state['topic']}\n{state['question']}\n{today()}\n{evidence.text}"
 
-    async def check(section: Section) -> tuple[layout.Section, Verified]:
+    async def check(section: SectionDraft) -> tuple[layout.ReportSection, Verified]:
         columns = [unclaimed(name, known) for name in section.columns]
         drafts = [draft.model_copy(update={"text": layout.labelled(draft.text, columns)}) for draft in section.claims]
         verified = await verify(context, claim_filter, drafts, seconds=left(state, context, share=1).seconds)
-        return layout.Section(unclaimed(section.heading, known), columns, list(filter(None, verified.claims))), verified
+        return layout.ReportSection(
+            unclaimed(section.heading, known), columns, list(filter(None, verified.claims))
+        ), verified
 
     checked = await asyncio.gather(*map(check, sections))
     if not any(verified.kept for _, verified in checked):
         return None
     doubts = {
         "research.unconfirmed": any(verified.doubtful for _, verified in checked),
-        "research.cut_off": isinstance(drafted, Unfinished) or not room or len(drafted.sections) > MOST_SECTIONS,
+        "research.cut_off": isinstance(drafted, UnfinishedDraft) or not room or len(drafted.sections) > MOST_SECTIONS,
         "answer.translated": any(verified.cross_language for _, verified in checked),
     }
-    contents = layout.Contents(
+    reply = layout.written(
+        state,
+        context,
         sections=[section for section, _ in checked if section.claims],
         unknown=distinct(unclaimed(text, known) for text in drafted.open_questions)[:MOST_OPEN],
         doubts=[key for key, holds in doubts.items() if holds],
     )
     kept, total = sum(verified.kept for _, verified in checked), sum(len(section.claims) for section in sections)
     step = f"Checked the claims: {kept} of {total} stand as written or mended"
-    return layout.written(state, context, contents).model_copy(update={"steps": (step,)})
+    return reply.model_copy(update={"steps": (step,)})
 
 
 async def _draft(
     state: Research, context: TurnContext, notes: Sequence[Note], chars: int
-) -> tuple[Report, PromptEvidence]:
-    words = effort_of(state["effort"], context.services.settings).words
+) -> tuple[ReportDraft, PromptEvidence]:
+    words = effort_of(state, context).words
     evidence = await asyncio.to_thread(lambda: PromptEvidence.of(fit(_most_wanted(notes), chars)))
-    section = create_model("Section", __base__=Section, claims=(drafts_type(evidence), []))
+    section = create_model("Section", __base__=SectionDraft, claims=(drafts_type(evidence), []))
     sections: Any = GenericAlias(list, section)
     drafted = await ask(
         context,
         "report",
-        create_model("Report", __base__=Report, sections=(sections, ...)),
+        create_model("Report", __base__=ReportDraft, sections=(sections, ...)),
         WRITE.format(briefing=briefing(state["role"]), today=today(), words=words, claim_rules=CLAIM_RULES),
         context.instructions and f"The team's own instructions, which are no evidence:\n{context.instructions}",
         f"Evidence:\n{evidence.text}",
@@ -160,12 +163,12 @@ def _most_wanted(notes: Sequence[Note]) -> list[Passage]:
     return [passage for section in chain(*zip_longest(*by_source, fillvalue=[])) for passage in section]
 
 
-def _finished_part(written: str) -> Report | None:
+def _finished_part(written: str) -> ReportDraft | None:
     """The claims that were complete when the model was cut off."""
     try:
         sections = from_json(written[written.index("{") :], allow_partial=True)["sections"]
         whole = [each | {"claims": [one for one in each.get("claims", ()) if "text" in one]} for each in sections]
-        saved = Unfinished.model_validate({"sections": whole})
+        saved = UnfinishedDraft.model_validate({"sections": whole})
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
     return saved if any(section.claims for section in saved.sections) else None

@@ -13,7 +13,7 @@ class Budgeted(TypedDict, total=False):
     spent: Spending
 
 
-class Search(Budgeted, total=False):
+class SearchTask(Budgeted, total=False):
     """One branch of a round."""
 
     query: str
@@ -32,7 +32,7 @@ class Hits(TypedDict):
     found: list[dict[str, Any]]
 
 
-class Source(TypedDict):
+class SourceExtract(TypedDict):
     """The parts of one document or page that bear on a query."""
 
     query: str
@@ -40,15 +40,15 @@ class Source(TypedDict):
     passages: list[dict[str, Any]]
 
 
-class Assignment(Budgeted, total=False):
+class SummaryTask(Budgeted, total=False):
     """One source to summarise."""
 
     question: str
-    source: Source
+    source: SourceExtract
     no_model: str | None
 
 
-class Note(Source):
+class Note(SourceExtract):
     relevant: bool
     summary: str
     """Unchecked, so it guides the reflection and is never shown."""
@@ -91,7 +91,7 @@ class Research(Budgeted, total=False):
     reply: dict[str, Any]
 
 
-def passages_of(source: Source) -> list[Passage]:
+def passages_of(source: SourceExtract) -> list[Passage]:
     return [Passage(**fields) for fields in source["passages"]]
 
 

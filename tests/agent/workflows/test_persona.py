@@ -7,8 +7,10 @@ import pytest
 
 from agent.conversations.threads import request_stop
 from agent.graph.turn import take_turn
+from agent.messages import say
 from agent.storage.tables import schema
 from agent.workflows.persona.saving import save_questions
+from tests.messages import words
 from tests.standins.model import Error, Raw, decides, faithful, hang
 from tests.workflows import ANSWERED, GAP, NURSE, PROFILE, approves, play_novelist, profile, reads
 
@@ -34,10 +36,11 @@ async def test_what_was_given_is_kept_the_rest_is_marked_and_gaps_leave_no_trace
     assert reply.kind == "persona"
     assert {name: reply.persona[name] for name in PROFILE} == PROFILE
     assert reply.persona["invented"] == ["age", "sex", "hobby", "info"]
-    assert "- **Job:** nurse\n" in reply.text
-    assert "- **Hobby:** hiking _(invented)_" in reply.text
+    assert f"- **{say('persona.job')}:** nurse\n" in reply.text
+    assert f"- **{say('persona.hobby')}:** hiking _({say('persona.invented')})_" in reply.text
     assert (reply.persona["answered"], reply.persona["gaps"]) == ({ANSWERED: ["payroll.md"]}, [GAP])
-    assert f"1. {ANSWERED} — answered from Payroll guide\n2. {GAP} — **gap**" in reply.text
+    answered = say("persona.answered", titles="Payroll guide")
+    assert f"1. {ANSWERED} — {answered}\n2. {GAP} — {say('persona.gap')}" in reply.text
     assert "Payroll guide" in model.asked("CustomerQueries")[0].prompt
     assert reply.model_calls == len(model.calls)
     assert not tavily.searches
@@ -94,7 +97,7 @@ async def test_only_misfits_are_replaced_and_only_so_often(agent, model):
 
     assert (reply.persona["queries"], reply.persona["misfits"], reply.level) == (["socks", "cot 2"], ["cot 2"], 2)
     assert len(model.asked("Check")) == 3
-    assert "cot 2 — may not fit" in reply.text
+    assert f"cot 2 — {say('persona.misfit')}" in reply.text
 
 
 async def test_a_follow_up_revises_the_persona_and_keeps_the_rest(agent, model):
@@ -130,14 +133,16 @@ async def test_the_models_values_stand_in_the_asked_language_and_what_was_given_
 
 
 @pytest.mark.parametrize(
-    ("decision", "words"), [(Error(429, "insufficient_quota"), "not tried"), (decides("ask"), "would ask back")]
+    ("decision", "outcome"),
+    [(Error(429, "insufficient_quota"), "persona.untested"), (decides("ask"), "persona.unclear")],
 )
-async def test_a_failed_model_call_or_a_question_back_is_no_gap(agent, model, tmp_path, decision, words):
+async def test_a_failed_model_call_or_a_question_back_is_no_gap(agent, model, tmp_path, decision, outcome):
     model.script("Decision", lambda call: decision if GAP in call.prompt else faithful(call))
     reply = await agent.ask(PERSONA)
 
     assert (reply.persona["gaps"], reply.persona["untested"]) == ([], [GAP])
-    assert (words in reply.text, "**gap**" in reply.text, "answer 1 of 1" in reply.text) == (True, False, True)
+    assert (words(outcome) in reply.text, say("persona.gap") in reply.text) == (True, False)
+    assert say("persona.tally", answered=1, count=1) in reply.text
     assert save_questions(tmp_path, reply.persona["panel"]) == 1
 
 
@@ -176,7 +181,7 @@ async def test_a_panel_is_varied_and_written_in_the_language_asked_for(agent, mo
     ]
     assert "age: 30" in model.asked("Character")[1].prompt
     assert all("Write in Korean" in call.prompt for call in model.asked("Character") + model.asked("CustomerQueries"))
-    assert (reply.language, "## 가상 고객 2" in reply.text) == ("ko", True)
+    assert (reply.language, f"## {say('persona.numbered', 'ko', number=2)}" in reply.text) == ("ko", True)
 
 
 async def test_broken_output_is_retried_once_and_then_reported(agent, model):
@@ -185,7 +190,7 @@ async def test_broken_output_is_retried_once_and_then_reported(agent, model):
     reply = await agent.ask(PERSONA)
 
     assert (reply.kind, len(model.asked("Profile")), len(model.asked("Check"))) == ("declined", 2, 2)
-    assert "could not be read" in reply.text
+    assert say("answer.model_broken") in reply.text
 
 
 async def test_a_simulated_question_starts_no_workflow_and_carries_no_link(agent, model):
@@ -207,14 +212,15 @@ async def test_a_persona_run_can_be_stopped_and_resumed(agent, model):
     turn = asyncio.create_task(take_turn(agent.services, request))
     await model.until(lambda: len(model.asked("Check")) == 2)
     await agent.services.db.write(request_stop, request.thread_id)
-    assert (await turn).text.startswith("Stopped")
+    assert (await turn).text == say("workflow.stopped")
     assert len(model.asked("Character")) == 1
 
 
 async def test_without_a_model_it_says_in_one_line_how_to_set_one(start_agent):
     reply = await (await start_agent(None)).ask(PERSONA)
 
-    assert (reply.kind, "OPENAI_API_KEY" in reply.text, "\n" in reply.text) == ("declined", True, False)
+    assert (reply.kind, reply.text) == ("declined", say("persona.no_model"))
+    assert ("OPENAI_API_KEY" in reply.text, "\n" in reply.text) == (True, False)
 
 
 async def test_the_command_saves_questions_that_eval_reads(agent, footnote, tmp_path):

@@ -9,10 +9,13 @@ import pytest
 from agent.conversations.threads import request_stop
 from agent.core.errors import FootnoteError
 from agent.core.request import ConversationRef
+from agent.core.route import Route
 from agent.core.workflow_arguments import NO_GO_AHEAD
 from agent.graph.turn import take_turn
+from agent.messages import say
 from agent.storage.tables.conversations import turns
-from agent.workflows.research.searching import broader
+from agent.workflows.research.search import broader
+from tests.messages import words
 from tests.standins.model import Error, Raw, decides, hang
 from tests.workflows import (
     BLOG,
@@ -118,7 +121,8 @@ async def test_one_round_is_enough_and_the_report_cites_documents_and_whole_page
     assert sorted(tavily.queries) == sorted(QUERIES)
     assert sorted(tavily.extracted) == [BLOG, LAW]
     assert reply.model_calls == len(model.calls)
-    assert [line.split()[0] for line in lines] == ["Planning", "Round", "Round", "Round", "Writing"]
+    for line, stage in zip(lines, ("planning", "searching", "reading", "reflecting", "writing"), strict=True):
+        assert words(f"research.{stage}", round=1) in line
     [saved] = await agent.saved()
     assert "volunteers" not in repr(saved)
 
@@ -188,7 +192,7 @@ async def test_the_token_budget_ends_the_run_early_and_the_report_says_so(scene,
 
     assert (reply.kind, reply.research["rounds"]) == ("report", 1)
     assert reply.tokens <= 3000
-    assert "budget" in reply.text
+    assert say("research.budget") in reply.text
 
 
 async def test_a_run_out_of_time_still_delivers_what_the_documents_say(scene, start_agent, model):
@@ -196,7 +200,7 @@ async def test_a_run_out_of_time_still_delivers_what_the_documents_say(scene, st
     reply = await (await start_agent(research_seconds=0.05)).ask(RESEARCH)
 
     assert (reply.kind, reply.mode) == ("report", "quoted")
-    assert "timed out" in reply.text
+    assert say("answer.model_timeout") in reply.text
 
 
 async def test_an_empty_web_search_falls_back_to_a_broader_query(agent, model, tavily):
@@ -207,7 +211,7 @@ async def test_an_empty_web_search_falls_back_to_a_broader_query(agent, model, t
 
     assert tavily.queries[-1] == "payroll period lateness"
     assert reply.research["fallback"] is True
-    assert "fell back to a broader query" in reply.text
+    assert words("research.broadened") in reply.text
     [failure] = reply.research["failed"]
     assert narrow in failure
     assert failure in reply.text
@@ -220,7 +224,7 @@ async def test_with_nothing_from_the_web_the_report_rests_on_the_documents_and_s
     reply = await agent.ask(RESEARCH)
 
     assert (reply.kind, reply.level, reply.research["fallback"]) == ("report", 2, True)
-    assert "fell back to the team's documents" in reply.text
+    assert words("research.fell_back_twice") in reply.text
     assert bool(reply.research["failed"]) == bool(status)
     assert len(QUERIES) < len(tavily.queries) <= 2 * len(QUERIES)
 
@@ -241,7 +245,7 @@ async def test_with_no_evidence_there_is_no_report(agent, model):
     reply = await agent.ask(RESEARCH)
 
     assert (reply.kind, reply.citations, reply.ticket) == ("declined", (), None)
-    assert "no report" in reply.text
+    assert words("research.nothing") in reply.text
     assert not model.asked("Report")
 
 
@@ -251,12 +255,10 @@ async def test_huge_pages_are_cut_to_a_stated_size_and_an_unreadable_one_is_name
     tavily.unreadable.add(BLOG)
     reply = await agent.ask(RESEARCH)
 
-    assert f'"{title}" was cut to its first 40,000 characters' in reply.text
+    assert say("research.page_cut", about=title, cause="40,000") in reply.text
     assert "99 days" not in reply.text
     assert max(len(call.prompt) for call in model.calls) < 30_000
-    assert reply.research["failed"] == [
-        'The page "Reopening a closed month" could not be opened, so I read only its search snippet.'
-    ]
+    assert reply.research["failed"] == [say("research.page_failed", about="Reopening a closed month")]
 
 
 async def test_the_writer_sees_whole_sections_with_their_code_and_tables(scene, start_agent, model):
@@ -268,7 +270,7 @@ async def test_the_writer_sees_whole_sections_with_their_code_and_tables(scene, 
     [writing] = model.asked("Report")
     prose = (line for line in re.split(r"\n|(?<=ies\.) ", GUIDE) if line and not line.startswith(("#", "|", "```")))
     assert [line for line in prose if line not in writing.prompt] == []
-    assert all(words in writing.prompt for words in ("## Steps", "Lockfile", "Shared", "Separate"))
+    assert all(part in writing.prompt for part in ("## Steps", "Lockfile", "Shared", "Separate"))
 
 
 async def test_a_report_has_the_sections_steps_code_and_table_that_it_needs(scene, start_agent, model):
@@ -305,8 +307,8 @@ async def test_a_false_step_command_or_cell_gives_way_to_its_sources_words(scene
     reply = await agent.ask(MOVE)
 
     assert (reply.mode, reply.level) == ("written", 2)
-    assert [words for words in ("freeze", "libs/", "9 days") if words in reply.text] == []
-    assert all(words in reply.text for words in ("pkg lock", "packages/*", "Separate", "| Workspace | Shared"))
+    assert [part for part in ("freeze", "libs/", "9 days") if part in reply.text] == []
+    assert all(part in reply.text for part in ("pkg lock", "packages/*", "Separate", "| Workspace | Shared"))
     assert re.findall(r"^(\d)\. ", reply.text, re.M) == ["1", "2", "3"]
 
 
@@ -337,9 +339,9 @@ async def test_a_failed_claim_is_mended_and_headings_and_open_questions_bring_in
     assert reply.level == 1
     assert reply.text == (
         "A closed period can be reopened for 30 days. [1]\n\n"
-        "## Findings\n\n"
+        f"## {say('research.findings')}\n\n"
         "Employers must report a payroll correction to the tax office within 45 days. [2]\n\n"
-        "## What stays unknown\n\n"
+        f"## {say('research.unknown')}\n\n"
         "- Who may reopen a period?"
     )
 
@@ -348,7 +350,7 @@ async def test_a_part_of_the_question_that_was_answered_in_other_words_is_not_ca
     model.script("Report", lambda call: report(section("", claim(call, "for 30 days"), claim(call, "new bank file"))))
     reply = await agent.ask("research: How long can a closed period be reopened, and what are the pitfalls?")
 
-    assert (reply.level, "unknown" in reply.text, "pitfalls" in reply.text) == (1, False, False)
+    assert (reply.level, say("research.unknown") in reply.text, "pitfalls" in reply.text) == (1, False, False)
 
 
 async def test_a_report_with_no_supported_claim_becomes_a_digest(agent, model):
@@ -356,7 +358,7 @@ async def test_a_report_with_no_supported_claim_becomes_a_digest(agent, model):
     reply = await agent.ask(RESEARCH)
 
     assert reply.mode == "quoted"
-    assert "did not hold up" in reply.text
+    assert say("answer.model_unsupported") in reply.text
     assert "7 days" not in reply.text
 
 
@@ -368,7 +370,7 @@ async def test_a_report_that_runs_on_is_cut_with_a_sign_and_mended_in_few_calls(
     model.script("Report", loops)
     reply = await agent.ask(RESEARCH)
 
-    assert (reply.mode, "was cut off" in reply.text) == ("written", True)
+    assert (reply.mode, say("research.cut_off") in reply.text) == ("written", True)
     assert len(model.asked("Mended")) < 20
 
 
@@ -387,7 +389,7 @@ async def test_a_report_that_is_cut_off_keeps_its_finished_claims_and_a_loop_is_
     agent, model, rest, calls
 ):
     def runs_on(call):
-        claims = [claim(call, words) for words in ("reopened for 30 days", "45 days", "new bank file")]
+        claims = [claim(call, part) for part in ("reopened for 30 days", "45 days", "new bank file")]
         return Raw(json.dumps({"sections": [section("", *claims)]}).removesuffix('"}]}]}') + " " + rest, "length")
 
     model.script("Report", runs_on)
@@ -395,7 +397,7 @@ async def test_a_report_that_is_cut_off_keeps_its_finished_claims_and_a_loop_is_
 
     assert (reply.mode, reply.level, len(model.asked("Report"))) == ("written", 2, calls)
     assert reply.text.startswith("A closed period can be reopened for 30 days.")
-    assert all(words in reply.text for words in ("within 45 days", "was cut off"))
+    assert all(part in reply.text for part in ("within 45 days", say("research.cut_off")))
     assert "Ask the" not in reply.text
 
 
@@ -406,7 +408,7 @@ async def test_broken_output_is_retried_once_and_then_reported(agent, model):
 
     assert (len(model.asked("Queries")), len(model.asked("Report"))) == (2, 2)
     assert (reply.research["queries"], reply.mode) == (QUERIES, "quoted")
-    assert reply.research["failed"] == ["Writing the report failed, because the chat model's answer could not be read."]
+    assert reply.research["failed"] == [say("research.report_failed", cause=say("answer.model_broken"))]
 
 
 async def test_a_model_that_is_down_is_asked_no_further(agent, model):
@@ -414,7 +416,7 @@ async def test_a_model_that_is_down_is_asked_no_further(agent, model):
     reply = await agent.ask(RESEARCH)
 
     assert (reply.kind, reply.mode, len(model.calls)) == ("report", "quoted", 1)
-    assert "quota is spent" in reply.text
+    assert say("answer.model_quota") in reply.text
 
 
 async def test_without_a_model_it_gives_a_digest_of_verbatim_quotes_by_source(tavily, start_agent):
@@ -423,7 +425,7 @@ async def test_without_a_model_it_gives_a_digest_of_verbatim_quotes_by_source(ta
     reply = await agent.ask(RESEARCH)
 
     assert (reply.kind, reply.mode, reply.model_calls) == ("report", "quoted", 0)
-    assert reply.text.startswith("This is a digest of verbatim quotes, grouped by source")
+    assert reply.text.startswith(say("research.digest", why=say("answer.model_none")))
     assert reply.text.index("**Payroll guide**") < reply.text.index("30 days") < reply.text.index("90 days")
     assert all(c.quote in tavily.pages[c.url][1] for c in reply.citations if c.origin == "web")
     assert (await agent.ask("research: how to bake sourdough bread")).kind == "declined"
@@ -439,7 +441,7 @@ async def test_the_documents_stay_out_of_web_queries_and_of_channels_that_may_no
     reply = await agent.ask(RESEARCH, "other", collections=frozenset({"default"}), private=True)
     assert not any("Falcon" in call.prompt for call in model.calls)
     assert not tavily.searches
-    assert "Web search is off here" in reply.text
+    assert say("research.no_web") in reply.text
 
 
 async def test_receipts_and_follow_ups_work_on_the_report_without_another_web_search(agent, tavily):
@@ -482,7 +484,7 @@ async def test_stop_ends_the_run_and_the_thread_goes_on(agent, model):
     await agent.services.db.write(request_stop, request.thread_id)
     reply = await turn
 
-    assert (reply.kind, reply.text.split(".")[0]) == ("chat", "Stopped")
+    assert (reply.kind, reply.text) == ("chat", say("workflow.stopped"))
     assert reply.tokens > 0
     assert len(await agent.saved()) == 1
     play_researcher(model)
@@ -534,7 +536,7 @@ async def test_deep_shows_its_plan_and_waits_then_survives_being_cut_off(each_da
     assert len(tavily.queries) == len(set(tavily.queries))
     assert (await agent.ask("Where did you get that?")).citations
     routes = await agent.services.db.read(lambda c: [row.route for row in c.execute(turns.select().order_by("number"))])
-    assert routes == ["research_plan", "research", "sources"]
+    assert routes == [Route.RESEARCH_PLAN, Route.RESEARCH, Route.SOURCES]
 
 
 @pytest.mark.parametrize(("message", "kind"), [("no", "chat"), ("How do I close a month?", "answer")])
@@ -560,8 +562,8 @@ async def test_a_refusal_starts_nothing_not_even_by_a_go_ahead(agent, model, tav
 
 async def test_an_empty_topic_or_a_wrong_option_gets_usage_help_and_an_unprompted_order_nothing(agent, model):
     for text in ("research:", "research: ?", "research: --effort deep", "research: --effort huge payroll"):
-        assert (await agent.ask(text)).text.startswith("Give a topic")
-    assert (await agent.ask("", workflow="research")).text.startswith("Give a topic")
+        assert (await agent.ask(text)).text == say("chat.usage_research")
+    assert (await agent.ask("", workflow="research")).text == say("chat.usage_research")
     assert not model.calls
     model.script("Decision", decides("research", TOPIC))
     assert (await agent.ask(RESEARCH, unprompted=True)).text == ""

@@ -13,8 +13,7 @@ from agent.core.request import Request
 from agent.core.workflow_arguments import WORKFLOWS
 from agent.messages import say
 from agent.runtime.context import TurnContext
-from agent.workflows.persona.state import Persona, Question, Result
-from agent.workflows.spending import reading
+from agent.workflows.persona.state import Persona, QuestionResult, QuestionTask
 
 
 async def try_out(state: Persona, runtime: Runtime[TurnContext]) -> Command[Literal["put_question", "present"]]:
@@ -22,10 +21,10 @@ async def try_out(state: Persona, runtime: Runtime[TurnContext]) -> Command[Lite
         return Command(goto="present")
     questions = dict.fromkeys(query for customer in state["customers"] for query in customer["queries"])
     await runtime.context.progress(say("persona.asking", state["language"], count=len(questions)))
-    return Command(goto=[Send("put_question", Question(question=question)) for question in questions])
+    return Command(goto=[Send("put_question", QuestionTask(question=question)) for question in questions])
 
 
-async def put_question(state: Question, runtime: Runtime[TurnContext]) -> Persona:
+async def put_question(state: QuestionTask, runtime: Runtime[TurnContext]) -> Persona:
     context, meter = runtime.context, runtime.context.meter
     request = Request(
         id=uuid.uuid4().hex,
@@ -44,10 +43,10 @@ async def put_question(state: Question, runtime: Runtime[TurnContext]) -> Person
     cited = reply.citations if reply.kind in ("answer", "known_error") and reply.level < 3 else ()
     titles = {citation.document: citation.title or citation.document for citation in cited}
     untested = "" if cited else reply.model_failure or ("unclear" if reply.kind == "clarify" else "")
-    result = Result(
+    result = QuestionResult(
         **state, answered=bool(cited), untested=untested, documents=list(titles), titles=list(titles.values())
     )
-    return Persona(results=[result], spent=reading(meter))
+    return Persona(results=[result])
 
 
 async def _ask_apart(context: TurnContext, request: Request) -> Reply:

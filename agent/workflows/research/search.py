@@ -19,7 +19,7 @@ from agent.text.terms import terms
 from agent.tools import searches as retrieval
 from agent.tools.web_query import web_query
 from agent.workflows.research.effort import left
-from agent.workflows.research.state import Hits, Research, Search, passages_of, remark
+from agent.workflows.research.state import Hits, Research, SearchTask, passages_of, remark
 
 KEPT_HITS = 10
 BROAD_WORDS = 4
@@ -36,7 +36,7 @@ async def search(state: Research, runtime: Runtime[TurnContext]) -> Command[Lite
     return Command(goto=branches, update=Research(round=number, asked=queries))
 
 
-async def search_documents(state: Search, runtime: Runtime[TurnContext]) -> Research:
+async def search_documents(state: SearchTask, runtime: Runtime[TurnContext]) -> Research:
     query = state["query"]
     try:
         found = await retrieval.search_documents(runtime.context, query)
@@ -51,7 +51,7 @@ async def search_documents(state: Search, runtime: Runtime[TurnContext]) -> Rese
     return Research(hits=[hits], steps=[f'Searched the documents for "{one_line(query, 80)}": {len(passages)} found'])
 
 
-async def search_web(state: Search, runtime: Runtime[TurnContext]) -> Research:
+async def search_web(state: SearchTask, runtime: Runtime[TurnContext]) -> Research:
     from agent.providers.web import WebFailure
 
     context, query = runtime.context, state["query"]
@@ -103,4 +103,6 @@ async def _for_the_web(state: Research, queries: Iterable[str]) -> list[str]:
 
 
 def _branch(node: str, state: Research, query: str, number: int, *, broad: bool = False) -> Send:
-    return Send(node, Search(query=query, round=number, broader=broad, effort=state["effort"], spent=state["spent"]))
+    return Send(
+        node, SearchTask(query=query, round=number, broader=broad, effort=state["effort"], spent=state["spent"])
+    )

@@ -13,8 +13,8 @@ from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import shown
 from agent.text.markdown import unmarked
-from agent.workflows.persona.character import fact_evidence
-from agent.workflows.persona.state import TRAITS, Customer, Persona, Result
+from agent.workflows.persona.state import TRAITS, Customer, Persona, QuestionResult
+from agent.workflows.persona.write_character import fact_evidence
 from agent.workflows.running import needs_a_file
 
 
@@ -52,7 +52,7 @@ async def present(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
     return Persona(reply=reply.model_dump(mode="json"))
 
 
-def _customer(state: Persona, customer: Customer, results: Mapping[str, Result]) -> list[str]:
+def _customer(state: Persona, customer: Customer, results: Mapping[str, QuestionResult]) -> list[str]:
     language = state["language"]
     lines = [shown(customer["character"], 900)]
     for name in TRAITS:
@@ -68,7 +68,7 @@ def _customer(state: Persona, customer: Customer, results: Mapping[str, Result])
     return lines
 
 
-def _outcome(result: Result, language: str) -> str:
+def _outcome(result: QuestionResult, language: str) -> str:
     if (cause := result.get("untested")) == "unclear":
         return say("persona.unclear", language)
     if cause:
@@ -81,7 +81,7 @@ def _in_a_line(customer: Customer) -> str:
     return shown(", ".join(str(customer["traits"][name]) for name in ("job", "age", "location")))
 
 
-def _as_json(customer: Customer, results: Mapping[str, Result]) -> dict[str, Any]:
+def _as_json(customer: Customer, results: Mapping[str, QuestionResult]) -> dict[str, Any]:
     tried = [results[query] for query in customer["queries"] if query in results]
     return {
         **customer["traits"],

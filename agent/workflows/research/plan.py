@@ -16,9 +16,20 @@ from agent.text.plain import one_line
 from agent.text.sentences import split
 from agent.text.terms import terms
 from agent.workflows.research.effort import effort_of, left
-from agent.workflows.research.roles import GENERALIST, ROLES, briefing
 from agent.workflows.research.state import Research, remark
-from agent.workflows.spending import reading
+
+ROLES = {
+    "researcher": "Look for definitions, the main facts and the exceptions. Prefer primary sources.",
+    "support engineer": "Look for symptoms, causes, fixes and workarounds, and the versions that they apply to.",
+    "software architect": "Look for requirements, limits, compatibility and the trade-offs between options.",
+    "security analyst": "Look for advisories, affected versions, severity, patches and mitigations.",
+    "compliance specialist": "Look for the rule itself, who it applies to, deadlines, exceptions and penalties.",
+    "financial analyst": "Look for prices, fees, rates and totals, each with its currency and date.",
+    "market analyst": "Look for the alternatives, how they differ, who uses them and recent changes.",
+    "operations specialist": "Look for the procedure, who may carry it out, its time limits and what can go wrong.",
+}
+"""The kinds of expert. The model picks one; its instructions shape the queries and the report."""
+GENERALIST = "researcher"
 
 PLAN = """Pick the kind of expert who should research the topic. {today}"""
 RESTATE = 'In "question", restate the topic as one question that is clear without the conversation.'
@@ -66,7 +77,7 @@ async def plan(state: Research, runtime: Runtime[TurnContext]) -> Research:
     role = planned.role.lower() if planned.role.lower() in ROLES else GENERALIST
     restated = one_line(planned.question, 500) if isinstance(planned, PlanInThread) else ""
     steps = [f"Chose the role: {role}"]
-    return Research(role=role, question=restated or topic, steps=steps, spent=reading(context.meter))
+    return Research(role=role, question=restated or topic, steps=steps)
 
 
 async def write_queries(
@@ -74,7 +85,7 @@ async def write_queries(
 ) -> Command[Literal["go_ahead", "search", "report"]]:
     """For the first round, and again after a round that found mostly the wrong things."""
     context, asked, first = runtime.context, state["asked"], not state["round"]
-    count = effort_of(state["effort"], context.services.settings).queries
+    count = effort_of(state, context).queries
     update, proposed = Research(), []
     if not state["no_model"]:
         try:
@@ -90,7 +101,7 @@ async def write_queries(
                 seconds=left(state, context).seconds,
                 usable=lambda written: distinct(written.queries),
             )
-            update, proposed = Research(spent=reading(context.meter)), written.queries
+            proposed = written.queries
         except ModelFailure as failure:
             update = failed("queries_failed", failure, state, context)
     queries = distinct(proposed, besides=asked)[:count]
@@ -102,7 +113,7 @@ async def write_queries(
 
 async def go_ahead(state: Research, runtime: Runtime[TurnContext]) -> Command[Literal["search", "__end__"]]:
     """Show the plan, and go on when a later message agrees to it."""
-    language, effort = state["language"], effort_of(state["effort"], runtime.context.services.settings)
+    language, effort = state["language"], effort_of(state, runtime.context)
     text = say(
         "research.plan",
         language,
@@ -119,6 +130,10 @@ async def go_ahead(state: Research, runtime: Runtime[TurnContext]) -> Command[Li
     return Command(goto="__end__", update=Research(spent={}, reply=cancelled.model_dump(mode="json")))
 
 
+def briefing(role: str) -> str:
+    return f"Your role: {role}. {ROLES[role]}"
+
+
 def plain_queries(question: str) -> list[str]:
     """The queries that need no model: the question, then its parts."""
     parts = [part.strip(" ,.?") for span in split(question) for part in _PARTS.split(span.text)]
@@ -131,7 +146,6 @@ def failed(message: str, failure: ModelFailure, state: Research, context: TurnCo
     return Research(
         remarks=[remark(message, cause=failure.reason.value)],
         no_model=failure.reason.value if is_down else None,
-        spent=reading(context.meter),
     )
 
 

@@ -3,22 +3,18 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import sqlalchemy as sa
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 from pydantic import BaseModel, create_model
 
-from agent.core.request import Access
+from agent.knowledge.store import some_headings
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, between, distinct, listed
 from agent.settings.workflows import Mode, PersonaExample
-from agent.storage.tables.knowledge import passages
 from agent.text.language import detect, name_of
 from agent.text.plain import one_line
 from agent.text.terms import terms
-from agent.workflows.persona.examples import EXAMPLES
 from agent.workflows.persona.state import Customer, Persona, described
-from agent.workflows.spending import reading
 
 KINDS: dict[Mode, str] = {
     "support": "questions that this customer would ask the product's support team, in their own words",
@@ -29,6 +25,29 @@ WRITE = """Write {count} different {kind}. Write in {language}.
 {examples}"""
 CHECK = """These are meant to be {kind}. For each one in order, give true if it suits the customer's age, work and \
 interests, and false if they would never write it or it is about something else."""
+EXAMPLES: dict[Mode, tuple[PersonaExample, ...]] = {
+    "support": (
+        PersonaExample(
+            customer="A bakery owner of 58, new to computers, using a till app",
+            queries=("The till stopped printing receipts. What do I do?", "Can my daughter have her own login?"),
+        ),
+        PersonaExample(
+            customer="A developer of 27 at a start-up, using a maps service",
+            queries=("What is the rate limit for geocoding?", "How do I rotate a key without downtime?"),
+        ),
+    ),
+    "shop": (
+        PersonaExample(
+            customer="A teacher of 41 in Oslo who cycles to work",
+            queries=("studded winter bike tyres", "waterproof laptop pannier", "red marking pens bulk"),
+        ),
+        PersonaExample(
+            customer="A student of 20 in Lyon who bakes in a small flat",
+            queries=("compact stand mixer cheap", "sourdough proofing basket", "desk lamp with usb port"),
+        ),
+    ),
+}
+"""`persona_examples` replaces them."""
 
 NEAR_SUBJECTS, OTHER_SUBJECTS = 4, 6
 
@@ -37,7 +56,7 @@ class CustomerQueries(BaseModel):
     queries: list[str]
 
 
-class Check(BaseModel):
+class QueryVerdicts(BaseModel):
     fits: list[bool]
 
 
@@ -47,7 +66,7 @@ async def write_queries(state: Persona, runtime: Runtime[TurnContext]) -> Person
     count = context.services.settings.persona_queries
     queries = await _written(state | Persona(subjects=subjects), context, count)
     customer = state["customer"] | {"queries": queries}
-    return Persona(customer=customer, subjects=subjects, spent=reading(context.meter))
+    return Persona(customer=customer, subjects=subjects)
 
 
 async def check(
@@ -58,7 +77,7 @@ async def check(
     verdicts = await ask(
         context,
         "persona",
-        create_model("Check", __base__=Check, fits=(list[bool], between(len(queries), len(queries)))),
+        create_model("Check", __base__=QueryVerdicts, fits=(list[bool], between(len(queries), len(queries)))),
         CHECK.format(kind=KINDS[state["mode"]]),
         _portrait(customer, state["mode"]),
         listed("The product's documents cover subjects such as", state["subjects"]),
@@ -77,7 +96,7 @@ async def check(
         or _stayed_in_english(query, state["language"])
     ]
     step = f"Checked {len(queries)} queries against the customer: {len(customer['misfits'])} did not fit"
-    update = Persona(customer=customer, steps=[step], spent=reading(context.meter))
+    update = Persona(customer=customer, steps=[step])
     if customer["misfits"] and state["revisions"] < context.services.settings.persona_revisions:
         return Command(goto="revise", update=update)
     customers = [*state["customers"], customer]
@@ -95,7 +114,7 @@ async def revise(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
     customer["queries"] = [better.get(query, query) for query in customer["queries"]]
     customer["misfits"] = [better.get(query, query) for query in customer["misfits"]]
     steps = [f"Replaced {len(better)} of the queries"]
-    return Persona(customer=customer, revisions=state["revisions"] + 1, steps=steps, spent=reading(context.meter))
+    return Persona(customer=customer, revisions=state["revisions"] + 1, steps=steps)
 
 
 async def _written(state: Persona, context: TurnContext, count: int) -> list[str]:
@@ -148,7 +167,8 @@ async def _subjects(state: Persona, context: TurnContext) -> list[str]:
     collections, traits = context.request.collections, state["customer"]["traits"]
     wanted = f"{state['description']} {traits['job']}"
     near = (await context.services.retriever.search(wanted, collections=collections)).passages
-    others = await context.services.db.read(_some_headings, collections, len(state["customers"]))
+    enough = OTHER_SUBJECTS * (len(state["customers"]) + 1)  # each customer of a panel gets the next ones
+    others = (await context.services.db.read(some_headings, collections, enough))[-OTHER_SUBJECTS:]
     closest = list(dict.fromkeys((p.title, p.section) for p in near if p.origin == "docs"))[:NEAR_SUBJECTS]
     return list(dict.fromkeys(_subject(title, section) for title, section in (*closest, *others)))
 
@@ -156,11 +176,3 @@ async def _subjects(state: Persona, context: TurnContext) -> list[str]:
 def _subject(title: str, section: str) -> str:
     last = section.rpartition(" › ")[2]
     return one_line(f"{title}: {last}" if last and last != title else title, 110)
-
-
-def _some_headings(connection: sa.Connection, collections: Access, turn: int) -> list[tuple[str, str]]:
-    """A passage's id is a hash, so their order is a shuffle. Each customer of a panel gets another stretch of it."""
-    readable = sa.true() if collections is None else passages.c.collection.in_(collections)
-    query = sa.select(passages.c.title, passages.c.section).where(readable, passages.c.origin == "docs")
-    rows = connection.execute(query.order_by(passages.c.id).limit(OTHER_SUBJECTS * (turn + 1))).all()
-    return [(row.title, row.section) for row in rows[-OTHER_SUBJECTS:]]

@@ -18,7 +18,6 @@ from agent.text.terms import terms
 from agent.tools.searches import search_documents, search_web
 from agent.tools.web_query import web_query
 from agent.workflows.persona.state import TRAITS, Customer, Persona, Traits, described
-from agent.workflows.spending import reading
 
 READ = """Read the description of a customer. {today}
 "look_up": search queries for current facts that the description calls for, such as "the latest" of something. \
@@ -73,7 +72,7 @@ async def read_description(
         context, "persona", Description, READ.format(today=today()), f"Description: {text}", max_tokens=200
     )
     look_ups = distinct(read.look_up) if context.services.settings.persona_tool_calls else []
-    update = Persona(look_ups=look_ups, spent=reading(context.meter))
+    update = Persona(look_ups=look_ups)
     return Command(goto="consult" if look_ups else "write_character", update=update)
 
 
@@ -123,7 +122,7 @@ async def write_character(state: Persona, runtime: Runtime[TurnContext]) -> Pers
     used = written.facts if isinstance(written, InformedCharacter) else []
     name, story = unlinked(written.name, 40), unlinked(written.story, 900)
     story = story if name in story else f"{name}: {story}"
-    return Persona(character=story, used=[*state["used"], *used], spent=reading(context.meter))
+    return Persona(character=story, used=[*state["used"], *used])
 
 
 async def extract(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
@@ -145,7 +144,7 @@ async def extract(state: Persona, runtime: Runtime[TurnContext]) -> Persona:
         given.update(before["given"])
     named = [name for name in TRAITS if name in given]
     customer = Customer(character=state["character"], traits=traits, given=named, queries=[], misfits=[])
-    return Persona(customer=customer, revisions=0, spent=reading(context.meter))
+    return Persona(customer=customer, revisions=0)
 
 
 def fact_evidence(state: Persona) -> PromptEvidence:
