@@ -6,21 +6,18 @@ What is decided lives in `agent.support`; this package shows it and takes the cl
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 
 from agent.conversations.stored_turns import find_turn
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
 from agent.messages import say
-from agent.providers.embeddings import Embedder
-from agent.settings.desk import DeskSettings
-from agent.storage.database import Database, DatabaseUnavailable
+from agent.storage.database import DatabaseUnavailable
 from agent.support.actions import Refusal
 from agent.support.saved_answers.store import NoSuchAnswer
 from agent.support.tickets import timeline
 from agent.support.tickets.store import NoSuchTicket
 from bot.chat.events import Click, Message
-from bot.chat.platform import Platform
 from bot.chat.posts import Form, Post
 from bot.desk import (
     cards,
@@ -29,7 +26,7 @@ from bot.desk import (
     drafter,
     handover,
     relay,
-    replies,
+    replies,  # noqa: F401 (importing it registers its clicks)
     retraction,
     review_mode,
     saved_answers,
@@ -37,7 +34,6 @@ from bot.desk import (
 from bot.desk.clicks import CLICKS
 from bot.desk.context import DeskContext
 from bot.inbox.store import message_key
-from bot.outbox.delivery import Delivery
 
 log = logging.getLogger(__name__)
 
@@ -45,17 +41,10 @@ RELAY_SECONDS = 1.0
 
 
 class Desk:
-    def __init__(
-        self,
-        settings: DeskSettings,
-        db: Database,
-        platforms: Mapping[str, Platform],
-        delivery: Delivery,
-        embedder: Embedder,
-    ) -> None:
-        self._context = DeskContext(settings, db, platforms, delivery, embedder)
-        self._changes = corrections.ChangeWatcher(self._context)
-        self._digest = digest.Digest(self._context)
+    def __init__(self, context: DeskContext) -> None:
+        self._context = context
+        self._changes = corrections.ChangeWatcher(context)
+        self._digest = digest.Digest(context)
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""

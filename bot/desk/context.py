@@ -3,8 +3,11 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TypeVar
+
+import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
@@ -18,6 +21,8 @@ from agent.support.actions import Refusal
 from agent.text.plain import storable
 from bot.chat.events import Click, Person
 from bot.chat.platform import Platform, Refused, TryAgain
+from bot.chat.posts import Post
+from bot.inbox.store import Incoming
 from bot.outbox.delivery import Delivery
 
 log = logging.getLogger(__name__)
@@ -30,22 +35,17 @@ LOOKUP_SECONDS = 2.0
 """A click must be acknowledged within three."""
 
 
+@dataclass(frozen=True)
 class DeskContext:
-    def __init__(
-        self,
-        settings: DeskSettings,
-        db: Database,
-        platforms: Mapping[str, Platform],
-        delivery: Delivery,
-        embedder: Embedder,
-    ) -> None:
-        self.settings = settings
-        self.db = db
-        self.platforms = platforms
-        self.delivery = delivery
-        self.embedder = embedder
-        self._located: dict[str, ConversationRef] = {}
-        self._missing: dict[str, tuple[int, float]] = {}
+    settings: DeskSettings
+    db: Database
+    platforms: Mapping[str, Platform]
+    delivery: Delivery
+    embedder: Embedder
+    queue_turn: Callable[[sa.Connection, Incoming], Post | None]
+    """Within the limits on questions. Gives a notice when the turn must wait."""
+    _located: dict[str, ConversationRef] = field(default_factory=dict)
+    _missing: dict[str, tuple[int, float]] = field(default_factory=dict)
 
     def say(self, key: str, /, **values: object) -> str:
         """In staff's language."""

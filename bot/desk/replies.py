@@ -24,7 +24,6 @@ from bot.desk.clicks import on_click, typed
 from bot.desk.context import DeskContext, in_time, person_of
 from bot.desk.layout import paragraphs
 from bot.inbox import store as inbox
-from bot.inbox import throttling
 from bot.outbox import store as outbox
 
 
@@ -164,7 +163,7 @@ async def choose(context: DeskContext, click: Click) -> Post | None:
         if not (is_latest(connection, turn) and (incoming := inbox.from_click(connection, once, turn.thread_id, word))):
             raise Refusal("desk.moved_on", turn.reply.language)
         _remove_buttons(connection, turn, "reply.yes", "reply.no")
-        return throttling.store_command(connection, context.settings, incoming)
+        return context.queue_turn(connection, incoming)
 
     return await context.db.write(work)
 

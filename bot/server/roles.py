@@ -19,9 +19,12 @@ from agent.storage.locks import living, open_heartbeat
 from agent.storage.queue import prepare_queue
 from agent.text import language
 from bot.chat.platform import Listener, Platform
+from bot.chat.posts import Post
 from bot.desk import Desk
+from bot.desk.context import DeskContext
 from bot.gateway.receiver import GatewayReceiver
-from bot.inbox import backlog
+from bot.inbox import backlog, throttling
+from bot.inbox.store import Incoming
 from bot.observability import metrics
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
@@ -123,7 +126,7 @@ async def _gateway_alone(
     db = await stack.enter_async_context(open_database(settings, upgrade=True))
     delivery = Delivery(db, await stack.enter_async_context(open_heartbeat(db, role)), platforms)
     embedder = Embedder.from_settings(settings)  # never loaded: only a worker compares questions
-    return Running(db, platforms, delivery, Desk(settings, db, platforms, delivery, embedder))
+    return Running(db, platforms, delivery, _desk(settings, db, platforms, delivery, embedder))
 
 
 async def _with_worker(
@@ -136,7 +139,7 @@ async def _with_worker(
 
     services = await stack.enter_async_context(open_services(settings, upgrade=True, role=role))
     delivery = Delivery(services.db, services.heartbeat, platforms)
-    desk = Desk(settings, services.db, platforms, delivery, services.embedder)
+    desk = _desk(settings, services.db, platforms, delivery, services.embedder)
     return Running(services.db, platforms, delivery, desk, services, WorkerLoop(services, platforms, delivery, desk))
 
 
@@ -165,3 +168,12 @@ def _survey(connection: sa.Connection) -> int:
     metrics.INBOX_AGE.set(time.time() - oldest if oldest else 0)
     metrics.OUTBOX.set(outbox.waiting(connection))
     return sum(role in ("run", "worker") for role in living(connection).values())
+
+
+def _desk(
+    settings: BotSettings, db: Database, platforms: dict[str, Platform], delivery: Delivery, embedder: Embedder
+) -> Desk:
+    def queue_turn(connection: sa.Connection, incoming: Incoming) -> Post | None:
+        return throttling.store_command(connection, settings, incoming)
+
+    return Desk(DeskContext(settings, db, platforms, delivery, embedder, queue_turn))
