@@ -8,13 +8,14 @@ import psycopg
 
 from tests.drill.stage import QUESTIONS, Stage, Thread
 from tests.drill.tally import Question
+from tests.messages import words
 from tests.standins.model import Error
 
 TAKEOVER_SECONDS = 15
 SIGTERM_SECONDS = 25
 OUTAGE_SECONDS = 60
 
-POISON = Question("How do I reset my poisoned password?", "something went wrong", escalates=True)
+POISON = Question("How do I reset my poisoned password?", words("handover.failure"), escalates=True)
 POISONING = """
 CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'poisoned'; END $$;
 CREATE TRIGGER poison BEFORE INSERT ON turns FOR EACH ROW
@@ -83,7 +84,9 @@ async def outages(stage: Stage) -> None:
         await stage.answered()
     stage.model.script("Decision", Error(500))
     stage.tavily.fault = 500
-    unknown = Question("What is the airspeed limit for our company zeppelin hangar?", "opened ticket", escalates=True)
+    unknown = Question(
+        "What is the airspeed limit for our company zeppelin hangar?", words("handover.opened"), escalates=True
+    )
     await stage.ask([*turns[40:], *_threads_of(stage, unknown)])
     await stage.drained(process)
     stage.require(stage.tavily.searches, "Tavily was never asked")

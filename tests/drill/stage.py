@@ -16,6 +16,7 @@ from typing import Any
 import aiohttp
 
 from tests.drill.tally import Question, Tally, tally_thread
+from tests.messages import words
 from tests.postgres import Postgres
 from tests.processes import FOOTNOTE, ROOT, Process
 from tests.standins.discord import Discord
@@ -34,7 +35,7 @@ QUESTIONS = (
     Question("How do I submit an expense?", "Submitting an expense"),
     Question("At what rate is an expense in another currency converted?", "Foreign currencies"),
 )
-PERSON = Question("I want to talk to a person", "opened ticket", escalates=True)
+PERSON = Question("I want to talk to a person", words("handover.opened"), escalates=True)
 
 MODEL_SECONDS = 0.3
 STALL_SECONDS = 120
