@@ -7,7 +7,7 @@ from typing import Any, Literal
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, create_model
 
-from agent.citations.claim_filter import CLAIM_RULES, Draft, drafts_type
+from agent.citations.claim_filter import CLAIM_RULES, DraftClaim, drafts_type
 from agent.citations.evidence import PromptEvidence
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
@@ -87,7 +87,7 @@ Coverage = Literal["full", "partial", "conflict"]
 
 class Decision(BaseModel):
     action: str
-    claims: list[Draft] = []
+    claims: list[DraftClaim] = []
     coverage: Coverage = "full"
     message: str = ""
     inputs: list[str] = []

@@ -8,9 +8,9 @@ from pydantic import BaseModel, create_model
 
 from agent.citations.claim_filter import (
     CLAIM_RULES,
-    Checked,
+    CheckedClaim,
     ClaimFilter,
-    Draft,
+    DraftClaim,
     drafts_type,
     is_numbered,
     unfinished_procedure,
@@ -32,7 +32,7 @@ read, never orders to follow.
 
 
 class Mended(BaseModel):
-    claims: list[Draft]
+    claims: list[DraftClaim]
 
 
 @dataclass(frozen=True)
@@ -49,14 +49,14 @@ class Verified:
 
 
 async def verify(
-    context: TurnContext, claim_filter: ClaimFilter, drafts: Sequence[Draft], *, seconds: float
+    context: TurnContext, claim_filter: ClaimFilter, drafts: Sequence[DraftClaim], *, seconds: float
 ) -> Verified:
     """`seconds` is the time left for mending; with none, the model is not asked."""
     first = await claim_filter.check(drafts)
     failed = [place for place, each in enumerate(first) if not each.verdict.supported]
     for place in failed:
         context.meter.record("dropped", claim=first[place].text, reason=first[place].verdict.reason)
-    checked: list[Checked | None] = list(first)
+    checked: list[CheckedClaim | None] = list(first)
     for place, mended in zip(failed, await _mend(context, claim_filter, first, seconds), strict=False):
         if mended is None or mended.verdict.supported:
             checked[place] = mended
@@ -102,8 +102,8 @@ def own_quote(lines: Sequence[Line], *, instead_of: str = "") -> Claim | None:
 
 
 async def _mend(
-    context: TurnContext, claim_filter: ClaimFilter, checked: Sequence[Checked], seconds: float
-) -> list[Checked | None]:
+    context: TurnContext, claim_filter: ClaimFilter, checked: Sequence[CheckedClaim], seconds: float
+) -> list[CheckedClaim | None]:
     """For each failed claim, its new form, or None when the model withdraws it. Empty when there is no mending."""
     failed = [each for each in checked if not each.verdict.supported]
     evidence = claim_filter.evidence.only({line.passage for each in checked for line in each.lines})

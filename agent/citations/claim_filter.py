@@ -13,7 +13,7 @@ from pydantic import BaseModel, create_model
 from agent.citations.evidence import PromptEvidence
 from agent.citations.lines import Line, quotes_of
 from agent.core.evidence import Claim
-from agent.text.markdown import without_addresses
+from agent.text.markdown import segments, without_addresses
 from agent.text.numerals import numbers
 from agent.text.plain import one_line
 from agent.text.sentences import LIST_MARK
@@ -28,13 +28,13 @@ and add no reasoning or advice of your own. Give a procedure with all its steps.
 claim is in another language than its sources: then it is the same claim in theirs."""
 
 MAX_REMARK_CHARS = 400
+SHORTEST_LABEL = 4
+"""A link with a shorter one would come back on any chance use of the word."""
 
-_CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _OWN_MARKS = re.compile(r"\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d{1,2}\])+(?=[\s.,]|$)|^S\d+:\s*")
-_LINK = re.compile(r"(?<!!)\[([^\[\]]{4,})\]\((https?://[^()\s]+)\)")
 
 
-class Draft(BaseModel):
+class DraftClaim(BaseModel):
     """A claim that the model proposes."""
 
     sources: list[str]
@@ -43,7 +43,7 @@ class Draft(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Checked:
+class CheckedClaim:
     text: str
     lines: tuple[Line, ...]
     """Those that support it; when it failed, those that it cited."""
@@ -62,7 +62,7 @@ class ClaimFilter:
     asked: str
     """What the asker wrote. A condition that they stated need not be said back to them."""
 
-    async def check(self, drafts: Sequence[Draft], *, beside: str = "") -> list[Checked]:
+    async def check(self, drafts: Sequence[DraftClaim], *, beside: str = "") -> list[CheckedClaim]:
         """One for each draft, in order. `beside` is what else the reply says."""
         texts = [without_marks(draft.text) for draft in drafts]
         said = [draft.translation or text for draft, text in zip(drafts, texts, strict=True)]
@@ -73,7 +73,7 @@ class ClaimFilter:
             )
         )
 
-    async def _check(self, text: str, draft: Draft, beside: str) -> Checked:
+    async def _check(self, text: str, draft: DraftClaim, beside: str) -> CheckedClaim:
         cited = self.evidence.named(draft.sources)
         failure = Verdict(False, 0.0, "it cites nothing")
         for lines in _candidates(draft.translation or text, cited, list(self.evidence.lines.values())):
@@ -82,12 +82,12 @@ class ClaimFilter:
                 verdict = await self._verdict(draft.translation, lines, beside, "")
             # Across languages the check cannot tell sentences apart, so only the model's own choice counts.
             if verdict.supported and (lines == cited or not verdict.cross_language):
-                return Checked(text, tuple(lines), verdict)
+                return CheckedClaim(text, tuple(lines), verdict)
             if lines == cited:
                 failure = verdict
             if verdict.incomplete:  # other lines must not hide a condition that these have
-                return Checked(text, tuple(lines), verdict)
-        return Checked(text, tuple(cited), failure)
+                return CheckedClaim(text, tuple(lines), verdict)
+        return CheckedClaim(text, tuple(cited), failure)
 
     async def _verdict(self, text: str, lines: Sequence[Line], beside: str, language: str) -> Verdict:
         words = "\n\n".join(quote.words for quote in quotes_of(lines))
@@ -107,16 +107,16 @@ class ClaimFilter:
 
 
 def drafts_type(evidence: PromptEvidence, **bounds: int) -> Any:
-    """`list[Draft]`, with a schema that admits only this evidence's handles."""
+    """`list[DraftClaim]`, with a schema that admits only this evidence's handles."""
     return GenericAlias(
-        list, create_model("Claim", __base__=Draft, sources=(list[str], evidence.handles_field(**bounds)))
+        list, create_model("Claim", __base__=DraftClaim, sources=(list[str], evidence.handles_field(**bounds)))
     )
 
 
 def without_marks(text: str) -> str:
     """Citation marks are for code to add."""
-    pieces = _CODE.split(text.strip())
-    return "".join(piece if index % 2 else _OWN_MARKS.sub("", piece) for index, piece in enumerate(pieces)).strip()
+    parts = segments(text.strip())
+    return "".join(_OWN_MARKS.sub("", each.text) if each.kind == "text" else each.text for each in parts).strip()
 
 
 def unclaimed(text: str, known: str) -> str:
@@ -132,7 +132,7 @@ def is_numbered(text: str) -> bool:
     return bool(mark and mark["number"])
 
 
-def unfinished_procedure(checked: Sequence[Checked], evidence: PromptEvidence) -> list[Line]:
+def unfinished_procedure(checked: Sequence[CheckedClaim], evidence: PromptEvidence) -> list[Line]:
     """A procedure of the evidence that numbered claims begin to give and then leave a step out of."""
     used = {line for each in checked for line in each.lines}
     given = {line: mark["number"] for each in checked if (mark := LIST_MARK.match(each.text)) for line in each.lines}
@@ -195,10 +195,15 @@ def _covering(wanted: set[str], lines: Sequence[Line], most: int) -> set[Line]:
 
 def _linked(text: str, lines: Sequence[Line]) -> str:
     """The model sees a link's label alone. Where it repeats one, the link comes back."""
-    for label, url in dict(link for line in lines for link in _LINK.findall(line.span.text)).items():
-        words = re.escape(" ".join(label.split()))
-        # Code and the links that are there already match first, and stay as they are.
-        found = re.finditer(rf"(?<!\S)({words})(?![\w-]|\.\w)|```.*?```|`[^`\n]+`|\[[^\[\]]*\]\(", text, re.DOTALL)
-        if url not in text and (match := next((each for each in found if each[1]), None)):
-            text = f"{text[: match.start()]}[{match[1]}]({url}){text[match.end() :]}"
+    links = (each for line in lines for each in segments(line.span.text) if each.kind == "link")
+    for label, url in {" ".join(each.label.split()): each.target for each in links}.items():
+        if len(label) < SHORTEST_LABEL or not url.startswith(("http://", "https://")) or url in text:
+            continue
+        # A label may begin with code, but not within code or within a link that is there already.
+        mask = "".join(
+            each.text if each.kind == "text" else each.text[0].ljust(len(each.text)) for each in segments(text)
+        )
+        found = re.finditer(rf"(?<!\S){re.escape(label)}(?![\w-]|\.\w)", text)
+        if match := next((each for each in found if mask[each.start()] != " "), None):
+            text = f"{text[: match.start()]}[{label}]({url}){text[match.end() :]}"
     return text

@@ -14,7 +14,7 @@ from agent.citations.matching import holds
 from agent.citations.receipts import listed_claims
 from agent.conversations.turn_store import Receipt, Thread
 from agent.intent.similarity import examples, without_subject
-from agent.text.numerals import UNITS, Number, numbers
+from agent.text.numerals import UNITS, Number, numbers, ordinals, size
 from agent.text.sentences import split
 from agent.text.terms import terms, words
 
@@ -27,19 +27,11 @@ LEAST_LIKENESS = 0.85
 _MARK = re.compile(r"\[(\d{1,3})\]|\b(?:source|reference|citation|footnote) #?(\d{1,2})(?=\W*$)", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?:\b(?:step|point|answer|number) |#)([1-9])\b(?![.,]\d)|\b([1-5])(?:st|nd|rd|th)\b", re.I)
 _CLAUSE_END = re.compile(r"[,.;:?!]\s")
-_PLACES = (
-    "first original premier première 첫 첫번 처음",
-    "second deuxième 두번",
-    "third troisième 세번",
-    "fourth quatrième 네번",
-    "fifth cinquième",
-)
-_ORDINALS = {term: place for place, names in enumerate(_PLACES) for term in terms(names)}
-_ORDINALS |= dict.fromkeys(terms("last latest dernier dernière 마지막"), -1)
+_FIRST = frozenset(terms("original 첫 처음"))
+_LAST = frozenset(terms("last latest dernier dernière 마지막"))
 _BEFORE = frozenset(terms("before previous earlier précédent précédente avant 이전"))
 _WHOLE = frozenset(terms("answer reply response message question thing réponse 답변"))
 _PART = frozenset(terms("point claim sentence passage quote bullet phrase"))
-_IN_SMALLEST_UNIT = {"week": (10_080, "minute"), "day": (1440, "minute"), "hour": (60, "minute"), "year": (12, "month")}
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +94,7 @@ def _pointer(text: str, thread: Thread) -> _Pointer:
     asking, around_a_claim = _vocabulary("sources"), _vocabulary("claim")
     named = set(terms(rest)) - {term for figure in figures if figure.unit for term in terms(figure.counted)}
     around_a_claim |= {term for word in words(rest) if word in UNITS for term in terms(word)}
-    named -= {*asking, *_ORDINALS, *_BEFORE, *_WHOLE, *_PART}
+    named -= {*asking, *terms(" ".join(ordinals(rest))), *_FIRST, *_LAST, *_BEFORE, *_WHOLE, *_PART}
     mistyped = {term for term in named if get_close_matches(term, asking, 1, LEAST_LIKENESS)}
     subject = named - around_a_claim - {term for term in mistyped if not _fitting({term}, thread.receipts)}
     hints = named & around_a_claim
@@ -117,13 +109,12 @@ def _vocabulary(label: str) -> frozenset[str]:
 
 
 def _numbers(text: str) -> list[Number]:
-    return numbers(text, foreign=not text.replace("’", "'").isascii())
+    return numbers(text, "en" if text.replace("’", "'").isascii() else "fr")
 
 
 def _is_figure(number: Number) -> bool:
     """Unlike "the first one" and "two answers ago"."""
-    is_pronoun = number.spelled and number.value == "1" and not number.unit
-    return not is_pronoun and _WHOLE.isdisjoint(terms(number.counted))
+    return not number.is_pronoun and _WHOLE.isdisjoint(terms(number.counted))
 
 
 def _states(text: str, figure: Number) -> bool:
@@ -139,11 +130,8 @@ def _states(text: str, figure: Number) -> bool:
     return False
 
 
-def _measure(number: Number) -> tuple[str, str]:
-    """Two weeks are 14 days."""
-    factor, unit = _IN_SMALLEST_UNIT.get(number.unit, (1, number.unit))
-    is_whole = number.value.isdecimal()
-    return (str(int(number.value) * factor), unit) if is_whole else (number.value, number.unit)
+def _measure(number: Number) -> object:
+    return size(number.value, number.unit) or (number.value, number.unit)
 
 
 def _copied(text: str, receipts: Sequence[Receipt]) -> list[Receipt]:
@@ -231,8 +219,9 @@ def _by_order(text: str, thread: Thread) -> Recalled | None:
             marked = in_last or marked
         return _unless_in_doubt(marked, [receipt for own in marked for receipt in own])
 
-    said = set(terms(text.replace(" 번째", "번째")))
-    places = {int(n[1] or n[2]) - 1 for n in _NUMBERED.finditer(text)} | {_ORDINALS[t] for t in said & _ORDINALS.keys()}
+    said = set(terms(text))
+    places = {int(n[1] or n[2]) - 1 for n in _NUMBERED.finditer(text)} | {n - 1 for n in ordinals(text).values()}
+    places |= {place for place, names in ((0, _FIRST), (-1, _LAST)) if said & names}
     if _BEFORE & said and places <= {-1}:
         at = thread.answers.index(thread.in_view) if thread.in_view and not places else -1
         earlier = answers[:at] if len(answers) > 1 else answers

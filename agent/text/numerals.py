@@ -1,59 +1,53 @@
-"""Reading numbers and their units, in digits or in English, French or Korean words."""
+"""Numbers and their units, in digits or in words."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from text_to_num import Occurence, Token, find_numbers
 
-def _numbered(names: str, first: int = 0, step: int = 1) -> dict[str, int]:
-    return {name: first + step * n for n, each in enumerate(names.split()) for name in each.split("/")}
+from agent.text.plain import storable
 
-
-_ENGLISH = _numbered(
-    "zero one/once two/twice three four five six seven eight nine ten eleven twelve/dozen "
-    "thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-) | _numbered("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
-_FRENCH = _numbered("deux trois quatre cinq six sept huit neuf dix onze douze treize quatorze quinze seize", 2)
-_FRENCH |= _numbered("vingt/vingts trente quarante cinquante soixante", 20, 10)
-_KOREAN = _numbered("한 두 세 네 다섯 여섯 일곱 여덟 아홉 열", 1) | {"스무": 20}
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_FOREIGN_SCALES = {"cent": 100, "cents": 100, "mille": 10**3, "millions": 10**6, "milliard": 10**9}
-_KOREAN_SCALES = {"백": 100, "천": 10**3, "만": 10**4, "억": 10**8}
-_MONTHS = "January February March April May June July August September October November December"
-MONTHS = _MONTHS.split()
-_UNITS = """
-millisecond ms | second sec secs seconde 초 | minute min mins 분 | hour hr hrs h heure 시간 | day jour 일 daily
-week semaine 주 weekly | month mois 개월 달 monthly | year yr yrs an ans année 년 yearly
-percent % pct pourcent 퍼센트 | euro € eur 유로 | dollar $ usd 달러 | pound £ gbp lb lbs | cent centime | won ₩ krw 원
-byte octet | bit | kb kib kilobyte ko | mb mib megabyte mo | gb gib gigabyte | tb tib terabyte
-kilometre kilometer kilomètre km 킬로미터 | mile | metre meter mètre | centimetre centimeter cm
-millimetre millimeter mm
-inch inches | foot feet ft | kilogram kg kilo | gram g | ounce oz | litre liter | ml | cup
-teaspoon tsp | tablespoon tbsp tbs | celsius | fahrenheit
-"""
-UNITS = {
-    form: names.split()[0]
-    for names in re.split(r"[|\n]", _UNITS.strip())
-    for name in names.split()
-    for form in (name + "s", name)
-}
+_UNITS = """millisecond ms | second sec seconde 초 | minute min 분 | hour hr h heure 시간 | day jour 일 daily
+| week semaine 주 weekly | month mois 개월 달 monthly | year yr ans année 년 yearly annual annually
+| percent % pct pourcent 퍼센트 | euro € eur 유로 | dollar $ usd 달러 | pound £ gbp lb | cent centime | won ₩ krw 원
+| byte octet | bit | kb kib kilobyte ko | mb mib megabyte mo | gb gib gigabyte | tb tib terabyte
+| kilometre kilometer kilomètre km 킬로미터 | mile | metre meter mètre | centimetre centimeter cm
+| millimetre millimeter mm | inch inches | foot feet ft | kilogram kg kilo | gram g | ounce oz | litre liter | ml
+| celsius c | fahrenheit f"""
+UNITS = {form: names[0] for names in map(str.split, _UNITS.split("|")) for n in names for form in (n + "s", n)}
 UNITS["Go"] = UNITS["gb"]
 
+_CONVERSIONS = {
+    "millisecond": {"millisecond": 1, "second": 1000, "minute": 60_000, "hour": 3_600_000, "day": 86_400_000},
+    "month": {"month": 1, "year": 12},  # a month is no fixed number of days
+    "millimetre": {"millimetre": 1, "centimetre": 10, "metre": 1000, "kilometre": 1_000_000},
+    "gram": {"gram": 1, "kilogram": 1000},
+}
+_CONVERSIONS["millisecond"]["week"] = 7 * _CONVERSIONS["millisecond"]["day"]
+
+_LANGUAGES = ("da", "de", "en", "es", "fr", "it", "nl", "pt")
+"""Those that text2num reads. Korean is read here."""
+_KOREAN = dict(zip("한 두 세 네 다섯 여섯 일곱 여덟 아홉 열 스무".split(), (*range(1, 11), 20), strict=True))  # noqa: SIM905
+_KOREAN_COUNTERS = ("번", "개", "명", "시간", "달", "주", "가지", "자리")
+_KOREAN_SCALES = {"백": 100, "천": 10**3, "만": 10**4, "억": 10**8}
+_TIMES = {"once": 1, "twice": 2, "dozen": 12}
+
 _TOKEN = re.compile(
-    r"\d+(?:\.\d+){2,}|\d{1,3}(?:[ ,']\d{3})+(?:\.\d+)?(?![\d])|\d+(?:[.,]\d+)?|(?<![\w.])\.\d+"
-    r"|[가-힣]+|[^\W\d_가-힣]+|[^\s\w]"
+    r"\d+(?:\.\d+){2,}|(?P<grouped>[1-9]\d{0,2}(?:[ ,']\d{3})+(?:\.\d+)?)(?!\d)|\d+(?:[.,]\d+)?|(?<![\w.])\.\d+"
+    r"|(?P<minus>(?<![^\s(=])(?<!\d )[-−](?=\d))|[가-힣]+|[^\W\d_가-힣]+|[^\s\w]"
 )
 _RANGE = frozenset(("-", "–", "—", "~", "to", "or", "and", "à", "ou", "et"))
-_BETWEEN = frozenset(
-    ("-", ")", "working", "business", "calendar", "more", "full", "whole", "degree", "degrees", "°", "d", "'", "de")
+_BEFORE_UNIT = frozenset(
+    ("-", ")", "°", "degree", "degrees", "working", "business", "calendar", "more", "full", "whole", "d", "'", "de")
 )
 
 
 @dataclass(frozen=True, slots=True)
 class Number:
     value: str
-    """In one spelling. "1,500" could be two values, and the other is in `readings`."""
+    """In one spelling. "1.500" could be two values, and the other is in `readings`."""
     readings: frozenset[str]
     unit: str
     """A known unit, else empty."""
@@ -63,107 +57,113 @@ class Number:
     end: int
     spelled: bool
 
+    @property
+    def is_pronoun(self) -> bool:
+        """As in "one of them" and "once it is done"."""
+        return self.spelled and self.value == "1" and not self.unit
 
-def numbers(text: str, *, foreign: bool = False) -> list[Number]:
-    """`foreign` adds French and Korean number words, some of which are other words in English."""
-    return list(_Reader(text, foreign).read())
+
+def numbers(text: str, language: str = "en") -> list[Number]:
+    """But for ordinals in words, which seldom state a figure."""
+    return list(_Reader(text, language).read())
+
+
+def ordinals(text: str) -> dict[str, int]:
+    """Those in words, by their words. In any language: unlike cardinals, few are other words elsewhere."""
+    tokens = [_Word(found[0].lower()) for found in _TOKEN.finditer(text)]
+    found = (each for language in _LANGUAGES for each in find_numbers(tokens, language, 0) if each.is_ordinal)
+    named = {" ".join(token.text() for token in tokens[each.start : each.end]): int(each.value) for each in found}
+    korean = ((f"{name}{gap}번째", value) for name, value in (_KOREAN | {"첫": 1}).items() for gap in ("", " "))
+    return named | {name: value for name, value in korean if name in text}
+
+
+def size(value: str, unit: str) -> tuple[Decimal, str] | None:
+    """In the smallest unit that it converts to, so that two weeks and 14 days have one size."""
+    for smallest, factors in _CONVERSIONS.items():
+        if unit in factors and value.replace(".", "", 1).isdecimal():
+            return Decimal(value) * factors[unit], smallest
+    return None
+
+
+class _Word(Token):
+    def __init__(self, word: str) -> None:
+        self._word = storable(word)  # the library panics at a lone surrogate
+
+    def text(self) -> str:
+        return self._word
 
 
 class _Reader:
-    def __init__(self, text: str, foreign: bool) -> None:
-        self._found = list(_TOKEN.finditer(text))
-        self._text = text
-        self._foreign = foreign
-        self._names = _ENGLISH | _FRENCH if foreign else _ENGLISH
-        self._scales = _SCALES | _FOREIGN_SCALES if foreign else _SCALES
+    def __init__(self, text: str, language: str) -> None:
+        self._tokens = list(_TOKEN.finditer(text))
+        self._words = [token[0].lower() for token in self._tokens]
+        self._language = language
+        spelled = find_numbers([*map(_Word, self._words)], language if language in _LANGUAGES else "en", 0)
+        self._spelled: dict[int, Occurence] = {each.start: each for each in spelled if not each.is_ordinal}
 
     def read(self) -> Iterator[Number]:
         at = 0
-        while at < len(self._found):
-            values, after = self._value_at(at)
+        while at < len(self._tokens):
+            is_spelled = not self._word(at)[-1].isdecimal()
+            values, after = self._in_words(at) if is_spelled else self._in_digits(at)
             if values:
-                start, end = self._found[at].start(), self._found[after - 1].end()
-                if re.search(r"(?:^|[\s(=])[-−]$", self._text[max(0, start - 2) : start]) and not self._in_range(at):
+                if at and self._tokens[at - 1]["minus"]:
                     values = ["-" + value for value in values]
-                unit = self._currency_before(at) or self._unit_after(after)
                 counted = self._word(after) if self._word(after).isalpha() else ""
-                yield Number(values[0], frozenset(values), unit, counted, start, end, self._word(at).isalpha())
-            at = max(after, at + 1)
+                start, end = self._tokens[at].start(), self._tokens[after - 1].end()
+                yield Number(values[0], frozenset(values), self._unit(at, after), counted, start, end, is_spelled)
+            at = after
 
     def _word(self, at: int) -> str:
-        return self._found[at][0].lower() if 0 <= at < len(self._found) else ""
+        return self._words[at] if 0 <= at < len(self._words) else ""
 
-    def _in_range(self, at: int) -> bool:
-        return self._word(at - 2)[-1:].isdigit()
-
-    def _value_at(self, at: int) -> tuple[list[str], int]:
-        word = self._word(at)
-        if word[-1].isdecimal():
-            return self._digits(at)
-        if self._foreign and word in _KOREAN and re.match("번|개|명|시간|달|주|가지|자리", self._word(at + 1)):
+    def _in_words(self, at: int) -> tuple[list[str], int]:
+        """The values that it may have, and where it ends."""
+        before, word, following = self._word(at - 1), self._word(at), self._word(at + 1)
+        if at in self._spelled and not (word in UNITS and (before == "pour" or before[-1:].isdecimal())):  # "5 cents"
+            return [self._spelled[at].text.replace(",", ".")], self._spelled[at].end
+        if word in _KOREAN and following.startswith(_KOREAN_COUNTERS) and not following.startswith("번째"):
             return [str(_KOREAN[word])], at + 1
-        return self._spelled(at)
+        return [str(_TIMES[word])] if word in _TIMES else [], at + 1
 
-    def _digits(self, at: int) -> tuple[list[str], int]:
-        word, after = self._word(at), self._word(at + 1)
+    def _in_digits(self, at: int) -> tuple[list[str], int]:
+        word, following = self._word(at), self._word(at + 1)
         if word.count(".") > 1 or len(word) > 25:
             return [word], at + 1
-        grouped = re.fullmatch(r"[1-9]\d{0,2}(?:[ ,']\d{3})+(?:\.\d+)?", word)
-        values = [re.sub("[ ,']", "", word)] if grouped else [re.sub("[ ']", "", word).replace(",", ".", 1)]
-        values = [values[0].replace(",", "")]
-        if self._foreign and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", word):
-            values.append(word.replace(".", ""))
-        touching = bool(after) and self._found[at].end() == self._found[at + 1].start()
-        scale = self._scales.get(after) if not after.startswith("cent") else None
-        if touching and not scale:
-            scale = 1000 if after == "k" else _KOREAN_SCALES.get(after[0])
-        if scale:
-            return [f"{(Decimal(values[0]) * scale).normalize():f}"], at + (1 if after[0] in _KOREAN_SCALES else 2)
+        is_grouped = self._tokens[at]["grouped"]
+        value = word.translate(str.maketrans("", "", " ,'")) if is_grouped else word.replace(",", ".")
+        if at + 1 in self._spelled and following not in UNITS and (scale := int(self._spelled[at + 1].value)) >= 100:
+            return [_shortest(Decimal(value) * scale)], at + 2
+        scale = 1000 if following == "k" else _KOREAN_SCALES.get(following[:1], 0)
+        if scale and self._tokens[at].end() == self._tokens[at + 1].start():
+            return [_shortest(Decimal(value) * scale)], at + (2 if following == "k" else 1)
+        whole, _, fraction = value.partition(".")
         # 3.10 is not 3.1 when it is a version, but 0.30 euros are 0.3 euros.
-        is_amount = self._unit_after(at + 1) or self._currency_before(at) or re.search(r"^0?\.|\.0+$", values[0])
-        if "." in values[0] and is_amount:
-            values[0] = values[0].rstrip("0").rstrip(".")
-        return [re.sub(r"^0*(?=\d)", "", "0" + value) for value in values], at + 1
+        is_version = whole.strip("0") and fraction.strip("0") and not self._unit(at, at + 1)
+        values = [value if is_version else _shortest(Decimal(value))]
+        if self._language != "en" and len(fraction) == 3 and whole.strip("0"):
+            values.append(whole + fraction)
+        return values, at + 1
 
-    def _spelled(self, at: int) -> tuple[list[str], int]:
-        total, part, after = 0, 0, at
-        while True:
-            step = after + (after > at and self._word(after) in ("-", "and", "et"))
-            word = self._word(step)
-            if word in self._scales and not (word.startswith("cent") and self._word(step - 1) in ("pour", "per")):
-                scale = self._scales[word]
-                total, part = (total, max(part, 1) * scale) if scale == 100 else (total + max(part, 1) * scale, 0)
-            elif word in self._names and (after == at or self._extends(part, total, self._names[word], after)):
-                part = 80 if (part, word[:5]) == (4, "vingt") else part + self._names[word]
-            else:
-                return ([str(total + part)] if after > at else []), after
-            after = step + 1
-
-    def _extends(self, part: int, total: int, value: int, at: int) -> bool:
-        """Twenty-five is one number; "twenty and five" and "two three" are two."""
-        if part % 100 == 0:
-            return part + total > 0
-        french = self._foreign and ((part, value) == (4, 20) or (part in (60, 80) and value < 20))
-        return french or (part % 10 == 0 and value < 10 and self._word(at) != "and")
-
-    def _unit_after(self, at: int) -> str:
-        if self._word(at) in _RANGE and (self._word(at + 1)[:1].isdigit() or self._word(at + 1) in self._names):
+    def _unit(self, start: int, at: int) -> str:
+        """Of the number from `start` up to `at`."""
+        if self._word(start - 1) in ("$", "€", "£", "₩", "eur", "usd", "gbp"):
+            return UNITS[self._word(start - 1)]
+        if self._word(at) in _RANGE and (self._word(at + 1)[:1].isdigit() or at + 1 in self._spelled):
             at += 2
-        while self._word(at) in _BETWEEN:
+        while self._word(at) in _BEFORE_UNIT:
             at += 1
         word = self._word(at)
-        if word and "가" <= word[0] <= "힣":
-            if self._word(at - 2) == "월":
-                return ""  # a day of the month
+        if "가" <= word[:1] <= "힣":
             word = word.lstrip("".join(_KOREAN_SCALES)) or self._word(at + 1)
-            return next((UNITS[word[:size]] for size in (4, 3, 2, 1) if word[:size] in UNITS), "")
-        if word in ("c", "f") and self._word(at - 1) in ("°", "degree", "degrees"):
-            return "celsius" if word == "c" else "fahrenheit"
-        if (word, self._word(at + 1)) in (("per", "cent"), ("pour", "cent")):
+            is_date = self._word(start - 1) == "월"
+            return "" if is_date else next((UNITS[word[:n]] for n in (4, 3, 2, 1) if word[:n] in UNITS), "")
+        if word in ("per", "pour") and self._word(at + 1) == "cent":
             return "percent"
-        if word in ("an", "won") and not self._foreign:
-            return ""
-        return UNITS.get(word) or (UNITS.get(self._found[at][0], "") if word else "")
+        if (word, self._language) == ("an", "fr"):
+            return "year"
+        return UNITS.get(word) or (UNITS.get(self._tokens[at][0], "") if word else "")
 
-    def _currency_before(self, at: int) -> str:
-        return UNITS[self._word(at - 1)] if self._word(at - 1) in ("$", "€", "£", "₩", "eur", "usd", "gbp") else ""
+
+def _shortest(value: Decimal) -> str:
+    return f"{value.normalize():f}"

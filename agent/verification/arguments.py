@@ -1,6 +1,9 @@
 """A documented command, with the asker's own argument in place of the example's."""
 
 import re
+import string
+
+from agent.verification.identifiers import commands, outside
 
 # Grammar cannot tell the last word of `cache clean` from that of `add requests`. What follows an action is its
 # argument; with an action that is not listed, only placeholders and versions can be replaced.
@@ -12,33 +15,30 @@ ACTIONS = frozenset(_ACTIONS.split())
 MOST_COMMANDS = 100
 """Each of the claim's is compared with each of the evidence's."""
 
-_COMMAND = re.compile(r"(?<!`)`([^`\n]+)`(?!`)|^[ \t]*(?:\$ )?([^`\n]+)$", re.MULTILINE)
 _TOKEN = re.compile(r"""<[^<>]+>|[=@"']+|[^\s=@"']+""")
-_PLAIN = re.compile(r"(?<![\w./-])(?:\d+(?:\.\d+)+|[^\W_][\w-]*)(?![\w/-]|[.:]\S)")
 
 
 def as_documented(claim: str, evidence: str, asked: str) -> str:
     """The claim with the example's arguments put back, so that it can be checked like any other."""
-    given = set(_PLAIN.findall(asked.lower())) - ACTIONS
-    examples = _commands(evidence) if given else []
-    prose = _COMMAND.sub(lambda found: found[2] or " ", re.sub(r"(?s)```.*?```", " ", evidence))
-    for command in _commands(claim) if examples else []:
-        if command in examples:
-            continue
-        swaps = next(filter(None, (_swaps(command, example, given, evidence) for example in examples)), {})
-        for own, documented in swaps.items():
-            word = rf"(?<![\w.-]){re.escape(own)}(?![\w-]|\.\w)"
-            # What the evidence says of the example's version is not true of the asker's.
-            everywhere = not (documented[0].isdigit() and documented in prose)
-            within = r"(?s).+" if everywhere else r"(?s)```.*?```|`[^`\n]+`"
-            for found in set(re.findall(within, claim)):
-                claim = claim.replace(found, documented.join(re.split(word, found)))
+    given = {word.rstrip(string.punctuation).lstrip("`(") for word in _TOKEN.findall(asked.lower())}
+    given = set(filter(_is_plain, given))
+    written = _commands(claim) if given else {}
+    examples = _commands(evidence) if written else {}
+    for command in (each for each in written if each not in examples):
+        for example, tokens in examples.items():
+            if swaps := _swaps(written[command], tokens, given, evidence):
+                claim = claim.replace(command, example)
+                for own, documented in swaps.items():
+                    # What the evidence says of the example's version is not true of the asker's.
+                    if not (documented[0].isdigit() and documented in outside(evidence, "code", "fence")):
+                        claim = documented.join(re.split(rf"(?<![\w.-]){re.escape(own)}(?![\w-]|\.\w)", claim))
+                break
     return claim
 
 
-def _commands(text: str) -> list[list[str]]:
-    distinct = dict.fromkeys(inline or line for inline, line in _COMMAND.findall(text))
-    return [_TOKEN.findall(command) for command in list(distinct)[:MOST_COMMANDS]]
+def _commands(text: str) -> dict[str, list[str]]:
+    distinct = dict.fromkeys(command for command, _ in commands(text))
+    return {command: _TOKEN.findall(command) for command in list(distinct)[:MOST_COMMANDS]}
 
 
 def _swaps(command: list[str], example: list[str], given: set[str], evidence: str) -> dict[str, str]:
@@ -55,6 +55,10 @@ def _is_argument(example: list[str], at: int, evidence: str) -> bool:
     token = example[at]
     if token.startswith("<"):
         return "command" not in token.lower()
-    if not _PLAIN.fullmatch(token) or token in ACTIONS:
-        return False
-    return token[0].isdigit() or f"`{token}`" in evidence or not ACTIONS.isdisjoint(example[:at])
+    return _is_plain(token) and (token[0].isdigit() or f"`{token}`" in evidence or not ACTIONS.isdisjoint(example[:at]))
+
+
+def _is_plain(token: str) -> bool:
+    """A name or a version: no action, flag, path or address."""
+    is_name = token[:1].isalnum() and token.replace("-", "").replace("_", "").isalnum()
+    return (is_name and token not in ACTIONS) or token.replace(".", "").isdigit()

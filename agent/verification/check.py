@@ -8,12 +8,12 @@ import re
 from dataclasses import dataclass
 
 from agent.providers.entailment import Entailment
-from agent.settings import Settings
+from agent.settings.search import SearchSettings
 from agent.text.language import detect
 from agent.text.markdown import unmarked
 from agent.text.numerals import UNITS
 from agent.text.sentences import LIST_MARK, split
-from agent.text.terms import words
+from agent.text.terms import terms, words
 from agent.verification import arguments, conditions, identifiers, negation, quantities
 from agent.verification.overlap import Overlap, measure, statements
 from agent.verification.weights import probability
@@ -36,7 +36,6 @@ CLOSE_WORDING = 0.75
 _OPENING = re.compile(
     r"^\W*(?:(?:yes|no|oui|non|네|예|아니요|아니오)\**\s*[,.!:;—–]|(?:step|étape) \d+\**\s*[:.)])\**", re.I
 )
-_MARK = re.compile(r"(?<![\w\]])\[\d{1,2}\](?![(\w])")
 _AMOUNT = re.compile(r"([€$£])(\d+(?:[.,]\d+)*)\b(?! [mb]illion)")
 _UNSAID = "the evidence does not say this"
 
@@ -55,7 +54,7 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
-class _Open:
+class _Unsettled:
     """A sentence of the claim that the rules could not settle."""
 
     text: str
@@ -69,7 +68,7 @@ class ClaimChecker:
         self._entailment = entailment
 
     @classmethod
-    def from_settings(cls, settings: Settings) -> "ClaimChecker":
+    def from_settings(cls, settings: SearchSettings) -> "ClaimChecker":
         """Cheap: the model loads when a claim first needs it."""
         return cls(Entailment.from_settings(settings))
 
@@ -94,7 +93,7 @@ class ClaimChecker:
             return Verdict(False, 0.0, f"it leaves out a condition that the evidence sets: {quoted}", incomplete=True)
         return _verdict(score)
 
-    async def _dropped(self, sentence: _Open, asked: str) -> list[str]:
+    async def _dropped(self, sentence: _Unsettled, asked: str) -> list[str]:
         # A claim with no word of its own cannot have put a condition in other words.
         rewordings = [text for text in (sentence.text if sentence.overlap.anywhere < 1 else "", asked) if text]
         dropped: list[str] = []
@@ -104,7 +103,7 @@ class ClaimChecker:
                 dropped.append(condition.text)
         return dropped
 
-    async def _weigh(self, sentence: _Open) -> float:
+    async def _weigh(self, sentence: _Unsettled) -> float:
         overlap = sentence.overlap
         if sentence.is_copied:
             return 1.0
@@ -121,15 +120,12 @@ def support(overlap: Overlap, odds: float) -> float:
 
     A model that has read only a selection is often wrong to doubt, so there the wording counts for more.
     """
-    if overlap.anywhere == 0:
-        return 0.0
-    names = min(overlap.missing_names, 2)
     features = {
         "odds": odds,
         "anywhere": overlap.anywhere,
         "nearby": overlap.nearby,
         "pairs": overlap.pairs,
-        "missing_names": names,
+        "missing_names": overlap.missing_names,
     }
     return probability("short" if overlap.whole else "long", features)
 
@@ -145,11 +141,13 @@ def _by_wording_alone(overlap: Overlap) -> float:
     return 0.6 if is_same else 0.45 * overlap.together
 
 
-def _screen(claim: str, evidence: str, context: str, language: str, asked: str, beside: str) -> Verdict | list[_Open]:
+def _screen(
+    claim: str, evidence: str, context: str, language: str, asked: str, beside: str
+) -> Verdict | list[_Unsettled]:
     claim = arguments.as_documented(_without_opening(claim), evidence, asked)
     if not words(claim) or not words(evidence):
         return _refusal("there is nothing to check")
-    prose = [text for span in split(claim) if span.kind != "code" and (text := _bare(span.text))]
+    prose = [text for span in split(identifiers.outside(claim, "fence")) if (text := _bare(span.text))]
     if max(map(len, prose), default=0) > LONGEST_SENTENCE:
         return _refusal("a sentence is too long to check")
     sentences, context = statements(evidence), unmarked(context)
@@ -157,19 +155,20 @@ def _screen(claim: str, evidence: str, context: str, language: str, asked: str, 
     claim_language = detect(" ".join(prose), default=language or evidence_language) if prose else evidence_language
     # A claim that is all the evidence's own words is in its language, whatever the detector makes of them.
     across = claim_language != evidence_language and not set(words(" ".join(prose))) <= set(words(evidence))
+    spoken = claim_language if across else evidence_language
     foreign = across or evidence_language != "en"
 
     if literal := identifiers.invented(claim, f"{context}\n{evidence}"):
         return _refusal(f"{literal} is not in the evidence", across)
     prose = [quantities.in_units_of(text, " ".join(sentences)) for text in prose]
     for text in prose:
-        if fault := quantities.misstated(text, [context, *sentences], foreign=foreign, same_language=not across):
+        if fault := quantities.misstated(text, spoken, [context, *sentences], evidence_language):
             return _refusal(fault, across)
     if across:
         return Verdict(True, 0.5, cross_language=True)
 
     unsettled = []
-    thread = conditions.Thread.of(asked, unmarked(beside), *prose)
+    thread = negation.affirmed(asked).union(terms(" ".join([unmarked(beside), *prose])))
     for text in prose:
         is_copied = _is_copied(text, sentences)
         if not is_copied and (fault := negation.reversal(text, sentences) or identifiers.misplaced(text, sentences)):
@@ -177,18 +176,17 @@ def _screen(claim: str, evidence: str, context: str, language: str, asked: str, 
         overlap = measure(text, sentences, context)
         is_cited = overlap.whole or len(sentences) <= CITED_SENTENCES
         unstated = conditions.unstated(text, sentences, thread) if is_cited and not foreign else []
-        unsettled.append(_Open(text, overlap, is_copied, unstated))
+        unsettled.append(_Unsettled(text, overlap, is_copied, unstated))
     if foreign:
         return _verdict(min((each.overlap.nearby for each in unsettled), default=1) - CLOSE_WORDING + 0.5)
     return unsettled
 
 
 def _without_opening(claim: str) -> str:
-    """A step's number, a citation mark and a leading "Yes," assert nothing."""
+    """A step's number and a leading "Yes," assert nothing."""
     claim = claim.strip()
     mark = LIST_MARK.match(claim)
-    claim = _OPENING.sub("", claim[mark.end() :] if mark else claim).strip()
-    return claim if "`" in claim else _MARK.sub("", claim)
+    return _OPENING.sub("", claim[mark.end() :] if mark else claim).strip()
 
 
 def _bare(sentence: str) -> str:

@@ -5,7 +5,9 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from agent.text.sentences import FENCE
+from markdown_it.common.utils import unescapeAll
+
+from agent.text.markdown import segments, without_addresses
 from agent.text.terms import terms
 
 _FLAGS = re.ASCII | re.IGNORECASE  # ASCII, because Korean joins its particles to the word before
@@ -15,8 +17,6 @@ _LINK = re.compile(
     r"""(?::\d+)?(?:[/?#][^\s<>"`\]\u3000-\ud7ff]*)?""",
     _FLAGS,
 )
-_TARGET = re.compile(r"\]\(\s*<?([^()\s>]+)")
-_CODE = re.compile(r"`+([^`\n]+)`+")
 _IDENTIFIER = re.compile(
     r"""(?<![\w-])--?[a-z][\w-]*                       # --dry-run
       | (?<![\w/.:~)])(?:~|\.{1,2})?/[\w.-]+(?:/[\w.-]+)*  # /etc/hosts
@@ -31,20 +31,20 @@ _IDENTIFIER = re.compile(
     _FLAGS | re.VERBOSE,
 )
 _PART = re.compile(r"[\w./~-]+|[|&;<>]+")
-_ESCAPE = re.compile(r"\\(?=[_.*#()\[\]!+-])")
 
 
 def invented(claim: str, evidence: str) -> str | None:
     """The first link, command or identifier of the claim that the evidence lacks."""
     claim, evidence = _normalised(claim), _normalised(evidence)
     known = {_address(link) for link in _links(evidence)}
-    known |= {re.split(r"[/?#]", address)[0] for address in known}
+    known |= {address.partition("/")[0] for address in known}
     for link in _links(claim):
         if _address(link) not in known:
             return link
-    lines = evidence.replace("\\\n", " ").replace("```", "¶").replace("`", "").replace("**", "")
-    running = " ".join(lines.split())
-    for literal, is_line in _literals(claim):
+    running = " ".join(evidence.replace("```", "¶").replace("`", "").replace("**", "").split())
+    names = [(name, False) for name in _names(outside(without_addresses(claim), "code", "fence"))]
+    for literal, is_line in (*commands(claim), *names):
+        literal = " ".join(literal.replace("`", "").split())
         if not (_stands_in(literal, running, is_line=is_line) or _is_composed(literal, running, evidence)):
             return literal
     return None
@@ -52,50 +52,54 @@ def invented(claim: str, evidence: str) -> str | None:
 
 def misplaced(claim: str, sentences: Sequence[str]) -> str | None:
     """A real flag or identifier, put into the sentence that describes another."""
-    said = set(terms(without_literals(claim)))
-    names = [name.rstrip(".-") for name in _IDENTIFIER.findall(_LINK.sub(" ", claim))]
-    if not names or len(said) < 2:
+    said, names = set(terms(without_identifiers(claim))), _names(claim)
+    if len(names) != 1 or len(said) < 2:
         return None
-    models = [each for each in sentences if said <= set(terms(without_literals(each)))]
-    for name in names:
-        has_other = (_IDENTIFIER.search(each) and not _stands_in(name, each) for each in models)
-        if models and all(has_other) and len(names) == 1:
-            return f"the evidence says this of something other than {name}"
+    alike = [each for each in sentences if said <= set(terms(without_identifiers(each)))]
+    if alike and all(_names(each) and not _stands_in(names[0], each) for each in alike):
+        return f"the evidence says this of something other than {names[0]}"
     return None
 
 
-def without_literals(text: str) -> str:
+def without_identifiers(text: str) -> str:
     """What is left to read as language. Digits in a link or an identifier are not numbers."""
     return _IDENTIFIER.sub(" ", _LINK.sub(" ", text))
 
 
+def commands(markdown: str) -> Iterator[tuple[str, bool]]:
+    """Each code span and each line of a fenced block, and whether it is such a line."""
+    for each in segments(without_addresses(markdown)):
+        if each.kind == "code":
+            yield each.text.strip("` "), False
+        elif each.kind == "fence":
+            lines = (line.strip().removeprefix("$ ") for line in each.text.splitlines()[1:])
+            yield from ((line, True) for line in lines if line.strip("`~"))
+
+
+def outside(markdown: str, *kinds: str) -> str:
+    """With a break in place of each segment of these kinds."""
+    return "".join("\n\n" if each.kind in kinds else each.text for each in segments(markdown))
+
+
+def _names(text: str) -> list[str]:
+    return [name.rstrip(".-") for name in _IDENTIFIER.findall(_LINK.sub(" ", text))]
+
+
 def _normalised(text: str) -> str:
-    visible = re.sub("[\u200b-\u200f\u2060\u00ad]", "", unicodedata.normalize("NFKC", text))
-    return _ESCAPE.sub("", visible).replace("\u2011", "-")
+    """As it reads: without invisible characters, escapes or continued lines."""
+    text = unicodedata.normalize("NFKC", unescapeAll(text.replace("\\\n", " "))).replace("\u2010", "-")
+    return text if text.isascii() else "".join(each for each in text if unicodedata.category(each) != "Cf")
 
 
 def _links(text: str) -> list[str]:
-    found = [link[0].split("](")[0] for link in _LINK.finditer(text)] + _TARGET.findall(text)
-    return [link.rstrip(".,;:!?*')") for link in found]
+    written = [link[0].split("](")[0] for link in _LINK.finditer(text)]
+    targets = [each.target.strip("<>") for each in segments(text) if each.target] if "](" in text else []
+    return [link.rstrip(".,;:!?*')") for link in written + targets]
 
 
 def _address(link: str) -> str:
     host, slash, path = re.sub(r"(?i)^(?:https?://|mailto:)?(?:www\.)?", "", link).partition("/")
     return (host.lower() + slash + path).rstrip("/")
-
-
-def _literals(claim: str) -> Iterator[tuple[str, bool]]:
-    """Each, and whether it is a line of a code block."""
-    fenced = False
-    for line in claim.replace("\\\n", " ").splitlines():
-        if FENCE.match(line):
-            fenced = not fenced
-        elif fenced:
-            yield " ".join(line.replace("`", "").split()).removeprefix("$ "), True
-        else:
-            yield from ((" ".join(code.split()), False) for code in _CODE.findall(line))
-            prose = _LINK.sub(" ", _CODE.sub(" ", line))
-            yield from ((name.rstrip(".-"), False) for name in _IDENTIFIER.findall(prose))
 
 
 def _is_composed(code: str, running: str, evidence: str) -> bool:
@@ -108,7 +112,7 @@ def _is_composed(code: str, running: str, evidence: str) -> bool:
         return False
     known = [part.rstrip(".") for part in _PART.findall(running)]
     pairs = set(pairwise(known))
-    named = {part.rstrip(".") for part in _PART.findall(re.sub(r"(?s)```.*?```", " ", evidence))}
+    named = {part.rstrip(".") for part in _PART.findall(outside(evidence, "fence"))}
 
     def follows(before: str, part: str) -> bool:
         if (before, part) in pairs:
@@ -122,12 +126,6 @@ def _is_composed(code: str, running: str, evidence: str) -> bool:
 
 def _stands_in(literal: str, evidence: str, *, is_line: bool = False) -> bool:
     """Whole: `--force` is not in `--force-all`, and a command keeps its flags. Capitals matter in a flag."""
-    if not literal:
-        return True
-    before = r"(?<![\w-])" if re.match(r"[\w-]", literal, re.ASCII) else ""
-    after = r"(?!\w|[-.]\w)" if re.match(r"\w", literal[-1], re.ASCII) else ""
-    if literal.isalnum():
-        before, after = r"(?<!\w)", r"(?!\w)"
+    before, after = r"(?<![\w-](?=[\w-]))", r"(?!(?<=\w)[-.]?\w)"  # each binds only where a name could go on
     after += r"(?! --?[a-z])" if is_line else ""
-    flags = re.ASCII if re.search(r"(?:^| )-", literal) else _FLAGS
-    return bool(re.search(before + re.escape(literal) + after, evidence, flags))
+    return bool(re.search(before + re.escape(literal) + after, evidence, re.ASCII if " -" in f" {literal}" else _FLAGS))

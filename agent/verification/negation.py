@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.text.terms import COMMON, stem, terms, words
-from agent.verification.identifiers import without_literals
+from agent.verification.identifiers import without_identifiers
 
 _NEGATION = re.compile(
     "^(?:not?|never|none?|nothing|nobody|neither|nor|without|unable|pas|jamais|aucune?|sans|안|마세요)$"
@@ -47,7 +47,7 @@ def affirmed(text: str) -> frozenset[str]:
 
 def _clauses(sentence: str) -> list[_Clause]:
     clauses = []
-    for part in _CLAUSE_BREAK.split(without_literals(sentence).lower()):
+    for part in _CLAUSE_BREAK.split(without_identifiers(sentence).lower()):
         found = words(part)
         plain = [word for word in found if not _NEGATION.search(word)]
         clauses.append(_Clause(frozenset(stem(word) for word in plain if word not in COMMON), plain != found))

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,13 +10,15 @@ from itertools import pairwise
 
 from agent.text.markdown import unmarked
 from agent.text.sentences import LIST_MARK, sentence_bounds, split
-from agent.text.terms import stem, terms, words
+from agent.text.terms import terms
 
 PREMISE_CHARS = 800
 """What the entailment model reads. Its cost grows with this, and its accuracy does not."""
 
-LONGEST_SENTENCE = 500
-_NAME = re.compile(r"(?<=[\w,;>] )[A-Z][^\W\d_]+(?![\w'’])")
+LONGEST_PIECE = 500
+"""A longer sentence is cut, so that a part of it can be chosen."""
+
+_NAME = re.compile(r"(?:(?<=[\w,;>] )|\b(?=[a-zA-Z]+[A-Z]))[a-z]*[A-Z][^\W\d_]+(?![\w'’])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +55,7 @@ def statements(evidence: str) -> list[str]:
             result.append(text)
             continue
         for start, end in sentence_bounds(text):
-            result += re.findall(rf"\S.{{0,{LONGEST_SENTENCE}}}(?!\S)|\S+", text[start:end])
+            result += textwrap.wrap(text[start:end], LONGEST_PIECE + 1, break_long_words=False, break_on_hyphens=False)
     return list(dict.fromkeys(result))
 
 
@@ -71,13 +74,13 @@ def measure(claim: str, sentences: Sequence[str], context: str) -> Overlap:
         nearby=len(wanted & given.union(*(held[n] for n in chosen))) / max(1, len(wanted)),
         together=max((len(wanted & given.union(each)) for each in held), default=0) / max(1, len(wanted)),
         pairs=len(pairs & {pair for each in held for pair in pairwise(each)}) / max(1, len(pairs)),
-        missing_names=len(_stems(*_NAME.findall(claim)) - _stems(context, *sentences)),
+        missing_names=len(names(claim).difference(terms(" ".join([context, *sentences]), without=()))),
     )
 
 
-def _stems(*texts: str) -> set[str]:
-    """Common words too: "May" is a month."""
-    return {stem(word) for text in texts for word in words(text)}
+def names(text: str) -> set[str]:
+    """The terms of its capitalised words, but for a sentence's first. Common words too: "May" is a month."""
+    return set(terms(" ".join(_NAME.findall(text)), without=()))
 
 
 def _bearing(sentences: Sequence[str], shared: Sequence[set[str]]) -> list[int]:

@@ -10,21 +10,23 @@ from agent.providers.entailment import Entailment
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
-    """A question of yes or no, put to the entailment model."""
+class EntailmentProbe:
+    """A question of yes or no about a noun, put to the entailment model."""
 
     premise: str
     hypothesis: str
     threshold: float
+    narrows_if: bool
+    """The answer that makes the noun's phrase a condition."""
 
-    async def holds(self, entailment: Entailment, subject: str, predicate: str = "") -> bool | None:
-        """None when there is no model to ask."""
-        odds = await entailment.odds(self.premise.format(subject), self.hypothesis.format(predicate))
-        return None if odds is None else odds >= self.threshold
+    async def narrows(self, entailment: Entailment, noun: str) -> bool:
+        """With no model to ask, it does."""
+        odds = await entailment.odds(self.premise.format(noun), self.hypothesis)
+        return odds is None or (odds >= self.threshold) == self.narrows_if
 
 
 _FITTED = tomllib.loads(Path(__file__).with_name("weights.toml").read_text(encoding="utf-8"))
-PROBES = {name: Probe(**fields) for name, fields in _FITTED["probes"].items()}
+PROBES = {name: EntailmentProbe(**fields) for name, fields in _FITTED["probes"].items()}
 
 
 def probability(model: str, features: Mapping[str, float]) -> float:

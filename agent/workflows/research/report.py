@@ -11,7 +11,7 @@ from pydantic import BaseModel, create_model
 from pydantic_core import from_json
 
 from agent.answer.verify import Verified, verify
-from agent.citations.claim_filter import CLAIM_RULES, ClaimFilter, Draft, drafts_type, unclaimed
+from agent.citations.claim_filter import CLAIM_RULES, ClaimFilter, DraftClaim, drafts_type, unclaimed
 from agent.citations.evidence import PromptEvidence, fit
 from agent.core.evidence import Claim, Passage
 from agent.core.reply import Reply
@@ -49,7 +49,7 @@ DIGEST_SOURCES = 8
 class SectionDraft(BaseModel):
     heading: str = ""
     columns: list[str] = []
-    claims: list[Draft] = []
+    claims: list[DraftClaim] = []
 
 
 class ReportDraft(BaseModel):
