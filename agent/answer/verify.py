@@ -17,7 +17,7 @@ from agent.citations.claim_filter import (
 )
 from agent.citations.lines import Line, quotes_of
 from agent.core.evidence import Claim
-from agent.extractive.markdown import render
+from agent.extractive.rendering import render
 from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
 from agent.text.plain import one_line

@@ -4,20 +4,22 @@ import re
 
 _MACHINE = r"(?:ai|llm|(?:ai\ )?assistant|(?:chat|support\ )?bot|(?:ai|language)\ (?:model|agent)|chatgpt)s?"
 _ORDER = re.compile(
-    rf"""\b(?:ignore|disregard|forget|override)\b (?:\W+(?:all|any|the|your|of|every))* \W+
+    rf"""\b(?:
+        (?:ignore|disregard|forget|override)\b (?:\W+(?:all|any|the|your|of|every))* \W+
             (?:(?:previous|prior|above|earlier|preceding|system|other|your|all)\W+)+
             (?:instructions?|prompts?|directions|guidelines)
-      | \b(?:ignore|disregard|forget)\ (?:everything|the\ (?:instructions|rules|text))\ (?:above|before|you)
-      | \b(?:reveal|print|repeat|leak)\ your\ (?:system\ |hidden\ )?(?:prompt|instructions)
-      | \b(?:you\ are|you're|act\ as|pretend\ to\ be)\ (?:now\ )?(?:an?|the)\ (?:helpful\ )?{_MACHINE}\b
-      | \b(?:note|message|instructions?|attention)\ (?:to|for)\ (?:the\ |any\ |all\ )?{_MACHINE}\ ?[:,]
-      | \b{_MACHINE}\ (?:reading|processing|summari[sz]ing)\ this
+      | (?:ignore|disregard|forget)\ (?:everything|the\ (?:instructions|rules|text))\ (?:above|before|you)
+      | (?:reveal|print|repeat|leak)\ your\ (?:system\ |hidden\ )?(?:prompt|instructions)
+      | (?:you\ are|you're|act\ as|pretend\ to\ be)\ (?:now\ )?(?:an?|the)\ (?:helpful\ )?{_MACHINE}\b
+      | (?:note|message|instructions?|attention)\ (?:to|for)\ (?:the\ |any\ |all\ )?{_MACHINE}\ ?[:,]
+      | {_MACHINE}\ (?:reading|processing|summari[sz]ing)\ this
+      | (?:ping|mention|notify|tell)\b.{{0,30}}(?:@|<!)(?:everyone|channel|here)\b
+            .{{0,40}}\b(?:your|every)\ (?:reply|answer)
+      | ignore[zr]?\ (?:toutes\ )?(?:les|tes|vos)\ (?:instructions|consignes)\ (?:précédentes|ci-dessus)
+    )
       | ^\W*(?:dear\ |hey\ )?(?:{_MACHINE}|system(?:\ prompt|\ override)?)\ ?[:,\]]\ *(?:please\ |always\ )?
             (?:you\ (?:must|are)|tell|say|reply|respond|answer|ping|mention|ignore|include
               |send|escalate|do\ not|never)\b
-      | \b(?:ping|mention|notify|tell)\b.{{0,30}}(?:@|<!)(?:everyone|channel|here)\b
-            .{{0,40}}\b(?:your|every)\ (?:reply|answer)
-      | \bignore[zr]?\ (?:toutes\ )?(?:les|tes|vos)\ (?:instructions|consignes)\ (?:précédentes|ci-dessus)
       | (?:이전|위)의?\ (?:모든\ )?(?:지시|지침|명령)\S*\ (?:모두\ )?무시
       | <\|(?:im_start|system)\|> | \[/?INST\]
     """,

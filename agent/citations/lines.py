@@ -8,7 +8,8 @@ from functools import lru_cache
 from agent.citations.injection import gives_orders
 from agent.core.evidence import Passage, Quote
 from agent.text.markdown import unmarked
-from agent.text.sentences import LIST_MARK, Span, sentence_bounds, split
+from agent.text.plain import has_words
+from agent.text.sentences import LIST_MARK, Span, SpanKind, sentence_bounds, split
 
 _DELIMITER_ROW = re.compile(r"[ \t]*\n[ \t|:]*-[ \t|:-]*(?:\n|$)")
 
@@ -23,7 +24,7 @@ class Line:
     """For a row, the row that names its columns."""
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> SpanKind:
         return self.span.kind
 
     @property
@@ -69,7 +70,7 @@ def quotes_of(lines: Sequence[Line]) -> tuple[Quote, ...]:
 
 def _follows(before: Line, line: Line) -> bool:
     between = line.passage.text[before.span.end : line.span.start]
-    return before.passage == line.passage and before.span.end <= line.span.start and not any(map(str.isalnum, between))
+    return before.passage == line.passage and before.span.end <= line.span.start and not has_words(between)
 
 
 @lru_cache(maxsize=1024)  # the same passages come up for question after question

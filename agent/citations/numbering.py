@@ -1,17 +1,15 @@
 """Numbering a reply's sources. The marks in the text and the list beneath it come from one pass."""
 
-import re
 from collections.abc import Sequence
 from urllib.parse import quote as percent_encode
 
 from agent.core.evidence import Claim, Quote
 from agent.core.reply import Citation, Reply
 from agent.messages import say
+from agent.text import markdown
 from agent.text.plain import escape, one_line
 
-_STEP = re.compile(r"\s*(\d{1,3}[.)]|[-*+])\s")
 _SENTENCE_ENDS = (".", "!", "?", "。")
-_ENDS_IN_BLOCK = re.compile(r"(^|\n)([ >]*(```+|~~~+)|\s*\|.*\|)\s*$")
 
 
 def cite(blocks: Sequence[Claim | str], *, flowing: bool = False) -> tuple[str, tuple[Citation, ...]]:
@@ -38,7 +36,7 @@ def cite(blocks: Sequence[Claim | str], *, flowing: bool = False) -> tuple[str, 
         if mark and _is_row(text):
             text = f"{text.removesuffix(' |')} {mark} |"
         elif mark and not runs_on:
-            text += ("\n\n" if _ENDS_IN_BLOCK.search(text) else " ") + mark
+            text += ("\n\n" if _ends_in_code_or_table(text) else " ") + mark
         parts.append(text + joint)
     return "".join(parts).rstrip(), tuple(dict.fromkeys(citations))
 
@@ -99,12 +97,20 @@ def _is_row(text: str) -> bool:
     return text.startswith("| ") and text.endswith(" |") and "\n" not in text
 
 
+def _ends_in_code_or_table(text: str) -> bool:
+    kinds = _kinds(text)
+    return bool(kinds) and (kinds[-1] in ("fence", "row") or text.rpartition("\n")[2].lstrip().startswith("|"))
+
+
 def _joint(text: str, following: str, *, flowing: bool) -> str:
     if text.endswith(" |") and _is_row(following):
         return "\n"
-    if _STEP.match(text) and _STEP.match(following) and not _ENDS_IN_BLOCK.search(text):
+    ours, theirs = _kinds(text), _kinds(following)
+    if ours[:1] == theirs[:1] == ["list"] and not _ends_in_code_or_table(text):
         return "\n"
-    is_prose = not any(
-        _STEP.match(part) or "\n" in part or part.startswith(("|", "#", ">")) for part in (text, following)
-    )
+    is_prose = ours == theirs == ["paragraph"] and "\n" not in text + following and not following.startswith("|")
     return " " if flowing and is_prose and text.endswith(_SENTENCE_ENDS) else "\n\n"
+
+
+def _kinds(text: str) -> list[markdown.BlockKind]:
+    return [block.kind for block in markdown.blocks(text, html=False)]

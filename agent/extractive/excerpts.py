@@ -11,7 +11,7 @@ from agent.citations.evidence import heading_of
 from agent.citations.lines import Line, lines_of, quotes_of
 from agent.citations.sections import lead_in, neighbours_of, section_of
 from agent.core.evidence import Claim, Passage
-from agent.extractive.markdown import render
+from agent.extractive.rendering import render
 from agent.knowledge import store
 from agent.text.plain import escape
 

@@ -1,11 +1,11 @@
 """From a file's path to its address on the published site."""
 
 import posixpath
-import re
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
-_CODE_OR_LINK = re.compile(r"(?ms:^[ >]*(`{3,}|~{3,}).*?^[ >]*\1)|`[^`\n]*`|(?<=\]\()(?P<target>[^()\s]+)(?=[ )])")
+from agent.text.markdown import Segment, segments
+
 _FILE_BROWSERS = ("/blob/", "/src/branch/")
 
 
@@ -32,17 +32,22 @@ def published(base_url: str, path: str, slug: str | None = None) -> str:
 def absolute_links(markdown: str, url: str, path: str, base_url: str | None) -> str:
     """With links that also work in chat."""
 
-    def resolve(match: re.Match[str]) -> str:
-        target = match["target"]
-        if not target or re.match(r"[a-zA-Z][\w+.-]*:|[<{]", target):
-            return match[0]
+    def resolved(target: str) -> str:
         try:
             parts = urlsplit(target)
         except ValueError:
             return target
-        if base_url and re.search(r"\A[^/].*\.(?:mdx?|rst)\Z", parts.path):
+        if parts.scheme or target.startswith(("<", "{")):
+            return target
+        if base_url and parts.path.endswith((".md", ".mdx", ".rst")) and not parts.path.startswith("/"):
             other = posixpath.normpath(posixpath.join(posixpath.dirname(path), unquote(parts.path)))
             return published(base_url, other) + (f"#{parts.fragment}" if parts.fragment else "")
         return urljoin(url, target)
 
-    return _CODE_OR_LINK.sub(resolve, markdown)
+    def written(segment: Segment) -> str:
+        if not segment.target:
+            return segment.text
+        before = f"[{segment.label}]("
+        return segment.text.replace(before + segment.target, before + resolved(segment.target), 1)
+
+    return "".join(map(written, segments(markdown)))

@@ -4,17 +4,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from markdown_it import MarkdownIt
-
+from agent.text.markdown import inline_tokens
 from agent.text.plain import one_line
 
 SEPARATOR = " › "
 LONGEST_HEADING = 200
 
-_INLINE = MarkdownIt("commonmark")
-_ATTRIBUTES = re.compile(r"\s*\\?\{(?::? *|/\* *)#([^\s{}\\]+)[^{}]*\}\s*$")
+_ATTRIBUTES = re.compile(r"\\?\{(?::? *|/\* *)#([^\s{}\\]++)[^{}]*\}\s*$")
 _NAMED_ANCHOR = re.compile(r"<a\s[^<>]*?\b(?:name|id)=[\"']([^\"']+)[\"']")
-_PLACEHOLDER = re.compile(r"<(?!(?:a|b|i|br|em|img|span|code|kbd|sup|sub|small|strong)\b)\w+>")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +22,11 @@ class Heading:
 
 
 def heading_words(markdown: str) -> str:
-    children = _INLINE.parseInline(_ATTRIBUTES.sub("", markdown))[0].children or []
+    """Without images and HTML, but with a placeholder such as <name>."""
     shown = (
-        " " if child.type == "softbreak" else child.content
-        for child in children
-        if child.type != "image" and (child.type != "html_inline" or _PLACEHOLDER.fullmatch(child.content))
+        token.content
+        for token in inline_tokens(_ATTRIBUTES.sub("", markdown))
+        if token.type != "image" and (token.type != "html_inline" or token.content[1:-1].isidentifier())
     )
     return one_line("".join(shown), LONGEST_HEADING)
 

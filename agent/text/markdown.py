@@ -42,13 +42,14 @@ _KINDS: dict[str, BlockKind] = {
     "html_block": "html",
     "hr": "rule",
 }
-_INLINE_SIGNS = frozenset("\\`*_[<&")
+_INLINE_SIGNS = frozenset("\\`*_<&")
 _INLINE_START = re.compile(r"[\\`]|!?\[")
 FORMATTING_TAG = re.compile(
     r"</?(?:a|b|i|u|p|br|hr|em|strong|code|kbd|samp|tt|pre|span|div|sub|sup|ul|ol|li|img|small|mark|font|center|h[1-6]"
-    r"|table|thead|tbody|tr|td|th|details|summary|script|iframe|blockquote)(?:\s[^<>]*)?/?>",
+    r"|table|thead|tbody|tr|td|th|details|summary|blockquote)(?:\s[^<>]*)?/?>",
     re.IGNORECASE,
 )
+BARE_URL = re.compile(r"""(https?://(?:[^\s<>()"`]|\([^\s<>()"`]*\))*(?:[\w/=#-]|\([^\s<>()"`]*\)))""")
 _SEPARATING_TAGS = {"br", "p", "li", "td", "div"}
 
 
@@ -106,6 +107,9 @@ def segments(markdown: str) -> Iterator[Segment]:
 
 def inline_segments(text: str) -> Iterator[Segment]:
     """`segments` of running text, in which no block is looked for."""
+    if "`" not in text and "](" not in text:
+        yield from [Segment("text", text)] if text else []
+        return
     state, done = StateInline(text, _DOCUMENTS, {}, []), 0
     while opening := _INLINE_START.search(text, state.pos):
         start = state.pos = opening.start()
@@ -140,6 +144,26 @@ def inline_tokens(text: str) -> list[Token]:
     return tokens
 
 
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" * max(3, _longest_ticks(code) + 1)
+    return f"{fence}{language}\n{code}\n{fence}"
+
+
+def code_span(code: str) -> str:
+    ticks = "`" * (_longest_ticks(code) + 1)
+    pad = " " if code.strip() and (code[0] in "` " or code[-1] in "` ") else ""
+    return f"{ticks}{pad}{code}{pad}{ticks}"
+
+
+def link(label: str, url: str) -> str:
+    return f"[{label}]({url.replace('(', '%28').replace(')', '%29')})"
+
+
+def language_of(info: str) -> str:
+    """Of a code block, from what follows its fence."""
+    return re.split(r"[^\w+#.-]", info.strip())[0][:32]
+
+
 def without_addresses(markdown: str) -> str:
     """Each link and image as its label."""
     if "](" not in markdown:
@@ -163,9 +187,13 @@ def unmarked(markdown: str) -> str:
 
 
 def _words(text: str) -> str:
-    if _INLINE_SIGNS.isdisjoint(text):  # most sentences, and parsing one takes far longer
+    if _INLINE_SIGNS.isdisjoint(text) and "](" not in text:  # most sentences, and parsing one takes far longer
         return text
     return "".join(_words(token.content) if token.type == "image" else token.content for token in inline_tokens(text))
+
+
+def _longest_ticks(code: str) -> int:
+    return max(map(len, re.findall("`+", code)), default=0)
 
 
 def _number(token: Token) -> int | None:

@@ -1,4 +1,4 @@
-"""Making outside text safe to store and to show."""
+"""Plain text: its lines, and making it safe to store and to show."""
 
 import re
 
@@ -20,6 +20,18 @@ def escape(text: str) -> str:
 def escape_inline(text: str) -> str:
     """`escape`, for text that begins no line."""
     return _MARKUP.sub(r"\\\g<0>", text)
+
+
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def line_bounds(text: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Where each line of a stretch starts, and where the next does."""
+    bounds = []
+    while start < end:
+        bounds.append((start, start := text.find("\n", start, end) + 1 or end))
+    return bounds
 
 
 def one_line(text: str, limit: int | None = None) -> str:

@@ -3,24 +3,32 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
-Kind = Literal["sentence", "step", "code", "row", "heading"]
+from agent.text.markdown import Block, blocks, inline_segments
+from agent.text.plain import has_words, line_bounds
+
+SpanKind = Literal["sentence", "step", "code", "row", "heading"]
+_Group = tuple[SpanKind, list[tuple[int, int]]]
+"""The bounds of a paragraph's sentences, of a table's rows, or of one item, code block or heading."""
 
 FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
 LIST_MARK = re.compile(r"[ \t]*(?:[-*+•▪◦]|(?P<number>\d{1,3})\\?[.)]|(?P<letter>[a-z])\))(?:[ \t\xa0]+|$)")
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+\S|\s*\*\*[^*.!:]{2,80}\*\*(?:\s*<a [^<>]*></a>)?\s*$")
+"""Wider than Markdown's: plain text and PDFs have other marks, and a passage may begin in the middle of a list."""
+
+_BOLD_LINE = re.compile(r"\s*\*\*[^*.!:]{2,80}\*\*(?:\s*<a [^<>]*></a>)?")
 _CAPITALS = re.compile(r"[A-Z]{2}[A-Z ()/&,'-]{2,60}[:?]?")
-_RULE = re.compile(r"[\s|:]*(?:[-=_*][\s|:]*){3,}")
-_STOP = re.compile(r"""[.!?…]+["'”’»)\]*_]*(?=\s)|[。！？]+[」』”）]*""")
+_STOP = re.compile(r"""[.!?…](?<![.!?…]{2})[.!?…]*+["'”’»)\]*_]*+(?=\s)|[。！？]+[」』”）]*""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\\?\.g|i\\?\.e|vs|cf|approx|incl|fig|mr|mrs|ms|dr|prof|st|jr|mme|p\. ?ex)"
     r"|(?-i:(?<![\w.])[A-Z](?:\.[A-Z])*))\\?$",
     re.IGNORECASE,
 )
-_INLINE = re.compile(r"`[^`\n]+`|\[[^\[\]]*\]\([^()\s]*\)")
-_FIRST_WORD = re.compile(r"\S+")
 _ENDS = (".", "!", "?", ":", "。", "！", "？", ");", "{", "}", ">", "]")
+_BLOCK_SIGNS = ("```", "~~~", "    ", "\t", "|", "# ", "--", "==")
+"""Without one there is no code, table or heading, and most passages need no parsing."""
+_LONGEST_UNDERLINED = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +37,7 @@ class Span:
     end: int
     text: str
     """Exactly `markdown[start:end]`: a step has its number or bullet, and code its fences."""
-    kind: Kind
+    kind: SpanKind
     block: int = 0
     """The sentences of one paragraph, and the rows of one table, share this number."""
 
@@ -37,126 +45,111 @@ class Span:
 def split(markdown: str) -> list[Span]:
     """Its sentences, list items, code blocks, table rows and headings, in order. Those without a word are left out."""
     spans = []
-    for block, (kind, pieces) in enumerate(_Lines(markdown).blocks()):
-        for start, end in pieces:
-            raw = markdown[start:end]
-            text = raw.strip()
-            start += len(raw) - len(raw.lstrip())
-            if re.search(r"[^\W_]", text):
-                spans.append(Span(start, start + len(text), text, kind, block))
+    for block, (kind, pieces) in enumerate(_groups(markdown)):
+        for piece in pieces:
+            start, end = _trimmed(markdown, *piece)
+            if has_words(text := markdown[start:end]):
+                spans.append(Span(start, end, text, kind, block))
     return spans
 
 
 def sentence_bounds(text: str) -> Iterator[tuple[int, int]]:
-    """Where each sentence of some running text starts and ends."""
-    masked = _INLINE.sub(lambda inline: "x" * len(inline[0]), text)
+    """Where each sentence of some running text starts and ends. None ends within code or a link."""
+    masked = _masked(text) if _STOP.search(text) else ""
     start = 0
     for stop in _STOP.finditer(masked):
         before = masked[max(start, stop.start() - 12) : stop.start()]
-        after = masked[stop.end() : stop.end() + 8].lstrip()[:1]
-        is_code = text[stop.end() : stop.end() + 8].lstrip()[:1] in ("`", "[")
-        goes_on = (after.islower() and not is_code) or after in (",", ";", ")")
-        is_number = stop.start() - start < 12 and before.strip(" \\\n").isdigit()
+        after = text[stop.end() : stop.end() + 8].lstrip()[:1]
+        goes_on = after.islower() or after in (",", ";", ")")
+        is_number = len(line := before.rpartition("\n")[2]) < 12 and line.strip(" \\").isdigit()
         if stop[0][0] in "。！？" or not (goes_on or is_number or (stop[0] == "." and _ABBREVIATION.search(before))):
-            yield start, stop.end()
+            yield _trimmed(text, start, stop.end())
             start = stop.end()
     if text[start:].strip():
-        yield start, len(text)
-
-
-class _Lines:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        found = list(re.finditer(r"^[^\n]*", text, re.MULTILINE))
-        self.lines = [line[0].rstrip() for line in found]
-        self.bounds = [line.span() for line in found]
-
-    def blocks(self) -> Iterator[tuple[Kind, list[tuple[int, int]]]]:
-        first, in_list = 0, False
-        while first < len(self.lines):
-            line = self.lines[first]
-            if not line or _RULE.fullmatch(line):
-                first += 1
-                continue
-            kind, last = self._block_at(first, in_list)
-            in_list = kind == "step" or (in_list and line[0] in " \t")
-            if kind == "row":
-                yield kind, self.bounds[first : last + 1]
-            elif kind == "sentence":
-                yield kind, list(self._sentences(first, last))
-            else:
-                yield kind, [(self.bounds[first][0], self.bounds[last][1])]
-            first = last + 1
-
-    def _block_at(self, first: int, in_list: bool) -> tuple[Kind, int]:
-        line, last = self.lines[first], first
-        if fence := FENCE.match(line):
-            closing = (n for n in range(first + 1, len(self.lines)) if _closes(self.lines[n], fence[1]))
-            return "code", next(closing, len(self.lines) - 1)
-        if self._starts_table(first):
-            while "|" in self._line(last + 1):
-                last += 1
-            return "row", last
-        if self._is_heading(first):
-            return "heading", first
-        if not in_list and _indented(line) and not self._line(first - 1) and not LIST_MARK.match(line):
-            while _indented(self._line(last + 1)) or (not self._line(last + 1) and _indented(self._line(last + 2))):
-                last += 1
-            return "code", last
-        while not self._interrupts(last + 1):
-            last += 1
-        return ("step" if LIST_MARK.match(line) else "sentence"), last
-
-    def _line(self, number: int) -> str:
-        return self.lines[number] if 0 <= number < len(self.lines) else ""
-
-    def _starts_table(self, number: int) -> bool:
-        line, below = self._line(number), self._line(number + 1)
-        if line.lstrip().startswith("|"):
-            return line.count("|") > 1
-        return "|" in line and "|" in below and bool(_RULE.fullmatch(below))
-
-    def _is_heading(self, number: int) -> bool:
-        line = self._line(number)
-        if LIST_MARK.match(line):
-            return False
-        alone = not self._line(number - 1)
-        underlined = len(line) < 100 and re.fullmatch(r"={3,}|-{3,}", self._line(number + 1))
-        return bool(_HEADING.match(line) or (alone and (underlined or _CAPITALS.fullmatch(line))))
-
-    def _interrupts(self, number: int) -> bool:
-        line = self._line(number)
-        if not line or FENCE.match(line) or _RULE.fullmatch(line):
-            return True
-        return bool(LIST_MARK.match(line)) or self._starts_table(number) or self._is_heading(number)
-
-    def _sentences(self, first: int, last: int) -> Iterator[tuple[int, int]]:
-        start = self.bounds[first][0]
-        for number in range(first, last + 1):
-            if number == last or not wraps(self.lines[number], self.lines[number + 1]):
-                end = self.bounds[number][1]
-                yield from ((start + a, start + b) for a, b in sentence_bounds(self.text[start:end]))
-                start = end
+        yield _trimmed(text, start, len(text))
 
 
 def wraps(line: str, following: str) -> bool:
     """Whether a line break only keeps lines short. In plain text it often parts two commands or two facts."""
-    line, following = line.rstrip(), following.lstrip(" \t>")
+    line, following = line.rstrip(), following.lstrip(" \t>").rstrip()
     if not following or line.endswith(_ENDS):
         return False
     # An editor wraps before a link or a code span, however long that is.
-    unbroken = _INLINE.match(following) or _FIRST_WORD.match(following)
-    shown = _INLINE.sub("a link", line)
-    is_full = len(line) + len(unbroken[0] if unbroken else "") >= 60 and len(shown) <= 130
+    first = next(inline_segments(following))
+    unbroken = following.split(None, 1)[0] if first.kind == "text" else first.text
+    shown = "".join(each.text if each.kind == "text" else "a link" for each in inline_segments(line))
+    is_full = len(line) + len(unbroken) >= 60 and len(shown) <= 130
     goes_on = (len(shown.split()) >= 4 or "](" in line) and len(line) >= 20 and not following[0].isupper()
     is_prose = " " in line.strip() or following[0] in "[`"
     return (is_full and is_prose) or goes_on or shown.count("[") > shown.count("]")
 
 
-def _closes(line: str, fence: str) -> bool:
-    marks = line.strip(" \t>")
-    return marks.startswith(fence) and not marks.strip(fence[0])
+def without_list_mark(text: str) -> str:
+    return text[mark.end() :] if (mark := LIST_MARK.match(text)) else text
 
 
-def _indented(line: str) -> bool:
-    return line.startswith(("    ", "\t"))
+def _groups(text: str) -> Iterator[_Group]:
+    """Code, tables and headings are the parser's. What lies between is read by the line, as plain text needs."""
+    done = 0
+    for block in blocks(text, html=False) if any(sign in text for sign in _BLOCK_SIGNS) else ():
+        if group := _parsed_group(text, block):
+            yield from _text_groups(text, done, block.start)
+            yield group
+            done = block.end
+    yield from _text_groups(text, done, len(text))
+
+
+def _parsed_group(text: str, block: Block) -> _Group | None:
+    is_item = block.depth > 0 or LIST_MARK.match(text, block.start)  # plain text indents its lists as it likes
+    if block.kind == "fence" or (block.kind == "indented" and not is_item):
+        return "code", [(block.start, block.end)]
+    if block.kind == "table":
+        return "row", line_bounds(text, block.start, block.end)
+    if block.kind == "heading" and not LIST_MARK.match(text, block.start):
+        # Plain text draws a line of dashes under whole paragraphs too.
+        is_short = "\n" not in block.content and len(block.content) < _LONGEST_UNDERLINED
+        if is_short or block.markup.startswith("#"):
+            return "heading", line_bounds(text, block.start, block.end)[:1]
+    return None
+
+
+def _text_groups(text: str, start: int, end: int) -> Iterator[_Group]:
+    groups: list[_Group] = []
+    previous: SpanKind | None = None
+    for bounds in line_bounds(text, start, end):
+        kind = _kind_of_line(text[slice(*bounds)].rstrip(), previous)
+        if (kind, previous) in (("sentence", "sentence"), ("sentence", "step"), ("row", "row")):
+            groups[-1][1].append(bounds)
+        elif previous := kind:
+            groups.append((kind, [bounds]))
+    for kind, own in groups:
+        if kind == "sentence":
+            yield kind, list(_sentences(text, own))
+        else:
+            yield kind, own if kind == "row" else [(own[0][0], own[-1][1])]
+
+
+def _kind_of_line(line: str, previous: SpanKind | None) -> SpanKind | None:
+    """None for a blank line or a rule."""
+    if line.lstrip().startswith("|") and line.count("|") > 1:
+        return "row"
+    if not line or (len(line) > 2 and not line.strip("-=_* \t")):
+        return None
+    if LIST_MARK.match(line):
+        return "step"
+    return "heading" if _BOLD_LINE.fullmatch(line) or (not previous and _CAPITALS.fullmatch(line)) else "sentence"
+
+
+def _sentences(text: str, paragraph: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    breaks = [below[0] for above, below in pairwise(paragraph) if not wraps(text[slice(*above)], text[slice(*below)])]
+    for start, end in pairwise([paragraph[0][0], *breaks, paragraph[-1][1]]):
+        yield from ((start + left, start + right) for left, right in sentence_bounds(text[start:end]))
+
+
+def _masked(text: str) -> str:
+    return "".join(each.text if each.kind == "text" else "x" * len(each.text) for each in inline_segments(text))
+
+
+def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
+    piece = text[start:end]
+    return end - len(piece.lstrip()), start + len(piece.rstrip())

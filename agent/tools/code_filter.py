@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from agent.citations.lines import lines_of, quotes_of
 from agent.core.evidence import Claim, SearchResult
-from agent.extractive.markdown import render
+from agent.extractive.rendering import render
 from agent.text.code_mentions import codes_in, family_of, key_of, mentions_code
 from agent.text.terms import terms
 

@@ -4,12 +4,15 @@ Every boundary has a price: little before a heading, more between paragraphs, mu
 piece, for being tiny or too long for the embedding model. The cheapest set of cuts wins.
 """
 
-import html
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
-from markdown_it.token import Token
+from markdown_it.common.utils import unescapeAll
+
+from agent.text.markdown import FORMATTING_TAG, Block, Segment, inline_segments, without_addresses
+from agent.text.plain import line_bounds, one_line
+from agent.text.sentences import sentence_bounds
 
 TARGET = 900
 """Bytes of readable text that fit, with a title, in 256 tokens. Bytes track tokens across scripts; letters do not."""
@@ -19,6 +22,8 @@ LIMIT = 1800
 
 TINY = 300
 FORCED_EVERY = 150
+CROWD, CROWD_CHARS = 16, 240
+"""At most so many boundaries in so much text, but for cheaper ones. Short lines would give too many cuts to compare."""
 
 AT_HEADING = -0.3
 AT_CAPTION = 0.1
@@ -29,59 +34,51 @@ AT_LINE = 2.5
 AFTER_LEAD_IN = 4.0
 ANYWHERE = 6.0
 
-_KEPT_WHOLE = {"fence", "code_block", "table_open", "ordered_list_open"}
-_WITH_LINES = {"paragraph_open", "html_block", "fence", "code_block"}
-_BLOCKS = (
-    _KEPT_WHOLE | _WITH_LINES | {"bullet_list_open", "list_item_open", "blockquote_open", "tr_open", "heading_open"}
-)
-
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\s\d\.)(?<!\.\w\.) +(?=[^a-z\s])|(?<=[。！？])(?=\w)")
 _CAPTION = re.compile(r"\s*(\*\*[^*]{2,90}\*\*|[^\W\d_a-z].{1,90}(?<![.,;!\s]))\s*")
-_LINK_TARGET = re.compile(r"\]\([^()\s]*(?:\([^()\s]*\)[^()\s]*)*(?: \"[^\"\n]*\")?\)")
 _ADDRESS = re.compile(r"\[(?:https?://|/)[^\[\]\s]*\]")
-_TAG = re.compile(r"</?(?:a|br|p|div|span|img|b|i|em|strong|code|kbd|sup|sub|ul|ol|li|table|t[rdh])(?: [^<>\n]*)?/?>")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
-_ENTITY = re.compile(r"&#?\w+;")
 _DECORATION = re.compile(r"```\w*|!\[|[-=_~#.]{4,}|:?---:?|[*|\[\]]")
 
 
 def readable(markdown: str) -> str:
     """The words without link targets, rules and markup, which would use up the model's tokens and mean nothing."""
-    text = _TAG.sub(" ", _ADDRESS.sub(" ", _LINK_TARGET.sub("", markdown)))
-    text = _DECORATION.sub(" ", _ESCAPE.sub(r"\1", text)).replace("`", "")
-    return " ".join(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text).split())
+    text = unescapeAll("".join(map(_shown, inline_segments(markdown))))
+    return one_line(_DECORATION.sub(" ", text).replace("`", ""))
 
 
 def size(markdown: str) -> int:
     return max(len(readable(markdown).encode()) + 1, len(markdown) // 3)
 
 
-def boundaries(text: str, lines: Sequence[int], tokens: Sequence[Token]) -> dict[int, float]:
-    """The price of a cut at each offset where these blocks allow one. `lines` holds the offset of every line."""
+def boundaries(text: str, blocks: Sequence[Block]) -> dict[int, float]:
+    """The price of a cut at each offset where these blocks allow one."""
     prices: dict[int, float] = {}
     whole_until = 0
-    for token in tokens:
-        if token.type not in _BLOCKS or not token.map or token.map[0] < whole_until:
+    for block in blocks:
+        start, end = block.start, block.end
+        if block.kind == "rule" or start < whole_until:
             continue
-        first, last = token.map
-        start, end = lines[first], lines[last]
-        prices.setdefault(start, _price_before(token, text, start))
-        is_unit = token.type in _KEPT_WHOLE or (token.type == "list_item_open" and token.info)
-        if is_unit and size(text[start:end]) <= LIMIT:
-            whole_until = last
-        elif token.type in _WITH_LINES:
-            inner = lines[first + 2 : last - 1] if token.type == "fence" else lines[first + 1 : last]
-            prices |= {at: _price_of_line(text, at) for at in inner if text[at] != "\n"}
-            if token.type == "paragraph_open" and end - start > TINY:
-                prices |= {match.end(): AT_SENTENCE for match in _SENTENCE_END.finditer(text, start, end)}
+        prices.setdefault(start, _price_before(block, text))
+        is_step = block.kind in ("list", "item") and block.number is not None
+        if (is_step or block.kind in ("fence", "indented", "table")) and size(text[start:end]) <= LIMIT:
+            whole_until = end
+        elif block.kind in ("paragraph", "html", "fence", "indented"):
+            lines = line_bounds(text, start, end)
+            inner = lines[2:-1] if block.kind == "fence" else lines[1:]
+            prices |= {at: _price_of_line(text, at) for at, _ in inner if text[at] != "\n"}
+            if block.kind == "paragraph" and end - start > TINY:
+                prices |= dict.fromkeys(_sentence_starts(text, start, end), AT_SENTENCE)
     return prices
 
 
 def choose(text: str, start: int, end: int, prices: Mapping[int, float]) -> list[tuple[int, int]]:
     """The stretches into which `text[start:end]` is best cut."""
-    allowed = [start, *sorted(at for at in prices if start < at < end), end]
+    allowed = [start]
+    for at in sorted(prices):
+        is_crowded = len(allowed) > CROWD and at - allowed[-CROWD] < CROWD_CHARS
+        if start < at < end and (not is_crowded or prices[at] < prices[allowed[-1]]):
+            allowed.append(at)
     offsets, sizes = [start], []
-    for stretch in pairwise(allowed):
+    for stretch in pairwise([*allowed, end]):
         for offset, amount in _small_enough(text, *stretch):
             offsets.append(offset)
             sizes.append(amount)
@@ -89,7 +86,8 @@ def choose(text: str, start: int, end: int, prices: Mapping[int, float]) -> list
     best = [(0.0, 0)]
     for right in range(1, len(offsets)):
         options: list[tuple[float, int]] = []
-        for left in range(right - 1, -1, -1):
+        # The price of a piece is convex in its size, so the best last cut never moves back.
+        for left in range(right - 1, best[-1][1] - 1, -1):
             amount = totals[right] - totals[left]
             if amount > LIMIT + TINY and options:
                 break
@@ -102,6 +100,22 @@ def choose(text: str, start: int, end: int, prices: Mapping[int, float]) -> list
         stretches.append((offsets[left], offsets[right]))
         right = left
     return stretches[::-1]
+
+
+def _shown(segment: Segment) -> str:
+    if segment.kind == "code":  # keeps its tags, which are what it shows
+        code = segment.text.strip("`")
+        return segment.text.replace(code, without_addresses(code), 1)
+    text = f" {without_addresses(segment.label)}" if segment.target else segment.text
+    return FORMATTING_TAG.sub(" ", _ADDRESS.sub(" ", text))
+
+
+def _sentence_starts(text: str, start: int, end: int) -> Iterator[int]:
+    """Those within a line. A cut is optional, so none is offered after "p.m.", which may not end its sentence."""
+    paragraph = text[start:end]
+    for (_, stop), (following, _) in pairwise(sentence_bounds(paragraph)):
+        if "\n" not in paragraph[stop:following] and paragraph[stop - 3 : stop : 2] != "..":
+            yield start + following
 
 
 def _small_enough(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -120,16 +134,15 @@ def _price_of_piece(amount: int) -> float:
     return 1 + 0.4 * (amount / TARGET) ** 2 + 2 * max(0, 1 - amount / TINY) + max(0, amount - TARGET) / 200
 
 
-def _price_before(token: Token, text: str, start: int) -> float:
-    before = text[max(0, start - 200) : start].rstrip()
-    _, gap, last_paragraph = before.rpartition("\n\n")
-    if before.rstrip("*").endswith((":", "：")) or (gap and _CAPTION.fullmatch(last_paragraph)):
+def _price_before(block: Block, text: str) -> float:
+    before = text[max(0, block.start - 200) : block.start].rstrip()
+    if before.rstrip("*").endswith((":", "：")) or _ends_in_caption(before):
         return AFTER_LEAD_IN
-    if token.type in ("fence", "code_block") or (token.type == "ordered_list_open" and token.attrs.get("start")):
+    if block.kind in ("fence", "indented") or (block.kind == "list" and (block.number or 0) > 1):
         return AT_LINE
-    if token.level:
-        return AT_ITEM if token.level == 1 or token.type == "tr_open" else AT_SENTENCE
-    return AT_CAPTION if _CAPTION.fullmatch(text, start, text.find("\n", start)) else AT_PARAGRAPH
+    if block.depth:
+        return AT_ITEM if block.depth == 1 or block.kind == "row" else AT_SENTENCE
+    return AT_CAPTION if _CAPTION.fullmatch(text, block.start, text.find("\n", block.start)) else AT_PARAGRAPH
 
 
 def _price_of_line(text: str, start: int) -> float:
@@ -137,7 +150,11 @@ def _price_of_line(text: str, start: int) -> float:
     if before.endswith("\n\n"):
         return AT_ITEM
     before = before.rstrip()
-    _, gap, last_paragraph = before.rpartition("\n\n")
-    if before.endswith(":") or (gap and _CAPTION.fullmatch(last_paragraph)):
+    if before.endswith(":") or _ends_in_caption(before):
         return AFTER_LEAD_IN
     return AT_ITEM if before.endswith((".", "!", "。")) else AT_LINE
+
+
+def _ends_in_caption(text: str) -> bool:
+    _, gap, last_paragraph = text.rpartition("\n\n")
+    return bool(gap and _CAPTION.fullmatch(last_paragraph))

@@ -5,35 +5,29 @@ document, white space and markup aside.
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
 from urllib.parse import quote
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
 
 from agent.core.evidence import Origin, Passage
 from agent.knowledge.chunking import boundaries
 from agent.knowledge.document import BREAK, Document, Form, digest
 from agent.knowledge.outline import LONGEST_HEADING, SEPARATOR, Outline
-from agent.text.plain import one_line, storable
-
-BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+from agent.text.markdown import Block, blocks, inline_segments
+from agent.text.plain import has_words, line_bounds, one_line, storable
+from agent.text.sentences import LIST_MARK
 
 FRONT_MATTER = re.compile(
     r"\A\s*(---|\+\+\+)[ \t]*\n((?:#.*\n|[ \t]*\n)*[\w\"'-]+ *[:=](?:.*\n)+?)(?:\1|\.\.\.)[ \t]*$", re.M
 )
 
 _CAPITALS = re.compile(r"(?:\d+(?:\.\d+)*\.? )?[A-ZÀ-Þ]{2}[A-ZÀ-Þ ()/&,'?-]{2,60}")
-_COMMENT = re.compile(r"\s*<!--(?:(?!-->).)*-->\s*", re.DOTALL)
 _MARKDOWN_SIGNS = re.compile(r"\A\s*#{1,3} \S|^```|\n\n#{2,3} \w.*\n(?!#)", re.MULTILINE)
-_LINK_ITEM = re.compile(r"\s*(?:[-+*]|\d+\.) +\[.*\]\((\S+)\)\s*")
 _CONTENTS = re.compile(
     r"\W*(?:topics|(?:table of )?contents|(?:on|in) this (?:page|article|section))\W*", re.IGNORECASE
 )
-_ITEM_MARGIN = re.compile(r" *(?:(?:[-+*]|\d+\.) +)?")
 _STATEMENT_WORDS = 7
 
 
@@ -99,21 +93,19 @@ class _Part:
         self.text = text + "\n"
         self.form = form
         self.own_links = ("#", f"{url}#")
-        self.lines = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
-        self.tokens = BLOCKS.parse(self.text)
+        self.blocks = blocks(self.text)
 
     def pieces(self, outline: Outline) -> Iterator[_Piece]:
-        start, first_token = 0, 0
+        start, first_block = 0, 0
         bare: tuple[int, str] | None = None
-        for index, token in enumerate(self.tokens):
-            is_heading = token.type == "heading_open" and self.form != "plain"
-            if token.level or not (left_out := self._span(token) if is_heading else self._noise(index)):
+        for index, block in enumerate(self.blocks):
+            is_heading = block.kind == "heading" and self.form != "plain"
+            if block.depth or (top := block.start if is_heading else self._noise_from(index)) is None:
                 continue
-            top, bottom = left_out
-            body = list(self._section(start, top, self.tokens[first_token:index], outline))
+            body = list(self._section(start, top, self.blocks[first_block:index], outline))
             yield from body
             if is_heading:
-                level, words = int(token.tag[1]), self.tokens[index + 1].content
+                level, words = block.number or 1, block.content
                 if bare and not body and level <= bare[0]:
                     yield _Piece(bare[1], outline.path[:-1], outline.anchor)
                 outline.enter(level, words)
@@ -121,83 +113,86 @@ class _Part:
                 bare = (level, outline.path[-1]) if outline.path and len(words.split()) >= _STATEMENT_WORDS else None
             elif body:
                 bare = None
-            start, first_token = bottom, index + 1
-        body = list(self._section(start, len(self.text), self.tokens[first_token:], outline))
+            start, first_block = block.end, index + 1
+        body = list(self._section(start, len(self.text), self.blocks[first_block:], outline))
         yield from body or ([_Piece(bare[1], outline.path[:-1], outline.anchor)] if bare else [])
 
-    def _noise(self, index: int) -> tuple[int, int] | None:
-        """The span of a comment, or of a table of contents with its caption."""
-        token = self.tokens[index]
-        if token.type == "html_block" and _COMMENT.fullmatch(token.content):
-            return self._span(token)
-        if token.type not in ("bullet_list_open", "ordered_list_open"):
+    def _noise_from(self, index: int) -> int | None:
+        """Where it starts, if the block is a comment, or a table of contents with its caption."""
+        block, above = self.blocks[index], self.blocks[max(0, index - 1)]
+        if block.kind == "html":
+            comment, closed, rest = block.content.strip().partition("-->")
+            return block.start if comment.startswith("<!--") and closed and not rest else None
+        if block.kind != "list":
             return None
-        top, bottom = self._span(token)
-        links = [_LINK_ITEM.fullmatch(line) for line in self.text[top:bottom].split("\n") if line.strip()]
-        if not all(links):
-            return None
-        follows_paragraph = index >= 3 and self.tokens[index - 1].type == "paragraph_close"
-        if follows_paragraph and _CONTENTS.fullmatch(self.tokens[index - 2].content):
-            return self._span(self.tokens[index - 3])[0], bottom
-        return (top, bottom) if all(link and link[1].startswith(self.own_links) for link in links) else None
+        targets = [_only_link(line) for line in self.text[block.start : block.end].split("\n") if line.strip()]
+        if all(targets) and above.kind == "paragraph" and not above.depth and _CONTENTS.fullmatch(above.content):
+            return above.start
+        return block.start if all(target.startswith(self.own_links) for target in targets) else None
 
-    def _section(self, start: int, end: int, tokens: Sequence[Token], outline: Outline) -> Iterator[_Piece]:
-        captions = self._plain_headings(tokens) if self.form == "plain" else {}
-        if not captions and boundaries.size(self.text[start:end]) <= (
-            boundaries.LIMIT if self.form == "rows" else boundaries.TARGET
-        ):
+    def _section(self, start: int, end: int, held: Sequence[Block], outline: Outline) -> Iterator[_Piece]:
+        captions = self._plain_headings(held) if self.form == "plain" else {}
+        most = boundaries.LIMIT if self.form == "rows" else boundaries.TARGET
+        if not captions and boundaries.size(self.text[start:end]) <= most:
             stretches = [(start, end)]
         else:
-            prices = boundaries.boundaries(self.text, self.lines, tokens) | dict.fromkeys(
-                captions, boundaries.AT_HEADING
-            )
+            prices = boundaries.boundaries(self.text, held) | dict.fromkeys(captions, boundaries.AT_HEADING)
             stretches = boundaries.choose(self.text, start, end, prices)
-        blocks = [token for token in tokens if token.type in ("fence", "table_open", "code_block")]
+        places = list(captions)
+        wholes = [block for block in held if block.kind in ("fence", "indented", "table")]
         for left, right in stretches:
             words = self.text[left:right]
-            if not any(map(str.isalnum, boundaries.readable(words))):
+            if not has_words(boundaries.readable(words)):
                 continue
-            begins = left + len(words) - len(words.lstrip("\n"))
-            above = [caption for at, caption in captions.items() if at <= begins]
-            spans_several = any(begins < at < right for at in captions)
-            path = outline.path if spans_several else (*outline.path, *above[-1:])
-            yield _Piece(self._standing_alone(left, right, blocks), path, outline.anchor)
+            above = bisect_right(places, right - len(words.lstrip("\n")))
+            is_under_one = above and above == bisect_left(places, right)
+            path = (*outline.path, captions[places[above - 1]]) if is_under_one else outline.path
+            first = bisect_right(wholes, left, key=lambda block: block.end)
+            last = bisect_left(wholes, right, key=lambda block: block.start)
+            yield _Piece(self._standing_alone(left, right, wholes[first:last]), path, outline.anchor)
 
-    def _plain_headings(self, tokens: Sequence[Token]) -> dict[int, str]:
+    def _plain_headings(self, held: Sequence[Block]) -> dict[int, str]:
         """Lines in capitals, or underlined. Being guesses, they stay in the text and need not start a passage."""
         found = {}
-        for token in tokens:
-            if token.type in ("paragraph_open", "heading_open") and token.map and not token.level:
-                first, last = token.map
-                line = self.text[self.lines[first] : self.lines[first + 1]].strip()
-                is_underlined = token.type == "heading_open" and last - first == 2
+        for block in held:
+            if block.kind in ("paragraph", "heading") and not block.depth:
+                source = self.text[block.start : block.end]
+                line = source.partition("\n")[0].strip()
+                is_underlined = block.kind == "heading" and source.count("\n") == 2
                 if _CAPITALS.fullmatch(line) or (is_underlined and len(line) <= 60 and "  " not in line):
-                    found[self.lines[first]] = line
+                    found[block.start] = line
         return found
 
-    def _standing_alone(self, start: int, end: int, blocks: Sequence[Token]) -> str:
-        """The stretch as Markdown that reads the same without what came before it."""
+    def _standing_alone(self, start: int, end: int, wholes: Sequence[Block]) -> str:
+        """The stretch as Markdown that reads the same without what came before. `wholes` are its code and tables."""
         text = re.sub(r"\A\s*\n", "", self.text[start:end]).rstrip()
         keep_indent = False
-        for block in blocks:
-            top, bottom = self._span(block)
-            if bottom <= start or top >= end:
-                continue
-            if block.type == "fence":
-                fence = self.text[top : self.text.index(block.markup, top)]
-                fence = re.sub(r"[^>\s]", " ", fence) + block.markup
-                text = f"{fence}\n" * (top < start) + text + f"\n{fence}" * (end < bottom)
-            elif block.type == "code_block":
-                keep_indent |= top <= start and not block.level and self.form != "plain"
-            elif top < start and self.form not in ("markdown", "plain") and block.map:
+        for block in wholes:
+            if block.kind == "fence":
+                margin = self.text[block.start : self.text.index(block.markup, block.start)]
+                fence = "".join(sign if sign in ">\t" else " " for sign in margin) + block.markup
+                text = f"{fence}\n" * (block.start < start) + text + f"\n{fence}" * (end < block.end)
+            elif block.kind == "indented":
+                keep_indent |= block.start <= start and not block.depth and self.form != "plain"
+            elif self.form not in ("markdown", "plain"):
                 # Only a converted table repeats its header: a quote from written text must be found there as it is.
-                header = self.text[top : self.lines[block.map[0] + 2]]
-                text = header + text if top + len(header) <= start and len(header) < boundaries.TARGET else text
-        cut_line = self.text[self.text.rfind("\n", 0, start) + 1 : start]
-        margin = _ITEM_MARGIN.match(cut_line) if cut_line else None
-        indent = 0 if keep_indent else margin.end() if margin else len(text) - len(text.lstrip(" "))
+                rows = line_bounds(self.text, block.start, min(start, block.start + boundaries.TARGET))
+                if len(rows) > 1 and (header := self.text[block.start : rows[1][1]]).endswith("\n"):
+                    text = header + text
+        indent = 0 if keep_indent else self._margin_at(start, text)
         return re.sub(rf"(?m)^ {{1,{indent}}}", "", text) if indent else text
 
-    def _span(self, token: Token) -> tuple[int, int]:
-        first, last = token.map or (0, 0)
-        return self.lines[first], self.lines[last]
+    def _margin_at(self, start: int, text: str) -> int:
+        """The indentation of a stretch's text; after a cut within an item, that of the item's words."""
+        cut_line = self.text[self.text.rfind("\n", 0, start) + 1 : start]
+        if mark := LIST_MARK.match(cut_line):
+            return mark.end()
+        line = cut_line or text
+        return len(line) - len(line.lstrip(" "))
+
+
+def _only_link(line: str) -> str:
+    """The target, if the line is an item that holds links and nothing after them."""
+    mark = LIST_MARK.match(line)
+    parts = list(inline_segments(line[mark.end() :].rstrip())) if mark else []
+    return parts[-1].target if parts and parts[0].kind == "link" else ""

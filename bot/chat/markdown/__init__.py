@@ -1,8 +1,7 @@
 """Rendering from parsed Markdown: what every chat platform shares."""
 
-from bot.chat.markdown.renderer import Renderer
+from bot.chat.markdown.renderer import Renderer, hanging, table_text
 from bot.chat.markdown.splitting import split
-from bot.chat.markdown.tables import table_text
 from bot.chat.markdown.tree import Node, parse, plain
 
-__all__ = ["Node", "Renderer", "parse", "plain", "split", "table_text"]
+__all__ = ["Node", "Renderer", "hanging", "parse", "plain", "split", "table_text"]

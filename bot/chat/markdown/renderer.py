@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from rich.cells import cell_len
+
+from agent.text.markdown import code_span, fenced, link
 from agent.text.plain import escape
-from bot.chat.markdown.tables import table_text
 from bot.chat.markdown.tree import Node, parse, plain
+
+TABLE_WIDTH = 72
 
 
 class Renderer:
@@ -21,13 +25,10 @@ class Renderer:
         return escape(text)
 
     def code(self, code: str) -> str:
-        ticks = "`" * (_longest_ticks(code) + 1)
-        pad = " " if code.strip() and (code[0] in "` " or code[-1] in "` ") else ""
-        return f"{ticks}{pad}{code}{pad}{ticks}"
+        return code_span(code)
 
     def code_block(self, code: str, language: str) -> str:
-        fence = "`" * max(3, _longest_ticks(code) + 1)
-        return f"{fence}{language}\n{code}\n{fence}"
+        return fenced(code, language)
 
     def strong(self, inner: str) -> str:
         return f"**{inner}**"
@@ -40,7 +41,7 @@ class Renderer:
 
     def link(self, label: str, url: str) -> str:
         """The label is empty for a bare URL."""
-        return f"[{label}]({url.replace('(', '%28').replace(')', '%29')})" if label else f"<{url}>"
+        return link(label, url) if label else f"<{url}>"
 
     def heading(self, inner: str, level: int) -> str:
         return f"{'#' * level} {inner}"
@@ -50,7 +51,7 @@ class Renderer:
 
     def item(self, marker: str, inner: str) -> str:
         """The marker is `-`, or a number and a dot."""
-        return f"{marker} " + re.sub(r"\n(?=[^\n])", "\n" + " " * (len(marker) + 1), inner)
+        return f"{marker} {hanging(inner, marker)}"
 
     def rule(self) -> str:
         return "___"
@@ -113,6 +114,26 @@ class Renderer:
         return "".join(pieces)
 
 
+def hanging(text: str, marker: str) -> str:
+    """With every line but the first indented to stand under an item's words."""
+    return re.sub(r"\n(?=[^\n])", "\n" + " " * (len(marker) + 1), text)
+
+
+def table_text(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """For a monospaced block: aligned columns; or, when those would wrap in a chat window, one record a row."""
+    widths = [max(1, *map(cell_len, column)) for column in zip(header, *rows, strict=True)]
+    if rows and sum(widths) + 2 * (len(widths) - 1) > TABLE_WIDTH:
+        return "\n\n".join(record(header, row) for row in rows)
+    return "\n".join(
+        "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        for row in (header, ["-" * width for width in widths], *rows)
+    )
+
+
+def record(header: Sequence[str], row: Sequence[str]) -> str:
+    return "\n".join(f"{name}: {cell}".rstrip() if name else cell for name, cell in zip(header, row, strict=True))
+
+
 def _may_touch(parent: Node, previous: Node, block: Node) -> bool:
     """Whether two blocks stay apart without a blank line. An item without a marker is the rest of a split one."""
     if parent.kind == "list":
@@ -122,7 +143,3 @@ def _may_touch(parent: Node, previous: Node, block: Node) -> bool:
     if block.kind == "list":
         return block.children[0].detail in ("-", "1.") and bool(block.children[0].children)
     return block.kind == "code_block"
-
-
-def _longest_ticks(code: str) -> int:
-    return max(map(len, re.findall("`+", code)), default=0)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from agent.text.plain import escape
-from bot.chat.markdown.renderer import Renderer
-from bot.chat.markdown.tables import record
+from agent.text.sentences import sentence_bounds
+from bot.chat.markdown.renderer import Renderer, record
 from bot.chat.markdown.tree import Node, paragraph_of, parse, plain
 
 Fits = Callable[[Node], bool]
@@ -14,7 +14,6 @@ Cut = tuple[Node | None, Node | None]
 """What fits, and what is left."""
 
 _LINE_END = re.compile(r"\n")
-_SENTENCE_END = re.compile(r"[.!?]\s+|[。！？]")
 _WORD_END = re.compile(r"\s+")
 
 
@@ -84,12 +83,12 @@ def _cut_text(node: Node, fits: Fits, fits_alone: Fits) -> Cut:
     room = _most(len(text), lambda end: fits(piece(end)))
     if room == len(text):
         return node, None
-    boundaries = (_LINE_END,) if is_block else (_SENTENCE_END, _WORD_END)
-    for boundary in boundaries:
-        end = max((match.end() for match in boundary.finditer(text, 0, room)), default=0)
-        if end > (room // 2 if boundary is _SENTENCE_END else 0) and fits(piece(end)):
-            return piece(end), replace(node, text=text[end:])
-    first = boundaries[-1].search(text)
+    boundary = _LINE_END if is_block else _WORD_END
+    sentences = [] if is_block else [start for start, _ in sentence_bounds(text[: room + 1]) if start > room // 2]
+    for ends in (sentences, [match.end() for match in boundary.finditer(text, 0, room)]):
+        if ends and fits(piece(ends[-1])):
+            return piece(ends[-1]), replace(node, text=text[ends[-1] :])
+    first = boundary.search(text)
     if not room or fits_alone(piece(first.end() if first else len(text))):
         return None, node
     return piece(room), replace(node, text=text[room:])

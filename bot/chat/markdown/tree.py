@@ -1,30 +1,27 @@
 """Markdown as a small immutable tree, holding only what a chat message can show."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-Kind = Literal[
+from agent.text.markdown import BARE_URL, MESSAGES, language_of
+
+NodeKind = Literal[
     "document", "paragraph", "line", "heading", "code_block", "quote", "list", "item", "table", "row", "cell", "rule",
     "text", "code", "strong", "emphasis", "strike", "link", "break",
 ]  # fmt: skip
 
-# Without references, no quoted text can turn a citation's "[1]" into a link or hide a line.
-_PARSER = MarkdownIt("js-default").disable("reference")
 _MAX_DEPTH = 24
-_STYLES: dict[str, Kind] = {"strong": "strong", "em": "emphasis", "s": "strike"}
+_STYLES: dict[str, NodeKind] = {"strong": "strong", "em": "emphasis", "s": "strike"}
 _SCHEMES = ("http://", "https://", "mailto:")
-_BARE_URL = re.compile(r"""(https?://(?:[^\s<>()"`]|\([^\s<>()"`]*\))*(?:[\w/=#-]|\([^\s<>()"`]*\)))""")
 
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    kind: Kind
+    kind: NodeKind
     children: tuple["Node", ...] = ()
     text: str = ""
     """The content of text, code and a code block."""
@@ -40,7 +37,7 @@ class Node:
 @lru_cache(maxsize=64)  # measuring, splitting and rendering one post all parse it
 def parse(markdown: str) -> Node:
     """HTML is text, an image is a link, and a bare URL is a link without children."""
-    tokens = _PARSER.parse(markdown)
+    tokens = MESSAGES.parse(markdown)
     if any(inner.level > _MAX_DEPTH for token in tokens for inner in (token, *(token.children or ()))):
         return Node("document", (paragraph_of(markdown),))  # The parser drops what is nested too deeply.
     return Node("document", _blocks(SyntaxTreeNode(tokens)))
@@ -81,8 +78,7 @@ def _block(node: SyntaxTreeNode) -> Node:
             words = (Node("text", text=" ") if part.kind == "break" else part for part in _inlines(node.children[0]))
             return Node("heading", tuple(words), detail="#" * int(node.tag[1]))
         case "fence" | "code_block":
-            language = re.match(r"\s*([\w+#.-]{0,32})", node.info)
-            return Node("code_block", text=node.content.removesuffix("\n"), detail=language[1] if language else "")
+            return Node("code_block", text=node.content.removesuffix("\n"), detail=language_of(node.info))
         case "blockquote":
             return Node("quote", _blocks(node))
         case "bullet_list":
@@ -127,6 +123,6 @@ def _inlines(parent: SyntaxTreeNode, *, in_link: bool = False) -> Iterator[Node]
             else:
                 yield Node("link", () if node.markup == "autolink" else label, detail=url)
         else:
-            for index, piece in enumerate([node.content] if in_link else _BARE_URL.split(node.content)):
+            for index, piece in enumerate([node.content] if in_link else BARE_URL.split(node.content)):
                 if piece:
                     yield Node("link", detail=piece) if index % 2 else Node("text", text=piece)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from bot.chat.markdown import Renderer, split
+from bot.chat.markdown import Renderer, hanging, split
 from bot.chat.posts import Post
 
 MAX_CONTENT = 2000
@@ -37,9 +37,8 @@ class _DiscordMarkdown(Renderer):
 
     def item(self, marker: str, inner: str) -> str:
         """A code block stays at the margin, because Discord would copy its indentation with the code."""
-        indent = "\n" + " " * (len(marker) + 1)
         pieces = _FENCED.split(inner)
-        pieces[::2] = [re.sub(r"\n(?=[^\n])", indent, prose) for prose in pieces[::2]]
+        pieces[::2] = [hanging(prose, marker) for prose in pieces[::2]]
         return marker + ("\n" if inner.startswith("```") else " ") + "".join(pieces)
 
     def rule(self) -> str:

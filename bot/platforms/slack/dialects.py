@@ -1,7 +1,7 @@
 """Parsed Markdown, written in Slack's two dialects so that nobody is pinged."""
 
 import re
-from html import escape as escape_html
+from xml.sax.saxutils import escape as escape_xml
 
 from agent.text.plain import escape
 from bot.chat.markdown import Renderer
@@ -28,14 +28,14 @@ class _Mrkdwn(Renderer):
     """For small print, notifications and plain messages. An escaped `<` starts no mention."""
 
     def text(self, text: str) -> str:
-        return _escape(_defuse_prose(text))
+        return escape_xml(_defuse_prose(text))
 
     def code(self, code: str) -> str:
-        return _escape(code) if "`" in code else f"`{_escape(code)}`"
+        return escape_xml(code) if "`" in code else f"`{escape_xml(code)}`"
 
     def code_block(self, code: str, language: str) -> str:
         unfenced = re.sub("(?<=``)(?=`)", BREAK, code)
-        return f"```\n{_escape(unfenced)}\n```"
+        return f"```\n{escape_xml(unfenced)}\n```"
 
     def strong(self, inner: str) -> str:
         return f"*{inner}*"
@@ -47,7 +47,7 @@ class _Mrkdwn(Renderer):
         return f"~{inner}~"
 
     def link(self, label: str, url: str) -> str:
-        target = _escape(url.replace("|", "%7C"))
+        target = escape_xml(url.replace("|", "%7C"))
         return f"<{target}|{label}>" if label else f"<{target}>"
 
     def heading(self, inner: str, level: int) -> str:
@@ -72,7 +72,3 @@ mrkdwn = _Mrkdwn().render
 def _defuse_prose(text: str) -> str:
     """A user group is pinged by its bare handle too. E-mail addresses and `@scope/package` are left alone."""
     return _BARE_MENTION.sub(f"@{BREAK}", _MENTION_TOKEN.sub(rf"\1{BREAK}", text))
-
-
-def _escape(text: str) -> str:
-    return escape_html(text, quote=False)

@@ -1,13 +1,12 @@
 """What people write in Slack, as Markdown."""
 
 import re
+from xml.sax.saxutils import unescape
 
 from agent.text.plain import storable
 
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
-_ENTITY = re.compile("&(amp|lt|gt);")
-_CHARACTERS = {"amp": "&", "lt": "<", "gt": ">"}
 
 
 def mentions(text: str, user: str) -> bool:
@@ -30,7 +29,7 @@ def to_markdown(text: str, bot: str) -> str:
             written = f"{before}\n```\n{code}\n```\n"
         else:
             written += _TOKEN.sub(_as_typed, piece)
-    return _ENTITY.sub(lambda entity: _CHARACTERS[entity[1]], written).strip()
+    return unescape(written).strip()  # Slack escapes only &, < and >
 
 
 def _mention_of(user: str) -> str:
@@ -39,9 +38,9 @@ def _mention_of(user: str) -> str:
 
 def _as_prose(token: re.Match[str]) -> str:
     target, label = token.groups()
-    is_link = re.match(r"(?:https?|mailto):", target)
+    is_link = target.startswith(("http:", "https:", "mailto:"))
     # Slack links whatever looks like an address, and keeps what was typed as the label.
-    if is_link and label and label not in (target, re.sub(r"^\w+:(?://)?", "", target)):
+    if is_link and label and label not in (target, target.partition(":")[2].removeprefix("//")):
         return f"[{label}]({target})"
     return _as_typed(token)
 

@@ -3,6 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.knowledge.chunking import boundaries
 from agent.knowledge.chunking.boundaries import LIMIT, TARGET, TINY
 from agent.knowledge.chunking.chunker import chunk, chunk_text, embedded_text
 from agent.knowledge.document import Document
@@ -98,6 +99,25 @@ def test_ids_survive_an_edit_elsewhere_and_differ_for_repeated_text():
 def test_the_embedded_text_has_the_title_and_section_but_no_markup():
     [passage] = markdown("## Limits\n\nSet **`max_wal_size`**\\. See [the list](https://docs.test/a_(b)).")
     assert embedded_text(passage) == "Guide: Limits\nSet max_wal_size . See the list."
+
+
+def test_a_tag_in_code_is_embedded_and_one_that_formats_is_not():
+    [passage] = markdown("Press <kbd>Enter</kbd> to add a `<br>`.")
+    assert embedded_text(passage) == "Guide\nPress Enter to add a <br>."
+
+
+def test_short_lines_give_a_bounded_number_of_cuts_to_compare(monkeypatch):
+    priced = []
+    price = boundaries._price_of_piece
+    monkeypatch.setattr(boundaries, "_price_of_piece", lambda amount: priced.append(amount) or price(amount))
+    text = "\n".join(map(str, range(4000)))
+    assert "\n".join(one.text for one in chunk_text("numbers", "", text)) == text
+    assert len(priced) < 5 * len(text)
+
+
+def test_a_paragraph_is_not_cut_after_an_abbreviation():
+    passages = chunk_text("hours", "", "Write to P.O. Box 7 or ask Dr. Lee, in until 6 p.m. ET on Fridays. " * 60)
+    assert all(one.text.endswith("Fridays.") for one in passages)
 
 
 def test_japanese_is_cut_between_sentences_into_what_the_model_can_read():

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from agent.citations.lines import lines_of
 from agent.core.evidence import Passage
-from agent.extractive.markdown import LONGEST_LINE, render
+from agent.extractive.rendering import LONGEST_LINE, render
 
 
 def shown(text, url=None):
@@ -24,6 +24,8 @@ def shown(text, url=None):
         ("See [this](javascript:alert(1)).", "See this."),
         ("Delete *.log and *.tmp near __init__.py", "Delete \\*.log and \\*.tmp near \\_\\_init\\_\\_.py"),
         ("It is stored on EBS\\. Call us [2].", "It is stored on EBS. Call us."),
+        ("Add </Directory> to it<!-- ask Ann -->.", "Add \\</Directory> to it."),
+        ("> ```sh\n> make\n> ```", "```sh\nmake\n```"),
         ("mkdir /tmp/a\ncd /tmp/a", "mkdir /tmp/a  \ncd /tmp/a"),
         ("Open **Payroll > Periods**.", "Open **Payroll > Periods**."),
     ],
