@@ -7,8 +7,11 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent.core.request import ConversationRef
-from agent.storage.database import serialise
+from agent.storage.database import insert_new, serialise
 from agent.storage.tables.conversations import threads
+
+_LATEST = threads.select().filter_by(place=sa.bindparam("place")).order_by(threads.c.created_at.desc()).limit(1)
+_UPDATE = threads.update().filter_by(id=sa.bindparam("which"))
 
 
 def terminal_place(name: str) -> ConversationRef:
@@ -17,8 +20,7 @@ def terminal_place(name: str) -> ConversationRef:
 
 def find_thread(connection: sa.Connection, place: ConversationRef) -> sa.Row[*tuple[Any, ...]] | None:
     """The place's latest conversation."""
-    latest = threads.select().where(threads.c.place == place.key).order_by(threads.c.created_at.desc()).limit(1)
-    return connection.execute(latest).first()
+    return connection.execute(_LATEST, {"place": place.key}).first()
 
 
 def thread_for(
@@ -35,15 +37,11 @@ def thread_for(
     serialise(connection, place.key)
     thread = find_thread(connection, place)
     if thread and (idle_seconds is None or now - thread.active_at < idle_seconds):
-        connection.execute(
-            threads.update().where(threads.c.id == thread.id).values(active_at=max(now, thread.active_at))
-        )
+        _update(connection, thread.id, active_at=max(now, thread.active_at))
         return str(thread.id)
     thread_id = f"{place.key}#{uuid.uuid4().hex[:8]}" if thread else place.key
-    connection.execute(
-        threads.insert().values(
-            id=thread_id, place=place.key, asker=asker, private=private, created_at=now, active_at=now
-        )
+    insert_new(
+        connection, threads, id=thread_id, place=place.key, asker=asker, private=private, created_at=now, active_at=now
     )
     return thread_id
 
@@ -66,10 +64,22 @@ def count_threads(connection: sa.Connection) -> int:
     return connection.scalar(sa.select(sa.func.count()).select_from(threads)) or 0
 
 
+def get_thread(connection: sa.Connection, thread_id: str) -> sa.Row[*tuple[Any, ...]] | None:
+    return connection.execute(threads.select().filter_by(id=thread_id)).first()
+
+
+def set_muted(connection: sa.Connection, thread_id: str, muted: bool) -> None:
+    _update(connection, thread_id, muted=muted)
+
+
 def request_stop(connection: sa.Connection, thread_id: str) -> None:
-    connection.execute(threads.update().where(threads.c.id == thread_id).values(stop_at=time.time()))
+    _update(connection, thread_id, stop_at=time.time())
 
 
 def stop_requested(connection: sa.Connection, thread_id: str, since: float) -> bool:
     stop_at = connection.scalar(sa.select(threads.c.stop_at).where(threads.c.id == thread_id))
     return stop_at is not None and stop_at >= since
+
+
+def _update(connection: sa.Connection, thread_id: str, **values: object) -> None:
+    connection.execute(_UPDATE, {"which": thread_id} | values)

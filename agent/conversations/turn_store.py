@@ -10,13 +10,23 @@ import sqlalchemy as sa
 
 from agent.core.reply import Citation, Reply
 from agent.core.request import Request
-from agent.storage.database import insert
-from agent.storage.tables.conversations import receipts, turns
+from agent.storage.database import insert_new
+from agent.storage.tables.conversations import attachments, receipts, turns
 
 SEARCHED_RECEIPTS = 3000
 """How far back in one thread a claim is looked for."""
 
 _FIELDS = Citation.model_fields.keys() - {"changed"}
+
+_REPLY = sa.select(turns.c.reply).where(turns.c.id == sa.bindparam("turn"))
+_FILES_AND_LAST_KIND = sa.select(
+    sa.exists().where(attachments.c.thread_id == sa.bindparam("thread")),
+    sa.select(turns.c.kind)
+    .where(turns.c.thread_id == sa.bindparam("thread"))
+    .order_by(turns.c.number.desc())
+    .limit(1)
+    .scalar_subquery(),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +58,9 @@ def store_turn(
 ) -> Reply:
     """The reply that counts: this one, unless another process stored the same turn first."""
     now = time.time()
-    row = insert(connection, turns).values(
+    is_new = insert_new(
+        connection,
+        turns,
         id=request.id,
         thread_id=request.thread_id,
         asker=request.user,
@@ -63,7 +75,7 @@ def store_turn(
         ms=reply.ms,
         created_at=now,
     )
-    if connection.scalar(row.on_conflict_do_nothing().returning(turns.c.number)) is None:
+    if not is_new:
         return stored_reply(connection, request.id) or reply
     if reply.citations and reply.kind != "sources":
         shared = {"thread_id": request.thread_id, "turn_id": request.id, "created_at": now}
@@ -78,8 +90,19 @@ def store_turn(
 
 
 def stored_reply(connection: sa.Connection, turn: str) -> Reply | None:
-    stored = connection.scalar(sa.select(turns.c.reply).where(turns.c.id == turn))
+    stored = connection.scalar(_REPLY, {"turn": turn})
     return None if stored is None else Reply.model_validate(stored)
+
+
+def delete_turn(connection: sa.Connection, turn: str) -> None:
+    """Its receipts go with it."""
+    connection.execute(turns.delete().filter_by(id=turn))
+
+
+def files_and_last_kind(connection: sa.Connection, thread_id: str | None) -> tuple[bool, str | None]:
+    """Whether the thread has files, and the kind of its last reply."""
+    has_files, kind = connection.execute(_FILES_AND_LAST_KIND, {"thread": thread_id}).one()
+    return has_files, kind
 
 
 def receipts_of_turns(connection: sa.Connection, *turn_ids: str) -> list[Receipt]:

@@ -56,7 +56,7 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Triaged:
 
     question = attachment_query(request.text, request.attachments)
     update = Turn(route=Route.QUESTION, question=question)
-    known = await context.services.db.read(look_up, question)
+    known = await _look_up(context, question)
     if known.entries and not await _was_explained(state, context, known):
         case = new_case(request.text or one_line(question, 500))
         return Command(goto="catalogue", update=update | Turn(case=case) | _with_codes(state, known))
@@ -115,7 +115,7 @@ def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) ->
 async def _question(state: Turn, context: TurnContext, reading: Reading) -> Classified:
     request, case = context.request, state.get("case")
     clarifies = case is not None and state.get("last_kind") == "clarify"
-    known = await context.services.db.read(look_up, attachment_query(request.text, request.attachments))
+    known = await _look_up(context, attachment_query(request.text, request.attachments))
     if case and not clarifies:
         says_so = reading.intent is Intent.NOT_HELPED and bool(case["turns"] or not reading.subject)
         if await _was_explained(state, context, known) if known.entries else says_so:
@@ -152,12 +152,16 @@ def _try_again(state: Turn, reading: Reading, case: Case) -> Classified:
     return Command(goto="tools", update=update | calling(get_context, error_lines(case["question"])))
 
 
+async def _look_up(context: TurnContext, text: str) -> Lookup:
+    return context.codes.get(text) or await context.services.db.read(look_up, text)
+
+
 async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bool:
     """The asker comes back about the error that the catalogue has just answered. A new error is a new question."""
     case = state.get("case")
     if not case or not case["turns"] or case["question"] == context.request.text:
         return False
-    return set(known.entries) <= set((await context.services.db.read(look_up, case["question"])).entries)
+    return set(known.entries) <= set((await _look_up(context, case["question"])).entries)
 
 
 def _with_codes(state: Turn, known: Lookup) -> Turn:

@@ -32,11 +32,14 @@ async def run_alone(context: TurnContext) -> Turn:
     return cast(Turn, await turn_graph().ainvoke(opening, {"recursion_limit": MAX_GRAPH_STEPS}, context=context))
 
 
-async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
-    """An ordinary turn saves one checkpoint, at its end. A workflow saves one after each of its steps."""
-    request, checkpoints = context.request, context.services.checkpoints
+async def run_in_thread(context: TurnContext, thread_id: str) -> tuple[Turn, bool]:
+    """The last state, and whether the graph came to its end, so that its checkpoints may be pruned.
+
+    An ordinary turn saves one checkpoint, at its end. A workflow saves one after each of its steps.
+    """
+    request = context.request
     config: RunnableConfig = {"configurable": {"thread_id": thread_id}, "recursion_limit": MAX_GRAPH_STEPS}
-    async with checkpoints.saver() as saver:
+    async with context.services.checkpoints.saver() as saver:
         graph = turn_graph().copy({"checkpointer": saver})
         saved = await saver.aget_tuple(config)
         state = cast(Turn, saved.checkpoint["channel_values"] if saved else {})
@@ -45,11 +48,11 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
 
         if _is_mid_workflow(state) and (resuming or state["order"] == order_of(request)):
             if not resuming and (refusal := await admit_run(context, state["route"], state["language"])):
-                return state | declining(refusal)
+                return state | declining(refusal), False
             state = await _run_workflow(graph, None, config, context)
         elif _is_mid_workflow(state) and plan_waits and (answer := await _answer_to_plan(context)):
             if answer == "yes" and (refusal := await admit_run(context, "research", state["language"])):
-                return state | declining(refusal)
+                return state | declining(refusal), False
             state = await _run_workflow(graph, Command(resume=answer), config, context)
         else:  # new input discards whatever was unfinished
             opening, context = await _opening(context, state)
@@ -59,22 +62,21 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> Turn:
                 state = cast(Turn, await run(opening))
             if _is_mid_workflow(state):
                 state = await _run_workflow(graph, None, config, context)
-        if state["route"] != Route.RESEARCH_PLAN:  # a waiting plan lives in the subgraph's checkpoints
-            await checkpoints.prune(thread_id)
-    return state
+    return state, state["route"] != Route.RESEARCH_PLAN
 
 
 async def roll_back(services: Services, request: Request) -> None:
     """Take a turn out of its thread's memory, when its question was edited or deleted before the reply went out."""
-    config: RunnableConfig = {"configurable": {"thread_id": request.thread_id}}
-    async with services.heartbeat.lock(f"thread:{request.thread_id}"), services.checkpoints.saver() as saver:
+    thread_id, checkpoints = request.thread_id or "", services.checkpoints
+    config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
+    async with services.heartbeat.lock(f"thread:{thread_id}") as lock, checkpoints.saver() as saver:
         graph = turn_graph().copy({"checkpointer": saver})
         state = (await graph.aget_state(config)).values
         if state.get("request_id") == request.id:
             removed = [RemoveMessage(id=message.id or "") for message in divide(state["messages"])[1]]
             update = fresh("") | Turn(case=None, last_kind=None, awaits=None)
             await graph.aupdate_state(config, {**update, "messages": removed}, as_node="remember")
-            await services.checkpoints.prune(config["configurable"]["thread_id"])
+            await lock.write_and_release(await checkpoints.prune_with(thread_id, lambda _: None))
 
 
 def _is_mid_workflow(state: Turn) -> bool:

@@ -7,11 +7,13 @@ from functools import partial
 import sqlalchemy as sa
 
 from agent.answer.escalate import hand_over
-from agent.conversations.turn_store import store_turn, stored_reply
+from agent.conversations.turn_store import files_and_last_kind, store_turn, stored_reply
 from agent.core.reply import Reply
 from agent.core.request import MAX_QUESTION_CHARS, Request
 from agent.core.route import Route
+from agent.error_codes.catalogue import look_up
 from agent.graph.runner import run_alone, run_in_thread
+from agent.knowledge import store as documents
 from agent.limits import budgets
 from agent.limits.questions import LimitReached, count_question
 from agent.messages import say
@@ -42,8 +44,13 @@ async def take_turn(services: Services, request: Request, *, progress: Progress 
     ) as lock:
         if isinstance(context := lock.found, Reply):
             return context
-        state = _refusal(context, too_long) or await run_in_thread(context, request.thread_id)
-        return await lock.write_and_release(partial(_end, context=context, state=state))
+        if refusal := _refusal(context, too_long):
+            return await lock.write_and_release(partial(_end, context=context, state=refusal))
+        state, ended = await run_in_thread(context, request.thread_id)
+        end = partial(_end, context=context, state=state)
+        return await lock.write_and_release(
+            await services.checkpoints.prune_with(request.thread_id, end) if ended else end
+        )
 
 
 async def give_up(services: Services, request: Request) -> Reply:
@@ -76,7 +83,18 @@ def _begin(connection: sa.Connection, services: Services, request: Request, prog
     pays_for_answers = services.model and not (request.unlimited or request.workflow)
     if pays_for_answers and "answers" in budgets.spent(connection, settings, now):
         request = replace(request, quote_only=True)
-    return TurnContext(services, request, threshold(connection, settings), progress, ask=partial(take_turn, services))
+    has_files, last_kind = files_and_last_kind(connection, request.thread_id)
+    return TurnContext(
+        services,
+        request,
+        progress,
+        ask=partial(take_turn, services),
+        threshold=threshold(connection, settings),
+        documents_version=documents.version(connection),
+        codes={request.text: look_up(connection, request.text)},
+        has_files=has_files,
+        after_receipt=last_kind == "sources",
+    )
 
 
 def _end(connection: sa.Connection, context: TurnContext, state: Turn) -> Reply:

@@ -1,14 +1,18 @@
 """Counters that every process shares."""
 
 import hashlib
+from typing import Any
 
 import sqlalchemy as sa
 
-from agent.storage.database import insert, serialise
+from agent.storage.database import built_once, insert, insert_new, serialise
 from agent.storage.tables.operations import allowances
 
 HOUR = 3600
 DAY = 24 * HOUR
+
+_NAMED = allowances.select().where(allowances.c.name.in_(sa.bindparam("names")))
+_UPDATE = allowances.update().filter_by(name=sa.bindparam("which"))
 
 
 def pseudonym(person: str) -> str:
@@ -21,28 +25,27 @@ def take(connection: sa.Connection, per_hour: dict[str, int], now: float) -> str
 
     An allowance can be used all at once, and comes back evenly over the hour. One of 0 has no limit.
     """
-    taken = {}
+    taken = []
     for name, size in per_hour.items():
         if size:
-            used, since = _lock(connection, name, now)
-            taken[name] = max(0, min(used, size) - max(0, now - since) * size / HOUR) + 1
-            if taken[name] > size:
+            row = _add(connection, name, 0, now)  # which locks it
+            used = max(0, min(row.used, size) - max(0, now - row.used_at) * size / HOUR) + 1
+            if used > size:
                 return name
-    for name, used in taken.items():
-        connection.execute(allowances.update().filter_by(name=name).values(used=used, used_at=now))
+            taken.append({"which": name, "used": used, "used_at": now})
+    if taken:
+        connection.execute(_UPDATE, taken)
     return None
 
 
 def add(connection: sa.Connection, name: str, amount: float, now: float) -> float:
     """Add to the day's count, and return it."""
-    new = insert(connection, allowances).values(name=_dated(name, now), used=amount, used_at=now)
-    added = new.on_conflict_do_update(index_elements=["name"], set_={"used": allowances.c.used + amount})
-    return float(connection.execute(added.returning(allowances.c.used)).scalar_one())
+    return float(_add(connection, _dated(name, now), amount, now).used)
 
 
 def used_today(connection: sa.Connection, names: list[str], now: float) -> list[float]:
     dated = [_dated(name, now) for name in names]
-    found = {row.name: row.used for row in connection.execute(allowances.select().where(allowances.c.name.in_(dated)))}
+    found = {row.name: row.used for row in connection.execute(_NAMED, {"names": dated})}
     return [found.get(name, 0) for name in dated]
 
 
@@ -53,7 +56,7 @@ def reserve(connection: sa.Connection, name: str, key: str, per_day: int, now: f
     others = allowances.c.name.startswith(_dated(name, now)) & (allowances.c.name != own)
     if 0 < per_day <= (connection.scalar(sa.select(sa.func.sum(allowances.c.used)).where(others)) or 0):
         return False
-    connection.execute(insert(connection, allowances).values(name=own, used=1, used_at=now).on_conflict_do_nothing())
+    insert_new(connection, allowances, name=own, used=1, used_at=now)
     return True
 
 
@@ -66,11 +69,15 @@ def prune(connection: sa.Connection, now: float) -> None:
     connection.execute(allowances.delete().where(allowances.c.used_at < now - 2 * DAY))
 
 
-def _lock(connection: sa.Connection, name: str, now: float) -> tuple[float, float]:
-    new = insert(connection, allowances).values(name=name, used=0, used_at=now)
-    held = new.on_conflict_do_update(index_elements=["name"], set_={"used": allowances.c.used})
-    row = connection.execute(held.returning(allowances.c.used, allowances.c.used_at)).one()
-    return row.used, row.used_at
+def _add(connection: sa.Connection, name: str, amount: float, now: float) -> sa.Row[*tuple[Any, ...]]:
+    return connection.execute(_upsert(connection), {"name": name, "used": amount, "used_at": now}).one()
+
+
+@built_once
+def _upsert(connection: sa.Connection) -> sa.Executable:
+    new = insert(connection, allowances)
+    added = new.on_conflict_do_update(index_elements=["name"], set_={"used": allowances.c.used + new.excluded.used})
+    return added.returning(allowances)
 
 
 def _dated(name: str, now: float) -> str:

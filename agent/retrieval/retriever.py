@@ -84,9 +84,11 @@ class Retriever:
         collections: Access,
         exclude: Collection[str] = (),
         limit: int = 8,
+        version: int | None = None,
     ) -> SearchResult:
         """Only in these collections, or in all with `ALL_COLLECTIONS`; never a passage whose id is in `exclude`."""
-        return (await self.examine(text, history=history, collections=collections, exclude=exclude)).found(limit)
+        examined = await self.examine(text, history=history, collections=collections, exclude=exclude, version=version)
+        return examined.found(limit)
 
     async def examine(
         self,
@@ -95,8 +97,10 @@ class Retriever:
         history: Sequence[ChatMessage] = (),
         collections: Access,
         exclude: Collection[str] = (),
+        version: int | None = None,
     ) -> Ranking:
-        await self._indexes.follow(patient=False)
+        """`version` is the database's, if the caller has just read it."""
+        await self._indexes.follow(patient=False, seen=version)
         snapshot, keywords = self._indexes.snapshot, self._indexes.keywords
         searched = snapshot.counts.keys() if collections is None else snapshot.counts.keys() & collections
         if not searched or not any(map(str.isalnum, text)):

@@ -1,12 +1,13 @@
 """What the nodes of one turn can reach. None of it is saved in a checkpoint."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from agent.core.meter import Meter
 from agent.core.reply import Reply
 from agent.core.request import Request
+from agent.error_codes.catalogue import Lookup
 from agent.runtime.services import Services
 
 if TYPE_CHECKING:
@@ -23,11 +24,21 @@ SURE_MARGIN = 0.25
 class TurnContext:
     services: Services
     request: Request
-    threshold: float
-    """The confidence needed for an answer, after ratings have moved it."""
     progress: Progress
     ask: Callable[[Request], Awaitable[Reply]]
     """Puts a question of its own to the bot."""
+
+    # Read in the transaction that begins the turn, since nearly every turn needs them.
+    threshold: float
+    """The confidence needed for an answer, after ratings have moved it."""
+    documents_version: int
+    codes: Mapping[str, Lookup]
+    """What the catalogue has for the message, by its text."""
+    has_files: bool
+    """An earlier message of the thread came with files."""
+    after_receipt: bool
+    """The thread's last reply was about sources."""
+
     meter: Meter = field(default_factory=Meter)
 
     @property

@@ -16,6 +16,7 @@ from agent.storage import open_database
 from agent.storage.checkpoints import Checkpoints, open_checkpoints
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat, open_heartbeat
+from agent.support.saved_answers.recognition import SavedQuestions
 from agent.verification.check import ClaimChecker
 
 if TYPE_CHECKING:
@@ -33,6 +34,7 @@ class Services:
     reranker: Reranker
     entailment: Entailment
     retriever: Retriever
+    saved_questions: SavedQuestions
     checker: ClaimChecker
     triage: IntentReader
     model: "ChatModel | None"
@@ -64,6 +66,7 @@ async def open_services(
             embedder=embedder,
             reranker=Reranker.from_settings(settings),
             retriever=await stack.enter_async_context(open_retriever(settings, db, embedder)),
+            saved_questions=SavedQuestions(db, embedder),
             entailment=entailment,
             checker=ClaimChecker(entailment),
             triage=IntentReader(embedder),

@@ -2,10 +2,8 @@
 
 from agent.settings.desk import DeskSettings
 from agent.settings.ingest import IngestSettings
-from agent.settings.operations import OperationSettings
 from agent.settings.providers import ProviderSettings
 from agent.settings.storage import StorageSettings
-from agent.settings.turns import TurnSettings
 from agent.settings.workflows import WorkflowSettings
 
 
@@ -15,7 +13,5 @@ class Settings(
     IngestSettings,
     DeskSettings,
     WorkflowSettings,
-    TurnSettings,
-    OperationSettings,
 ):
     """The values alone. `bot.settings` reads them, together with the platforms' own."""

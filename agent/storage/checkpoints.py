@@ -2,9 +2,9 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import aiosqlite
 import psycopg
@@ -18,7 +18,9 @@ from psycopg.rows import dict_row
 from psycopg_pool import AsyncConnectionPool
 
 from agent.core.route import Route
-from agent.storage.database import CHECKPOINT_CONNECTIONS, SQLITE_WAIT_SECONDS, Database
+from agent.storage.database import CHECKPOINT_CONNECTIONS, SQLITE_WAIT_SECONDS, Database, needs_ping
+
+T = TypeVar("T")
 
 # Strict: a checkpoint can bring back plain data, messages and a route, and construct nothing else.
 SERIALISER = JsonPlusSerializer(allowed_msgpack_modules=[(Route.__module__, Route.__name__)])
@@ -44,8 +46,11 @@ class Checkpoints(ABC):
     def _saver(self) -> BaseCheckpointSaver[str]: ...
 
     @abstractmethod
-    async def prune(self, thread_id: str) -> None:
-        """After a finished turn: keep the latest checkpoint, and nothing of its subgraphs."""
+    async def prune_with(self, thread_id: str, work: Callable[[sa.Connection], T]) -> Callable[[sa.Connection], T]:
+        """After a finished turn: keep the latest checkpoint, and nothing of its subgraphs.
+
+        The caller writes what is returned: `work`, and on Postgres the pruning too, which so needs no transaction.
+        """
 
 
 class _Sqlite(Checkpoints):
@@ -56,13 +61,14 @@ class _Sqlite(Checkpoints):
     def _saver(self) -> AsyncSqliteSaver:
         return self._shared
 
-    async def prune(self, thread_id: str) -> None:
+    async def prune_with(self, thread_id: str, work: Callable[[sa.Connection], T]) -> Callable[[sa.Connection], T]:
         latest = "SELECT max(checkpoint_id) FROM checkpoints WHERE thread_id = :id AND checkpoint_ns = ''"
         stale = f"thread_id = :id AND (checkpoint_ns <> '' OR checkpoint_id < ({latest}))"
-        async with self._shared.lock:
+        async with self.saver(), self._shared.lock:
             for table in ("writes", "checkpoints"):
                 await self._shared.conn.execute(f"DELETE FROM {table} WHERE {stale}", {"id": thread_id})
             await self._shared.conn.commit()
+        return work
 
 
 class _Postgres(Checkpoints):
@@ -74,18 +80,28 @@ class _Postgres(Checkpoints):
         # A saver's lock would make all threads queue for one connection.
         return AsyncPostgresSaver(self._pool, serde=SERIALISER)
 
-    async def prune(self, thread_id: str) -> None:
-        await self._saver().aprune([thread_id])  # which keeps the latest of every namespace
-        await self._db.write(_delete_subgraphs, thread_id)
+    async def prune_with(self, thread_id: str, work: Callable[[sa.Connection], T]) -> Callable[[sa.Connection], T]:
+        def prune_and_work(connection: sa.Connection) -> T:
+            connection.execute(_PRUNE_POSTGRES, {"id": thread_id})
+            return work(connection)
+
+        return prune_and_work
 
 
-def _delete_subgraphs(connection: sa.Connection, thread_id: str) -> None:
-    stale = "WHERE thread_id = :id AND checkpoint_ns <> ''"
-    statement = (
-        f"WITH writes AS (DELETE FROM checkpoint_writes {stale}), blobs AS (DELETE FROM checkpoint_blobs {stale}) "
-        f"DELETE FROM checkpoints {stale}"
+# The saver's own `aprune` takes a dozen statements in two transactions, and keeps the subgraphs.
+_PRUNE_POSTGRES = sa.text("""
+    WITH latest AS (
+        SELECT checkpoint_id AS kept, checkpoint -> 'channel_versions' AS versions FROM checkpoints
+        WHERE thread_id = :id AND checkpoint_ns = '' ORDER BY checkpoint_id DESC LIMIT 1
+    ), writes AS (
+        DELETE FROM checkpoint_writes USING latest
+        WHERE thread_id = :id AND (checkpoint_ns <> '' OR checkpoint_id < kept)
+    ), blobs AS (
+        DELETE FROM checkpoint_blobs USING latest
+        WHERE thread_id = :id AND (checkpoint_ns <> '' OR version < versions ->> channel)
     )
-    connection.execute(sa.text(statement), {"id": thread_id})
+    DELETE FROM checkpoints USING latest WHERE thread_id = :id AND (checkpoint_ns <> '' OR checkpoint_id < kept)
+""")
 
 
 @asynccontextmanager
@@ -109,7 +125,8 @@ async def _open_sqlite(db: Database) -> AsyncIterator[Checkpoints]:
 async def _open_postgres(db: Database, url: str) -> AsyncIterator[Checkpoints]:
     async def check(connection: psycopg.AsyncConnection[Any]) -> None:
         try:
-            await AsyncConnectionPool.check_connection(connection)
+            if needs_ping(connection):
+                await AsyncConnectionPool.check_connection(connection)
         except psycopg.OperationalError:
             await pool.drain()  # after a restart all are dead, and the pool would wait out each in turn
             raise

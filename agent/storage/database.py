@@ -13,15 +13,16 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from functools import cache, partial
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from weakref import WeakKeyDictionary
 
 import psycopg
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.settings import Settings
+from agent.settings.storage import StorageSettings
 from agent.storage.activity import NOTIFY_SECONDS, Activity, notify
 
 P = ParamSpec("P")
@@ -42,7 +43,7 @@ class DatabaseUnavailable(FootnoteError):
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: StorageSettings) -> None:
         self.home = settings.home
         self.postgres_url = settings.database_url.get_secret_value() if settings.database_url else None
         try:
@@ -149,27 +150,57 @@ def _postgres_engine(url: str, size: int) -> sa.Engine:
     return engine
 
 
-def _check_connection(connection: psycopg.Connection[Any], record: sa.pool.ConnectionPoolEntry, _: object) -> None:
-    """`pool_pre_ping` would double the transactions. A server that hung up shows on the socket, with no round trip."""
-    now = time.monotonic()
-    used_at, record.info["used_at"] = record.info.get("used_at", now), now
+def _check_connection(connection: psycopg.Connection[Any], *_: object) -> None:
     try:
-        with selectors.DefaultSelector() as selector:
-            selector.register(connection.fileno(), selectors.EVENT_READ)
-            is_suspect = bool(selector.select(0)) or now - used_at > PING_AFTER_SECONDS
-        if is_suspect:
+        if needs_ping(connection):
             connection.execute("SELECT 1")
             connection.commit()
     except psycopg.Error as error:
         raise sa.exc.InvalidatePoolError from error
 
 
+def needs_ping(connection: psycopg.BaseConnection[Any]) -> bool:
+    """A ping at each checkout would double the transactions. A server that hung up shows on the socket."""
+    now = time.monotonic()
+    used_at, _used_at[connection] = _used_at.get(connection, now), now
+    with selectors.DefaultSelector() as selector:
+        selector.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(selector.select(0)) or now - used_at > PING_AFTER_SECONDS
+
+
+_used_at: WeakKeyDictionary[psycopg.BaseConnection[Any], float] = WeakKeyDictionary()
 _to_json = partial(json.dumps, ensure_ascii=False)
 
 
 def insert(connection: sa.Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update` on either database."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def insert_new(connection: sa.Connection, table: sa.Table, /, **values: object) -> Any:
+    """The new row's primary key, or None if the table has such a row already."""
+    return connection.scalar(_insert_new(connection.dialect.name, table), values)
+
+
+@cache
+def _insert_new(dialect: str, table: sa.Table) -> sa.Executable:
+    new = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    return new.on_conflict_do_nothing().returning(*table.primary_key)
+
+
+def built_once(build: Callable[[sa.Connection], T]) -> Callable[[sa.Connection], T]:
+    """For a statement that every message runs, since building one costs more than running it.
+
+    One that is the same on both databases needs only a constant.
+    """
+    built: dict[str, T] = {}
+
+    def statement(connection: sa.Connection) -> T:
+        if (dialect := connection.dialect.name) not in built:
+            built[dialect] = build(connection)
+        return built[dialect]
+
+    return statement
 
 
 def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
@@ -182,4 +213,4 @@ def clock(connection: sa.Connection) -> sa.ColumnElement[float]:
 def serialise(connection: sa.Connection, name: str) -> None:
     """Within `Database.write`: wait for every other transaction that named the same thing. SQLite has one writer."""
     if connection.dialect.name != "sqlite":
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))
+        connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", (name,))

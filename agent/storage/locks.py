@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 
 from agent.core.retry import Backoff
 from agent.storage.activity import notify
-from agent.storage.database import Database, DatabaseUnavailable, clock, insert
+from agent.storage.database import Database, DatabaseUnavailable, built_once, clock, insert
 from agent.storage.tables.conversations import locks, processes
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,8 @@ BEAT_SECONDS = 1.5
 SILENCE_SECONDS = 10.0
 """A process that has not been heard from for this long is taken for dead."""
 LOCK_POLL = Backoff(0.02, 0.5)
+
+_RELEASE = locks.delete().filter_by(name=sa.bindparam("name"), token=sa.bindparam("token"))
 
 
 class KeyedLock:
@@ -54,7 +56,7 @@ class KeyedLock:
 
 
 @dataclass
-class Held(Generic[T]):
+class HeldLock(Generic[T]):
     """A lock, with what was read as it was taken."""
 
     db: Database
@@ -66,7 +68,7 @@ class Held(Generic[T]):
     async def write_and_release(self, write: Callable[[sa.Connection], R]) -> R:
         def release(connection: sa.Connection) -> R:
             result = write(connection)
-            connection.execute(locks.delete().where(locks.c.name == self.name, locks.c.token == self.token))
+            connection.execute(_RELEASE, {"name": self.name, "token": self.token})
             return result
 
         result = await self.db.write(release)
@@ -95,17 +97,18 @@ class Heartbeat:
         """Its last heartbeat is so recent that nobody can have taken it for dead."""
         return self._beat_at is not None and time.time() - self._beat_at < SILENCE_SECONDS - BEAT_SECONDS
 
-    def lock(self, name: str) -> AbstractAsyncContextManager[Held[None]]:
+    def lock(self, name: str) -> AbstractAsyncContextManager[HeldLock[None]]:
         """Wait until no living process holds `name`."""
         return self.lock_and_read(name, lambda _: None)
 
     @asynccontextmanager
-    async def lock_and_read(self, name: str, read: Callable[[sa.Connection], T]) -> AsyncIterator[Held[T]]:
+    async def lock_and_read(self, name: str, read: Callable[[sa.Connection], T]) -> AsyncIterator[HeldLock[T]]:
         """`read` shares the transaction that takes the lock, and sees all that the last holder wrote."""
         token = uuid.uuid4().hex
 
-        def take(connection: sa.Connection) -> Held[T] | None:
-            return Held(self._db, name, token, read(connection)) if _take(connection, name, self.id, token) else None
+        def take(connection: sa.Connection) -> HeldLock[T] | None:
+            taken = connection.scalar(_take(connection), {"name": name, "process": self.id, "token": token})
+            return HeldLock(self._db, name, token, read(connection)) if taken else None
 
         async with self._keyed_lock(name):
             held = None
@@ -170,7 +173,7 @@ class Heartbeat:
                 beating.cancel()
                 await asyncio.wait([beating])
                 with suppress(DatabaseUnavailable):
-                    await self._db.write(_bury, processes.c.id == self.id)
+                    await self._db.write(_remove, processes.c.id == self.id)
         mark.unlink(missing_ok=True)
 
 
@@ -211,12 +214,12 @@ def _beat(
     if tokens:
         connection.execute(locks.delete().where(locks.c.token.in_(tokens)))
     silent = processes.c.beat_at < now - SILENCE_SECONDS if judge else sa.false()
-    _bury(connection, silent | processes.c.id.in_(ended))
+    _remove(connection, silent | processes.c.id.in_(ended))
     return bool(known)
 
 
-def _bury(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
-    # A row that another transaction has locked is beating, or being buried, at this moment.
+def _remove(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
+    # A row that another transaction has locked is beating, or being removed, at this moment.
     dead = connection.scalars(sa.select(processes.c.id).where(which).with_for_update(skip_locked=True)).all()
     if dead:
         connection.execute(processes.delete().where(processes.c.id.in_(dead)))
@@ -224,12 +227,10 @@ def _bury(connection: sa.Connection, which: sa.ColumnElement[bool]) -> None:
         notify(connection)  # their jobs and posts are to be taken over
 
 
-def _take(connection: sa.Connection, name: str, process: str, token: str) -> bool:
+@built_once
+def _take(connection: sa.Connection) -> sa.Executable:
+    new = insert(connection, locks)
     # The caller holds this process's keyed lock, so a row in its own name is a leftover.
-    free = (locks.c.process == process) | ~alive(locks.c.process)
-    taken = (
-        insert(connection, locks)
-        .values(name=name, process=process, token=token)
-        .on_conflict_do_update(index_elements=[locks.c.name], set_={"process": process, "token": token}, where=free)
-    )
-    return connection.execute(taken.returning(locks.c.name)).first() is not None
+    free = (locks.c.process == new.excluded.process) | ~alive(locks.c.process)
+    taken = {"process": new.excluded.process, "token": new.excluded.token}
+    return new.on_conflict_do_update(index_elements=[locks.c.name], set_=taken, where=free).returning(locks.c.name)

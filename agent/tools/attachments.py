@@ -57,7 +57,9 @@ def attachment_query(question: str, files: Sequence[Attachment]) -> str:
 
 async def attached_files(context: TurnContext) -> Sequence[Attachment]:
     request = context.request
-    return await context.services.db.read(_load, request.thread_id) if request.thread_id else request.attachments
+    if request.thread_id and (context.has_files or request.attachments):
+        return await context.services.db.read(_load, request.thread_id)
+    return request.attachments
 
 
 async def attachment_passages(context: TurnContext, question: str) -> list[Passage]:

@@ -23,13 +23,20 @@ TRACED = 8
 async def search_documents(
     context: TurnContext, query: str, *, history: Sequence[ChatMessage] = (), exclude: Collection[str] = ()
 ) -> SearchResult:
-    services, collections = context.services, context.request.collections
+    services, collections, version = context.services, context.request.collections, context.documents_version
     glossed = with_glossary(query, context.instructions)
     found = await services.retriever.search(
-        glossed, history=history, collections=collections, exclude=exclude, limit=HITS
+        glossed, history=history, collections=collections, exclude=exclude, limit=HITS, version=version
     )
     found = await with_saved_answers(
-        services.db, services.embedder, services.entailment, query, found, collections=collections, exclude=exclude
+        services.db,
+        services.saved_questions,
+        services.entailment,
+        query,
+        found,
+        collections=collections,
+        version=version,
+        exclude=exclude,
     )
     trace_search(context, "documents", query, found)
     return found

@@ -46,6 +46,8 @@ async def asks_for_receipt(context: TurnContext, reading: Reading) -> bool:
     """Asking where a thing comes from may be about the product, so in doubt the bot must have said it."""
     if reading.intent is Intent.SOURCES and reading.sure:
         return True
+    if reading.intent is not Intent.SOURCES and not context.after_receipt:
+        return False
     text, thread = context.request.text, await context.services.db.read(read_thread, context.request.thread_id or "")
     if thread.last_receipt and only_points(text, thread):
         return True

@@ -1,5 +1,6 @@
 import argparse
 import asyncio
+from pathlib import Path
 
 from benchmarks.speed import serving, transactions, turns
 
@@ -7,7 +8,7 @@ PARTS = {
     "baseline": turns.against_baseline,
     "written": turns.against_one_call,
     "long-thread": turns.long_thread,
-    "quoting": serving.quoting,
+    "quoting": lambda: serving.quoting(arguments.against, arguments.rounds),
     "waiting": serving.waiting_on_the_model,
     "workers": serving.workers,
     "memory": serving.memory,
@@ -16,7 +17,17 @@ PARTS = {
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description="Run it on an idle machine.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}. Default: all.")
-for name in parser.parse_args().parts or PARTS:
+parser.add_argument(
+    "--against",
+    type=lambda name: Path(name).resolve(),
+    metavar="FOLDER",
+    help="For quoting: another checkout to compare with.",
+)
+parser.add_argument("--rounds", type=int, default=1, help="For quoting: the median of this many runs.")
+arguments = parser.parse_args()
+if arguments.against and not (arguments.against / "bot" / "__main__.py").is_file():  # or this one would run instead
+    parser.error(f"{arguments.against} is no checkout of Footnote")
+for name in arguments.parts or PARTS:
     if name not in PARTS:
         parser.error(f"{name} is no part")
     asyncio.run(PARTS[name]())

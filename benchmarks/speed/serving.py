@@ -1,6 +1,7 @@
 """The real command under load, from Slack's event to the posted reply. The stand-ins share its cores."""
 
 import asyncio
+import os
 import re
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -12,14 +13,15 @@ from typing import Any
 
 from benchmarks.speed.questions import questions
 from tests.drill.stage import MODEL_SECONDS, QUESTIONS, Stage, open_stage
+from tests.processes import ROOT
 
 QUOTE_MODE = {"OPENAI_BASE_URL": "", "OPENAI_API_KEY": ""}
 SLACK_ALONE = {"DISCORD_BOT_TOKEN": "", "TAVILY_API_KEY": "", "FOOTNOTE_WORKSPACE_QUESTIONS_PER_HOUR": "0"}
 
 
 @asynccontextmanager
-async def running(*, on_postgres: bool, **variables: str) -> AsyncIterator[tuple[Stage, Any]]:
-    async with open_stage(seed=1, on_postgres=on_postgres) as stage:
+async def running(*, on_postgres: bool, checkout: Path = ROOT, **variables: str) -> AsyncIterator[tuple[Stage, Any]]:
+    async with open_stage(seed=1, on_postgres=on_postgres, checkout=checkout) as stage:
         stage.variables |= SLACK_ALONE | variables
         process = await (await stage.start("run")).ready()
         await stage.chats[0].connected()
@@ -56,13 +58,35 @@ async def rate(chat: Any, asked: Iterator[str], *, threads: int, turns: int) -> 
     return len(await converse(chat, asked, threads=threads, turns=turns)) / (time.monotonic() - started)
 
 
-async def quoting() -> None:
-    for name, on_postgres in (("SQLite", False), ("Postgres", True)):
-        async with running(on_postgres=on_postgres, **QUOTE_MODE) as (stage, _):
-            chat, asked = stage.chats[0], questions()
-            took = [seconds for _ in range(10) for seconds in await converse(chat, asked, threads=1, turns=3)]
-            each_second = await rate(chat, asked, threads=100, turns=3)
-        print(f"{name}: median {median(took) * 1000:.0f} ms; {each_second:.1f} replies a second across 100 threads")
+async def quoting(against: Path | None = None, rounds: int = 1) -> None:
+    """Another checkout takes turns with this one, since a machine's speed drifts. Each round starts afresh."""
+    checkouts = [ROOT, against] if against else [ROOT]
+    for name, on_postgres in (("Postgres", True), ("SQLite", False)):
+        results: dict[Path, list[tuple[float, float, float]]] = {checkout: [] for checkout in checkouts}
+        for number in range(rounds):
+            for checkout in reversed(checkouts) if number % 2 else checkouts:
+                results[checkout].append(await _quote(checkout, on_postgres=on_postgres))
+        rates = []
+        for checkout, measured in results.items():
+            latency, each_second, cpu = map(median, zip(*measured, strict=True))
+            rates.append(each_second)
+            print(
+                f"{name}, {checkout}: one message {latency * 1000:.0f} ms; {each_second:.1f} replies a second across "
+                f"100 threads ({', '.join(f'{one:.1f}' for _, one, _ in measured)}); {cpu * 1000:.0f} ms of CPU each",
+                flush=True,
+            )
+        if against:
+            print(f"{name}: {rates[0] / rates[-1]:.2f} times as many replies a second", flush=True)
+
+
+async def _quote(checkout: Path, *, on_postgres: bool) -> tuple[float, float, float]:
+    """A lone message's median seconds; and under load, the replies a second and the bot's CPU seconds for each."""
+    async with running(on_postgres=on_postgres, checkout=checkout, **QUOTE_MODE) as (stage, process):
+        chat, asked = stage.chats[0], questions()
+        took = [seconds for _ in range(10) for seconds in await converse(chat, asked, threads=1, turns=3)]
+        before = cpu_seconds(process)
+        each_second = await rate(chat, asked, threads=100, turns=3)
+        return median(took), each_second, (cpu_seconds(process) - before) / 300
 
 
 async def waiting_on_the_model() -> None:
@@ -107,6 +131,11 @@ async def memory(turns: int = 10_000) -> None:
         for done in range(500, turns + 1, 500):
             await converse(chat, asked, threads=50, turns=10)
             print(f"after {done:,} turns: {megabytes(process)} MB", flush=True)
+
+
+def cpu_seconds(process: Any) -> float:
+    user, system = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def megabytes(process: Any) -> int:

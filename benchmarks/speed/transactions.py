@@ -6,6 +6,7 @@ import time
 
 import psycopg
 
+from benchmarks.speed.counted import CHECKPOINTERS, HANDLED, OURS
 from benchmarks.speed.serving import SLACK_ALONE, converse
 from tests.drill.stage import QUESTIONS, open_stage
 
@@ -16,7 +17,7 @@ IDLE_SECONDS = 60
 
 
 async def count() -> None:
-    """An answer: our own, from Slack's event to the post. Idle: all that the server saw, DBOS's and pings included."""
+    """An answer: from Slack's event to the post, without DBOS's. Idle: all that the server saw, pings included."""
     async with open_stage(seed=1, on_postgres=True) as stage:
         stage.variables |= SLACK_ALONE
         stage.command = COUNTED
@@ -24,12 +25,11 @@ async def count() -> None:
         chat, asked = stage.chats[0], (question.text for question in QUESTIONS)
         await chat.connected()
         await converse(chat, asked, threads=1, turns=1)
-        await stage.drained(process)
-        seen = len(process.log)
+        first = (await process.logged(HANDLED)).end()
         await converse(chat, asked, threads=1, turns=1)
         await asyncio.sleep(SETTLE_SECONDS)
-        made = [line for line in process.log[seen:].splitlines() if line.startswith("transaction: ")]
-        print(*made, f"A written answer to a mention: {len(made)} transactions of our own", sep="\n")
+        ours, theirs = (process.log[first:].count(line) for line in (OURS, CHECKPOINTERS))
+        print(f"A written answer to a mention: {ours} transactions of our own, and {theirs} of LangGraph's")
         print(f"Idle: {await _each_second(stage.postgres.url('template1')):.1f} transactions a second")
 
 

@@ -8,16 +8,15 @@ from cachetools import LRUCache
 
 from agent.core.request import MAX_QUESTION_CHARS, ConversationRef
 from agent.messages import say
-from agent.settings import Settings
+from agent.settings.inbox import InboxSettings
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import KeyedLock
 from agent.storage.outages import retry_during_outage
 from agent.text.language import detect
 from bot.chat.events import Click, Command, Message
 from bot.chat.posts import STOP_ACTION, Form, Post
-from bot.gateway import admission
 from bot.gateway import forget as forgetting
-from bot.inbox import bookmarks
+from bot.inbox import admission, bookmarks
 from bot.inbox import store as inbox
 from bot.inbox.backpressure import Backpressure
 from bot.inbox.cleaning import cleaned, cleaned_person, cleaned_text
@@ -36,7 +35,7 @@ class GatewayReceiver:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: InboxSettings,
         db: Database,
         desk: "Desk",
         *,

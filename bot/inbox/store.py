@@ -1,26 +1,27 @@
 """What people wrote to the bot, stored once and worked through in each thread's order."""
 
 import time
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from agent.conversations.threads import thread_for
+from agent.conversations.threads import get_thread, thread_for
 from agent.core.request import ConversationRef
-from agent.settings import Settings
+from agent.core.workflow_arguments import Options, Workflow
+from agent.settings.turns import TurnSettings
 from agent.storage import queue
-from agent.storage.database import insert, serialise
-from agent.storage.tables.conversations import threads
+from agent.storage.database import insert_new, serialise
 from agent.storage.tables.turns import inbox
 from bot.chat.ephemeral import ephemeral_viewer
 from bot.chat.events import Click, File, Person
 from bot.outbox.store import Response
 
 
-class State(StrEnum):
+class MessageState(StrEnum):
     HEARD = "heard"
     """Talk in the bot's thread that was not for the bot. Its next turn reads it."""
     HELD = "held"
@@ -31,7 +32,13 @@ class State(StrEnum):
     DONE = "done"
 
 
-UNFINISHED = inbox.c.state.in_([State.WAITING, State.ANSWERED])
+UNFINISHED = inbox.c.state.in_([MessageState.WAITING, MessageState.ANSWERED])
+CLOSE = inbox.update().values(state=MessageState.DONE, text="")
+
+_STATE = sa.select(inbox.c.state).where(inbox.c.key == sa.bindparam("key"))
+_LANES = sa.select(inbox.c.lane).where(UNFINISHED).group_by(inbox.c.lane).order_by(sa.func.count())
+_THREADS_LANE = _LANES.where(inbox.c.thread_id == sa.bindparam("thread"))
+_ASKERS_LANES = _LANES.where(~inbox.c.long, inbox.c.asker == sa.bindparam("asker"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +58,8 @@ class Envelope:
     command: bool = False
     """Nobody else has seen the question, so the bot posts it first."""
     response: str = ""
-    workflow: Literal["research", "persona"] | None = None
-    options: tuple[tuple[str, str], ...] = ()
+    workflow: Workflow | None = None
+    options: Options = ()
 
     @property
     def private(self) -> bool:
@@ -69,7 +76,7 @@ class Incoming:
     text: str
     envelope: Envelope
     sent_at: float
-    state: State = State.WAITING
+    state: MessageState = MessageState.WAITING
     long: bool = False
     """It starts research or a persona."""
     number: int = 0
@@ -80,26 +87,18 @@ class Incoming:
     """What people said in the thread since the bot's last turn, oldest first. `backlog` reads it."""
 
     @property
-    def is_aside(self) -> bool:
+    def is_ephemeral(self) -> bool:
         return ephemeral_viewer(self.envelope.place) is not None
 
     @property
     def response(self) -> Response | None:
         """How to reach the asker of a command where the bot may not post."""
-        return Response(self.envelope.response, private=True) if self.is_aside and self.envelope.response else None
+        return Response(self.envelope.response, private=True) if self.is_ephemeral and self.envelope.response else None
 
     @property
     def turn_id(self) -> str:
         """An edited question is another turn, so that the stored reply to its old wording is not reused."""
         return f"{self.key}~{self.revision}" if self.revision else self.key
-
-
-@dataclass(frozen=True, slots=True)
-class Lanes:
-    """How many of the queue's lanes one person, and all long workflows together, may fill."""
-
-    per_user: int = 8
-    long: int = 8
 
 
 def message_key(place: ConversationRef, message_id: str) -> str:
@@ -108,8 +107,7 @@ def message_key(place: ConversationRef, message_id: str) -> str:
 
 def from_click(connection: sa.Connection, click: Click, thread_id: str, text: str) -> Incoming | None:
     """A message as if whoever clicked had typed `text` in that thread. None for a repeat or a forgotten thread."""
-    thread = connection.execute(threads.select().where(threads.c.id == thread_id)).first()
-    if not thread:
+    if not (thread := get_thread(connection, thread_id)):
         return None
     place = ConversationRef.from_key(thread.place)
     serialise(connection, place.key)
@@ -126,18 +124,17 @@ def from_click(connection: sa.Connection, click: Click, thread_id: str, text: st
     return None if state_of(connection, key) else Incoming(key, thread_id, text, envelope, click.sent_at)
 
 
-def state_of(connection: sa.Connection, key: str) -> State | None:
-    state = connection.scalar(sa.select(inbox.c.state).where(inbox.c.key == key))
-    return State(state) if state else None
+def state_of(connection: sa.Connection, key: str) -> MessageState | None:
+    state = connection.scalar(_STATE, {"key": key})
+    return MessageState(state) if state else None
 
 
-def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
-    """Keep a message, with its job if it is to be answered. False when it is there already.
-
-    The caller has called `serialise` for its place.
-    """
-    job, lane = (queue.new_job(), _lane(connection, incoming, lanes)) if incoming.state is State.WAITING else ("", "")
-    new = insert(connection, inbox).values(
+def store(connection: sa.Connection, incoming: Incoming, lane: str | None = None) -> None:
+    """Keep a message unless it is there already. With a lane, it gets a job."""
+    job = lane and queue.new_job()
+    number = insert_new(
+        connection,
+        inbox,
         key=incoming.key,
         thread_id=incoming.thread_id,
         asker=incoming.envelope.author.key,
@@ -145,42 +142,43 @@ def store(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> bool:
         text=incoming.text,
         envelope=to_json(incoming.envelope),
         long=incoming.long,
-        lane=lane or None,
-        job=job or None,
+        lane=lane,
+        job=job,
         sent_at=incoming.sent_at,
         received_at=time.time(),
     )
-    number = connection.scalar(new.on_conflict_do_nothing().returning(inbox.c.number))
-    if number is not None and job:
+    if number and job and lane:
         queue.enqueue(connection, job, lane, number)
-    return number is not None
 
 
-def release(connection: sa.Connection, held: Incoming, lanes: Lanes) -> None:
-    job, lane = queue.new_job(), _lane(connection, held, lanes)
-    update(connection, held.number, state=State.WAITING, lane=lane, job=job, received_at=time.time())
-    queue.enqueue(connection, job, lane, held.number)
+def give_job(connection: sa.Connection, number: int, lane: str, **values: object) -> None:
+    queue.enqueue(connection, job := queue.new_job(), lane, number)
+    update(connection, number, job=job, lane=lane, **values)
 
 
-def _lane(connection: sa.Connection, incoming: Incoming, lanes: Lanes) -> str:
-    """A thread's unfinished messages share a lane. Whoever has filled their share waits in their own shortest line."""
-    own = sa.select(inbox.c.lane).where(inbox.c.thread_id == incoming.thread_id, UNFINISHED)
-    if incoming.thread_id and (lane := connection.scalar(own)):
+def lane_for(connection: sa.Connection, settings: TurnSettings, incoming: Incoming) -> str:
+    """A lane is a partition of the queue. The caller has called `serialise` for the message's place.
+
+    A thread's unfinished messages share one. A person, or all workflows together, may fill only so many, and then
+    wait in the shortest of those.
+    """
+    if incoming.thread_id and (lane := connection.scalar(_THREADS_LANE, {"thread": incoming.thread_id})):
         return str(lane)
-    long = incoming.long
-    alike = inbox.c.long if long else ~inbox.c.long & (inbox.c.asker == incoming.envelope.author.key)
-    filled = filled_lanes(connection, alike)
-    return filled[0] if len(filled) >= (lanes.long if long else lanes.per_user) else incoming.key
+    if incoming.long:
+        filled, most = workflow_lanes(connection), settings.workflows_at_once
+    else:
+        filled = connection.scalars(_ASKERS_LANES, {"asker": incoming.envelope.author.key}).all()
+        most = settings.turns_per_user
+    return filled[0] if len(filled) >= most else incoming.key
 
 
-def filled_lanes(connection: sa.Connection, by: sa.ColumnElement[bool]) -> list[str]:
-    """The shortest first."""
-    lines = sa.select(inbox.c.lane).where(UNFINISHED, by).group_by(inbox.c.lane).order_by(sa.func.count())
-    return list(connection.scalars(lines))
+def workflow_lanes(connection: sa.Connection, without: Collection[int] = ()) -> Sequence[str]:
+    """The shortest first, as if those messages were not there."""
+    return connection.scalars(_LANES.where(inbox.c.long, inbox.c.number.not_in(without))).all()
 
 
 def update(connection: sa.Connection, number: int, **values: object) -> None:
-    connection.execute(inbox.update().where(inbox.c.number == number).values(values))
+    connection.execute(inbox.update().filter_by(number=number).values(values))
 
 
 def from_row(row: sa.Row[*tuple[Any, ...]]) -> Incoming:
@@ -190,7 +188,7 @@ def from_row(row: sa.Row[*tuple[Any, ...]]) -> Incoming:
         text=row.text,
         envelope=_ENVELOPE.validate_python(row.envelope),
         sent_at=row.sent_at,
-        state=State(row.state),
+        state=MessageState(row.state),
         long=row.long,
         number=row.number,
         revision=row.revision,
@@ -203,7 +201,9 @@ def to_json(envelope: Envelope) -> object:
     return _ENVELOPE.dump_python(envelope, mode="json", exclude_defaults=True)
 
 
-def conversation(connection: sa.Connection, settings: Settings, envelope: Envelope, now: float | None = None) -> str:
+def conversation(
+    connection: sa.Connection, settings: TurnSettings, envelope: Envelope, now: float | None = None
+) -> str:
     """The stored thread of a message. Talk that has no thread on the platform starts afresh after a long silence."""
     endless = not envelope.place.thread or ephemeral_viewer(envelope.place) is not None
     return thread_for(

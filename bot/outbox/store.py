@@ -11,12 +11,19 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 
 from agent.core.request import ConversationRef
-from agent.storage.database import clock, insert
+from agent.storage.database import built_once, clock, insert
 from agent.storage.locks import alive
 from agent.storage.tables.turns import outbox
 from bot.chat.posts import Post
 
 _POST = TypeAdapter(Post)
+
+_GET = outbox.select().filter_by(key=sa.bindparam("key"))
+_GET_LOCKED = _GET.with_for_update()
+_UPDATE = outbox.update().filter_by(key=sa.bindparam("which"))
+_WAITING = sa.select(sa.func.count()).where(outbox.c.due_at.is_not(None))
+# A process sends one key at a time, so a claim in its own name is a leftover.
+_FREE = outbox.c.sender.is_(None) | (outbox.c.sender == sa.bindparam("process")) | ~alive(outbox.c.sender)
 
 
 class State(StrEnum):
@@ -85,31 +92,28 @@ def put(
 
     A refused post is tried again for `lifetime` seconds, or for ever. Until it is sent, it can move to another place.
     """
-    now = clock(connection)
-    content = {"post": _POST.dump_python(post, mode="json"), "state": State.PENDING, "due_at": now, "failures": 0}
-    new = insert(connection, outbox).values(
-        key=key,
-        thread_id=thread_id,
-        place=place.key,
-        response=response and [response.token, response.private],
-        shown=[],
-        expires_at=None if lifetime is None else now + lifetime,
-        created_at=time.time(),
-        **content,
-    )
-    if connection.execute(new.on_conflict_do_nothing().returning(outbox.c.key)).first():
+    content = {"post": _POST.dump_python(post, mode="json"), "state": State.PENDING, "failures": 0}
+    row = {
+        "key": key,
+        "thread_id": thread_id,
+        "place": place.key,
+        "response": response and [response.token, response.private],
+        "shown": [],
+        "lifetime": lifetime,
+        "created_at": time.time(),
+    }
+    if connection.scalar(_insert(connection), row | content):
         return
     old = get(connection, key, lock=True)
     if old and old.place != place and not old.shown and not old.unsure:
         content["place"] = place.key
     if old and (old.post != post or "place" in content):
-        connection.execute(outbox.update().where(outbox.c.key == key).values(content))
+        connection.execute(_UPDATE.values(due_at=clock(connection)), {"which": key} | content)
 
 
 def get(connection: sa.Connection, key: str, *, lock: bool = False) -> Outgoing | None:
     """The reply to a turn is kept under the turn's id."""
-    query = outbox.select().where(outbox.c.key == key)
-    row = connection.execute(query.with_for_update() if lock else query).first()
+    row = connection.execute(_GET_LOCKED if lock else _GET, {"key": key}).first()
     return _outgoing(row) if row else None
 
 
@@ -130,18 +134,19 @@ def discard(connection: sa.Connection, key: str) -> None:
 
 
 def attach(connection: sa.Connection, key: str, thread_id: str) -> None:
-    connection.execute(outbox.update().where(outbox.c.key == key).values(thread_id=thread_id))
+    connection.execute(_UPDATE, {"which": key, "thread_id": thread_id})
 
 
 def due(connection: sa.Connection, platforms: Collection[str], process: str, limit: int) -> list[tuple[str, str]]:
     """The place and key of the oldest posts that are to be tried now, and that no other process is sending."""
     ours = sa.or_(sa.false(), *(outbox.c.place.startswith(f"{name}:") for name in platforms))
-    ready = sa.select(outbox.c.place, outbox.c.key).where(outbox.c.due_at <= clock(connection), ours, _free(process))
-    return [(row.place, row.key) for row in connection.execute(ready.order_by(outbox.c.number).limit(limit))]
+    ready = sa.select(outbox.c.place, outbox.c.key).where(outbox.c.due_at <= clock(connection), ours, _FREE)
+    rows = connection.execute(ready.order_by(outbox.c.number).limit(limit), {"process": process})
+    return [(row.place, row.key) for row in rows]
 
 
 def waiting(connection: sa.Connection) -> int:
-    return connection.scalar(sa.select(sa.func.count()).where(outbox.c.due_at.is_not(None))) or 0
+    return connection.scalar(_WAITING) or 0
 
 
 def refusals(connection: sa.Connection) -> dict[str, int]:
@@ -157,16 +162,12 @@ def claim(connection: sa.Connection, key: str, process: str) -> tuple[Outgoing |
 
     The claim notes that a send may have begun, so that whoever comes next looks for it before sending.
     """
-    now = clock(connection)
-    ready = (outbox.c.due_at <= now) & _free(process)
-    row = connection.execute(
-        sa.select(outbox, ready.label("ready")).where(outbox.c.key == key).with_for_update()
-    ).first()
+    row = connection.execute(_with_readiness(connection), {"key": key, "process": process}).first()
     if not row or not row.ready:
         return (_outgoing(row) if row else None), None
     token = uuid.uuid4().hex
     unsure = row.unsure or [row.post, time.time()]
-    connection.execute(outbox.update().where(outbox.c.key == key).values(sender=process, claim=token, unsure=unsure))
+    connection.execute(_UPDATE, {"which": key, "sender": process, "claim": token, "unsure": unsure})
     return _outgoing(row), token
 
 
@@ -177,8 +178,8 @@ def record(
     current = get(connection, tried.key, lock=True)
     if not current or current.claim != token:
         return current, False
-    now = clock(connection)
     values: dict[str, Any] = {
+        "which": tried.key,
         "sender": None,
         "claim": None,
         "place": tried.place.key if tried.shown or tried.unsure else current.place.key,
@@ -186,16 +187,29 @@ def record(
         "shown": [[part.message_id, part.digest] for part in tried.shown],
         "unsure": tried.unsure and [_POST.dump_python(tried.unsure.post, mode="json"), tried.unsure.since],
     }
-    if current.post == tried.post:  # otherwise it changed meanwhile, and stays due
-        again = None if retry_in is None else sa.case((outbox.c.expires_at < now, None), else_=now + retry_in)
-        values |= {"state": tried.state, "problem": tried.problem, "failures": tried.failures, "due_at": again}
-    row = connection.execute(outbox.update().where(outbox.c.key == tried.key).values(values).returning(outbox)).one()
-    return _outgoing(row), True
+    if current.post != tried.post:  # it changed meanwhile, and stays due
+        return _outgoing(connection.execute(_UPDATE.returning(outbox), values).one()), True
+    values |= {"state": tried.state, "problem": tried.problem, "failures": tried.failures, "retry_in": retry_in}
+    return _outgoing(connection.execute(_reschedule(connection), values).one()), True
 
 
-def _free(process: str) -> sa.ColumnElement[bool]:
-    """A process sends one key at a time, so a claim in its own name is a leftover."""
-    return outbox.c.sender.is_(None) | (outbox.c.sender == process) | ~alive(outbox.c.sender)
+@built_once
+def _insert(connection: sa.Connection) -> sa.Executable:
+    now = clock(connection)
+    new = insert(connection, outbox).values(due_at=now, expires_at=now + sa.bindparam("lifetime"))  # null for None
+    return new.on_conflict_do_nothing().returning(outbox.c.key)
+
+
+@built_once
+def _with_readiness(connection: sa.Connection) -> sa.Executable:
+    return _GET_LOCKED.add_columns(((outbox.c.due_at <= clock(connection)) & _FREE).label("ready"))
+
+
+@built_once
+def _reschedule(connection: sa.Connection) -> sa.Executable:
+    now = clock(connection)
+    again = sa.case((outbox.c.expires_at < now, None), else_=now + sa.bindparam("retry_in"))  # null for None
+    return _UPDATE.values(due_at=again).returning(outbox)
 
 
 def _outgoing(row: sa.Row[*tuple[Any, ...]]) -> Outgoing:

@@ -44,6 +44,4 @@ def _settle_in(connection: sa.Connection, settings: Settings, incoming: Incoming
         envelope = replace(envelope, place=ephemeral_place(envelope.place, envelope.author), joins=False)
     thread_id = conversation(connection, settings, envelope)
     outbox.attach(connection, key, thread_id)
-    moved = replace(incoming, thread_id=thread_id, envelope=envelope)
-    backlog.move(connection, moved)
-    return backlog.with_talk(connection, moved)
+    return backlog.move(connection, replace(incoming, thread_id=thread_id, envelope=envelope))

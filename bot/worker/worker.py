@@ -26,7 +26,7 @@ from bot.chat.platform import Platform
 from bot.desk import Desk
 from bot.desk.replies import reply_post
 from bot.inbox import backlog
-from bot.inbox.store import Incoming, State
+from bot.inbox.store import Incoming, MessageState
 from bot.observability import metrics
 from bot.observability.logs import about_thread
 from bot.outbox import store as outbox
@@ -135,7 +135,7 @@ class Worker:
         request = bare_request(self._settings, incoming)
         async with self._working(platform, incoming, request):
             if platform and tries_turn:
-                if incoming.envelope.joins and incoming.state is State.WAITING:
+                if incoming.envelope.joins and incoming.state is MessageState.WAITING:
                     incoming = await with_earlier_talk(self._db, platform, incoming)
                 request, reply = await self._take_turn(platform, incoming, language)
             else:
@@ -151,12 +151,12 @@ class Worker:
         self, platform: Platform | None, incoming: Incoming, request: Request
     ) -> AbstractAsyncContextManager[None]:
         envelope = incoming.envelope
-        if not platform or not envelope.message_id or request.unprompted or request.draft or incoming.is_aside:
+        if not platform or not envelope.message_id or request.unprompted or request.draft or incoming.is_ephemeral:
             return nullcontext()
         return platform.working(envelope.place, envelope.message_id)
 
     async def _take_turn(self, platform: Platform, incoming: Incoming, language: str) -> tuple[Request, Reply]:
-        if incoming.state is State.ANSWERED:  # the reply is stored, so nothing need be fetched again
+        if incoming.state is MessageState.ANSWERED:  # the reply is stored, so nothing need be fetched again
             request = bare_request(self._settings, incoming)
         else:
             request = await build_request(self._settings, platform, incoming, language)

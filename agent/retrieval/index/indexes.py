@@ -79,8 +79,13 @@ class Indexes:
                 await self._lose_vectors(str(error) or "Chroma does not answer. Check it and CHROMA_URL.")
             return []
 
-    async def follow(self, *, patient: bool = True) -> None:
-        """Catch up with the database. Unless patient, a large change goes on in the background after a while."""
+    async def follow(self, *, patient: bool = True, seen: int | None = None) -> None:
+        """Catch up with the database. Unless patient, a large change goes on in the background after a while.
+
+        `seen` is the database's version, if the caller has just read it.
+        """
+        if seen is not None and self._is_current(seen):
+            return
         version = await self._db.read(store.version)
         try:
             while not self._is_current(version):

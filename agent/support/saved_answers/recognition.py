@@ -5,8 +5,9 @@ charities, and takes "a discount for students?" for it. Comparing question with 
 """
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
@@ -33,20 +34,54 @@ DIFFERENT = -3.0
 COMPARED_CHARS = 400
 
 
+class SavedQuestions:
+    """The saved questions' vectors. Each saved answer is a document, so they hold until the documents change."""
+
+    def __init__(self, db: Database, embedder: Embedder) -> None:
+        self._db = db
+        self._embedder = embedder
+        self._version: int | None = None
+        self._questions: list[tuple[int, set[str], Vectors]] = []
+
+    async def nearest(self, question: str, collections: Access, version: int) -> list[tuple[SavedAnswer, float]]:
+        """The readable answers whose questions are nearest, with their cosines; nearest first."""
+        if version != self._version:
+            self._questions, self._version = await self._load(), version
+        vectors = {n: vector for n, readers, vector in self._questions if collections is None or readers & collections}
+        if not vectors:
+            return []
+        [asked] = await self._embedder.embed_queries([question])
+        cosines = {number: cosine for number, one in vectors.items() if (cosine := float(one @ asked)) >= RELATED}
+        if not (nearest := sorted(cosines, key=lambda number: -cosines[number])[:CANDIDATES]):
+            return []
+        answers = await self._db.read(find_answers, staff_answers.c.number.in_(nearest), _readable(collections))
+        return sorted(((answer, cosines[answer.number]) for answer in answers), key=lambda pair: -pair[1])
+
+    async def _load(self) -> list[tuple[int, set[str], Vectors]]:
+        rows, name = await self._db.read(_stored_questions), self._embedder.name
+        vectors = {row.number: np.frombuffer(row.vector, "<f4") for row in rows if row.embedder == name}
+        if missing := {row.number: row.question for row in rows if row.embedder != name}:
+            fresh = dict(zip(missing, await self._embedder.embed_queries(list(missing.values())), strict=True))
+            await self._db.write(_store_vectors, name, missing, fresh)
+            vectors |= fresh
+        return [(row.number, {row.collection, row.widened_to}, vectors[row.number]) for row in rows]
+
+
 async def with_saved_answers(
     db: Database,
-    embedder: Embedder,
+    saved: SavedQuestions,
     model: Entailment,
     question: str,
     found: SearchResult,
     *,
     collections: Access,
+    version: int,
     exclude: Collection[str] = (),
 ) -> SearchResult:
     """The search's result, with the saved answers to this question put in and those to its look-alikes taken out."""
     question = question[:COMPARED_CHARS]
     try:
-        related = await _related(db, embedder, question, collections)
+        related = await saved.nearest(question, collections, version)
     except DatabaseUnavailable:
         raise
     except FootnoteError:  # the embedder is away; the search has said so, and finds saved answers by keyword
@@ -101,41 +136,15 @@ def _without(found: SearchResult, answer: SavedAnswer) -> SearchResult:
     return replace(found, passages=others)
 
 
-async def _related(
-    db: Database, embedder: Embedder, question: str, collections: Access
-) -> list[tuple[SavedAnswer, float]]:
-    """The readable answers whose questions are nearest, with their cosines; nearest first."""
-    vectors, missing = await db.read(_stored_vectors, embedder.name, collections)
-    if missing:
-        fresh = dict(zip(missing, await embedder.embed_queries(list(missing.values())), strict=True))
-        await db.write(_store_vectors, embedder.name, missing, fresh)
-        vectors |= fresh
-    if not vectors:
-        return []
-    [asked] = await embedder.embed_queries([question])
-    cosines = {number: cosine for number, vector in vectors.items() if (cosine := float(vector @ asked)) >= RELATED}
-    nearest = sorted(cosines, key=lambda number: -cosines[number])[:CANDIDATES]
-    answers = (
-        await db.read(find_answers, staff_answers.c.number.in_(nearest), _readable(collections)) if nearest else []
-    )
-    return sorted(((answer, cosines[answer.number]) for answer in answers), key=lambda pair: -pair[1])
-
-
 def _readable(collections: Access) -> sa.ColumnElement[bool]:
     if collections is None:
         return sa.true()
     return staff_answers.c.collection.in_(collections) | staff_answers.c.widened_to.in_(collections)
 
 
-def _stored_vectors(
-    connection: sa.Connection, embedder: str, collections: Access
-) -> tuple[dict[int, Vectors], dict[int, str]]:
-    """By answer: the vectors that this embedder made, and the questions that it has yet to embed."""
-    table = staff_answers.c
-    query = sa.select(table.number, table.question, table.embedder, table.vector).where(_readable(collections))
-    rows = connection.execute(query).all()
-    vectors = {row.number: np.frombuffer(row.vector, "<f4") for row in rows if row.embedder == embedder}
-    return vectors, {row.number: row.question for row in rows if row.embedder != embedder}
+def _stored_questions(connection: sa.Connection) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+    names = ("number", "question", "embedder", "vector", "collection", "widened_to")
+    return connection.execute(sa.select(*(staff_answers.c[name] for name in names))).all()
 
 
 def _store_vectors(

@@ -14,7 +14,7 @@ from agent.core.reply import Page
 from agent.core.request import ConversationRef, Request
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
-from agent.storage.tables.support import tickets
+from agent.storage.tables.support import ticket_events, tickets
 from agent.support.tickets.timeline import add_event, find_event
 from agent.text.plain import storable
 
@@ -141,6 +141,13 @@ def mark_reopened(connection: sa.Connection, number: int, by: Actor, *, key: str
     fresh = {"owner": None, "owner_name": "", "resolved_at": None, "reminded": False, "draft_due": False}
     set_state(connection, number, "reopened", opened_at=time.time(), **fresh)
     add_event(connection, number, "reopened", by, key=key, text=text, unsent=True)
+
+
+def delete_unseen(connection: sa.Connection, turn_id: str) -> None:
+    """Take back the ticket that a turn opened, unless staff have seen its card."""
+    lock_desk(connection)
+    opened = sa.select(ticket_events.c.ticket).filter_by(key=turn_id, kind="opened")
+    connection.execute(tickets.delete().where(tickets.c.number.in_(opened), tickets.c.card_place.is_(None)))
 
 
 def get_ticket(connection: sa.Connection, number: int) -> Ticket:

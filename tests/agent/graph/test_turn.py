@@ -5,6 +5,7 @@ from pathlib import Path
 from string import Formatter
 
 import pytest
+import sqlalchemy as sa
 from langchain_core.messages import AIMessage, ToolMessage
 
 import agent as agent_package
@@ -87,6 +88,17 @@ async def test_a_long_thread_keeps_one_small_checkpoint_and_its_first_receipt(ea
     assert sizes[-1] < sizes[2] * 1.1
     assert all(not message.text for message in saved.checkpoint["channel_values"]["messages"] if message.type == "tool")
     assert "30 days" in (await agent.ask("where does the 30-day limit come from?")).citations[0].quote
+
+
+async def test_pruning_on_postgres_leaves_only_the_values_that_the_latest_checkpoint_names(postgres, start_agent):
+    agent = await start_agent(docs=None, database_url=postgres.new_database())
+    for thread in ("other", "t", "t", "t"):
+        await agent.ask("Hello", thread)
+    query = sa.text("SELECT channel, version FROM checkpoint_blobs WHERE thread_id = 'terminal:::t'")
+    kept = await agent.services.db.read(lambda connection: connection.execute(query).all())
+    (saved,), (other,) = await agent.saved(), await agent.saved("other")
+    assert set(map(tuple, kept)) <= saved.checkpoint["channel_versions"].items()
+    assert [len(one.checkpoint["channel_values"]["messages"]) for one in (saved, other)] == [6, 2]
 
 
 async def test_nul_is_removed_secrets_are_masked_and_other_text_is_unharmed(each_database, start_agent):

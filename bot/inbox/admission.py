@@ -1,17 +1,16 @@
-"""The one transaction that takes in an event. Nothing here touches the network."""
+"""The gateway's side of the inbox: the one transaction that takes in an event. Nothing here touches the network."""
 
 from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from agent.conversations.threads import find_thread, request_stop
+from agent.conversations.threads import find_thread, request_stop, set_muted
 from agent.core.request import ConversationRef
 from agent.intent import is_stop, language_of, workflow_prefix
 from agent.messages import say
-from agent.settings import Settings
+from agent.settings.inbox import InboxSettings
 from agent.storage.database import serialise
-from agent.storage.tables.conversations import threads
 from agent.storage.tables.turns import inbox as rows
 from agent.support.tickets.store import holds
 from bot.chat.events import Message, Person
@@ -19,19 +18,19 @@ from bot.chat.posts import Post
 from bot.inbox import bookmarks, throttling
 from bot.inbox import store as inbox
 from bot.inbox.reply_policy import Reaction, ThreadStatus, react
-from bot.inbox.store import UNFINISHED, Envelope, Incoming, State, conversation
+from bot.inbox.store import UNFINISHED, Envelope, Incoming, MessageState, conversation
 from bot.outbox import store as outbox
 
-_STATES = {Reaction.LISTEN: State.HEARD, Reaction.STOP: State.DONE}
-_OPEN_TO_EDITS = (State.HELD, State.WAITING, State.HEARD)
+_STATES = {Reaction.LISTEN: MessageState.HEARD, Reaction.STOP: MessageState.DONE}
+_OPEN_TO_EDITS = (MessageState.HELD, MessageState.WAITING, MessageState.HEARD)
 
 
-def admit_message(connection: sa.Connection, settings: Settings, message: Message, *, for_staff: bool) -> bool:
+def admit_message(connection: sa.Connection, settings: InboxSettings, message: Message, *, for_staff: bool) -> bool:
     """Whether it gave a worker something to do. A message that the desk took `for_staff` is only listened to."""
     place, key = message.place, inbox.message_key(message.place, message.id)
     serialise(connection, place.key)
-    earlier = connection.scalar(sa.select(rows.c.state).where(rows.c.key == key))
-    if earlier == State.HEARD and message.addressed:  # only its second copy shows the mention
+    earlier = inbox.state_of(connection, key)
+    if earlier is MessageState.HEARD and message.addressed:  # only its second copy shows the mention
         connection.execute(rows.delete().where(rows.c.key == key))
     elif earlier:
         return False
@@ -55,27 +54,27 @@ def admit_message(connection: sa.Connection, settings: Settings, message: Messag
         joins=not thread and bool(place.thread) and not message.opens_thread,
     )
     thread_id = conversation(connection, settings, envelope, now=message.sent_at)
-    state = _STATES.get(reaction, State.WAITING)
-    text = "" if state is State.DONE else message.text
+    state = _STATES.get(reaction, MessageState.WAITING)
+    text = "" if state is MessageState.DONE else message.text
     incoming = Incoming(key, thread_id, text, envelope, message.sent_at, state, long=bool(workflow_prefix(text)))
     throttling.store_message(connection, settings, incoming)
     if reaction is Reaction.STOP:
         _stop(connection, incoming, thread_id, language_of(message.text, default=settings.language))
     elif reaction is Reaction.VOLUNTEER:  # until it turns out to have something to say
-        _mute(connection, thread_id, True)
+        set_muted(connection, thread_id, True)
     elif reaction is Reaction.ANSWER and thread and thread.muted:
-        _mute(connection, thread_id, False)
+        set_muted(connection, thread_id, False)
     bookmarks.advance(connection, message)
     return reaction is not Reaction.LISTEN
 
 
-def admit_command(connection: sa.Connection, settings: Settings, incoming: Incoming) -> Post | None:
+def admit_command(connection: sa.Connection, settings: InboxSettings, incoming: Incoming) -> Post | None:
     """A command in a channel gets its thread when a worker has posted the question. A post says that it must wait."""
     envelope = incoming.envelope
     if envelope.place.thread or envelope.direct:
         is_new = envelope.command and bool(envelope.place.thread) and not find_thread(connection, envelope.place)
         thread_id = conversation(connection, settings, envelope)
-        _mute(connection, thread_id, False)
+        set_muted(connection, thread_id, False)
         incoming = replace(incoming, thread_id=thread_id, envelope=replace(envelope, joins=is_new))
     return throttling.store_command(connection, settings, incoming)
 
@@ -88,8 +87,8 @@ def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: st
 
 def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
     still_open = rows.c.state.in_(_OPEN_TO_EDITS)
-    deleted = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
-    dropped = deleted.values(state=State.DONE, text="", revision=rows.c.revision + 1)
+    deleted = inbox.CLOSE.where(rows.c.key == inbox.message_key(place, message_id), still_open)
+    dropped = deleted.values(revision=rows.c.revision + 1)
     row = connection.execute(dropped.returning(rows.c.thread_id, rows.c.long, rows.c.starts)).first()
     if row and row.long and row.starts:
         request_stop(connection, row.thread_id)
@@ -97,7 +96,7 @@ def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id
 
 def admit_stop_click(connection: sa.Connection, number: int, place: ConversationRef) -> bool:
     """False when the run that the button belongs to is over."""
-    row = connection.execute(rows.select().where(rows.c.number == number, rows.c.state == State.WAITING)).first()
+    row = connection.execute(rows.select().where(rows.c.number == number, rows.c.state == MessageState.WAITING)).first()
     if not row or inbox.from_row(row).envelope.place.platform != place.platform:
         return False
     request_stop(connection, row.thread_id)
@@ -105,10 +104,10 @@ def admit_stop_click(connection: sa.Connection, number: int, place: Conversation
 
 
 def _thread_status(connection: sa.Connection, thread: sa.Row[*tuple[Any, ...]], message: Message) -> ThreadStatus:
-    here, author = rows.c.thread_id == thread.id, message.author.key
     working = is_stop(message.text) and _is_working(connection, thread.id, message.author)
     if message.addressed or message.direct:
         return ThreadStatus(working_for_author=working)
+    here, author = rows.c.thread_id == thread.id, message.author.key
     crowded = thread.asker != author or connection.scalar(sa.select(sa.exists().where(here, rows.c.asker != author)))
     return ThreadStatus(thread.muted, holds(connection, thread.id), bool(crowded), working)
 
@@ -124,10 +123,6 @@ def _stop(connection: sa.Connection, incoming: Incoming, thread_id: str, languag
     request_stop(connection, thread_id)
     throttling.drop(connection, thread_id, incoming.envelope.author.key)
     if not _is_working(connection, thread_id):
-        _mute(connection, thread_id, True)
+        set_muted(connection, thread_id, True)
         post = Post(say("chat.idle" if incoming.envelope.direct else "chat.muted", language))
         outbox.put(connection, incoming.key, incoming.envelope.place, post, thread_id=thread_id, lifetime=60)
-
-
-def _mute(connection: sa.Connection, thread_id: str, muted: bool) -> None:
-    connection.execute(threads.update().where(threads.c.id == thread_id).values(muted=muted))
