@@ -25,6 +25,8 @@ class StoredTurn:
     private: bool
     asker: str
     question: str
+    route: str
+    """A `Route`'s value."""
     reply: Reply
     created_at: float
 
@@ -58,6 +60,11 @@ def last_answer(connection: sa.Connection, thread_id: str) -> StoredTurn | None:
     return next(iter(_latest(connection, 1, turns.c.thread_id == thread_id, turns.c.kind.in_(ANSWER_KINDS))), None)
 
 
+def turns_of(connection: sa.Connection, thread_id: str | None, *where: sa.ColumnElement[bool]) -> list[StoredTurn]:
+    """Oldest first."""
+    return _latest(connection, None, turns.c.thread_id == thread_id, *where)[::-1]
+
+
 def is_latest(connection: sa.Connection, turn: StoredTurn) -> bool:
     return not _latest(connection, 1, turns.c.thread_id == turn.thread_id, turns.c.number > turn.number)
 
@@ -77,6 +84,11 @@ def clear_gap(connection: sa.Connection, turn_id: str) -> None:
     connection.execute(turns.update().filter_by(id=turn_id).values(gap=False))
 
 
+def redact(connection: sa.Connection, turn_id: str, reply: Reply) -> None:
+    """Put this in place of a turn's reply. Its trace goes too, since it may hold the same words."""
+    connection.execute(turns.update().filter_by(id=turn_id).values(reply=reply.model_dump(mode="json"), trace=[]))
+
+
 def turn_traces(connection: sa.Connection, thread_id: str) -> list[dict[str, Any]]:
     """How each turn of a thread went, oldest first."""
     rows = connection.execute(turns.select().filter_by(thread_id=thread_id).order_by(turns.c.number))
@@ -87,8 +99,8 @@ def turn_traces(connection: sa.Connection, thread_id: str) -> list[dict[str, Any
     ]
 
 
-def _latest(connection: sa.Connection, limit: int, *where: sa.ColumnElement[bool]) -> list[StoredTurn]:
-    columns = (turns.c[name] for name in ("number", "id", "thread_id", "asker", "question", "reply", "created_at"))
+def _latest(connection: sa.Connection, limit: int | None, *where: sa.ColumnElement[bool]) -> list[StoredTurn]:
+    columns = turns.c["number", "id", "thread_id", "asker", "question", "route", "reply", "created_at"]
     query = sa.select(*columns, threads.c.place, threads.c.private).join_from(turns, threads).where(*where)
     return [
         StoredTurn(

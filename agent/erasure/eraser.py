@@ -60,14 +60,11 @@ class Eraser:
     async def forget_user(self, user: User) -> Counts:
         unasked = await self._stop_turns(user.is_(inbox.c.asker))
         await self._forget_answers(answers := await self.db.read(finding.answers_from, user))
-
-        def step(connection: sa.Connection, thread_id: str) -> Erased:
-            if finding.is_theirs_alone(connection, thread_id, user):
-                return stripping.whole_thread(connection, thread_id)
-            return stripping.user_in_thread(connection, thread_id, user, self.language)
-
         thread_ids = await self.db.read(finding.threads_with, user)
-        whole = sum([(await self._in_thread(one, partial(step, thread_id=one))).whole for one in thread_ids])
+        whole = 0
+        for thread_id in thread_ids:
+            step = partial(stripping.user_in_thread, thread_id=thread_id, user=user, language=self.language)
+            whole += (await self._in_thread(thread_id, step)).whole
         rest = await self.db.write(self._erase, partial(stripping.user_elsewhere, user=user, language=self.language))
         others = unasked + len(rest.messages) + len(rest.events) + rest.marks
         if (counts := Counts(whole, len(thread_ids) - whole, len(answers), others)) != Counts():

@@ -2,13 +2,14 @@
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import StoredTurn, redact, turns_of
 from agent.conversations.withdrawals import withdraw
 from agent.core.reply import Reply
 from agent.core.route import Route
 from agent.messages import say
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database
-from agent.storage.tables.conversations import receipts, turns
+from agent.storage.tables.conversations import receipts
 from agent.storage.tables.support import evidence_changes, tickets
 from agent.support.tickets.store import lock_desk
 
@@ -38,23 +39,22 @@ def _erase(connection: sa.Connection, collection: str, source: str, thread_ids: 
     lock_desk(connection)
     erased = 0
     for thread_id in thread_ids:
-        own = sa.select(turns.c.id, turns.c.route, turns.c.reply).filter_by(thread_id=thread_id)
         quoted = False
-        for turn in connection.execute(own.order_by(turns.c.number)).all():
-            reply = Reply.model_validate(turn.reply)
-            cites = any((cited.collection, cited.source) == (collection, source) for cited in reply.citations)
+        for turn in turns_of(connection, thread_id):
+            cites = any((cited.collection, cited.source) == (collection, source) for cited in turn.reply.citations)
             quoted = quoted or cites
             if cites or (quoted and turn.route == Route.SUMMARY):  # a summary repeats answers without citing them
-                _erase_turn(connection, turn.id, thread_id, reply)
+                _erase_turn(connection, turn)
                 erased += 1
         connection.execute(tickets.update().filter_by(thread_id=thread_id).values(summary="", card_stale=True))
     connection.execute(receipts.delete().filter_by(collection=collection, source=source))
     return erased
 
 
-def _erase_turn(connection: sa.Connection, turn_id: str, thread_id: str, reply: Reply) -> None:
+def _erase_turn(connection: sa.Connection, turn: StoredTurn) -> None:
+    reply = turn.reply
     blank = Reply(kind=reply.kind, level=reply.level, text=say("desk.purged", reply.language), language=reply.language)
-    connection.execute(turns.update().filter_by(id=turn_id).values(reply=blank.model_dump(mode="json"), trace=[]))
-    connection.execute(receipts.delete().filter_by(turn_id=turn_id))
-    connection.execute(evidence_changes.update().filter_by(turn_id=turn_id).values(titles=[]))
-    withdraw(connection, turn_id, thread_id, "purged")
+    redact(connection, turn.id, blank)
+    connection.execute(receipts.delete().filter_by(turn_id=turn.id))
+    connection.execute(evidence_changes.update().filter_by(turn_id=turn.id).values(titles=[]))
+    withdraw(connection, turn.id, turn.thread_id, "purged")

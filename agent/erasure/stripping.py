@@ -6,10 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import StoredTurn, redact, turns_of
 from agent.conversations.threads import request_stop
-from agent.core.reply import Reply
 from agent.core.route import Route
-from agent.erasure.finding import UNANSWERED, User, tables_of_askers
+from agent.erasure.finding import UNANSWERED, User, is_theirs_alone, tables_of_askers
 from agent.messages import say
 from agent.storage.tables.conversations import attachments, threads, turns
 from agent.storage.tables.knowledge import sources
@@ -26,11 +26,10 @@ from agent.storage.tables.support import (
 from agent.storage.tables.turns import inbox
 from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import update_ticket
+from agent.support.tickets.timeline import ASKING_KINDS
 
 REPEATING_ROUTES = (Route.SUMMARY, Route.SOURCES)
 """Their replies repeat what was said earlier in the thread."""
-
-TurnRow = sa.Row[*tuple[Any, ...]]
 
 
 @dataclass
@@ -70,21 +69,23 @@ def delete_thread(connection: sa.Connection, thread_id: str | None) -> None:
 
 def whole_thread(connection: sa.Connection, thread_id: str) -> Erased:
     """Its rows follow the thread's own, which the caller deletes once the posts are dealt with."""
-    harmless = {turn.id for turn in _turns(connection, thread_id) if _is_harmless(turn)}
+    harmless = {turn.id for turn in turns_of(connection, thread_id) if _is_harmless(turn)}
     return Erased(thread_id, whole=True, harmless=harmless)
 
 
 def user_in_thread(connection: sa.Connection, thread_id: str, user: User, language: str) -> Erased:
-    """The conversation goes on for the others, without whatever repeats this person."""
+    """The conversation goes on for the others, without whatever repeats this person. Their own goes whole."""
+    if is_theirs_alone(connection, thread_id, user):
+        return whole_thread(connection, thread_id)
 
     def theirs_here(table: sa.Table, person: str = "asker") -> sa.ColumnElement[bool]:
         return (table.c.thread_id == thread_id) & user.is_(table.c[person])
 
     erased = Erased(thread_id)
-    theirs = {turn.id for turn in _turns(connection, thread_id, user.is_(turns.c.asker))}
+    theirs = {turn.id for turn in turns_of(connection, thread_id, user.is_(turns.c.asker))}
     had_files = connection.scalar(sa.select(sa.exists().where(theirs_here(attachments))))
-    for turn in _turns(connection, thread_id):
-        quotes_a_file = had_files and any(cited["origin"] == "attachment" for cited in turn.reply["citations"])
+    for turn in turns_of(connection, thread_id):
+        quotes_a_file = had_files and any(cited.origin == "attachment" for cited in turn.reply.citations)
         if turn.id in theirs or quotes_a_file or turn.route in REPEATING_ROUTES or not turn.question:
             erased.messages.add(turn.id)
             if _is_harmless(turn):
@@ -114,8 +115,8 @@ def user_in_thread(connection: sa.Connection, thread_id: str, user: User, langua
 def quotes_in_thread(connection: sa.Connection, thread_id: str, documents: Collection[str]) -> Erased:
     """The replies that quoted these saved answers, whose titles are somebody's questions."""
     erased = Erased(thread_id)
-    for turn in _turns(connection, thread_id):
-        cites = any(cited["origin"] == "staff" and cited["document"] in documents for cited in turn.reply["citations"])
+    for turn in turns_of(connection, thread_id):
+        cites = any(cited.origin == "staff" and cited.document in documents for cited in turn.reply.citations)
         if cites or (erased.messages and turn.route in REPEATING_ROUTES):
             erased.messages.add(turn.id)
     _drop_turns(connection, erased)
@@ -139,9 +140,8 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Eras
     erased, somebody = Erased(), say("privacy.somebody", language)
     erased.messages = _delete(connection, inbox.c.key, inbox.c.thread_id.is_(None) & user.is_(inbox.c.asker))
     erased.events = _delete(connection, ticket_events.c.id, user.is_(ticket_events.c.person))
-    personal = sources.c.collection.startswith("person:") & user.is_(
-        sa.func.replace(sources.c.collection, "person:", "")
-    )
+    collection = sources.c.collection
+    personal = collection.startswith("person:") & user.is_(sa.func.replace(collection, "person:", ""))
     statements = (
         ratings.delete().where(user.is_(ratings.c.rater)),
         tickets.update().where(user.is_(tickets.c.owner)).values(owner=None, owner_name=somebody, card_stale=True),
@@ -153,20 +153,19 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Eras
     return erased
 
 
-def _is_harmless(turn: TurnRow) -> bool:
-    published = all(cited["origin"] in ("docs", "web", "catalogue") for cited in turn.reply["citations"])
-    has_remarks = turn.reply["mode"] == "written" and (turn.kind != "answer" or turn.reply["level"] > 1)
-    plain = turn.kind in ("answer", "known_error", "chat", "clarify", "declined") and not has_remarks
-    return plain and published and turn.route not in REPEATING_ROUTES and turn.reply["awaits"] != "go-ahead"
+def _is_harmless(turn: StoredTurn) -> bool:
+    published = all(cited.origin in ("docs", "web", "catalogue") for cited in turn.reply.citations)
+    has_remarks = turn.reply.mode == "written" and (turn.reply.kind != "answer" or turn.reply.level > 1)
+    plain = turn.reply.kind in ("answer", "known_error", "chat", "clarify", "declined") and not has_remarks
+    return plain and published and turn.route not in REPEATING_ROUTES and turn.reply.awaits != "go-ahead"
 
 
 def _blank_model_text(connection: sa.Connection, erased: Erased, since: float, language: str) -> None:
     """The chat model reads the whole thread, so its own words to anybody may repeat what this person had said."""
     talk = turns.c.kind.in_(("chat", "clarify", "declined", "escalation"))
-    for turn in _turns(connection, erased.thread_id, talk, turns.c.created_at >= since):
-        if turn.reply["mode"] == "written":
-            blank = turn.reply | {"text": say("privacy.blank", language)}
-            connection.execute(turns.update().filter_by(id=turn.id).values(reply=blank))
+    for turn in turns_of(connection, erased.thread_id, talk, turns.c.created_at >= since):
+        if turn.reply.mode == "written":
+            redact(connection, turn.id, turn.reply.model_copy(update={"text": say("privacy.blank", language)}))
             erased.replies.add(turn.id)
 
 
@@ -177,9 +176,8 @@ def _drop_turns(connection: sa.Connection, erased: Erased) -> None:
 
 def _clear_traces(connection: sa.Connection, erased: Erased) -> None:
     """Searches draw on the whole conversation, so the record of any of them may hold anybody's words."""
-    for turn in _turns(connection, erased.thread_id):
-        reply = Reply.model_validate(turn.reply).model_copy(update={"steps": ()}).model_dump(mode="json")
-        connection.execute(turns.update().filter_by(id=turn.id).values(reply=reply, trace=[]))
+    for turn in turns_of(connection, erased.thread_id):
+        redact(connection, turn.id, turn.reply.model_copy(update={"steps": ()}))
     connection.execute(
         tickets.update().filter_by(thread_id=erased.thread_id).values(summary="", steps=[], card_stale=True)
     )
@@ -187,7 +185,7 @@ def _clear_traces(connection: sa.Connection, erased: Erased) -> None:
 
 def _reword_tickets(connection: sa.Connection, erased: Erased, language: str) -> None:
     """One person can hand over another's question. A ticket keeps only the lines that those who remain wrote."""
-    written = "\n".join(turn.question for turn in _turns(connection, erased.thread_id))
+    written = "\n".join(turn.question for turn in turns_of(connection, erased.thread_id))
 
     def kept(text: str) -> str:
         lines = "\n".join(line for line in text.split("\n") if line in written)
@@ -197,20 +195,11 @@ def _reword_tickets(connection: sa.Connection, erased: Erased, language: str) ->
         if (question := kept(ticket.question)) != ticket.question:
             update_ticket(connection, ticket.number, question=question, embedder=None, vector=None)
             erased.reworded_tickets.add(ticket.number)
-    carried_over = ticket_events.c.kind.in_(("opened", "added", "reopened"))
-    for event in connection.execute(
-        ticket_events.select().filter_by(thread_id=erased.thread_id).where(carried_over)
-    ).all():
+    questions = ticket_events.select().where(ticket_events.c.kind.in_(ASKING_KINDS))
+    for event in connection.execute(questions.filter_by(thread_id=erased.thread_id)).all():
         if kept(event.text) != event.text or (event.kind == "opened" and event.ticket in erased.reworded_tickets):
             connection.execute(ticket_events.update().filter_by(id=event.id).values(text=kept(event.text)))
             erased.events.add(event.id)
-
-
-def _turns(connection: sa.Connection, thread_id: str | None, *where: sa.ColumnElement[bool]) -> Sequence[TurnRow]:
-    found = sa.select(*turns.c["id", "question", "route", "kind", "reply"]).where(
-        turns.c.thread_id == thread_id, *where
-    )
-    return connection.execute(found.order_by(turns.c.number)).all()
 
 
 def _delete(connection: sa.Connection, key: sa.Column[Any], where: sa.ColumnElement[bool]) -> set[Any]:

@@ -84,7 +84,7 @@ def mark_solved(connection: sa.Connection, number: int, turn_id: str, asker: Act
     clear_gap(connection, turn_id)
     if ticket.state == "resolved":
         return True
-    asked = [event for event in timeline.events_of(connection, number) if event.kind in ("opened", "added", "reopened")]
+    asked = [event for event in timeline.events_of(connection, number) if event.kind in timeline.ASKING_KINDS]
     own = timeline.find_event(connection, turn_id)
     if own is None or own.kind == "added" or asked[-1].id != own.id:
         timeline.add_event(connection, number, "responded", asker, key=f"settled:{turn_id}", text=note, unsent=True)

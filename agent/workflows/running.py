@@ -28,10 +28,10 @@ LONG_CHARS = 1800
 """A longer result reaches a chat as a summary and a file."""
 
 Subgraph = CompiledStateGraph[Any, TurnContext, Any, Any]
-Node = Callable[[Any, Runtime[TurnContext]], Awaitable[Any]]
+WorkflowNode = Callable[[Any, Runtime[TurnContext]], Awaitable[Any]]
 
 
-def compile_workflow(name: str, state: type[Any], nodes: Iterable[Node], edges: Mapping[str, str]) -> Subgraph:
+def compile_workflow(name: str, state: type[Any], nodes: Iterable[WorkflowNode], edges: Mapping[str, str]) -> Subgraph:
     """It uses the checkpointer of the turn that runs it. Checkpoints store the nodes' names, so never rename one."""
     graph = StateGraph(state, context_schema=TurnContext)
     for node in nodes:
@@ -72,7 +72,7 @@ def needs_a_file(text: str, context: TurnContext) -> bool:
     return len(text) > LONG_CHARS and context.request.place.platform != "terminal"
 
 
-def _metered(node: Node) -> Any:
+def _metered(node: WorkflowNode) -> Any:
     """Its update also says what the run has spent, unless it sets that itself."""
 
     @wraps(node)  # LangGraph reads a node's name, input and destinations from its signature

@@ -14,6 +14,8 @@ from agent.text.plain import storable
 
 EventKind = Literal["opened", "added", "claimed", "resolved", "reopened", "answered", "responded", "said"]
 """`answered` is staff's reply through the bot and `responded` the asker's; `said` was written in the thread itself."""
+ASKING_KINDS = ("opened", "added", "reopened")
+"""The events that may bring the ticket a question."""
 
 
 @dataclass(frozen=True, slots=True)

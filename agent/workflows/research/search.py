@@ -1,7 +1,6 @@
 """A round's searches. Each is a step of its own, so that a resumed run repeats none that finished."""
 
 import asyncio
-import re
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Literal
@@ -87,7 +86,8 @@ async def broaden(state: Research, runtime: Runtime[TurnContext]) -> Command[Lit
 
 def broader(query: str, topic: str) -> str:
     """Fewer words: without operators, and with the topic's own words before the others and before numbers."""
-    words = [word.strip("\"'“”?,.()") for word in query.split() if terms(word) and not re.match(r"-|\w+:\S", word)]
+    plain = (word for word in query.split() if not word.startswith("-") and ":" not in word[1:-1])
+    words = [word.strip("\"'“”?,.()") for word in plain if terms(word)]
     central = set(terms(topic))
     ranked = sorted(words, key=lambda word: (any(map(str.isdigit, word)), not central & set(terms(word))))
     kept = ranked[: max(1, min(BROAD_WORDS, len(words) * 2 // 3))]

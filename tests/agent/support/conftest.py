@@ -7,6 +7,7 @@ from agent.conversations.threads import thread_for
 from agent.conversations.turn_store import store_turn
 from agent.core.reply import Reply
 from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
+from agent.core.route import Route
 from agent.support.tickets.store import open_ticket
 
 
@@ -35,7 +36,7 @@ def answered(db, asked):
     async def run(confidence=0.55, thread="1", **reply):
         request = await asked(thread=thread)
         reply = Reply(**{"kind": "answer", "text": "Press Close. [1]", "confidence": confidence} | reply)
-        await db.write(store_turn, request, reply, route="question", gap=False, trace=[{"event": reply.text}])
+        await db.write(store_turn, request, reply, route=Route.QUESTION, gap=False, trace=[{"event": reply.text}])
         return await db.read(find_turn, request.id)
 
     return run

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import time
 from html.parser import HTMLParser
@@ -6,6 +7,7 @@ from pathlib import Path
 from agent.evaluation.replay import replay
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ratings
+from agent.support.insights import digests
 from agent.support.insights.questions import Scope
 from agent.support.insights.rendering import html_page
 from agent.support.insights.report import make_report
@@ -95,3 +97,10 @@ async def test_only_what_the_documents_lack_is_a_gap_and_stays_one_while_it_is_h
 async def test_an_empty_period_makes_a_page_that_says_so(footnote):
     assert (await footnote("insights", "--html", "page.html")).code == 0
     assert "Nobody asked" in Path("page.html").read_text()
+
+
+async def test_one_of_several_workers_makes_each_weeks_digest(db):
+    for week in (1, 2):
+        made = await asyncio.gather(*(db.write(digests.mark_made, "C1", week) for _ in range(4)))
+        assert made.count(True) == 1
+    assert not await db.write(digests.mark_made, "C1", 1)

@@ -59,6 +59,13 @@ async def test_only_staff_claim_and_only_one_of_them_wins(chat, start_bot, docs,
     assert words("ticket.taken", name=ticket.owner_name, number=1) in loser.private[0].text
 
 
+async def test_a_blank_reply_is_refused_and_claims_nothing(chat, bot, scene):
+    _, card = await scene.ticket()
+    sent = await chat.submit(await scene.form(card, say("ticket.reply")), text=" ")
+    assert (await chat.shown(sent)).text == say("desk.empty")
+    assert [event.kind for event in await bot.rows("ticket_events")] == ["opened"]
+
+
 async def test_an_unclaimed_ticket_gets_one_reminder_and_the_asker_can_reopen(chat, bot, scene):
     asked, card = await scene.ticket()
     for minutes in (59, 61, 200):
