@@ -20,8 +20,9 @@ from agent.core.evidence import Claim
 from agent.extractive.rendering import render
 from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
+from agent.text.markdown import quoted
 from agent.text.plain import one_line
-from agent.text.sentences import LIST_MARK
+from agent.text.sentences import LIST_MARK, without_list_mark
 
 MEND = f"""Some claims of a support reply failed a check against their sources. Write each failed claim again, in \
 order and in the same language, so that it says only what the evidence says and still fits its place in the reply. \
@@ -95,10 +96,9 @@ def own_quote(lines: Sequence[Line], *, instead_of: str = "") -> Claim | None:
         return None
     mark = LIST_MARK.match(instead_of)
     if mark and "\n" not in text:
-        own = LIST_MARK.match(text)
-        return Claim(f"{mark[0]}“{text[own.end() if own else 0 :]}”", quotes_of(lines))
+        return Claim(f"{mark[0]}“{without_list_mark(text)}”", quotes_of(lines))
     is_code = all(line.kind == "code" for line in lines)
-    return Claim(text if is_code else "\n".join(f"> {row}" for row in text.split("\n")), quotes_of(lines))
+    return Claim(text if is_code else quoted(text), quotes_of(lines))
 
 
 async def _mend(

@@ -12,15 +12,15 @@ from pydantic import BaseModel, Field
 from agent.providers.failures import CutOff, FailureReason, ModelFailure
 from agent.runtime.context import TurnContext
 from agent.settings.providers import Step
+from agent.text.markdown import without_addresses
 from agent.text.plain import escape, one_line
+from agent.text.sentences import without_list_mark
 from agent.text.terms import terms
 
 T = TypeVar("T", bound=BaseModel)
 
 AGAIN = "Your last reply could not be used. Reply with JSON of the given shape, fill in every field, and be brief."
 _ADDRESS = re.compile(r"(?:\b[a-z][a-z0-9+]{1,15}://|\bmailto:|\bwww\.)\S+", re.IGNORECASE | re.ASCII)
-_LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
-_LIST_MARK = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
 
 
 async def ask(
@@ -74,7 +74,7 @@ def distinct(proposed: Iterable[str], *, besides: Iterable[str] = ()) -> list[st
     """Each on one line, without the empty ones and those that only reorder or inflect another."""
     seen: set[frozenset[str]] = {frozenset(), *(frozenset(terms(text)) for text in besides)}
     kept = []
-    for text in (_LIST_MARK.sub("", unlinked(text, 300)) for text in proposed):
+    for text in (without_list_mark(unlinked(text, 300)) for text in proposed):
         if (key := frozenset(terms(text))) not in seen:
             seen.add(key)
             kept.append(text)
@@ -83,7 +83,7 @@ def distinct(proposed: Iterable[str], *, besides: Iterable[str] = ()) -> list[st
 
 def unlinked(text: str, limit: int) -> str:
     """One line with no link: those come only from sources."""
-    return one_line(_ADDRESS.sub("", _LINK.sub(r"\1", text)), limit)
+    return one_line(_ADDRESS.sub("", without_addresses(text)), limit)
 
 
 def shown(text: str, limit: int = 200) -> str:

@@ -1,4 +1,4 @@
-"""Markdown as markdown-it reads it: blocks, code and links with their places in the source, and the words alone."""
+"""The one Markdown parser: blocks, code and links with their places in the source, and the words without markup."""
 
 import re
 import unicodedata
@@ -157,6 +157,10 @@ def code_span(code: str) -> str:
 
 def link(label: str, url: str) -> str:
     return f"[{label}]({url.replace('(', '%28').replace(')', '%29')})"
+
+
+def quoted(markdown: str) -> str:
+    return "> " + markdown.replace("\n", "\n> ")
 
 
 def language_of(info: str) -> str:

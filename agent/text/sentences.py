@@ -13,7 +13,6 @@ SpanKind = Literal["sentence", "step", "code", "row", "heading"]
 _Group = tuple[SpanKind, list[tuple[int, int]]]
 """The bounds of a paragraph's sentences, of a table's rows, or of one item, code block or heading."""
 
-FENCE = re.compile(r"[ \t>]*(`{3,}(?=[^`]*$)|~{3,})")
 LIST_MARK = re.compile(r"[ \t]*(?:[-*+•▪◦]|(?P<number>\d{1,3})\\?[.)]|(?P<letter>[a-z])\))(?:[ \t\xa0]+|$)")
 """Wider than Markdown's: plain text and PDFs have other marks, and a passage may begin in the middle of a list."""
 

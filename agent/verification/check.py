@@ -12,7 +12,7 @@ from agent.settings.search import SearchSettings
 from agent.text.language import detect
 from agent.text.markdown import unmarked
 from agent.text.numerals import UNITS
-from agent.text.sentences import LIST_MARK, split
+from agent.text.sentences import split, without_list_mark
 from agent.text.terms import terms, words
 from agent.verification import arguments, conditions, identifiers, negation, quantities
 from agent.verification.overlap import Overlap, measure, statements
@@ -184,14 +184,11 @@ def _screen(
 
 def _without_opening(claim: str) -> str:
     """A step's number and a leading "Yes," assert nothing."""
-    claim = claim.strip()
-    mark = LIST_MARK.match(claim)
-    return _OPENING.sub("", claim[mark.end() :] if mark else claim).strip()
+    return _OPENING.sub("", without_list_mark(claim.strip())).strip()
 
 
 def _bare(sentence: str) -> str:
-    mark = LIST_MARK.match(sentence)
-    return unmarked(sentence[mark.end() :] if mark else sentence)
+    return unmarked(without_list_mark(sentence))
 
 
 def _is_copied(claim: str, sentences: list[str]) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from agent.text.markdown import unmarked
-from agent.text.sentences import LIST_MARK, sentence_bounds, split
+from agent.text.sentences import sentence_bounds, split, without_list_mark
 from agent.text.terms import terms
 
 PREMISE_CHARS = 800
@@ -44,8 +44,7 @@ def statements(evidence: str) -> list[str]:
     header: list[str] = []
     table = -1
     for span in split(evidence):
-        mark = LIST_MARK.match(span.text) if span.kind == "step" else None
-        text = unmarked(span.text[mark.end() :] if mark else span.text)
+        text = unmarked(without_list_mark(span.text) if span.kind == "step" else span.text)
         if span.kind == "row":
             cells = [cell.strip() for cell in text.strip("|").split("|")]
             if span.block == table and len(cells) == len(header):

@@ -1,6 +1,5 @@
 """Showing a command's question, which nobody else has seen, so that the answer has something to stand beneath."""
 
-import re
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -8,6 +7,7 @@ import sqlalchemy as sa
 from agent.messages import say
 from agent.settings import Settings
 from agent.storage.database import Database
+from agent.text.markdown import quoted
 from agent.text.plain import escape, storable
 from bot.chat.ephemeral import ephemeral_place
 from bot.chat.platform import Platform
@@ -28,7 +28,7 @@ async def post_question(
     name = envelope.author.name or storable(await platform.display_name(envelope.author))
     shown = incoming.text if len(incoming.text) <= SHOWN_CHARS else incoming.text[:SHOWN_CHARS] + "…"
     opening = say(f"chat.asked_{envelope.workflow or 'ask'}", language, name=escape(name))
-    post = Post(f"{opening}\n\n{re.sub('^', '> ', shown, flags=re.MULTILINE)}")
+    post = Post(f"{opening}\n\n{quoted(shown)}")
     await delivery.send(key, envelope.place, post, thread_id=incoming.thread_id, lifetime=0, patience=PATIENCE)
     return await db.write(_settle_in, settings, incoming, key)
 

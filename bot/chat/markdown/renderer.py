@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from agent.text.markdown import code_span, fenced, link
+from agent.text.markdown import code_span, fenced, link, quoted
 from agent.text.plain import escape
 from bot.chat.markdown.tree import Node, parse, plain
 
@@ -47,7 +47,7 @@ class Renderer:
         return f"{'#' * level} {inner}"
 
     def quote(self, inner: str) -> str:
-        return "\n".join(f"> {line}" for line in inner.split("\n"))
+        return quoted(inner)
 
     def item(self, marker: str, inner: str) -> str:
         """The marker is `-`, or a number and a dot."""

@@ -46,6 +46,12 @@ def test_unmarked_text_is_what_a_reader_sees(text, words):
     assert unmarked(text) == words
 
 
+@pytest.mark.parametrize("text", ["![" * 600 + "word" + "](a)" * 600, "> " * 600 + "# word", "- " * 600 + "# word"])
+def test_deep_nesting_loses_no_word(text):
+    assert "word" in unmarked(text)
+    assert "word" in without_addresses(text)
+
+
 @given(MARKDOWN)
 def test_segments_add_up_to_the_source(text):
     assert "".join(each.text for each in segments(text)) == text

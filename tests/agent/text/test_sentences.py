@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.text.sentences import split
+from agent.text.sentences import sentence_bounds, split
 
 
 def test_each_kind_of_block_is_told_apart():
@@ -37,6 +37,31 @@ def test_each_kind_of_block_is_told_apart():
 )
 def test_sentences_end_where_a_reader_would_end_them(text, count):
     assert len(split(text)) == count
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("• One\n• Two\na) Three", ["step"] * 3),
+        ("Then:\n4. Save.\n5. Close.", ["sentence", "step", "step"]),
+        ("CAUSE\nThe disk is full.", ["heading", "sentence"]),
+        ("Setup\n-----\nIt is quick.", ["heading", "sentence"]),
+        ("The first fact.\nThe second fact.\n-----", ["sentence"] * 2),
+        ("| b | 2 |\n| c | 3 |", ["row"] * 2),
+        ("Plan | Seats\n--- | ---\nTeam | 5", ["row"] * 2),
+        ("<details>\n```\nOne. Two.\n```", ["sentence", "code"]),
+    ],
+)
+def test_plain_text_and_parts_of_a_document_have_their_blocks_too(text, kinds):
+    assert [span.kind for span in split(text)] == kinds
+
+
+def test_no_sentence_ends_within_a_link_or_at_a_lines_number():
+    text = "Read [Fig. A. Setup](a_(b).md).  Then:\n  2. Restart it"
+    assert [text[start:end] for start, end in sentence_bounds(text)] == [
+        "Read [Fig. A. Setup](a_(b).md).",
+        "Then:\n  2. Restart it",
+    ]
 
 
 @given(st.lists(st.sampled_from([*"\n\n\n |#`.。-\r\t", "```", "1. ", "Word", "word ", "    ", "---"])).map("".join))
