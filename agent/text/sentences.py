@@ -16,8 +16,10 @@ _Group = tuple[SpanKind, list[tuple[int, int]]]
 LIST_MARK = re.compile(r"[ \t]*(?:[-*+•▪◦]|(?P<number>\d{1,3})\\?[.)]|(?P<letter>[a-z])\))(?:[ \t\xa0]+|$)")
 """Wider than Markdown's: plain text and PDFs have other marks, and a passage may begin in the middle of a list."""
 
+CAPITALS = re.compile(r"(?:\d+(?:\.\d+)*\.? )?[A-ZÀ-Þ]{2}[A-ZÀ-Þ ()/&,'?-]{2,60}")
+"""A heading of plain text."""
+
 _BOLD_LINE = re.compile(r"\s*\*\*[^*.!:]{2,80}\*\*(?:\s*<a [^<>]*></a>)?")
-_CAPITALS = re.compile(r"[A-Z]{2}[A-Z ()/&,'-]{2,60}[:?]?")
 _STOP = re.compile(r"""[.!?…](?<![.!?…]{2})[.!?…]*+["'”’»)\]*_]*+(?=\s)|[。！？]+[」』”）]*""")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\\?\.g|i\\?\.e|vs|cf|approx|incl|fig|mr|mrs|ms|dr|prof|st|jr|mme|p\. ?ex)"
@@ -136,7 +138,8 @@ def _kind_of_line(line: str, previous: SpanKind | None) -> SpanKind | None:
         return None
     if LIST_MARK.match(line):
         return "step"
-    return "heading" if _BOLD_LINE.fullmatch(line) or (not previous and _CAPITALS.fullmatch(line)) else "sentence"
+    is_label = _BOLD_LINE.fullmatch(line) or (not previous and CAPITALS.fullmatch(line.removesuffix(":")))
+    return "heading" if is_label else "sentence"
 
 
 def _sentences(text: str, paragraph: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:

@@ -17,13 +17,12 @@ from agent.knowledge.document import BREAK, Document, Form, digest
 from agent.knowledge.outline import LONGEST_HEADING, SEPARATOR, Outline
 from agent.text.markdown import Block, blocks, inline_segments
 from agent.text.plain import has_words, line_bounds, one_line, storable
-from agent.text.sentences import LIST_MARK
+from agent.text.sentences import CAPITALS, LIST_MARK
 
 FRONT_MATTER = re.compile(
     r"\A\s*(---|\+\+\+)[ \t]*\n((?:#.*\n|[ \t]*\n)*[\w\"'-]+ *[:=](?:.*\n)+?)(?:\1|\.\.\.)[ \t]*$", re.M
 )
 
-_CAPITALS = re.compile(r"(?:\d+(?:\.\d+)*\.? )?[A-ZÀ-Þ]{2}[A-ZÀ-Þ ()/&,'?-]{2,60}")
 _MARKDOWN_SIGNS = re.compile(r"\A\s*#{1,3} \S|^```|\n\n#{2,3} \w.*\n(?!#)", re.MULTILINE)
 _CONTENTS = re.compile(
     r"\W*(?:topics|(?:table of )?contents|(?:on|in) this (?:page|article|section))\W*", re.IGNORECASE
@@ -159,7 +158,7 @@ class _Part:
                 source = self.text[block.start : block.end]
                 line = source.partition("\n")[0].strip()
                 is_underlined = block.kind == "heading" and source.count("\n") == 2
-                if _CAPITALS.fullmatch(line) or (is_underlined and len(line) <= 60 and "  " not in line):
+                if CAPITALS.fullmatch(line) or (is_underlined and len(line) <= 60 and "  " not in line):
                     found[block.start] = line
         return found
 

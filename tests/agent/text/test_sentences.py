@@ -45,6 +45,7 @@ def test_sentences_end_where_a_reader_would_end_them(text, count):
         ("• One\n• Two\na) Three", ["step"] * 3),
         ("Then:\n4. Save.\n5. Close.", ["sentence", "step", "step"]),
         ("CAUSE\nThe disk is full.", ["heading", "sentence"]),
+        ("2.1 RÉSOLUTION :\nVidez le disque.", ["heading", "sentence"]),
         ("Setup\n-----\nIt is quick.", ["heading", "sentence"]),
         ("The first fact.\nThe second fact.\n-----", ["sentence"] * 2),
         ("| b | 2 |\n| c | 3 |", ["row"] * 2),
