@@ -12,7 +12,7 @@ from typing import Literal
 
 from agent.citations.matching import holds
 from agent.citations.receipts import listed_claims
-from agent.conversations.turn_store import Receipt, Thread
+from agent.conversations.turn_store import Receipt, ThreadReceipts
 from agent.intent.similarity import examples, without_subject
 from agent.text.numerals import UNITS, Number, numbers, ordinals, size
 from agent.text.sentences import split
@@ -50,7 +50,7 @@ class _Pointer:
     """Terms such as "limit", which may be the claim's or only the asker's."""
 
 
-def recall(text: str, thread: Thread, *, names_a_claim: bool = True) -> Recalled:
+def recall(text: str, thread: ThreadReceipts, *, names_a_claim: bool = True) -> Recalled:
     """`text` is a claim's own words, or a request for its source. `names_a_claim` is what triage made of it."""
     text = text[:READ_CHARACTERS]
     pointer, ordered = _pointer(text, thread), _by_order(text, thread)
@@ -78,7 +78,7 @@ def recall(text: str, thread: Thread, *, names_a_claim: bool = True) -> Recalled
     return _doubt("which", thread.receipts) if is_earlier else Recalled("last_answer")
 
 
-def only_points(text: str, thread: Thread) -> bool:
+def only_points(text: str, thread: ThreadReceipts) -> bool:
     """Whether it is no more than a mark or a place in the order, such as "and the second one?"."""
     if _by_order(text := text[:READ_CHARACTERS], thread) is None:
         return False
@@ -86,7 +86,7 @@ def only_points(text: str, thread: Thread) -> bool:
     return not (pointer.subject or pointer.figures or pointer.hints)
 
 
-def _pointer(text: str, thread: Thread) -> _Pointer:
+def _pointer(text: str, thread: ThreadReceipts) -> _Pointer:
     text = rest = _NUMBERED.sub(" ", _MARK.sub(" ", text))
     figures = [number for number in _numbers(text) if _is_figure(number)]
     for number in reversed(figures):
@@ -208,7 +208,7 @@ def _doubt(outcome: Literal["other_words", "which"], receipts: Sequence[Receipt]
     return Recalled(outcome if receipts else "never_said", receipts)
 
 
-def _by_order(text: str, thread: Thread) -> Recalled | None:
+def _by_order(text: str, thread: ThreadReceipts) -> Recalled | None:
     """None when the text gives no mark and no place in the order."""
     answers = [thread.cited_by(turn) for turn in thread.answers]
     last = next(filter(None, reversed(answers)), [])

@@ -38,7 +38,7 @@ class Receipt:
 
 
 @dataclass(frozen=True, slots=True)
-class Thread:
+class ThreadReceipts:
     """What a request for a source can point at."""
 
     receipts: Sequence[Receipt]
@@ -113,7 +113,7 @@ def receipts_of_thread(connection: sa.Connection, thread_id: str) -> list[Receip
     return _receipts(connection, receipts.c.thread_id == thread_id)
 
 
-def read_thread(connection: sa.Connection, thread_id: str) -> Thread:
+def read_thread(connection: sa.Connection, thread_id: str) -> ThreadReceipts:
     cited = receipts_of_thread(connection, thread_id)
     citing = {receipt.turn for receipt in cited}
     query = sa.select(turns.c.id, turns.c.kind, turns.c.gap).filter_by(thread_id=thread_id).order_by(turns.c.number)
@@ -122,7 +122,7 @@ def read_thread(connection: sa.Connection, thread_id: str) -> Thread:
     last = stored_reply(connection, rows[-1].id) if rows and rows[-1].kind == "sources" else None
     shown = {(citation.passage, citation.n) for citation in last.citations} if last else set()
     in_view = next((r.turn for r in reversed(cited) if (r.citation.passage, r.citation.n) in shown), None)
-    return Thread(cited, answers, last.text if last else "", in_view)
+    return ThreadReceipts(cited, answers, last.text if last else "", in_view)
 
 
 def _receipts(connection: sa.Connection, match: sa.ColumnElement[bool]) -> list[Receipt]:

@@ -17,7 +17,7 @@ from agent.storage.checkpoints import Checkpoints
 from agent.storage.database import Database, serialise
 from agent.storage.locks import Heartbeat
 from agent.storage.tables.turns import inbox
-from agent.storage.vacuum import remove_residue
+from agent.storage.vacuum import vacuum
 from agent.support.changes import find_changes
 from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import lock_desk, mark_similar_stale
@@ -54,7 +54,7 @@ class Eraser:
         await self._forget_answers(answers)
         for thread_id in thread_ids:
             await self._in_thread(thread_id, partial(stripping.whole_thread, thread_id=thread_id))
-        await remove_residue(self.db, rewrite=True)
+        await vacuum(self.db, rewrite=True)
         return Counts(conversations=len(thread_ids), saved_answers=len(answers))
 
     async def forget_user(self, user: User) -> Counts:
@@ -68,7 +68,7 @@ class Eraser:
         rest = await self.db.write(self._erase, partial(stripping.user_elsewhere, user=user, language=self.language))
         others = unasked + len(rest.messages) + len(rest.events) + rest.marks
         if (counts := Counts(whole, len(thread_ids) - whole, len(answers), others)) != Counts():
-            await remove_residue(self.db, rewrite=True)
+            await vacuum(self.db, rewrite=True)
         return counts
 
     async def expire(self, now: float) -> int:
@@ -82,7 +82,7 @@ class Eraser:
                     await self.checkpoints.delete(thread_id)
                     expired += await self.db.write(self._expire, thread_id, place, cutoff)
         if expired:
-            await remove_residue(self.db, rewrite=False)
+            await vacuum(self.db, rewrite=False)
         return expired
 
     async def _stop_turns(self, messages: sa.ColumnElement[bool]) -> int:

@@ -87,7 +87,7 @@ class Database:
             raise
 
     def _read(self, work: Callable[[sa.Connection], T]) -> T:
-        with self.engine.connect() as connection:
+        with self.engine.begin() as connection:  # at a rollback psycopg would forget its prepared statements
             return work(connection)
 
     def _write(self, work: Callable[[sa.Connection], T], *, quietly: bool = False) -> T:

@@ -33,6 +33,10 @@ LOCK_POLL = Backoff(0.02, 0.5)
 _RELEASE = locks.delete().filter_by(name=sa.bindparam("name"), token=sa.bindparam("token"))
 
 
+class Lapsed(Exception):
+    """Others took this process for dead, so its locks are no longer its own."""
+
+
 class KeyedLock:
     """A first-come, first-served lock for each name, within this process."""
 
@@ -83,7 +87,7 @@ class Heartbeat:
         self.id = f"{role}-{uuid.uuid4().hex[:12]}"
         self.lapses = 0
         """How often others took this process for dead, and so may have taken its work."""
-        self.on_lapse: list[Callable[[], None]] = []
+        self._lapse_scopes: set[asyncio.Timeout] = set()
         self._db = db
         self._role = role
         self._folder = db.home / "processes" / socket.gethostname()
@@ -125,6 +129,21 @@ class Heartbeat:
                     if not (held and held.released):  # a cancelled `take` may yet commit
                         self._unreleased.add(token)
 
+    @asynccontextmanager
+    async def until_lapse(self) -> AsyncIterator[None]:
+        """At a lapse, cancel the block and raise `Lapsed`."""
+        try:
+            async with asyncio.timeout(None) as scope:
+                self._lapse_scopes.add(scope)
+                try:
+                    yield
+                finally:
+                    self._lapse_scopes.discard(scope)
+        except TimeoutError:
+            if scope.expired():
+                raise Lapsed from None
+            raise
+
     async def beat(self) -> None:
         began, tokens = time.time(), set(self._unreleased)
         if self._beat_at is not None and not self.fresh:
@@ -140,8 +159,8 @@ class Heartbeat:
         if lapsed:
             self.lapses += 1
             log.warning("This process was silent for so long that others took over its work.")
-            for callback in self.on_lapse:
-                callback()
+            while self._lapse_scopes:
+                self._lapse_scopes.pop().reschedule(0)
 
     async def _keep_beating(self) -> None:
         reachable = True

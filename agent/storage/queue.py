@@ -103,9 +103,11 @@ class Jobs:
             self._woke_at = time.monotonic()
             DBOS.wake_queue(QUEUE)
 
-    async def keep_polling(self) -> None:
-        async for _ in self._db.activity.polls(POLL_SECONDS):
-            DBOS.wake_queue(QUEUE)
+    async def keep_polling(self, unless: Callable[[], bool]) -> None:
+        """A look that finds jobs costs much the same for one as for many, so a worker that is behind skips some."""
+        async for _ in self._db.activity.polls(POLL_SECONDS, pending=unless):
+            if not unless():
+                DBOS.wake_queue(QUEUE)
 
     async def take_over(self) -> int:
         """Put the jobs of dead workers back at the head of their lanes, and count them."""

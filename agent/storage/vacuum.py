@@ -11,7 +11,7 @@ from agent.storage.database import SQLITE_WAIT_SECONDS, Database
 log = logging.getLogger(__name__)
 
 
-async def remove_residue(db: Database, *, rewrite: bool) -> None:
+async def vacuum(db: Database, *, rewrite: bool) -> None:
     """Empty the write-ahead logs. `rewrite` also clears the gaps inside pages, and holds up writers meanwhile."""
     for name in ("footnote.db", "checkpoints.db") if db.embedded else ():
         try:

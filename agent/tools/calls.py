@@ -1,7 +1,7 @@
 """The tool calls of the turn in hand: issuing them, and reading what they found."""
 
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from langchain_core.messages import AIMessage, ToolMessage
@@ -23,7 +23,8 @@ class ToolResult:
 
     def returned(self) -> tuple[str, dict[str, Any]]:
         """As a tool returns it: content and artifact."""
-        passages = [asdict(passage) for passage in self.found.passages]
+        names = [field.name for field in fields(Passage)]  # `asdict` copies deeply, at ten times the cost
+        passages = [{name: getattr(passage, name) for name in names} for passage in self.found.passages]
         return self.step, {"query": self.query, "confidence": self.found.confidence, "passages": passages}
 
 
@@ -41,7 +42,7 @@ def rounds(state: Turn) -> list[list[ToolResult]]:
         if isinstance(message, AIMessage):
             found.append([])
         elif isinstance(message, ToolMessage) and message.name != "cite_sources":
-            passages = tuple(Passage(**fields) for fields in message.artifact["passages"])
+            passages = tuple(Passage(**values) for values in message.artifact["passages"])
             result = SearchResult(passages, message.artifact["confidence"])
             found[-1].append(ToolResult(message.name or "", message.artifact["query"], result, message.text))
     return list(filter(None, found))

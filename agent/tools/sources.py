@@ -8,7 +8,7 @@ from langgraph.runtime import get_runtime
 
 from agent.citations.claim_lookup import Recalled, only_points, recall
 from agent.citations.receipts import claims_reply, receipt_reply, turn_receipt
-from agent.conversations.turn_store import Thread, read_thread
+from agent.conversations.turn_store import ThreadReceipts, read_thread
 from agent.core.reply import Reply
 from agent.intent import Intent, Reading, unmistakable
 from agent.messages import say
@@ -61,7 +61,7 @@ async def show_receipt(state: Turn) -> Turn:
     return replying(reply) | with_step(state, "Looked up the thread's receipts")
 
 
-async def _recall(context: TurnContext, claim: str, thread: Thread) -> Recalled:
+async def _recall(context: TurnContext, claim: str, thread: ThreadReceipts) -> Recalled:
     if not claim.strip() or unmistakable(claim) is Intent.SOURCES:
         return Recalled("last_answer")
     reading = await context.services.triage.read(claim, after="answer")

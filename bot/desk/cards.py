@@ -84,7 +84,7 @@ def card_thread(connection: sa.Connection, ticket: Ticket) -> ConversationRef | 
 def is_posted(connection: sa.Connection, ticket: Ticket) -> bool:
     """False again while a change to it is refused, as when a ticket is reopened in an archived channel."""
     posted = _posted(connection, ticket)
-    return posted is not None and posted.state is not outbox.State.REFUSED
+    return posted is not None and posted.state is not outbox.PostState.REFUSED
 
 
 def _posted(connection: sa.Connection, ticket: Ticket) -> outbox.Outgoing | None:
@@ -160,7 +160,7 @@ def _move_card(
     connection: sa.Connection, ticket: Ticket, place: ConversationRef, link: str | None, asker_name: str
 ) -> None:
     old = ticket.card_place and outbox.get(connection, card_key(ticket.number, ticket.card_place))
-    if old and old.state is not outbox.State.SENT:
+    if old and old.state is not outbox.PostState.SENT:
         outbox.discard(connection, old.key)
     changes = {"card_place": place.key, "link": link, "asker_name": asker_name, "card_stale": True}
     tickets.update_ticket(connection, ticket.number, **changes)

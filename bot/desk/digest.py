@@ -44,7 +44,7 @@ class Digest:
 
             await context.db.write(queue)
         post = await context.db.read(outbox.get, key)
-        if post is None or post.state is outbox.State.SENT:
+        if post is None or post.state is outbox.PostState.SENT:
             # It quotes askers, and belongs to no thread that could be forgotten.
             await context.db.write(outbox.discard, key)
             self._done[channel] = monday

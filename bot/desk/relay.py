@@ -68,7 +68,7 @@ async def _send_event(context: DeskContext, ticket: Ticket, event: TicketEvent) 
     key, refused = f"event:{event.id}", False
     if post := for_asker(ticket, event):
         state = await context.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
-        refused = state is outbox.State.REFUSED
+        refused = state is outbox.PostState.REFUSED
     note = for_staff(ticket, event, context.settings.language, refused=refused)
     if note and context.settings.staff_channel_for(ticket.place):
         if beneath := await context.db.read(cards.card_thread, ticket):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
@@ -15,16 +14,13 @@ from agent.storage.outages import retry_during_outage
 from agent.text.language import detect
 from bot.chat.events import Click, Command, Message
 from bot.chat.posts import STOP_ACTION, Form, Post
-from bot.gateway import forget as forgetting
-from bot.inbox import admission, bookmarks
+from bot.desk import Desk
+from bot.inbox import admission, bookmarks, forget_requests
 from bot.inbox import store as inbox
 from bot.inbox.backpressure import Backpressure
 from bot.inbox.cleaning import cleaned, cleaned_person, cleaned_text
-from bot.inbox.commands import read_command
+from bot.inbox.commands import parse_command
 from bot.observability import metrics
-
-if TYPE_CHECKING:
-    from bot.desk import Desk
 
 REMEMBERED_KEYS = 1000
 """Slack sends each mention twice. The second copy need not ask the database, which has the last word."""
@@ -37,7 +33,7 @@ class GatewayReceiver:
         self,
         settings: InboxSettings,
         db: Database,
-        desk: "Desk",
+        desk: Desk,
         *,
         backpressure: Backpressure | None = None,
         on_turn: Callable[[], None] = lambda: None,
@@ -84,12 +80,12 @@ class GatewayReceiver:
         if len(command.text) > MAX_QUESTION_CHARS:
             limit = f"{MAX_QUESTION_CHARS:,}"
             return Post(say("talk.too_long", detect(command.text[:500], default=language), limit=limit))
-        if forgetting.is_request(command):
-            return await self._forget(command)
-        outcome = read_command(command, language)
-        if isinstance(outcome, Post):
-            return outcome
         try:
+            if forget_requests.is_request(command):
+                await self._db.write(forget_requests.store, command)
+                return Post(say("privacy.erasing", language))
+            if isinstance(outcome := parse_command(command, language), Post):
+                return outcome
             notice = await self._db.write(admission.admit_command, self._settings, outcome)
         except DatabaseUnavailable:
             return Post(say("chat.unavailable", language))
@@ -116,13 +112,6 @@ class GatewayReceiver:
         if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
             self._queued[key] = True
             self._on_turn()
-
-    async def _forget(self, command: Command) -> Post:
-        try:
-            await self._db.write(forgetting.store, command)
-        except DatabaseUnavailable:
-            return Post(say("chat.unavailable", self._settings.language))
-        return Post(say("privacy.erasing", self._settings.language))
 
     async def _stop(self, click: Click) -> Post | None:
         is_number = click.value.isdecimal() and len(click.value) < 18

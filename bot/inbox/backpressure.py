@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 LONGEST_WAIT_SECONDS = 0.25
 """For each turn, so that some begin however long the burst lasts."""
-NAP_SECONDS = 0.005
+PAUSE_SECONDS = 0.005
 LATE_SECONDS = 0.005
 """An event loop that wakes this much too late has more work than time."""
 QUIET_SECONDS = 0.1
@@ -24,6 +24,11 @@ class Backpressure:
         self._line = asyncio.Lock()
         self._last_start = 0.0
 
+    @property
+    def holding(self) -> bool:
+        """Some turn has yet to begin."""
+        return self._line.locked()
+
     @contextmanager
     def arrival(self) -> Iterator[None]:
         self._arriving += 1
@@ -32,11 +37,11 @@ class Backpressure:
         finally:
             self._arriving -= 1
 
-    async def over(self) -> None:
+    async def wait_to_begin(self) -> None:
         async with self._line:
             deadline = time.monotonic() + LONGEST_WAIT_SECONDS
             has_time = time.monotonic() - self._last_start > QUIET_SECONDS
             while (self._arriving or not has_time) and (now := time.monotonic()) < deadline:
-                await asyncio.sleep(NAP_SECONDS)
-                has_time = time.monotonic() - now < NAP_SECONDS + LATE_SECONDS
+                await asyncio.sleep(PAUSE_SECONDS)
+                has_time = time.monotonic() - now < PAUSE_SECONDS + LATE_SECONDS
             self._last_start = time.monotonic()

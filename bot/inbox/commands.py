@@ -19,24 +19,24 @@ class ParsedCommand:
     options: Options = ()
 
 
-def read_order(text: str) -> ParsedCommand:
+def parse_message(text: str) -> ParsedCommand:
     """A message as it stands, or the workflow that it starts, as in `research: --effort deep payroll law`."""
     prefix = workflow_prefix(text)
     return _with_options(*prefix) if prefix else ParsedCommand(text)
 
 
-def read_command(command: Command, language: str) -> Incoming | Post:
+def parse_command(command: Command, language: str) -> Incoming | Post:
     """What to queue, or what to tell the person instead."""
     text = command.text.strip()
     if command.name == "footnote":
         word, rest = [*text.split(maxsplit=1), "", ""][:2]
         if word.lower().rstrip(":") != "persona":
             return Post(say("chat.help", language))
-        order = _with_options("persona", rest)
+        parsed = _with_options("persona", rest)
     else:
-        order = _with_options("research", text) if command.name == "research" else read_order(text)
-    if not order.text or (order.workflow and not is_usable(order.text, order.options)):
-        return Post(say(f"chat.usage_{order.workflow or 'ask'}", language))
+        parsed = _with_options("research", text) if command.name == "research" else parse_message(text)
+    if not parsed.text or (parsed.workflow and not is_usable(parsed.text, parsed.options)):
+        return Post(say(f"chat.usage_{parsed.workflow or 'ask'}", language))
     envelope = Envelope(
         ephemeral_place(command.place, command.author) if command.private else command.place,
         command.author,
@@ -44,11 +44,11 @@ def read_command(command: Command, language: str) -> Incoming | Post:
         direct=command.direct,
         command=not command.private,
         response=command.response,
-        workflow=order.workflow,
-        options=order.options,
+        workflow=parsed.workflow,
+        options=parsed.options,
     )
     key = inbox.message_key(command.place, f"command-{command.id}")
-    return Incoming(key, None, order.text, envelope, command.sent_at, long=order.workflow is not None)
+    return Incoming(key, None, parsed.text, envelope, command.sent_at, long=parsed.workflow is not None)
 
 
 def _with_options(workflow: Workflow, text: str) -> ParsedCommand:

@@ -18,7 +18,7 @@ from agent.storage.database import insert_new, serialise
 from agent.storage.tables.turns import inbox
 from bot.chat.ephemeral import ephemeral_viewer
 from bot.chat.events import Click, File, Person
-from bot.outbox.store import Response
+from bot.outbox.store import CommandResponse
 
 
 class MessageState(StrEnum):
@@ -91,9 +91,13 @@ class Incoming:
         return ephemeral_viewer(self.envelope.place) is not None
 
     @property
-    def response(self) -> Response | None:
+    def response(self) -> CommandResponse | None:
         """How to reach the asker of a command where the bot may not post."""
-        return Response(self.envelope.response, private=True) if self.is_ephemeral and self.envelope.response else None
+        return (
+            CommandResponse(self.envelope.response, private=True)
+            if self.is_ephemeral and self.envelope.response
+            else None
+        )
 
     @property
     def turn_id(self) -> str:

@@ -22,7 +22,7 @@ from bot.chat.platform import Gone, Platform, Refused, TryAgain
 from bot.chat.posts import Post
 from bot.observability import metrics
 from bot.outbox import store as outbox
-from bot.outbox.store import Outgoing, Response, Shown, State, Unsure
+from bot.outbox.store import CommandResponse, Outgoing, PostState, ShownPart, UnconfirmedSend
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +49,7 @@ class Delivery:
         self._wake = asyncio.Event()
         self._waiting = 0
 
-    async def deliver(self, key: str, *, patience: float = 5) -> State:
+    async def deliver(self, key: str, *, patience: float = 5) -> PostState:
         """Send the post now. A passing failure is tried again for `patience` seconds, and later by any worker."""
         return await self._deliver(key, patience, _nothing, _nothing)
 
@@ -60,10 +60,10 @@ class Delivery:
         post: Post,
         *,
         thread_id: str | None = None,
-        response: Response | None = None,
+        response: CommandResponse | None = None,
         lifetime: float | None = None,
         patience: float = 5,
-    ) -> State:
+    ) -> PostState:
         """`outbox.put`, then `deliver`, in one transaction less."""
         put = partial(
             outbox.put, key=key, place=place, post=post, thread_id=thread_id, response=response, lifetime=lifetime
@@ -110,15 +110,15 @@ class Delivery:
         except Exception:
             log.exception("A post could not be sent.")
 
-    async def _deliver(self, key: str, patience: float, first: Work, last: Work) -> State:
+    async def _deliver(self, key: str, patience: float, first: Work, last: Work) -> PostState:
         firsts = iter([first])
         return await POLL.poll(
             lambda: self._try(key, next(firsts, _nothing), last),
-            until=lambda state: state is not State.PENDING,
+            until=lambda state: state is not PostState.PENDING,
             within=patience,
         )
 
-    async def _try(self, key: str, first: Work, last: Work) -> State:
+    async def _try(self, key: str, first: Work, last: Work) -> PostState:
         """`first` shares the transaction that claims the post; `last` the one that records it as sent or refused."""
 
         def claim(connection: sa.Connection) -> tuple[Outgoing | None, str | None]:
@@ -129,28 +129,28 @@ class Delivery:
             lapses = self._heartbeat.lapses
             outgoing, token = await self._db.write(claim)
             if not outgoing or not token:
-                return outgoing.state if outgoing else State.REFUSED
-            return await self._attempt(_Attempt(self._platforms, self._heartbeat, lapses, outgoing), token, last)
+                return outgoing.state if outgoing else PostState.REFUSED
+            return await self._send_claimed(_Attempt(self._platforms, self._heartbeat, lapses, outgoing), token, last)
 
-    async def _attempt(self, attempt: "_Attempt", token: str, last: Work) -> State:
+    async def _send_claimed(self, attempt: "_Attempt", token: str, last: Work) -> PostState:
         retry_in = await attempt.run()
         tried = attempt.outgoing
         metrics.SENDS.labels(tried.place.platform, tried.state).inc()
 
         def record(connection: sa.Connection) -> tuple[Outgoing | None, bool]:
-            if tried.state is not State.PENDING:
+            if tried.state is not PostState.PENDING:
                 last(connection)
             return outbox.record(connection, token, tried, retry_in=retry_in)
 
         now, held = await retry_during_outage(lambda: self._db.write(record))
         if now and not held:
-            await self._take_back(attempt)
-        return now.state if now else State.REFUSED
+            await self._delete_duplicates(attempt)
+        return now.state if now else PostState.REFUSED
 
-    async def _take_back(self, attempt: "_Attempt") -> None:
+    async def _delete_duplicates(self, attempt: "_Attempt") -> None:
         """This process froze in mid-send and woke to finish it, after another had sent the same post."""
         key = attempt.outgoing.key
-        while (now := await self._db.read(outbox.get, key)) and now.state is State.PENDING:
+        while (now := await self._db.read(outbox.get, key)) and now.state is PostState.PENDING:
             if now.claim is None:  # the next sender will find ours
                 return
             await asyncio.sleep(SETTLE_SECONDS)
@@ -184,24 +184,24 @@ class _Attempt:
         try:
             await self._show()
         except Gone as error:
-            self._failed(State.REFUSED, error)
+            self._failed(PostState.REFUSED, error)
             return None
         except Refused as error:
-            self._failed(State.REFUSED, error)
+            self._failed(PostState.REFUSED, error)
             return AFTER_REFUSAL.delay(failures)
         except TryAgain as error:
-            self._failed(State.PENDING, error)
+            self._failed(PostState.PENDING, error)
             return AFTER_FAILURE.delay(failures, error.after)
         except Exception as error:
             log.exception("Sending %s failed unexpectedly.", self.outgoing.key)
-            self._failed(State.REFUSED, Refused(f"Sending failed unexpectedly ({type(error).__name__})."))
+            self._failed(PostState.REFUSED, Refused(f"Sending failed unexpectedly ({type(error).__name__})."))
             return AFTER_REFUSAL.delay(failures)
-        self.outgoing = replace(self.outgoing, state=State.SENT, problem=None, failures=0)
+        self.outgoing = replace(self.outgoing, state=PostState.SENT, problem=None, failures=0)
         return None
 
-    def _failed(self, state: State, error: Exception) -> None:
+    def _failed(self, state: PostState, error: Exception) -> None:
         if str(error) != self.outgoing.problem:
-            level = logging.WARNING if state is State.REFUSED else logging.INFO
+            level = logging.WARNING if state is PostState.REFUSED else logging.INFO
             log.log(level, "A post in %s is kept, unsent: %s", self.outgoing.place.key, error)
         self.outgoing = replace(self.outgoing, state=state, problem=str(error), failures=self.outgoing.failures + 1)
 
@@ -231,7 +231,7 @@ class _Attempt:
                 await self.platform.delete(place, self.outgoing.shown[-1].message_id)
             self.outgoing = replace(self.outgoing, shown=self.outgoing.shown[:-1])
 
-    async def _find(self, place: ConversationRef, unsure: Unsure) -> None:
+    async def _find(self, place: ConversationRef, unsure: UnconfirmedSend) -> None:
         """Learn how far an earlier try came."""
         await asyncio.sleep(min(max(0, unsure.since + SETTLE_SECONDS - time.time()), SETTLE_SECONDS))
         shown = [replace(part, digest="") for part in self.outgoing.shown]  # it may have edited any of them
@@ -242,33 +242,33 @@ class _Attempt:
                 message_id = await self.platform.find(place, part, self._part_key(len(shown)), unsure.since)
                 if message_id is None:
                     break
-                shown.append(Shown(message_id, _digest(part)))
+                shown.append(ShownPart(message_id, _digest(part)))
         self.outgoing = replace(self.outgoing, shown=tuple(shown), unsure=None)
 
     async def _send(self, place: ConversationRef, index: int, part: Post) -> None:
         self._check_claim()
-        self.outgoing = replace(self.outgoing, unsure=Unsure(self.outgoing.post, time.time()))
+        self.outgoing = replace(self.outgoing, unsure=UnconfirmedSend(self.outgoing.post, time.time()))
         try:
             message_id = await self.platform.send(place, part, self._part_key(index))
         except Refused:
             self.outgoing = replace(self.outgoing, unsure=None)
             raise
         self.sent.append(message_id)
-        self._note(index, Shown(message_id, _digest(part)))
+        self._note(index, ShownPart(message_id, _digest(part)))
 
-    async def _respond(self, response: Response) -> None:
+    async def _respond(self, response: CommandResponse) -> None:
         """A response can be neither looked for nor edited, so one whose outcome is unknown is sent again."""
         for index, part in enumerate(self.platform.split(self.outgoing.post)):
             if index == len(self.outgoing.shown):
                 self._check_claim()
                 await self.platform.respond(response.token, part, private=response.private)
-                self._note(index, Shown("", _digest(part)))
+                self._note(index, ShownPart("", _digest(part)))
 
     def _check_claim(self) -> None:
         if not self._heartbeat.fresh or self._heartbeat.lapses != self._lapses:
             raise TryAgain("This process was silent for a while, and another may have sent it.")
 
-    def _note(self, index: int, part: Shown) -> None:
+    def _note(self, index: int, part: ShownPart) -> None:
         shown = self.outgoing.shown
         self.outgoing = replace(self.outgoing, shown=(*shown[:index], part, *shown[index + 1 :]), unsure=None)
 

@@ -2,8 +2,8 @@
 
 import time
 import uuid
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import astuple, dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -26,7 +26,7 @@ _WAITING = sa.select(sa.func.count()).where(outbox.c.due_at.is_not(None))
 _FREE = outbox.c.sender.is_(None) | (outbox.c.sender == sa.bindparam("process")) | ~alive(outbox.c.sender)
 
 
-class State(StrEnum):
+class PostState(StrEnum):
     PENDING = "pending"
     SENT = "sent"
     REFUSED = "refused"
@@ -34,7 +34,7 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Response:
+class CommandResponse:
     """The way to answer a command through its own channel."""
 
     token: str
@@ -42,7 +42,7 @@ class Response:
 
 
 @dataclass(frozen=True, slots=True)
-class Shown:
+class ShownPart:
     """A part that the platform has."""
 
     message_id: str
@@ -50,7 +50,7 @@ class Shown:
 
 
 @dataclass(frozen=True, slots=True)
-class Unsure:
+class UnconfirmedSend:
     """A send that began, of which any part may have been stored."""
 
     post: Post
@@ -62,12 +62,12 @@ class Outgoing:
     key: str
     place: ConversationRef
     post: Post
-    state: State
+    state: PostState
     problem: str | None
     """Why the last try failed, with the remedy."""
-    shown: tuple[Shown, ...]
-    unsure: Unsure | None
-    response: Response | None
+    shown: tuple[ShownPart, ...]
+    unsure: UnconfirmedSend | None
+    response: CommandResponse | None
     failures: int
     claim: str | None
     thread_id: str | None
@@ -85,20 +85,22 @@ def put(
     post: Post,
     *,
     thread_id: str | None = None,
-    response: Response | None = None,
+    response: CommandResponse | None = None,
     lifetime: float | None = None,
+    over: Sequence[ShownPart] = (),
 ) -> None:
     """Store a post to be sent once. The same key with another post edits it in place.
 
     A refused post is tried again for `lifetime` seconds, or for ever. Until it is sent, it can move to another place.
+    A new post may be written `over` the messages of another.
     """
-    content = {"post": _POST.dump_python(post, mode="json"), "state": State.PENDING, "failures": 0}
+    content = {"post": _POST.dump_python(post, mode="json"), "state": PostState.PENDING, "failures": 0}
     row = {
         "key": key,
         "thread_id": thread_id,
         "place": place.key,
         "response": response and [response.token, response.private],
-        "shown": [],
+        "shown": [astuple(part) for part in over],
         "lifetime": lifetime,
         "created_at": time.time(),
     }
@@ -117,6 +119,15 @@ def get(connection: sa.Connection, key: str, *, lock: bool = False) -> Outgoing 
     return _outgoing(row) if row else None
 
 
+def lock_all(
+    connection: sa.Connection, thread_id: str | None, keys: Collection[str], prefixes: Collection[str]
+) -> list[Outgoing]:
+    """The posts of that thread, those with these keys, and those whose keys start so."""
+    in_thread = outbox.c.thread_id == thread_id if thread_id else sa.false()
+    wanted = sa.or_(in_thread, outbox.c.key.in_(keys), *map(outbox.c.key.startswith, prefixes))
+    return [_outgoing(row) for row in connection.execute(outbox.select().where(wanted).with_for_update())]
+
+
 def edit(connection: sa.Connection, key: str, post: Post) -> None:
     """Replace the post under this key, if there is one."""
     if old := get(connection, key):
@@ -131,6 +142,11 @@ def keys_starting(connection: sa.Connection, prefix: str, thread_id: str | None 
 def discard(connection: sa.Connection, key: str) -> None:
     """Stop trying. What was posted stays."""
     connection.execute(outbox.delete().where(outbox.c.key == key))
+
+
+def discard_starting(connection: sa.Connection, prefix: str, *, keep_due: bool = False) -> None:
+    discarded = outbox.delete().where(outbox.c.key.startswith(prefix))
+    connection.execute(discarded.where(outbox.c.due_at.is_(None)) if keep_due else discarded)
 
 
 def attach(connection: sa.Connection, key: str, thread_id: str) -> None:
@@ -152,7 +168,7 @@ def waiting(connection: sa.Connection) -> int:
 def refusals(connection: sa.Connection) -> dict[str, int]:
     """How many posts are kept for each reason that a platform gave for refusing them."""
     kept = sa.select(outbox.c.problem, sa.func.count()).where(
-        outbox.c.state == State.REFUSED, outbox.c.due_at.is_not(None)
+        outbox.c.state == PostState.REFUSED, outbox.c.due_at.is_not(None)
     )
     return {row[0]: row[1] for row in connection.execute(kept.group_by(outbox.c.problem))}
 
@@ -184,7 +200,7 @@ def record(
         "claim": None,
         "place": tried.place.key if tried.shown or tried.unsure else current.place.key,
         "response": tried.response and [tried.response.token, tried.response.private],
-        "shown": [[part.message_id, part.digest] for part in tried.shown],
+        "shown": [astuple(part) for part in tried.shown],
         "unsure": tried.unsure and [_POST.dump_python(tried.unsure.post, mode="json"), tried.unsure.since],
     }
     if current.post != tried.post:  # it changed meanwhile, and stays due
@@ -217,11 +233,11 @@ def _outgoing(row: sa.Row[*tuple[Any, ...]]) -> Outgoing:
         key=row.key,
         place=ConversationRef.from_key(row.place),
         post=_POST.validate_python(row.post),
-        state=State(row.state),
+        state=PostState(row.state),
         problem=row.problem,
-        shown=tuple(Shown(*part) for part in row.shown),
-        unsure=row.unsure and Unsure(_POST.validate_python(row.unsure[0]), row.unsure[1]),
-        response=row.response and Response(*row.response),
+        shown=tuple(ShownPart(*part) for part in row.shown),
+        unsure=row.unsure and UnconfirmedSend(_POST.validate_python(row.unsure[0]), row.unsure[1]),
+        response=row.response and CommandResponse(*row.response),
         failures=row.failures,
         claim=row.claim,
         thread_id=row.thread_id,

@@ -67,13 +67,13 @@ async def _serve(settings: BotSettings, role: Role, docs: Sequence[str]) -> None
 
         async with open_roles(settings, role, routes, docs) as running:
             if running.worker_loop:
-                running.tasks.append(asyncio.create_task(_settle_once(running.worker_loop.started)))
+                running.tasks.append(asyncio.create_task(_freeze_heap_once(running.worker_loop.started)))
             await running.wait()
 
 
-async def _settle_once(started: asyncio.Event) -> None:
+async def _freeze_heap_once(started: asyncio.Event) -> None:
     await started.wait()
-    heap.settle()
+    heap.freeze()
 
 
 def _end_in(seconds: float, code: int) -> None:

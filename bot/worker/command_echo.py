@@ -23,17 +23,17 @@ SHOWN_CHARS = 1500
 async def post_question(
     settings: Settings, db: Database, delivery: Delivery, platform: Platform, incoming: Incoming, language: str
 ) -> Incoming:
-    """The message as it now stands: in the thread beneath its question, or aside where the bot may not post."""
+    """The message as it now stands: in the thread beneath its question, or ephemeral where the bot may not post."""
     envelope, key = incoming.envelope, f"{incoming.key}/question"
     name = envelope.author.name or storable(await platform.display_name(envelope.author))
     shown = incoming.text if len(incoming.text) <= SHOWN_CHARS else incoming.text[:SHOWN_CHARS] + "…"
     opening = say(f"chat.asked_{envelope.workflow or 'ask'}", language, name=escape(name))
     post = Post(f"{opening}\n\n{quoted(shown)}")
     await delivery.send(key, envelope.place, post, thread_id=incoming.thread_id, lifetime=0, patience=PATIENCE)
-    return await db.write(_settle_in, settings, incoming, key)
+    return await db.write(_move_to_thread, settings, incoming, key)
 
 
-def _settle_in(connection: sa.Connection, settings: Settings, incoming: Incoming, key: str) -> Incoming:
+def _move_to_thread(connection: sa.Connection, settings: Settings, incoming: Incoming, key: str) -> Incoming:
     question, envelope = outbox.get(connection, key), replace(incoming.envelope, command=False)
     if question and question.shown:
         root = question.message_ids[0]

@@ -2,14 +2,11 @@
 
 import re
 import uuid
-from typing import Any
 
 import sqlalchemy as sa
 
-from agent.core.request import ConversationRef
 from agent.erasure.stripping import Erased
 from agent.messages import say
-from agent.storage.tables.turns import outbox as rows
 from agent.support.tickets.store import with_stale_card
 from bot.chat.posts import Post
 from bot.desk import cards, corrections
@@ -22,18 +19,17 @@ TRY_SECONDS = 7 * 86_400
 
 def clear(connection: sa.Connection, gone: Erased, language: str) -> None:
     """A plain answer stays in the chat, and only its stored copy goes."""
-    questions = [f"{key}/question" for key in gone.messages]
-    wanted = sa.or_(
-        rows.c.thread_id == gone.thread_id if gone.thread_id else rows.c.key.in_(questions),
-        rows.c.key.in_([answer.post for answer in gone.answers if answer.post]),
-        *(rows.c.key.startswith(f"review:{answer.number}:") for answer in gone.answers),
-        rows.c.key.in_([f"event:{number}{side}" for number in gone.events for side in ("", ":staff")]),
-    )
-    for row in connection.execute(rows.select().where(wanted).with_for_update()).all():
-        if row.key in gone.harmless:
-            outbox.discard(connection, row.key)
-        elif gone.whole or _shows(row.key, gone):
-            _overwrite(connection, row, Post(say("privacy.blank", language)))
+    keys = [
+        *([] if gone.thread_id else [f"{key}/question" for key in gone.messages]),
+        *(answer.post for answer in gone.answers if answer.post),
+        *(f"event:{number}{side}" for number in gone.events for side in ("", ":staff")),
+    ]
+    reviews = [f"review:{answer.number}:" for answer in gone.answers]
+    for posted in outbox.lock_all(connection, gone.thread_id, keys, reviews):
+        if posted.key in gone.harmless:
+            outbox.discard(connection, posted.key)
+        elif gone.whole or _shows(posted.key, gone):
+            _overwrite(connection, posted, Post(say("privacy.blank", language)))
 
 
 def redraw(connection: sa.Connection, lists: set[str], language: str) -> None:
@@ -42,11 +38,11 @@ def redraw(connection: sa.Connection, lists: set[str], language: str) -> None:
         cards.redraw(connection, ticket.number, language)
     for batch in lists:
         corrections.redraw(connection, batch, language)
-    connection.execute(rows.delete().where(rows.c.key.startswith("digest:")))
+    outbox.discard_starting(connection, "digest:")
 
 
 def prune(connection: sa.Connection) -> None:
-    connection.execute(rows.delete().where(rows.c.key.startswith(ERASED), rows.c.due_at.is_(None)))
+    outbox.discard_starting(connection, ERASED, keep_due=True)
 
 
 def _shows(key: str, gone: Erased) -> bool:
@@ -68,10 +64,8 @@ def _shows(key: str, gone: Erased) -> bool:
     )
 
 
-def _overwrite(connection: sa.Connection, row: sa.Row[*tuple[Any, ...]], blank: Post) -> None:
+def _overwrite(connection: sa.Connection, posted: outbox.Outgoing, blank: Post) -> None:
     """Under a new key and in no thread, so that it outlives the conversation and nothing draws it again."""
-    outbox.discard(connection, row.key)
-    if row.shown and not row.response:  # the answer to a command cannot be edited
-        key = ERASED + uuid.uuid4().hex
-        outbox.put(connection, key, ConversationRef.from_key(row.place), blank, lifetime=TRY_SECONDS)
-        connection.execute(rows.update().filter_by(key=key).values(shown=row.shown))
+    outbox.discard(connection, posted.key)
+    if posted.shown and not posted.response:  # the answer to a command cannot be edited
+        outbox.put(connection, ERASED + uuid.uuid4().hex, posted.place, blank, lifetime=TRY_SECONDS, over=posted.shown)

@@ -3,7 +3,6 @@
 import logging
 import time
 from functools import partial
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -16,14 +15,13 @@ from agent.settings import Settings
 from agent.storage.checkpoints import Checkpoints
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat
-from agent.storage.tables.operations import forget_requests
 from bot.chat.posts import Post
+from bot.inbox import forget_requests
+from bot.inbox.forget_requests import ForgetRequest
 from bot.outbox import store as outbox
 from bot.worker import erased_posts
 
 log = logging.getLogger(__name__)
-
-Row = sa.Row[*tuple[Any, ...]]
 
 
 def make_eraser(settings: Settings, db: Database, heartbeat: Heartbeat, checkpoints: Checkpoints) -> Eraser:
@@ -32,28 +30,24 @@ def make_eraser(settings: Settings, db: Database, heartbeat: Heartbeat, checkpoi
 
 
 async def honour_requests(eraser: Eraser) -> None:
-    if await eraser.db.read(_next_request):
+    if await eraser.db.read(forget_requests.first):
         async with eraser.heartbeat.lock("forget"):
-            while request := await eraser.db.read(_next_request):
+            while request := await eraser.db.read(forget_requests.first):
                 tally = await eraser.forget_user(User.named(request.person))
                 said = say("privacy.nothing" if tally == Counts() else "privacy.erased", eraser.language)
                 await eraser.db.write(_confirm, request, Post(said))
                 log.info("Somebody was forgotten at their own request.")
 
 
-async def clear_out(eraser: Eraser) -> None:
+async def apply_retention(eraser: Eraser) -> None:
     if expired := await eraser.expire(time.time()):
         log.info("Erased %d conversations whose retention period was over.", expired)
     await eraser.db.write(erased_posts.prune)
     await eraser.db.write(allowances.prune, time.time())
 
 
-def _next_request(connection: sa.Connection) -> Row | None:
-    return connection.execute(forget_requests.select().limit(1)).first()
-
-
-def _confirm(connection: sa.Connection, request: Row, post: Post) -> None:
-    connection.execute(forget_requests.delete().filter_by(key=request.key))
-    response = outbox.Response(request.response, private=True)
+def _confirm(connection: sa.Connection, request: ForgetRequest, post: Post) -> None:
+    forget_requests.delete(connection, request)
+    response = outbox.CommandResponse(request.response, private=True)
     key, place = erased_posts.ERASED + request.key, ConversationRef.from_key(request.place)
     outbox.put(connection, key, place, post, response=response, lifetime=allowances.HOUR)

@@ -19,13 +19,13 @@ def share_arenas() -> None:
         libc.mallopt(M_ARENA_MAX, 2)
 
 
-def settle() -> None:
+def freeze() -> None:
     """After start-up: what is loaded by now stays, so no later collection need look at it."""
     gc.collect()
     gc.freeze()
 
 
-def give_back() -> None:
+def trim() -> None:
     if gc.get_freeze_count():  # only then is it quick
         gc.collect()  # unasked, Python leaves old cycles until they are a quarter of all objects
     if libc := _glibc():

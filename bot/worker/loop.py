@@ -15,7 +15,7 @@ from bot.inbox.backpressure import Backpressure
 from bot.observability import metrics
 from bot.outbox.delivery import Delivery
 from bot.worker import heap
-from bot.worker.erasure import clear_out, honour_requests, make_eraser
+from bot.worker.erasure import apply_retention, honour_requests, make_eraser
 from bot.worker.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class WorkerLoop:
 
     def turn_queued(self) -> None:
         """A gateway in this process need not wait for the next poll."""
-        if self._jobs:
+        if self._jobs and not self.backpressure.holding:
             self._jobs.wake()
 
     def desk_changed(self) -> None:
@@ -72,14 +72,14 @@ class WorkerLoop:
             asyncio.TaskGroup() as chores,
         ):
             chores.create_task(self._db.activity.listen())
-            chores.create_task(jobs.keep_polling())
+            chores.create_task(jobs.keep_polling(unless=lambda: self.backpressure.holding))
             chores.create_task(self._repeat(lambda: self._take_over(jobs), TAKEOVER_SECONDS))
             chores.create_task(self._repeat(lambda: self._tidy(jobs), TIDY_SECONDS))
             chores.create_task(self._repeat(self._poll_desk, DESK_SECONDS, self._desk_work))
             chores.create_task(self._repeat(self._delivery.keep_sending, 1))
             chores.create_task(self._repeat(lambda: throttling.release_due(self._db, settings), RELEASE_SECONDS))
             chores.create_task(self._repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
-            chores.create_task(self._repeat(lambda: clear_out(eraser), RETENTION_SECONDS))
+            chores.create_task(self._repeat(lambda: apply_retention(eraser), RETENTION_SECONDS))
             chores.create_task(keep_fresh(self._db, services.heartbeat, settings, services.embedder))
             self._jobs = jobs
             self.started.set()
@@ -89,7 +89,7 @@ class WorkerLoop:
                 self._jobs = None
 
     async def _handle(self, number: int) -> None:
-        await self.backpressure.over()
+        await self.backpressure.wait_to_begin()
         await self._worker.handle(number)
 
     async def _poll_desk(self) -> None:
@@ -106,7 +106,7 @@ class WorkerLoop:
             await self._db.write(backlog.requeue, lost)
         await jobs.prune()
         await self._db.write(bookmarks.prune)
-        await asyncio.to_thread(heap.give_back)
+        await asyncio.to_thread(heap.trim)
 
     async def _repeat(
         self, chore: Callable[[], Awaitable[None]], seconds: float, sooner: asyncio.Event | None = None

@@ -18,11 +18,11 @@ EDIT_SECONDS = 1.5
 """Slack allows 50 edits a minute."""
 
 
-class InLine(Exception):
+class WorkflowQueued(Exception):
     """The workflow must wait for another to end. It has a new job, which resumes it."""
 
 
-class Progress:
+class ProgressMessage:
     """Reporting never waits for the platform, and a line that is overtaken is never shown."""
 
     def __init__(self, db: Database, delivery: Delivery, incoming: Incoming, language: str, at_once: int) -> None:
@@ -52,7 +52,7 @@ class Progress:
     async def report(self, line: str) -> None:
         """A workflow reports before it spends anything, so its first report is also where it gets its place."""
         if not self._showing and not await self._db.write(backlog.admit_workflow, self._incoming, self._at_once):
-            raise InLine
+            raise WorkflowQueued
         self._line = line
         self._news.set()
         self._showing = self._showing or asyncio.create_task(self._show())

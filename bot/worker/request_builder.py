@@ -15,7 +15,7 @@ from bot.chat.events import Message
 from bot.chat.platform import Platform, Refused, TryAgain
 from bot.inbox import backlog
 from bot.inbox.cleaning import cleaned
-from bot.inbox.commands import ParsedCommand, read_order
+from bot.inbox.commands import ParsedCommand, parse_message
 from bot.inbox.store import Envelope, Incoming
 from bot.worker.attachments import read_files
 
@@ -30,10 +30,10 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
     """What needs no look-up, and so cannot fail. It may read nothing."""
     envelope = incoming.envelope
     as_stored = ParsedCommand(incoming.text, envelope.workflow, envelope.options)
-    order = as_stored if envelope.workflow or envelope.unprompted else read_order(incoming.text)
+    parsed = as_stored if envelope.workflow or envelope.unprompted else parse_message(incoming.text)
     return Request(
         id=incoming.turn_id,
-        text=order.text,
+        text=parsed.text,
         thread_id=incoming.thread_id,
         place=envelope.place,
         user=envelope.author.key,
@@ -42,8 +42,8 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
         private=envelope.private,
         unprompted=envelope.unprompted,
         draft=settings.channel(envelope.place.channel).trial and not envelope.private,
-        workflow=order.workflow,
-        options=order.options,
+        workflow=parsed.workflow,
+        options=parsed.options,
         received_at=incoming.received_at,
     )
 

@@ -20,6 +20,7 @@ from agent.limits.budgets import Budget
 from agent.messages import say
 from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
+from agent.storage.locks import Lapsed
 from agent.storage.outages import OUTAGE, reachable, retry_during_outage
 from agent.text.language import detect
 from bot.chat.platform import Platform
@@ -47,10 +48,6 @@ REPLY_LIFETIME = 24 * 3600
 """A reply that the platform refuses, as in a locked thread, is tried again for this long."""
 
 
-class _Lapsed(Exception):
-    """Others took this process for dead, so the thread's lock is no longer its own."""
-
-
 class Worker:
     def __init__(self, services: Services, platforms: Mapping[str, Platform], delivery: Delivery, desk: Desk) -> None:
         self._services = services
@@ -63,13 +60,13 @@ class Worker:
 
     async def handle(self, number: int) -> None:
         """Answer that message, after whatever was written before it in its thread."""
-        with metrics.RUNNING.track_inprogress(), suppress(progress.InLine):
+        with metrics.RUNNING.track_inprogress(), suppress(progress.WorkflowQueued):
             while begun := await retry_during_outage(lambda: self._db.write(self._begin, number)):
                 incoming, spent = begun
                 with about_thread(incoming.thread_id):
-                    async with self._counted(incoming):
+                    async with self._start_counted(incoming):
                         await self._announce(spent, incoming.envelope.place)
-                        await self._see_through(incoming)
+                        await self._answer_with_retries(incoming)
                 if incoming.number == number:
                     return
 
@@ -86,7 +83,7 @@ class Worker:
                 await budget_notices.send(self._settings, self._db, platform, asked_in, budget)
 
     @asynccontextmanager
-    async def _counted(self, incoming: Incoming) -> AsyncIterator[None]:
+    async def _start_counted(self, incoming: Incoming) -> AsyncIterator[None]:
         """Suspects run one at a time, so that a message that kills its process gets no other blamed."""
         counted, isolated = incoming.starts < backlog.SUSPECT_STARTS, False
         try:
@@ -106,16 +103,16 @@ class Worker:
             if isolated:
                 self._isolation.release()
 
-    async def _see_through(self, first: Incoming) -> None:
+    async def _answer_with_retries(self, first: Incoming) -> None:
         failures = TRIES if first.starts >= FATAL_STARTS else 0
         incoming: Incoming | None = first
         while incoming:
             try:
                 if await self._answer(incoming, failures):
                     return
-            except _Lapsed:
+            except Lapsed:
                 pass
-            except progress.InLine:
+            except progress.WorkflowQueued:
                 raise
             except Exception:
                 if await reachable(self._db):
@@ -144,7 +141,7 @@ class Worker:
                 if not await self._db.read(stored_reply, request.id):
                     await roll_back(self._services, request)
                 return False
-        _count(incoming, reply)
+        _report(incoming, reply)
         return True
 
     def _working(
@@ -160,29 +157,12 @@ class Worker:
             request = bare_request(self._settings, incoming)
         else:
             request = await build_request(self._settings, platform, incoming, language)
-        reporter = progress.Progress(self._db, self._delivery, incoming, language, self._settings.workflows_at_once)
+        reporter = progress.ProgressMessage(
+            self._db, self._delivery, incoming, language, self._settings.workflows_at_once
+        )
         report = None if request.unprompted or request.draft else reporter.report
-        async with self._until_lapse(), reporter.shown():
+        async with self._services.heartbeat.until_lapse(), reporter.shown():
             return request, await take_turn(self._services, request, progress=report)
-
-    @asynccontextmanager
-    async def _until_lapse(self) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout(None) as scope:
-
-                def interrupt() -> None:
-                    if not scope.expired():
-                        scope.reschedule(0)
-
-                self._services.heartbeat.on_lapse.append(interrupt)
-                try:
-                    yield
-                finally:
-                    self._services.heartbeat.on_lapse.remove(interrupt)
-        except TimeoutError:
-            if scope.expired():
-                raise _Lapsed from None
-            raise
 
     async def _give_up(self, request: Request, language: str, *, for_good: bool) -> Reply:
         """`for_good` when not even a ticket can be opened."""
@@ -219,11 +199,11 @@ class Worker:
         return await self._delivery.deliver_between(request.id, put, finish, patience=PATIENCE)
 
 
-def _count(incoming: Incoming, reply: Reply) -> None:
+def _report(incoming: Incoming, reply: Reply) -> None:
     seconds = time.time() - incoming.received_at
     metrics.TURNS.labels(incoming.envelope.place.platform, reply.kind).inc()
     metrics.REPLY_SECONDS.observe(seconds)
     metrics.MODEL_CALLS.inc(reply.model_calls)
     metrics.TOKENS.inc(reply.tokens)
-    with about_thread(incoming.thread_id):
+    with about_thread(incoming.thread_id):  # a command has only now got its thread
         log.info("Finished a turn: %s, level %d, in %d ms.", reply.kind, reply.level, seconds * 1000)

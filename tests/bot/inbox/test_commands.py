@@ -3,11 +3,11 @@ import pytest
 from agent.core.request import ConversationRef
 from bot.chat.events import Command, Person
 from bot.chat.posts import Post
-from bot.inbox.commands import ParsedCommand, read_command, read_order
+from bot.inbox.commands import ParsedCommand, parse_command, parse_message
 
 
 def read(name, text):
-    return read_command(
+    return parse_command(
         Command(name, ConversationRef("slack", "T", "C"), "1", Person("slack", "T", "U"), text, 0, "url"), "en"
     )
 
@@ -27,7 +27,7 @@ def test_a_persona_takes_its_own_options():
 
 
 def test_a_question_about_an_option_keeps_it():
-    assert read_order("What does --effort deep do?") == ParsedCommand("What does --effort deep do?")
+    assert parse_message("What does --effort deep do?") == ParsedCommand("What does --effort deep do?")
 
 
 @pytest.mark.parametrize(

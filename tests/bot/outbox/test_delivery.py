@@ -15,7 +15,7 @@ from bot.chat.posts import Post
 from bot.outbox import delivery as module
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
-from bot.outbox.store import State
+from bot.outbox.store import PostState
 from bot.settings import load_settings
 
 LONG = Post("\n\n".join(f"Paragraph {number}. " + "word " * 300 for number in range(12)))
@@ -59,14 +59,15 @@ async def test_a_post_is_sent_once_through_cut_connections_and_errors(chat, cont
     for number, fault in enumerate(faults):
         fault()
         assert (
-            await context.first.send(f"post {number}", context.place, Post(f"Post {number}"), patience=60) is State.SENT
+            await context.first.send(f"post {number}", context.place, Post(f"Post {number}"), patience=60)
+            is PostState.SENT
         )
     assert [post.text for post in chat.posted] == [f"Post {number}" for number in range(4)]
 
 
 async def test_processes_that_race_send_it_once_and_a_new_version_edits_it_in_place(chat, each_database, context):
     racing = [one.send("key", context.place, LONG, patience=60) for one in (context.first, context.second) * 2]
-    assert await asyncio.gather(*racing) == [State.SENT] * 4
+    assert await asyncio.gather(*racing) == [PostState.SENT] * 4
     assert len(chat.posted) == len(context.platform.split(LONG)) > 1
 
     first_part = chat.posted[0]
@@ -81,24 +82,24 @@ async def test_a_sender_that_froze_and_wakes_leaves_one_post(chat, context, stor
     held = chat.hold(stored=stored)
     frozen = asyncio.create_task(context.first.send("key", context.place, Post("Once")))
     await held.reached()
-    assert await context.second.deliver("key", patience=0) is State.PENDING
+    assert await context.second.deliver("key", patience=0) is PostState.PENDING
 
     await context.bury_first()
-    assert await context.second.deliver("key", patience=60) is State.SENT
+    assert await context.second.deliver("key", patience=60) is PostState.SENT
     held.release()
-    assert await frozen is State.SENT
+    assert await frozen is PostState.SENT
     assert tuple(post.id for post in chat.posted) == (await context.db.read(outbox.get, "key")).message_ids
     assert len(chat.posted) == 1
 
 
 async def test_a_refused_post_is_kept_with_its_remedy_and_can_move(chat, context):
     chat.archive(chat.channel)
-    assert await context.first.send("key", context.place, Post("Card")) is State.REFUSED
+    assert await context.first.send("key", context.place, Post("Card")) is PostState.REFUSED
     assert (await context.db.read(outbox.get, "key")).problem
     assert await context.db.read(outbox.waiting) == 1
 
     elsewhere = await context.platform.locate(chat.staff_channel)
-    assert await context.first.send("key", elsewhere, Post("Card")) is State.SENT
+    assert await context.first.send("key", elsewhere, Post("Card")) is PostState.SENT
     assert [post.channel for post in chat.posted] == [chat.staff_channel]
 
 

@@ -12,7 +12,7 @@ from agent.conversations.threads import thread_for
 from agent.core.errors import UsageError
 from agent.core.request import ConversationRef
 from agent.erasure.finding import User, threads_named
-from bot.worker.erasure import clear_out, make_eraser
+from bot.worker.erasure import apply_retention, make_eraser
 from tests.bot.desk.conftest import Scene
 from tests.standins.model import decides, writes
 
@@ -72,7 +72,7 @@ async def test_a_forgotten_user_is_nowhere_in_the_database(each_database, slack,
 
     assert "Done" in await forget_in_chat(slack, bot)
 
-    await clear_out(eraser(bot))
+    await apply_retention(eraser(bot))
     assert await holding(bot, "zanzibar") == set()
     assert await bot.db.read(tables_holding, slack.asker) == set()
     assert await bot.db.read(tables_holding, jobs[0]) == set()
@@ -174,7 +174,7 @@ async def test_retention_expires_idle_conversations_whole_and_keeps_saved_answer
     )
     await bot.db.write(lambda connection: connection.execute(sa.text(age)))
 
-    await clear_out(eraser(bot))
+    await apply_retention(eraser(bot))
 
     assert await holding(bot, "zanzibar") == set()
     assert len(await bot.rows("threads")) == 2  # staff worked on the other's ticket just now

@@ -9,13 +9,13 @@ class Cycle:
     def __init__(self):
         self.itself = self
 
-heap.settle()
+heap.freeze()
 old = Cycle()
 gc.collect()
 watch = weakref.ref(old)
 del old
 print(watch() is None)
-heap.give_back()
+heap.trim()
 print(watch() is None)
 """
 
