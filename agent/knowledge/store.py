@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +19,14 @@ T = TypeVar("T")
 STORED_VECTOR = np.dtype("<f2")
 PASSAGE_FIELDS = [field.name for field in fields(Passage) if field.name != "score"]
 PASSAGE_COLUMNS = [passages.c[name] for name in PASSAGE_FIELDS]
+
+_VERSION = sa.select(feed.c.sequence)
+_PASSAGES = sa.select(*PASSAGE_COLUMNS).where(passages.c.id.in_(sa.bindparam("ids")))
+_VECTORS = (
+    sa.select(passages.c.id, vectors.c.vector)
+    .join(vectors, vectors.c.text_hash == passages.c.text_hash)
+    .where(vectors.c.embedder == sa.bindparam("embedder"), passages.c.id.in_(sa.bindparam("ids")))
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +59,7 @@ class Edition:
 
 def version(connection: sa.Connection) -> int:
     """Grows with every change to a passage, a vector or an edition."""
-    return connection.scalar(sa.select(feed.c.sequence)) or 0
+    return connection.scalar(_VERSION) or 0
 
 
 def identity(connection: sa.Connection) -> str:
@@ -83,21 +92,16 @@ def changes(connection: sa.Connection, cursor: int, embedder: str | None, limit:
 
 def get_passages(connection: sa.Connection, ids: Sequence[str]) -> list[Passage]:
     """In the order given, without those that are gone."""
-    found = {
-        row.id: as_passage(row)
-        for some in batches(ids)
-        for row in connection.execute(sa.select(*PASSAGE_COLUMNS).where(passages.c.id.in_(some)))
-    }
+    found = {row.id: as_passage(row) for some in batches(ids) for row in connection.execute(_PASSAGES, {"ids": some})}
     return [found[id_] for id_ in ids if id_ in found]
 
 
 def get_vectors(connection: sa.Connection, ids: Sequence[str], embedder: str) -> dict[str, NDArray[np.float32]]:
     """By passage id, for those that are embedded."""
-    query = sa.select(passages.c.id, vectors.c.vector).join(vectors, vectors.c.text_hash == passages.c.text_hash)
     return {
         row.id: _as_vector(row.vector)
         for some in batches(ids)
-        for row in connection.execute(query.where(vectors.c.embedder == embedder, passages.c.id.in_(some)))
+        for row in connection.execute(_VECTORS, {"embedder": embedder, "ids": some})
     }
 
 
@@ -108,18 +112,27 @@ def document_passages(connection: sa.Connection, collection: str, source: str, d
 
 def passages_around(connection: sa.Connection, hits: Sequence[Passage], reach: int) -> list[Passage]:
     """The stored passages within `reach` places of any of these, each document's in order."""
-    near = [
-        sa.and_(
-            passages.c.collection == hit.collection,
-            passages.c.source == hit.source,
-            passages.c.document == hit.document,
-            passages.c.position.between(hit.position - reach, hit.position + reach),
-        )
+    ranges = [
+        (hit.collection, hit.source, hit.document, hit.position - reach, hit.position + reach)
         for hit in hits
         if hit.origin in ("docs", "staff")
     ]
-    query = sa.select(*PASSAGE_COLUMNS).where(sa.or_(sa.false(), *near)).order_by(passages.c.position)
-    return [as_passage(row) for row in connection.execute(query)] if near else []
+    values = {f"p{n}_{i}": value for n, one in enumerate(ranges) for i, value in enumerate(one)}
+    return [as_passage(row) for row in connection.execute(_in_ranges(len(ranges)), values)] if ranges else []
+
+
+@lru_cache(maxsize=64)  # building it costs several times as much as running it
+def _in_ranges(count: int) -> sa.Executable:
+    def in_range(n: int) -> sa.ColumnElement[bool]:
+        collection, source, document, first, last = (sa.bindparam(f"p{n}_{i}") for i in range(5))
+        return sa.and_(
+            passages.c.collection == collection,
+            passages.c.source == source,
+            passages.c.document == document,
+            passages.c.position.between(first, last),
+        )
+
+    return sa.select(*PASSAGE_COLUMNS).where(sa.or_(*map(in_range, range(count)))).order_by(passages.c.position)
 
 
 def some_headings(connection: sa.Connection, collections: Access, limit: int) -> list[tuple[str, str]]:
