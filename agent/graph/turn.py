@@ -1,6 +1,7 @@
 """Taking one turn: the single way in for every caller, and so the place where limits and budgets apply."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -39,18 +40,19 @@ async def take_turn(services: Services, request: Request, *, progress: Progress 
         state = _refusal(context, too_long) or await run_alone(context)
         return await services.db.write(_end, context, state)
 
-    async with services.heartbeat.lock_and_read(
-        f"thread:{request.thread_id}", lambda connection: stored_reply(connection, request.id) or begin(connection)
-    ) as lock:
-        if isinstance(context := lock.found, Reply):
-            return context
-        if refusal := _refusal(context, too_long):
-            return await lock.write_and_release(partial(_end, context=context, state=refusal))
-        state, ended = await run_in_thread(context, request.thread_id)
-        end = partial(_end, context=context, state=state)
-        return await lock.write_and_release(
-            await services.checkpoints.prune_with(request.thread_id, end) if ended else end
-        )
+    def reuse_or_begin(connection: sa.Connection) -> Reply | TurnContext:
+        return stored_reply(connection, request.id) or begin(connection)
+
+    async with services.heartbeat.lock_and_read(f"thread:{request.thread_id}", reuse_or_begin) as lock:
+        if isinstance(lock.found, Reply):
+            return lock.found
+        context = lock.found
+        refusal = _refusal(context, too_long)
+        state, ended = (refusal, False) if refusal else await run_in_thread(context, request.thread_id)
+        end: Callable[[sa.Connection], Reply] = partial(_end, context=context, state=state)
+        if ended:
+            end = await services.checkpoints.prune_with(request.thread_id, end)
+        return await lock.write_and_release(end)
 
 
 async def give_up(services: Services, request: Request) -> Reply:
@@ -75,6 +77,7 @@ def _cleaned(request: Request) -> Request:
 
 
 def _begin(connection: sa.Connection, services: Services, request: Request, progress: Progress) -> TurnContext:
+    """Apply the limits, and read what the turn will need."""
     settings, now = services.settings, time.time()
     if not (request.unlimited or request.counted):
         limit = count_question(connection, settings, request.user, request.place, now, unprompted=request.unprompted)
@@ -98,6 +101,7 @@ def _begin(connection: sa.Connection, services: Services, request: Request, prog
 
 
 def _end(connection: sa.Connection, context: TurnContext, state: Turn) -> Reply:
+    """Store the turn, and charge what it spent."""
     request, reply, route = context.request, _final_reply(state, context), state["route"]
     kept = reply
     if request.thread_id:

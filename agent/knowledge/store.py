@@ -124,7 +124,9 @@ def passages_around(connection: sa.Connection, hits: Sequence[Passage], reach: i
 @lru_cache(maxsize=64)  # building it costs several times as much as running it
 def _in_ranges(count: int) -> sa.Executable:
     def in_range(n: int) -> sa.ColumnElement[bool]:
-        collection, source, document, first, last = (sa.bindparam(f"p{n}_{i}") for i in range(5))
+        collection, source, document, first, last = (
+            sa.BindParameter[Any](f"p{n}_{i}", required=True) for i in range(5)
+        )
         return sa.and_(
             passages.c.collection == collection,
             passages.c.source == source,

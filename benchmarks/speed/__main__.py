@@ -1,14 +1,17 @@
 import argparse
 import asyncio
+from collections.abc import Callable, Coroutine
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks.speed import serving, transactions, turns
 
-PARTS = {
+PARTS: dict[str, Callable[[], Coroutine[Any, Any, None]]] = {
     "baseline": turns.against_baseline,
     "written": turns.against_one_call,
     "long-thread": turns.long_thread,
-    "quoting": lambda: serving.quoting(arguments.against, arguments.rounds),
+    "quoting": serving.quoting,
     "waiting": serving.waiting_on_the_model,
     "workers": serving.workers,
     "memory": serving.memory,
@@ -27,6 +30,7 @@ parser.add_argument("--rounds", type=int, default=1, help="For quoting: the medi
 arguments = parser.parse_args()
 if arguments.against and not (arguments.against / "bot" / "__main__.py").is_file():  # or this one would run instead
     parser.error(f"{arguments.against} is no checkout of Footnote")
+PARTS["quoting"] = partial(serving.quoting, arguments.against, arguments.rounds)
 for name in arguments.parts or PARTS:
     if name not in PARTS:
         parser.error(f"{name} is no part")

@@ -4,7 +4,7 @@ import asyncio
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from itertools import cycle
 from pathlib import Path
@@ -20,9 +20,11 @@ SLACK_ALONE = {"DISCORD_BOT_TOKEN": "", "TAVILY_API_KEY": "", "FOOTNOTE_WORKSPAC
 
 
 @asynccontextmanager
-async def running(*, on_postgres: bool, checkout: Path = ROOT, **variables: str) -> AsyncIterator[tuple[Stage, Any]]:
+async def running(
+    *, on_postgres: bool, checkout: Path = ROOT, variables: Mapping[str, str] | None = None
+) -> AsyncIterator[tuple[Stage, Any]]:
     async with open_stage(seed=1, on_postgres=on_postgres, checkout=checkout) as stage:
-        stage.variables |= SLACK_ALONE | variables
+        stage.variables |= SLACK_ALONE | dict(variables or {})
         process = await (await stage.start("run")).ready()
         await stage.chats[0].connected()
         await converse(stage.chats[0], questions(), threads=1, turns=3)
@@ -81,7 +83,7 @@ async def quoting(against: Path | None = None, rounds: int = 1) -> None:
 
 async def _quote(checkout: Path, *, on_postgres: bool) -> tuple[float, float, float]:
     """A lone message's median seconds; and under load, the replies a second and the bot's CPU seconds for each."""
-    async with running(on_postgres=on_postgres, checkout=checkout, **QUOTE_MODE) as (stage, process):
+    async with running(on_postgres=on_postgres, checkout=checkout, variables=QUOTE_MODE) as (stage, process):
         chat, asked = stage.chats[0], questions()
         took = [seconds for _ in range(10) for seconds in await converse(chat, asked, threads=1, turns=3)]
         before = cpu_seconds(process)
@@ -126,7 +128,7 @@ async def workers() -> None:
 
 
 async def memory(turns: int = 10_000) -> None:
-    async with running(on_postgres=False, **QUOTE_MODE) as (stage, process):
+    async with running(on_postgres=False, variables=QUOTE_MODE) as (stage, process):
         chat, asked = stage.chats[0], questions()
         for done in range(500, turns + 1, 500):
             await converse(chat, asked, threads=50, turns=10)

@@ -53,7 +53,10 @@ async def test_a_silent_process_loses_its_locks_and_learns_of_it(db, monkeypatch
         await db.write(lambda connection: connection.execute(long_ago))
         await peer.beat()
         async with peer.lock("thread"):
-            await frozen.beat()
+            with pytest.raises(locks.Lapsed):
+                async with frozen.until_lapse():
+                    await frozen.beat()
+                    await asyncio.Future()
             assert (frozen.lapses, peer.lapses) == (1, 0)
 
 

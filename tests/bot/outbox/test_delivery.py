@@ -92,6 +92,24 @@ async def test_a_sender_that_froze_and_wakes_leaves_one_post(chat, context, stor
     assert len(chat.posted) == 1
 
 
+@pytest.mark.parametrize("puts", [True, False], ids=["a post", "no post"])
+async def test_the_work_around_a_delivery_runs_once_and_the_last_only_when_the_post_is_out(chat, context, puts):
+    posts_seen = []
+
+    def first(connection):
+        posts_seen.append(len(chat.posted))
+        if puts:
+            outbox.put(connection, "key", context.place, Post("Once"))
+
+    def last(_):
+        posts_seen.append(len(chat.posted))
+        return "done"
+
+    chat.fail(503, stored=False)
+    assert await context.first.deliver_between("key", first, last, patience=60) == "done"
+    assert posts_seen == [0, puts]
+
+
 async def test_a_refused_post_is_kept_with_its_remedy_and_can_move(chat, context):
     chat.archive(chat.channel)
     assert await context.first.send("key", context.place, Post("Card")) is PostState.REFUSED
