@@ -147,7 +147,8 @@ def _screen(
     claim = arguments.as_documented(_without_opening(claim), evidence, asked)
     if not words(claim) or not words(evidence):
         return _refusal("there is nothing to check")
-    prose = [text for span in split(identifiers.outside(claim, "fence")) if (text := _bare(span.text))]
+    spans = split(identifiers.outside(claim, "fence"))
+    prose = [text for span in spans if (text := unmarked(without_list_mark(span.text)))]
     if max(map(len, prose), default=0) > LONGEST_SENTENCE:
         return _refusal("a sentence is too long to check")
     sentences, context = statements(evidence), unmarked(context)
@@ -185,10 +186,6 @@ def _screen(
 def _without_opening(claim: str) -> str:
     """A step's number and a leading "Yes," assert nothing."""
     return _OPENING.sub("", without_list_mark(claim.strip())).strip()
-
-
-def _bare(sentence: str) -> str:
-    return unmarked(without_list_mark(sentence))
 
 
 def _is_copied(claim: str, sentences: list[str]) -> bool:

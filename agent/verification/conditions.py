@@ -8,13 +8,16 @@ import calendar
 import re
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
-from functools import reduce
+from typing import Literal
 
 from agent.providers.entailment import Entailment
 from agent.text.numerals import numbers
 from agent.text.terms import COMMON, terms, words
 from agent.verification.overlap import names
 from agent.verification.weights import PROBES
+
+Narrows = Literal["always", "people", "region", "website"]
+"""Whether a phrase narrows its statement, or the probe that decides."""
 
 _CONJUNCTIONS = (
     "(?<!even )if|unless|provided(?= (?:that|the|your?|it|they) )|(?:as|so) long as|assuming|^where|^should|^as an?"
@@ -28,7 +31,7 @@ _LIMIT = r"\b(?:\w+ than|over|above|under|below|at least) \W?\d"
 _STATEMENT_END = re.compile(
     r"^\w+[,:] |^Note that |; |, (?:and|or|so|while|whereas|which) |,? (?:because|but(?! only)) "
 )
-_PHRASE = re.compile(
+_PHRASE = re.compile(  # a whole clause, or the preposition of a phrase
     rf"\b(?P<only>only )?(?:(?P<clause>{_CONJUNCTIONS}) (?P<words>.+?)(?=[,:] |[()]|\.?$)"
     rf"|(?P<time>{_TIMES}) |(?P<preposition>{_PREPOSITIONS}) )",
     re.IGNORECASE,
@@ -37,17 +40,21 @@ _NOUN_END = re.compile(
     rf"[,:] |[()]|\.?$| (?:{_CONJUNCTIONS}|{_TIMES}|{_PREPOSITIONS}|{_AUXILIARIES}|who|that|only)\b"
     rf"|(?<![Oo]nly) (?:an?|the) |(?:(?<=[a-z][^su']s)|(?<=taff)) (?!{_LIMIT}|and |or )"
 )
-_AFTER_SUBJECT = re.compile(
+_AFTER_SUBJECT = re.compile(  # a relative clause, an auxiliary, or after a plural what may be a verb
     rf"(?P<relative> (?:who|whose|that|(?<=[sf] )with|working) \S+(?: (?!{_AUXILIARIES})\S+){{0,3}})"
     rf"| (?:{_AUXILIARIES})\b|(?<=[sf]) (?!(?:an?|the|of|{_TIMES}|{_PREPOSITIONS}) )"
 )
+_NAMED = re.compile(
+    r"[A-Z]\S*(?: (?:and|or|of|[^a-z ]\S*)(?!\S))*(?: \S+)?"
+)  # a name, and the word that it may qualify
 _ONLY = re.compile(r"(?<=\()([^()]+) only(?=\))")
 _WISH = re.compile(r"you(?:'d| \w+)? (?:want|wish|like|prefer|need to)\b|(?:possible|necessary|needed|prompted)$")
 
 _SCOPES = frozenset(terms("plan tier edition subscription licence license version platform app region country role"))
-_DETAILS = """page screen menu tab dialog window panel sidebar section field file folder
+_DETAIL_NOUNS = """page screen menu tab dialog window panel sidebar section field file folder
 example instance addition general fact particular practice order details reasons purposes default"""
-"""A place on the screen, or a turn of speech."""
+_DETAILS = frozenset(_DETAIL_NOUNS.split())
+"""A place on the screen, or a turn of speech. Not stems: "Windows" and "orders" can narrow."""
 _QUANTIFIERS = ("all ", "any ", "each ", "every ", "most ", "some ", "this ", "that ", "these ")
 _EVERYONE = frozenset(terms("user customer employee staff people team member company only all every most time"))
 _ADJECTIVE_ENDINGS = ("ed", "ly", "ive", "al", "ate", "ble", "ent", "ic", "ary")
@@ -59,10 +66,9 @@ class Condition:
     text: str
     key: frozenset[str]
     """The terms that tell it from its alternatives: "Enterprise", and not "plan"."""
-    probe: str = ""
-    """The question that decides whether it is a condition at all, if one is needed."""
+    narrows: Narrows = "always"
     noun: str = ""
-    """What the question is about."""
+    """What a probe asks about."""
     after: frozenset[str] = frozenset()
     """The terms that a trailing phrase follows, and so bears on. Empty when it bears on the whole statement."""
 
@@ -79,7 +85,9 @@ def unstated(claim: str, sentences: Sequence[str], thread: Set[str]) -> list[Con
             break
         left, least = left - held, 2
         conditions = [each for each in conditions if each.key and (not each.after or said & each.after)]
-        core = set(terms(reduce(lambda rest, each: rest.replace(each.text, ""), conditions, text)))
+        for each in conditions:
+            text = text.replace(each.text, "")
+        core = set(terms(text))
         if said & core and (len(said & core) >= len(core) / 2 or len(said & held) >= len(set(terms(claim))) / 2):
             found += [each for each in conditions if not _is_stated(each.key - core or each.key, said, thread)]
     return found
@@ -87,7 +95,7 @@ def unstated(claim: str, sentences: Sequence[str], thread: Set[str]) -> list[Con
 
 async def is_dropped(condition: Condition, rewordings: Sequence[str], entailment: Entailment) -> bool:
     """Whether it narrows anything, and none of the texts says it in other words. With no model, it is dropped."""
-    if condition.probe and not await PROBES[condition.probe].narrows(entailment, condition.noun):
+    if condition.narrows != "always" and not await PROBES[condition.narrows].narrows(entailment, condition.noun):
         return False
     for text in rewordings:
         if (await entailment.odds(text, condition.text) or 0) > 0:
@@ -123,39 +131,39 @@ def _phrases(text: str) -> tuple[int, list[Condition]]:
     start, found = 0, [Condition(aside[0], _key(aside[1])) for aside in _ONLY.finditer(text)]
     for phrase in _PHRASE.finditer(text):
         noun, is_fronted = "" if phrase["clause"] else _noun(text[phrase.end() :]), phrase.start() == start
+        noun = named[0] if (named := _NAMED.match(noun)) else noun
         before = text[start : phrase.start()]
         if is_fronted and ", " in text[start:]:
             start = text.index(", ", start) + 2
-        if phrase["clause"]:
-            is_step = phrase["clause"].lower() in ("when", "once") and not _subject(text[start:])
-            probe = None if _WISH.match(phrase["words"]) or is_step else ""
-        else:
-            probe = "" if phrase["only"] else _probe(phrase, noun, is_fronted)
-        if probe is not None:
+        if narrows := _narrows(phrase, noun, is_fronted, text[start:]):
             key = frozenset(terms(phrase["words"])) if phrase["clause"] else _key(f"a {noun}")
             after = terms(before.rpartition(" and ")[2])[-2:] if terms(before)[1:] else ()
-            found.append(Condition(phrase[0] + noun, key, probe, noun, frozenset(after)))
+            found.append(Condition(phrase[0] + noun, key, narrows, noun, frozenset(after)))
     return start, found
 
 
-def _probe(phrase: re.Match[str], noun: str, is_fronted: bool) -> str | None:
-    """The question that decides whether a preposition's phrase is a condition: "" if it is one, None if it is not."""
-    word, sentence = phrase[0].strip().lower(), phrase.string
-    if noun.startswith(_QUANTIFIERS) or set(words(noun)).intersection(_DETAILS.split()):
+def _narrows(phrase: re.Match[str], noun: str, is_fronted: bool, main: str) -> Narrows | None:
+    """None for a detail, a wish ("if you want to") or a step's place in a procedure ("when you are done, press")."""
+    word = (phrase["clause"] or phrase["time"] or phrase["preposition"]).lower()
+    if phrase["only"]:
+        return "always"
+    if phrase["clause"]:
+        return None if _WISH.match(phrase["words"]) or (word in ("when", "once") and not _subject(main)) else "always"
+    if noun.startswith(_QUANTIFIERS) or _DETAILS.intersection(words(noun)):
         return None
     if phrase["time"]:
-        is_deadline = is_fronted and word in ("after", "before") and " can " in sentence
+        is_deadline = is_fronted and word in ("after", "before") and " can " in main
         if is_deadline or numbers(noun) or _CALENDAR.intersection(noun.split()):
-            return ""
+            return "always"
     elif word != "to" and (is_fronted or _is_scope(noun)):
-        return ""
+        return "always"
     if is_fronted or noun.startswith(("the ", "your ", "our ", "its ", "their ")):
         return None
     if word in ("on", "in", "outside") and names(f"a {noun}"):
-        is_availability = sentence.endswith(("available ", "supported "), 0, phrase.start())
-        return "" if is_availability else "website" if word == "on" else "region"
+        is_availability = phrase.string.endswith(("available ", "supported "), 0, phrase.start())
+        return "always" if is_availability else "website" if word == "on" else "region"
     if word == "on" and noun.endswith("s"):  # "on public holidays"
-        return ""
+        return "always"
     return "people" if word in ("for", "to", "by") and (noun.endswith("s") or noun.startswith(("a ", "an "))) else None
 
 
@@ -169,19 +177,18 @@ def _subject(text: str) -> list[Condition]:
     is_sure = noun.lower().startswith("only ") or _is_scope(noun)
     found = [
         Condition(noun + relative, frozenset(terms(relative))),
-        Condition(noun, _key(noun), "" if is_sure else "people", noun),
+        Condition(noun, _key(noun), "always" if is_sure else "people", noun),
     ]
     if not {"the", "and", "or"}.intersection(words(qualifiers)):
-        probe = "" if is_sure or qualifiers.endswith(_ADJECTIVE_ENDINGS) else "people"
-        found.append(Condition(noun, _key(qualifiers), probe, noun, after=frozenset(terms(head))))
+        narrows: Narrows = "always" if is_sure or qualifiers.endswith(_ADJECTIVE_ENDINGS) else "people"
+        found.append(Condition(noun, _key(qualifiers), narrows, noun, after=frozenset(terms(head))))
     return found
 
 
 def _is_scope(noun: str) -> bool:
     """As "the free tier" and "files over 2 GB" are, and "every plan" is not."""
-    return not noun.lower().startswith(_QUANTIFIERS) and bool(
-        _SCOPES.intersection(terms(noun)) or re.search(_LIMIT, noun)
-    )
+    is_limited = _SCOPES.intersection(terms(noun)) or re.search(_LIMIT, noun)
+    return bool(is_limited) and not noun.lower().startswith(_QUANTIFIERS)
 
 
 def _noun(text: str) -> str:

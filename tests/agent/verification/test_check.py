@@ -82,6 +82,25 @@ async def test_a_condition_that_the_thread_states_is_not_dropped(checker, thread
     assert (await checker.check(RETENTION, ENTERPRISE_RETENTION, **thread)).supported == supported
 
 
+@pytest.mark.parametrize(
+    ("claim", "fault"),
+    [
+        ("You get 2 projects.", "2"),
+        ("See [the list](/admin).", "/admin"),
+        ("See other&#46;com.", "other.com"),
+        ("See other\u200b.com.", "other.com"),
+        ("Run [`tool wipe`](https://docs.example/tool).", "tool wipe"),
+        ("Run `tool\nwipe`.", "tool wipe"),
+        ("Run:\n\n- ```\n  tool wipe\n  ```", "tool wipe"),
+        ("Run:\n\n```\n> *\n```", "> *"),
+        ("Add \u2011\u2011force.", "--force"),
+    ],
+)
+async def test_a_rule_names_what_it_refuses_however_that_is_written(claim, fault):
+    evidence = "You get 3 projects and 2 seats. Run `tool list`, as https://docs.example/tool says."
+    assert (await without_model().check(claim, evidence)).reason.startswith(f"{fault} ")
+
+
 async def test_the_thread_is_no_evidence(checker):
     for claim in ("A closed period can be reopened for 45 days.", "Reopening a period is free."):
         assert not (await checker.check(claim, REOPENING, asked=claim, beside=claim)).supported

@@ -1,0 +1,38 @@
+import pytest
+
+from agent.citations.claim_filter import CheckedClaim, without_marks
+from agent.citations.lines import lines_of
+from agent.core.evidence import Passage
+from agent.verification.check import Verdict
+
+SOURCE = (
+    "See the [travel policy](https://a.example/travel), [`trip add`](https://a.example/add) or [the form](form.md)."
+)
+
+
+@pytest.mark.parametrize(
+    ("written", "posted"),
+    [
+        ("Read the travel policy.", "Read the [travel policy](https://a.example/travel)."),
+        ("Run `trip add` first.", "Run [`trip add`](https://a.example/add) first."),
+        ("Run `show travel policy`.", None),
+        ("Read [our travel policy](https://a.example/ours).", None),
+        ("```\ncat travel policy\n```", None),
+        ("Fill in the form.", None),
+    ],
+)
+def test_a_repeated_label_gets_its_link_back_outside_code_and_links(written, posted):
+    lines = tuple(lines_of([Passage("1", "travel.md", "Travel", SOURCE)]))
+    assert CheckedClaim(written, lines, Verdict(True, 1)).claim.text == (posted or written)
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        ("S4: It lasts a day [S4, S5]. [1]", "It lasts a day."),
+        ("Use `rows [1]` (S2).", "Use `rows [1]`."),
+        ("```\nprint(S1) [2]\n```", "```\nprint(S1) [2]\n```"),
+    ],
+)
+def test_the_models_own_marks_are_removed_outside_code(written, kept):
+    assert without_marks(written) == kept
