@@ -85,7 +85,7 @@ def size(value: str, unit: str) -> tuple[Decimal, str] | None:
     return None
 
 
-class _Word(Token):
+class _Word(Token):  # type: ignore[misc]  # the library has no types
     def __init__(self, word: str) -> None:
         self._word = storable(word)  # the library panics at a lone surrogate
 
