@@ -12,7 +12,7 @@ import agent as agent_package
 from agent.conversations.threads import thread_for
 from agent.core.request import ALL_COLLECTIONS, Attachment, ChatMessage, ConversationRef, Request
 from agent.graph.turn import give_up, take_turn
-from agent.messages import catalogue, languages
+from agent.messages import catalogue, languages, say
 from agent.storage.checkpoints import SERIALISER
 from agent.storage.tables.conversations import turns
 from tests.standins.model import faithful, hang, writes
@@ -26,7 +26,7 @@ async def test_a_question_gets_a_cited_quote_and_is_told_that_it_is_one(each_dat
     assert "reopened for 30 days" in reply.text
     assert "[1]" in reply.text
     assert ("payroll.md", "Reopening a period") in {(c.document, c.section) for c in reply.citations}
-    assert "no chat model is set" in reply.note
+    assert say("answer.model_none") in reply.note
 
 
 async def test_a_follow_up_finds_its_subject_after_a_restart_and_in_its_own_thread_only(
@@ -110,7 +110,9 @@ async def test_nul_is_removed_secrets_are_masked_and_other_text_is_unharmed(each
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [(" \0", "no question"), ("why? " * 4001, "20,000 characters")], ids=["empty", "long"]
+    ("text", "said"),
+    [(" \0", say("talk.empty")), ("why? " * 4001, say("talk.too_long", limit="20,000"))],
+    ids=["empty", "long"],
 )
 async def test_an_empty_or_endless_question_is_refused_politely(start_agent, text, said):
     reply = await (await start_agent(docs=None)).ask(text)

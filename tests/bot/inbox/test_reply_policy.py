@@ -1,6 +1,7 @@
 import pytest
 
 from agent.core.request import ConversationRef
+from agent.messages import say
 from bot.chat.events import Message, Person
 from bot.inbox.reply_policy import Reaction, ThreadStatus, react
 from tests.standins.model import hang
@@ -13,7 +14,7 @@ UNKNOWN = "What is the airspeed limit for our company zeppelin hangar?"
 
 
 @pytest.mark.parametrize(
-    ("traits", "company", "listening", "expected"),
+    ("traits", "status", "listening", "expected"),
     [
         ({}, None, True, Reaction.IGNORE),
         ({"opens_thread": True}, None, False, Reaction.IGNORE),
@@ -28,7 +29,7 @@ UNKNOWN = "What is the airspeed limit for our company zeppelin hangar?"
         ({"text": "stop", "opens_thread": True}, None, True, Reaction.IGNORE),
     ],
 )
-def test_who_is_answered(traits, company, listening, expected):
+def test_who_is_answered(traits, status, listening, expected):
     basics = {
         "place": ConversationRef("slack", "T", "C", "1"),
         "id": "2",
@@ -36,7 +37,7 @@ def test_who_is_answered(traits, company, listening, expected):
         "sent_at": 0,
     }
     message = Message(**basics | {"text": "Why?"} | traits)
-    assert react(message, company, listening=listening, says_stop=message.text == "stop") is expected
+    assert react(message, status, listening=listening, says_stop=message.text == "stop") is expected
 
 
 async def test_with_a_second_person_it_needs_a_mention_and_then_knows_what_was_said(chat, bot):
@@ -72,7 +73,7 @@ async def test_stop_mutes_it_until_it_is_addressed_again(chat, bot):
     await chat.redeliver(stop)
     await chat.say(MILEAGE, thread=question.thread, mention=False)
     _, quiet, invite, mileage = await chat.replies(question.thread, 4)
-    assert "keep quiet" in quiet.text
+    assert quiet.text == say("chat.muted")
     assert "Inviting a colleague" in invite.text
     assert "Mileage" in mileage.text
 
@@ -80,7 +81,7 @@ async def test_stop_mutes_it_until_it_is_addressed_again(chat, bot):
 async def test_it_is_silent_in_a_claimed_thread_unless_mentioned(slack, bot):
     question = await slack.say("I want to talk to a person")
     [card] = await slack.replies(slack.staff_channel)
-    await slack.click(card, "Claim", user=slack.staff)
+    await slack.click(card, say("ticket.claim"), user=slack.staff)
     await bot.took(await slack.say(INVITE, thread=question.thread, mention=False), state="heard")
     await slack.say(MILEAGE, thread=question.thread)
     await slack.until(lambda: any("0.30 euros" in post.text for post in slack.posts(question.thread)))
@@ -152,7 +153,7 @@ async def test_research_shows_one_progress_message_and_ends_by_the_button_or_the
     by_button, by_word = root.id, (await chat.say(f"research: {TOPIC}")).thread
     for thread in (by_button, by_word):
         await chat.replies(thread)
-    await chat.click(chat.posts(by_button)[0], "Stop")
+    await chat.click(chat.posts(by_button)[0], say("chat.stop"))
     await chat.say("stop", thread=by_word, mention=False)
     await bot.idle()
 
@@ -163,6 +164,6 @@ async def test_research_shows_one_progress_message_and_ends_by_the_button_or_the
             "This run has ended.",
             {},
         )
-        assert reply.text.startswith("Stopped.")
+        assert reply.text.startswith(say("workflow.stopped"))
     await chat.say("Thanks", thread=by_word, mention=False)
     await chat.replies(by_word, 3)

@@ -5,6 +5,7 @@ import time
 
 import sqlalchemy as sa
 
+from agent.messages import say
 from agent.storage.tables.conversations import threads
 
 PASSWORD = "How do I reset my password?"
@@ -154,7 +155,7 @@ async def test_files_are_read_and_masked_and_what_cannot_be_read_is_named(chat, 
     [answer] = await chat.replies(question.thread)
 
     assert "07:45" in answer.text
-    assert "huge.log: it is larger than 0.01 MB" in answer.text
+    assert f"huge.log: {say('chat.file_too_large', megabytes=0.01)}" in answer.text
     assert "broken.pdf" in answer.text
-    assert "screen.png: I can't see images" in answer.text
+    assert f"screen.png: {say('answer.no_vision')}" in answer.text
     assert "hunter2" not in await bot.stored_text()

@@ -12,6 +12,7 @@ from agent.conversations.threads import thread_for
 from agent.core.errors import UsageError
 from agent.core.request import ConversationRef
 from agent.erasure.finding import User, threads_named
+from agent.messages import say
 from bot.worker.erasure import apply_retention, make_eraser
 from tests.bot.desk.conftest import Scene
 from tests.standins.model import decides, writes
@@ -70,17 +71,17 @@ async def test_a_forgotten_user_is_nowhere_in_the_database(each_database, slack,
     jobs = [row.job for row in await bot.rows("inbox") if row.asker.endswith(slack.asker)]
     assert "workflow_status" in await holding(bot, jobs[0])
 
-    assert "Done" in await forget_in_chat(slack, bot)
+    assert say("privacy.erased") in await forget_in_chat(slack, bot)
 
     await apply_retention(eraser(bot))
     assert await holding(bot, "zanzibar") == set()
     assert await bot.db.read(tables_holding, slack.asker) == set()
     assert await bot.db.read(tables_holding, jobs[0]) == set()
     assert await bot.rows("ratings") == []
-    assert "erased" in card.text and "erased" in root.text and not card.buttons
+    assert say("privacy.blank") in card.text and say("privacy.blank") in root.text and not card.buttons
     assert "quokka" in other_card.text and "zanzibar" not in other_card.text
-    assert "erased" not in answer.text
-    assert "nothing" in await forget_in_chat(slack, bot)
+    assert say("privacy.blank") not in answer.text
+    assert say("privacy.nothing") in await forget_in_chat(slack, bot)
     await scene.answer()
 
 
@@ -103,7 +104,7 @@ async def test_a_users_words_leave_a_thread_that_another_began_and_it_goes_on(ea
     assert await holding(bot, "zanzibar") == set()
     assert not [post.text for post in slack.posted if "zanzibar" in post.text]
     [card] = slack.posts(slack.staff_channel)
-    assert "Claim" in card.buttons
+    assert say("ticket.claim") in card.buttons
     await slack.say("Where did you get that?", user=slack.other, **here)
     assert "password" in (await slack.replies(asked.thread, 5))[-1].text.lower()
 
@@ -146,7 +147,7 @@ async def test_a_forgotten_thread_takes_its_saved_answer_and_the_quotes_of_it(ea
     assert (result.code, result.out) == (0, "Erased conversations: 1, saved answers: 1.\n"), result.err
     assert await holding(bot, "zanzibar") == await holding(bot, "registration number") == set()
     await bot.idle()
-    assert "erased" in quoted.text
+    assert say("privacy.blank") in quoted.text
 
 
 async def test_a_turn_under_way_cannot_bring_the_words_back(discord, model, gate, bot):

@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from agent.core.retry import Backoff
+from agent.messages import say
 from agent.retrieval.retriever import Retriever
 from agent.storage import queue
 from agent.storage.tables.turns import inbox
@@ -34,8 +35,8 @@ async def test_a_message_that_fails_every_time_gets_a_ticket_and_the_thread_goes
     await slack.say(INVITE, thread=question.thread, mention=False)
     sorry, answer = await slack.replies(question.thread, 2)
 
-    assert "something went wrong" in sorry.text
-    assert "ticket 1" in sorry.text
+    assert say("handover.failure") in sorry.text
+    assert say("handover.opened", number=1) in sorry.text
     assert "Inviting a colleague" in answer.text
     assert len(await bot.rows("tickets")) == len(slack.posts(slack.staff_channel)) == 1
 
@@ -53,7 +54,7 @@ async def test_a_turn_is_handed_back_at_shutdown_unblamed_but_one_that_keeps_kil
     await bot.idle()
 
     assert ["Inviting a colleague" in post.text for post in slack.posts(innocent.thread)] == [True]
-    assert ["something went wrong" in post.text for post in slack.posts(killer.thread)] == [True]
+    assert [say("handover.failure") in post.text for post in slack.posts(killer.thread)] == [True]
     assert (await bot.took(innocent)).starts == 1
 
 

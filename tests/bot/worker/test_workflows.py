@@ -6,6 +6,7 @@ import os
 
 import pytest
 
+from agent.messages import say
 from tests.processes import Process
 from tests.standins.model import decides, hang
 from tests.workflows import GAP, LAW, NURSE, QUERIES, TOPIC, play_novelist, play_researcher, profile, publish, reports
@@ -29,11 +30,11 @@ async def test_deep_research_waits_for_its_button_and_a_long_report_comes_as_a_f
     await chat.command("research", f"--effort deep {TOPIC}")
     [root] = await chat.replies(chat.channel)
     plan = await posted(chat, root.id, "Shall I go ahead?")
-    assert list(plan.buttons) == ["Go ahead", "Cancel"]
+    assert list(plan.buttons) == [say("desk.yes_go-ahead"), say("desk.no_go-ahead")]
     assert not tavily.searches
 
     await bot.restart()
-    await chat.click(plan, "Go ahead")
+    await chat.click(plan, say("desk.yes_go-ahead"))
     summary = await posted(chat, root.id, "attached file")
     await bot.idle()
 
@@ -43,8 +44,8 @@ async def test_deep_research_waits_for_its_button_and_a_long_report_comes_as_a_f
     assert file.index("within 45 days") < file.index("## Sources") < file.index(LAW)
     assert "can be reopened" in summary.text
     assert "45 days" not in summary.text
-    assert "within 45 days" in (await chat.shown(await chat.click(summary, "Sources"))).text
-    assert not any("Stop" in post.buttons for post in chat.posts(root.id))
+    assert "within 45 days" in (await chat.shown(await chat.click(summary, say("desk.sources")))).text
+    assert not any(say("chat.stop") in post.buttons for post in chat.posts(root.id))
 
 
 async def test_a_persona_is_revised_in_its_thread_and_its_gaps_open_no_ticket(chat, model, tavily, bot):
@@ -95,7 +96,7 @@ async def test_workflows_reserved_for_staff_start_for_nobody_else(chat, model, t
     await start_bot(workflows_for="staff")
     refused = await chat.say(f"research: {TOPIC}")
     [refusal] = await chat.replies(refused.thread)
-    assert "reserved for staff" in refusal.text
+    assert refusal.text == say("limits.staff_only")
     assert not model.asked("Plan")
 
     allowed = await chat.say(f"research: {TOPIC}", user=chat.staff)
