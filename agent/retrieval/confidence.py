@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.retrieval.query import Query
-from agent.retrieval.ranking import UNRELATED, Candidate, share
+from agent.retrieval.ranking import UNRELATED, Candidate, coverage, share
 
 LACKING = 0.25
 """Below this confidence, the documents most often lack the answer."""
@@ -36,7 +36,8 @@ Signals = Mapping[str, float | None]
 def signals(query: Query, ranked: Sequence[Candidate], *, same_language: bool) -> Signals | None:
     """None when the passages have nothing to do with the question."""
     best, top = ranked[0], ranked[:3]
-    if not any(each.held or (each.own.cosine or 0) >= NOTHING_IN_COMMON or each.thread.bm25 for each in top):
+    shares_words = any(each.own.bm25 or each.thread.bm25 for each in top)
+    if not shares_words and not any((each.own.cosine or 0) >= NOTHING_IN_COMMON for each in top):
         return None
     from_web = best.passage.origin == "web"
     own = [each for each in ranked if each.document == best.document]
@@ -51,7 +52,7 @@ def signals(query: Query, ranked: Sequence[Candidate], *, same_language: bool) -
         "score_lead": best.score - max([WEAK_SCORE, *(each.score for each in ranked[4:5])]),
         "rerank_lead": None if rerank is None else rerank - rival_rerank,
         "cosine_lead": None if cosine is None else cosine - rival_cosine,
-        "coverage": best.coverage if has_words else None,
+        "coverage": coverage(query, best.passage) if has_words else None,
         "unknown_names": share(query, unknown) if has_words else None,
     }
 

@@ -1,6 +1,5 @@
 """Putting passages in order, from their vectors, BM25, the thread and the reranker. Pure functions."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -14,12 +13,10 @@ BM25_SHARE = 0.35
 """The keywords' share of a match. The vectors have the rest."""
 
 THREAD = 0.9
-COVERAGE = 0.06
-FOLLOW_UP_COVERAGE = 0.2
 IDENTIFIERS = 0.5
+"""Neither model can tell `--no-header` from the words in it."""
 RERANK = 0.022
 """For each logit."""
-SECOND_PASSAGE = 0.25
 OTHER_EDITION = 0.7
 
 MOST_RERANKED = 18
@@ -50,9 +47,6 @@ class Candidate:
     thread: Match
     fit: float
     """Everything but the reranker's part."""
-    held: frozenset[str] = frozenset()
-    """The question's terms that the passage holds."""
-    coverage: float = 0.0
     rerank: float | None = None
     """The reranker's logit, if it read this passage."""
     passed_over: bool = False
@@ -76,15 +70,16 @@ def fuse(own: Mapping[str, Match], thread: Mapping[str, Match], *, relatedness: 
     return dict(sorted(fits.items(), key=lambda entry: (-entry[1], entry[0])))
 
 
-def examine(candidate: Candidate, query: Query) -> Candidate:
-    """Adds what the passage's own words show: how much of the question they cover, identifiers above all."""
-    held = frozenset(query.importance).intersection(_terms_of(candidate.passage))
-    coverage = share(query, held) if query.importance else 1.0
-    exact = share(query, frozenset(term for term in held if term.startswith(EXACT)))
-    # In "and on Windows?", the one new word is all that tells the answer from the one just given.
-    worth = FOLLOW_UP_COVERAGE if query.in_thread else COVERAGE
-    fit = candidate.fit + worth * coverage + IDENTIFIERS * exact
-    return replace(candidate, held=held, coverage=coverage, fit=fit * (OTHER_EDITION if candidate.passed_over else 1))
+def with_identifiers(query: Query, candidates: Sequence[Candidate]) -> Sequence[Candidate]:
+    """Each fits better by the share of the question that its identifiers cover."""
+    if not (wanted := frozenset(term for term in query.importance if term.startswith(EXACT))):
+        return candidates
+    return [replace(c, fit=c.fit + IDENTIFIERS * share(query, wanted & _terms_of(c.passage))) for c in candidates]
+
+
+def coverage(query: Query, passage: Passage) -> float:
+    """How much of the question the passage's own words cover, 0 to 1."""
+    return share(query, _terms_of(passage).intersection(query.importance)) if query.importance else 1.0
 
 
 def share(query: Query, terms: frozenset[str]) -> float:
@@ -93,35 +88,26 @@ def share(query: Query, terms: frozenset[str]) -> float:
 
 def worth_reranking(candidates: Sequence[Candidate]) -> int:
     """How many of these, the best first, could still come out on top."""
-    needed = max(candidates[0].fit - REACH, LEAST_FIT)
-    return max(1, sum(candidate.fit >= needed for candidate in candidates[:MOST_RERANKED]))
+    needed = max(candidates[0].score - REACH, LEAST_FIT)
+    return max(1, sum(candidate.score >= needed for candidate in candidates[:MOST_RERANKED]))
 
 
-def reranked_in_thread(candidate: Candidate, logit: float) -> Candidate:
+def reranked_in_thread(query: Query, candidate: Candidate, logit: float) -> Candidate:
     """The earlier question alone would earn a high logit, so it counts only as far as the new words are covered."""
     alone = UNRELATED if candidate.rerank is None else candidate.rerank
-    return replace(candidate, rerank=alone + max(0, logit - 1 - alone) * candidate.coverage**0.5)
+    return replace(candidate, rerank=alone + max(0, logit - 1 - alone) * coverage(query, candidate.passage) ** 0.5)
 
 
 def ordered(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """With their scores, the best first. A document with two good passages beats one with a single hit."""
+    """With their scores, the best first."""
     weakest = min((each.rerank for each in candidates if each.rerank is not None), default=None)
 
     def total(candidate: Candidate) -> float:
         rerank = weakest if candidate.rerank is None else candidate.rerank
         gain = 0 if rerank is None else RERANK * max(0, rerank - UNRELATED)
-        return candidate.fit + gain * (OTHER_EDITION if candidate.passed_over else 1)
+        return (candidate.fit + gain) * (OTHER_EDITION if candidate.passed_over else 1)
 
-    ranked = sorted((replace(each, score=total(each)) for each in candidates), key=lambda each: -each.score)
-    places = defaultdict(list)
-    for place, candidate in enumerate(ranked[:MOST_RERANKED]):
-        places[candidate.document].append(place)
-    floor = max(ranked[:MOST_RERANKED][-1].score, ranked[0].score - 2 * REACH) if ranked else 0
-    for first, *others in places.values():
-        if others:
-            bonus = SECOND_PASSAGE * max(0, ranked[others[0]].score - floor)
-            ranked[first] = replace(ranked[first], score=ranked[first].score + bonus)
-    return sorted(ranked, key=lambda each: -each.score)
+    return sorted((replace(each, score=total(each)) for each in candidates), key=lambda each: -each.score)
 
 
 @lru_cache(maxsize=512)  # the same passages come up for question after question

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -38,7 +39,6 @@ CANDIDATES = 40
 SMALL_COLLECTION = 200
 """Up to this many passages beside others that are forbidden are all measured: a filtered Chroma can miss them."""
 
-EXAMINED = 40
 RERANKED_IN_THREAD = 3
 EMBEDDED_FOR_RANKING = 16
 FOLLOW_SECONDS = 2.0
@@ -189,8 +189,8 @@ class Retriever:
     async def _rerank(self, query: Query, candidates: Sequence[Candidate]) -> Ranking:
         if not candidates:
             return Ranking()
-        best = await asyncio.to_thread(lambda: [ranking.examine(each, query) for each in candidates[:EXAMINED]])
-        ranked = sorted([*best, *candidates[EXAMINED:]], key=lambda each: -each.fit)
+        best = await asyncio.to_thread(ranking.with_identifiers, query, candidates[:CANDIDATES])
+        ranked = ranking.ordered([*best, *candidates[CANDIDATES:]])
         logits = await self._models.rerank(query.text, _passages(ranked[: ranking.worth_reranking(ranked)]))
         ranked[: len(logits)] = [replace(each, rerank=logit) for each, logit in zip(ranked, logits, strict=False)]
         if query.in_thread:
@@ -198,11 +198,11 @@ class Retriever:
             logits = await self._models.rerank(
                 query.in_thread, _passages(ranked[: min(RERANKED_IN_THREAD, len(logits))])
             )
-            ranked[: len(logits)] = map(ranking.reranked_in_thread, ranked, logits)
+            ranked[: len(logits)] = map(partial(ranking.reranked_in_thread, query), ranked, logits)
         ranked = ranking.ordered(ranked)
         top = ranked[0]
         foreign = top.own.cosine is not None and self._models.across_languages(query.text, top.passage)
-        return Ranking(ranked, signals(query, ranked[:EXAMINED], same_language=not foreign))
+        return Ranking(ranked, signals(query, ranked[:CANDIDATES], same_language=not foreign))
 
     async def _keep_following(self) -> None:
         async for _ in self._db.activity.polls(FOLLOW_SECONDS):

@@ -34,7 +34,7 @@ def detect(text: str, default: str = "en") -> str:
     if not any(map(str.isalpha, prose)):
         return default
     priors = dict.fromkeys(languages(), TRANSLATED_PRIOR) | {default: DEFAULT_PRIOR}
-    ranked = identifier().rank(f" {prose} ")  # it learned where words begin and end
+    ranked: list[tuple[str, float]] = identifier().rank(f" {prose} ")  # it learned where words begin and end
     return max(ranked, key=lambda each: each[1] + priors.get(each[0], 0))[0]
 
 
