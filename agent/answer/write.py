@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from agent.answer.prompt import Decision
 from agent.answer.verify import own_quote, verify
-from agent.citations.claim_filter import ClaimFilter, unclaimed, without_marks
+from agent.citations.claim_filter import ClaimFilter, unclaimed
 from agent.citations.evidence import PromptEvidence
 from agent.citations.lines import lines_of
 from agent.core.evidence import Claim
@@ -14,6 +14,7 @@ from agent.runtime.memory import history
 from agent.runtime.state import Turn
 from agent.text.terms import words
 from agent.tools.code_filter import is_about_another_code
+from agent.verification.check import without_marks
 
 MAX_CLAIMS = 30
 MAX_CLAIM_CHARS = 8000

@@ -18,7 +18,7 @@ from agent.text.numerals import numbers
 from agent.text.plain import one_line
 from agent.text.sentences import LIST_MARK
 from agent.text.terms import terms
-from agent.verification.check import ClaimChecker, Verdict
+from agent.verification.check import ClaimChecker, Verdict, without_marks
 from agent.verification.identifiers import invented
 
 CLAIM_RULES = """A claim is one sentence, one list item with its number or dash, or one code block, in Markdown. Its \
@@ -30,8 +30,6 @@ claim is in another language than its sources: then it is the same claim in thei
 MAX_REMARK_CHARS = 400
 SHORTEST_LABEL = 4
 """A link with a shorter one would come back on any chance use of the word."""
-
-_OWN_MARKS = re.compile(r"\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d{1,2}\])+(?=[\s.,]|$)|^S\d+:\s*")
 
 
 class DraftClaim(BaseModel):
@@ -111,12 +109,6 @@ def drafts_type(evidence: PromptEvidence, **bounds: int) -> Any:
     return GenericAlias(
         list, create_model("Claim", __base__=DraftClaim, sources=(list[str], evidence.handles_field(**bounds)))
     )
-
-
-def without_marks(text: str) -> str:
-    """Citation marks are for code to add."""
-    parts = segments(text.strip())
-    return "".join(_OWN_MARKS.sub("", each.text) if each.kind == "text" else each.text for each in parts).strip()
 
 
 def unclaimed(text: str, known: str) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from agent.providers.entailment import Entailment
 from agent.settings.search import SearchSettings
 from agent.text.language import detect
-from agent.text.markdown import unmarked
+from agent.text.markdown import segments, unmarked
 from agent.text.numerals import UNITS
 from agent.text.sentences import split, without_list_mark
 from agent.text.terms import terms, words
@@ -33,6 +33,7 @@ MOST_CONDITIONS = 4
 CLOSE_WORDING = 0.75
 """The share of its terms that a claim must keep in a language that the model does not read."""
 
+_MARKS = re.compile(r"\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d{1,2}\])+(?=[\s.,]|$)|^S\d+:\s*")
 _OPENING = re.compile(
     r"^\W*(?:(?:yes|no|oui|non|네|예|아니요|아니오)\**\s*[,.!:;—–]|(?:step|étape) \d+\**\s*[:.)])\**", re.I
 )
@@ -184,8 +185,14 @@ def _screen(
 
 
 def _without_opening(claim: str) -> str:
-    """A step's number and a leading "Yes," assert nothing."""
-    return _OPENING.sub("", without_list_mark(claim.strip())).strip()
+    """A step's number, a citation mark and a leading "Yes," assert nothing."""
+    return _OPENING.sub("", without_list_mark(without_marks(claim))).strip()
+
+
+def without_marks(text: str) -> str:
+    """Citation marks are for code to add."""
+    parts = segments(text.strip())
+    return "".join(_MARKS.sub("", each.text) if each.kind == "text" else each.text for each in parts).strip()
 
 
 def _is_copied(claim: str, sentences: list[str]) -> bool:

@@ -1,9 +1,9 @@
 import pytest
 
-from agent.citations.claim_filter import CheckedClaim, without_marks
+from agent.citations.claim_filter import CheckedClaim
 from agent.citations.lines import lines_of
 from agent.core.evidence import Passage
-from agent.verification.check import Verdict
+from agent.verification.check import Verdict, without_marks
 
 SOURCE = (
     "See the [travel policy](https://a.example/travel), [`trip add`](https://a.example/add) or [the form](form.md)."
