@@ -3,7 +3,9 @@ import pytest
 from agent.core.request import ChatMessage, ConversationRef
 from agent.error_codes import catalogue as codes
 from agent.error_codes.catalogue import CodeEntry
+from agent.messages import say
 from agent.support.tickets.store import find_tickets
+from tests.messages import words
 from tests.standins.model import Error, decides, writes
 
 UNKNOWN = "Can Ledgerly file my VAT return in Portugal?"
@@ -18,7 +20,7 @@ async def test_an_unanswered_question_opens_one_ticket_with_its_trail(each_datab
     agent = await start_agent()
     reply = await agent.ask(UNKNOWN, place=CHANNEL)
     assert (reply.kind, reply.level, reply.ticket) == ("escalation", 3, 1)
-    assert "nobody was notified" in reply.text
+    assert say("handover.unnotified_channel") in reply.text
     assert (await agent.ask("I need a human", place=CHANNEL)).ticket == 1
     (ticket,) = await tickets(agent)
     assert ticket.question == UNKNOWN
@@ -39,7 +41,7 @@ async def test_a_private_question_gets_a_ticket_only_when_the_asker_agrees(start
     agent = await start_agent(slack_staff_channel="C9")
     offer = await agent.ask(UNKNOWN, place=CHANNEL, private=True)
     assert (offer.ticket, offer.awaits) == (None, "ticket")
-    assert "support team's channel" in offer.text
+    assert say("handover.offer_private") in offer.text
     await agent.ask(answer, place=CHANNEL, private=True)
     assert [ticket.question for ticket in await tickets(agent)] == [UNKNOWN] * opened
 
@@ -110,7 +112,7 @@ async def test_an_unprompted_question_is_answered_only_when_sure(start_agent):
 
 
 async def test_an_empty_index_names_its_remedy(start_agent):
-    assert "footnote ingest" in (await (await start_agent(docs=None)).ask("How do I reset my password?")).note
+    assert say("handover.empty_index") in (await (await start_agent(docs=None)).ask("How do I reset my password?")).note
 
 
 async def test_a_summary_holds_what_others_said_and_nothing_the_model_made_up(start_agent, model):
@@ -182,7 +184,7 @@ async def test_a_code_with_no_fix_goes_on_to_the_documents(with_codes, model):
     assert "port 443" in (await with_codes.ask("ERR-SYNC-008", quote_only=True)).text
     reply = await with_codes.ask("What is ERR-COMP-003?", "other")
     assert (reply.kind, reply.level) == ("known_error", 2)
-    assert "no fix on record" in reply.text
+    assert words("answer.no_fix") in reply.text
 
 
 async def test_an_unknown_code_never_gets_its_neighbours_fix(with_codes, model):

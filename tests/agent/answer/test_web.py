@@ -24,7 +24,7 @@ async def test_the_model_may_search_the_web_for_a_labelled_answer_with_a_receipt
     model.script("Decision", decides("web_search", "SEPA direct debit refund period deadline"), faithful)
     agent = await start_agent()
     reply = await agent.ask(QUESTION)
-    assert reply.text.endswith(f"From the web, not from the team's documents:\n\n{FACT} [1]")
+    assert reply.text.endswith(f"{say('answer.from_web')}\n\n{FACT} [1]")
     assert reply.model_calls == 2
     assert web.queries == ["SEPA direct debit refund period deadline"]
     assert PAGE not in model.asked("Decision")[-1].prompt

@@ -5,7 +5,9 @@ import pytest
 from agent.citations.numbering import cite, source_lines
 from agent.core.evidence import Claim, Passage, Quote
 from agent.core.reply import Reply
+from agent.messages import say
 from agent.tools.sources import cite_sources
+from tests.messages import words
 from tests.standins.model import writes
 
 FOOBAR = {
@@ -25,7 +27,7 @@ async def test_the_receipt_for_the_funding_answer_names_twitter_alone(each_datab
     receipt = await agent.ask("where did you get that?")
     assert (receipt.kind, documents(receipt)) == ("sources", {"twitter"})
     assert "> FooBar raised a billion dollars." in receipt.text
-    assert "Unchanged at the last sync" in receipt.text
+    assert words("receipts.synced") in receipt.text
 
 
 async def test_a_source_that_the_model_cites_but_the_claim_does_not_need_is_left_out(start_agent, model):
@@ -68,13 +70,13 @@ async def test_a_claim_from_several_turns_back_gets_its_own_receipt_and_one_neve
     ):
         reply = await agent.ask(asked)
         assert (reply.kind, reply.citations) == ("sources", ()), asked
-        assert "didn't say that" in reply.text
+        assert reply.text.startswith((say("receipts.never_said"), say("receipts.other_words")))
 
 
 async def test_there_is_no_receipt_for_another_threads_answer(start_agent):
     agent = await start_agent()
     await agent.ask("Can I reopen a closed period?", "one")
-    assert "haven't cited anything" in (await agent.ask("where did you get that?", "two")).text
+    assert say("receipts.none") in (await agent.ask("where did you get that?", "two")).text
 
 
 async def test_a_receipt_shows_old_words_beside_new_and_outlives_its_document(each_database, start_agent):
@@ -88,14 +90,14 @@ async def test_a_receipt_shows_old_words_beside_new_and_outlives_its_document(ea
     assert changed.citations[0].changed
     assert (
         changed.text.index("founded in 2019")
-        < changed.text.index("has changed")
+        < changed.text.index(say("receipts.changed"))
         < changed.text.index("founded in 2021")
     )
     Path("notes/wikipedia.md").unlink()
     await agent.write()
     gone = await agent.ask("source?")
     assert "founded in 2019" in gone.text
-    assert "has been removed" in gone.text
+    assert say("receipts.gone") in gone.text
 
 
 async def test_a_collection_out_of_reach_reaches_no_answer_receipt_or_prompt(start_agent, model):

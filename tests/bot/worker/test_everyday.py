@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent.messages import say
 from tests.standins.model import Error, decides, writes
 
 CASUAL = "hey how long do u guys keep payslips lol"
@@ -20,7 +21,8 @@ async def test_a_casual_question_is_answered_in_chat_with_no_word_about_the_mode
     [answer] = await chat.replies((await chat.say(CASUAL)).thread)
 
     assert all(words in answer.text for words in (FACT, "Payroll guide › Payslips"))
-    assert not any(words in answer.text for words in ("model", "not sure", "ticket"))
+    doubts = map(say, ("answer.unsure", "handover.unsure"))
+    assert not any(part in answer.text for part in ("model", "ticket", *doubts))
     assert [(turn.kind, turn.reply["model_calls"]) for turn in await bot.rows("turns")] == [("answer", calls)]
 
 
@@ -30,7 +32,7 @@ async def test_a_casual_question_is_answered_in_the_terminal_where_the_operator_
     await start_agent()
     shown = (await footnote("ask", CASUAL)).out
 
-    assert (FACT in shown, "chat model" in shown) == (True, not calls)
+    assert (FACT in shown, say("answer.model_none") in shown) == (True, not calls)
 
 
 async def test_a_customer_is_not_told_that_the_model_is_down(slack, model, bot):
