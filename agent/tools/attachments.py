@@ -1,29 +1,24 @@
 """Files in a question: evidence for their own thread and no other."""
 
 import asyncio
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-import sqlalchemy as sa
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
+from agent.conversations.attachments import latest_files, store_files
 from agent.core.evidence import Passage, SearchResult
-from agent.core.request import Attachment, Request
+from agent.core.request import Attachment
 from agent.knowledge.chunking.chunker import chunk_text
 from agent.messages import say
 from agent.providers.failures import ModelFailure
 from agent.retrieval.overlap import likeliest
 from agent.runtime.context import TurnContext
-from agent.storage.database import insert
-from agent.storage.tables.conversations import attachments
 from agent.text.logs import error_lines, has_log
 from agent.text.plain import escape, one_line, storable
 from agent.text.secrets import mask
 
-KEPT_FILES = 5
-"""The latest files of a thread that a question can draw on."""
 RANKED_PASSAGES = 12
 
 READ_SCREENSHOT = "Copy the text in this screenshot exactly, error messages first. Add nothing of your own."
@@ -37,7 +32,7 @@ async def read_attachments(context: TurnContext, language: str) -> tuple[Attachm
     """The request's files with screenshots turned into text, stored for the rest of the thread."""
     files = tuple([await _read(context, file, language) for file in context.request.attachments])
     if context.request.thread_id and any(file.text for file in files):
-        await context.services.db.write(_store, context.request, files)
+        await context.services.db.write(store_files, context.request, files)
     return files
 
 
@@ -58,7 +53,7 @@ def attachment_query(question: str, files: Sequence[Attachment]) -> str:
 async def attached_files(context: TurnContext) -> Sequence[Attachment]:
     request = context.request
     if request.thread_id and (context.has_files or request.attachments):
-        return await context.services.db.read(_load, request.thread_id)
+        return await context.services.db.read(latest_files, request.thread_id)
     return request.attachments
 
 
@@ -103,19 +98,3 @@ async def _read(context: TurnContext, file: Attachment, language: str) -> Attach
     except ModelFailure as failure:
         return Attachment(file.name, problem=say(f"answer.model_{failure.reason}", language))
     return replace(file, text=mask(seen.text))
-
-
-def _store(connection: sa.Connection, request: Request, files: Sequence[Attachment]) -> None:
-    shared = {"thread_id": request.thread_id, "asker": request.user, "created_at": time.time()}
-    rows = [
-        shared | {"id": f"{request.id}:{number}", "name": storable(file.name), "text": file.text}
-        for number, file in enumerate(files)
-        if file.text
-    ]
-    connection.execute(insert(connection, attachments).on_conflict_do_nothing(), rows)
-
-
-def _load(connection: sa.Connection, thread_id: str) -> list[Attachment]:
-    latest = sa.select(attachments.c.name, attachments.c.text).where(attachments.c.thread_id == thread_id)
-    rows = connection.execute(latest.order_by(attachments.c.created_at.desc()).limit(KEPT_FILES))
-    return [Attachment(row.name, row.text) for row in rows]

@@ -11,7 +11,7 @@ from agent.core.request import ConversationRef
 from agent.limits import allowances, budgets
 from agent.limits.budgets import Budget
 from agent.messages import say
-from agent.settings import Settings
+from agent.settings.desk import DeskSettings
 from agent.storage.database import Database, DatabaseUnavailable
 from bot.chat.platform import Platform, Refused, TryAgain
 from bot.chat.posts import Post
@@ -22,13 +22,15 @@ log = logging.getLogger(__name__)
 LOOKUP_SECONDS = 5
 
 
-def due(connection: sa.Connection, settings: Settings, asked_in: ConversationRef) -> list[Budget]:
+def due(connection: sa.Connection, settings: DeskSettings, asked_in: ConversationRef) -> list[Budget]:
     now = time.time()
     spent = budgets.spent(connection, settings, now)
     return [one for one in spent if not any(allowances.used_today(connection, [_told(settings, asked_in, one)], now))]
 
 
-async def send(settings: Settings, db: Database, platform: Platform, asked_in: ConversationRef, budget: Budget) -> None:
+async def send(
+    settings: DeskSettings, db: Database, platform: Platform, asked_in: ConversationRef, budget: Budget
+) -> None:
     channel, told, now = settings.staff_channel_for(asked_in), _told(settings, asked_in, budget), time.time()
     tokens = f"{budgets.sizes(settings)[budget]:,}"
 
@@ -47,5 +49,5 @@ async def send(settings: Settings, db: Database, platform: Platform, asked_in: C
         await db.write(tell, place)
 
 
-def _told(settings: Settings, asked_in: ConversationRef, budget: Budget) -> str:
+def _told(settings: DeskSettings, asked_in: ConversationRef, budget: Budget) -> str:
     return f"told:{budget}:{settings.staff_channel_for(asked_in)}"

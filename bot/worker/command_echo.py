@@ -5,7 +5,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.messages import say
-from agent.settings import Settings
+from agent.settings.inbox import InboxSettings
 from agent.storage.database import Database
 from agent.text.markdown import quoted
 from agent.text.plain import escape, storable
@@ -21,7 +21,7 @@ SHOWN_CHARS = 1500
 
 
 async def post_question(
-    settings: Settings, db: Database, delivery: Delivery, platform: Platform, incoming: Incoming, language: str
+    settings: InboxSettings, db: Database, delivery: Delivery, platform: Platform, incoming: Incoming, language: str
 ) -> Incoming:
     """The message as it now stands: in the thread beneath its question, or ephemeral where the bot may not post."""
     envelope, key = incoming.envelope, f"{incoming.key}/question"
@@ -33,7 +33,7 @@ async def post_question(
     return await db.write(_move_to_thread, settings, incoming, key)
 
 
-def _move_to_thread(connection: sa.Connection, settings: Settings, incoming: Incoming, key: str) -> Incoming:
+def _move_to_thread(connection: sa.Connection, settings: InboxSettings, incoming: Incoming, key: str) -> Incoming:
     question, envelope = outbox.get(connection, key), replace(incoming.envelope, command=False)
     if question and question.shown:
         root = question.message_ids[0]

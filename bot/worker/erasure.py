@@ -11,7 +11,7 @@ from agent.erasure.eraser import Counts, Eraser
 from agent.erasure.finding import User
 from agent.limits import allowances
 from agent.messages import say
-from agent.settings import Settings
+from agent.settings.inbox import InboxSettings
 from agent.storage.checkpoints import Checkpoints
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat
@@ -24,7 +24,7 @@ from bot.worker import erased_posts
 log = logging.getLogger(__name__)
 
 
-def make_eraser(settings: Settings, db: Database, heartbeat: Heartbeat, checkpoints: Checkpoints) -> Eraser:
+def make_eraser(settings: InboxSettings, db: Database, heartbeat: Heartbeat, checkpoints: Checkpoints) -> Eraser:
     clear, redraw = (partial(step, language=settings.language) for step in (erased_posts.clear, erased_posts.redraw))
     return Eraser(settings.language, settings.retention_days, db, heartbeat, checkpoints, clear, redraw)
 

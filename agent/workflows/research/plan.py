@@ -33,7 +33,7 @@ GENERALIST = "researcher"
 
 PLAN = """Pick the kind of expert who should research the topic. {today}"""
 RESTATE = 'In "question", restate the topic as one question that is clear without the conversation.'
-QUERIES = """{briefing} {today}
+QUERIES = """{role} {today}
 Write {count} search queries of a few keywords, each about a different side of the question. Keep product names \
 and error codes as they are. Do not answer the question."""
 
@@ -93,7 +93,7 @@ async def write_queries(
                 context,
                 "queries",
                 create_model("Queries", __base__=Queries, queries=(list[str], between(count, count))),
-                QUERIES.format(briefing=briefing(state["role"]), today=today(), count=count),
+                QUERIES.format(role=role_prompt(state["role"]), today=today(), count=count),
                 _conversation(state),
                 listed("These queries found little, so try other words", asked),
                 f"Question: {state['question']}",
@@ -130,7 +130,7 @@ async def go_ahead(state: Research, runtime: Runtime[TurnContext]) -> Command[Li
     return Command(goto="__end__", update=Research(spent={}, reply=cancelled.model_dump(mode="json")))
 
 
-def briefing(role: str) -> str:
+def role_prompt(role: str) -> str:
     return f"Your role: {role}. {ROLES[role]}"
 
 
