@@ -65,7 +65,12 @@ async def give_up(services: Services, request: Request) -> Reply:
     language = services.settings.language
     reply = await hand_over(services, request, case, summary="", language=language, agreed=False)
     reply = reply.model_copy(update={"steps": tuple(case["steps"])})
-    return await services.db.write(store_turn, request, reply, route=Route.FAILURE, gap=False, trace=[])
+
+    def end(connection: sa.Connection) -> Reply:
+        budgets.charge(connection, request, reply, Route.FAILURE, time.time())
+        return store_turn(connection, request, reply, route=Route.FAILURE, gap=False, trace=[])
+
+    return await services.db.write(end)
 
 
 def _cleaned(request: Request) -> Request:

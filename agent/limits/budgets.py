@@ -38,9 +38,10 @@ def count_run(
 
 
 def charge(connection: sa.Connection, request: Request, reply: Reply, route: Route, now: float) -> None:
-    """A plan that waits for its go-ahead is no run yet, nor is one that ended before it spent anything."""
+    """A plan is no run yet. Nor is one that ended before it spent anything, or that a later try refused or gave up."""
     is_workflow = route in (Route.RESEARCH, Route.RESEARCH_PLAN, Route.PERSONA)
-    if is_workflow and (route == Route.RESEARCH_PLAN or not (reply.tokens or reply.kind in ("report", "persona"))):
+    did_nothing = is_workflow and not (reply.tokens or reply.kind in ("report", "persona"))
+    if did_nothing or route in (Route.RESEARCH_PLAN, Route.REFUSED, Route.FAILURE):
         allowances.cancel(connection, _runs(request), request.id, now)
     if reply.tokens:
         allowances.add(connection, _tokens("workflows" if is_workflow else "answers"), reply.tokens, now)

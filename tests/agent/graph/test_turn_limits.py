@@ -2,12 +2,13 @@
 
 import asyncio
 import uuid
+from dataclasses import replace
 
 import pytest
 
 from agent.conversations.threads import thread_for
 from agent.core.request import ConversationRef, Request
-from agent.graph.turn import take_turn
+from agent.graph.turn import give_up, take_turn
 from agent.limits.questions import LimitReached
 from agent.messages import say
 from agent.storage.tables.operations import allowances
@@ -92,6 +93,32 @@ async def test_a_plan_counts_at_its_go_ahead_which_a_spent_budget_refuses(start_
     assert (await ask(agent, REOPEN, thread=None)).mode == "written"
     richer = await start_agent(docs=None, user_workflows_per_day=1)
     assert (await ask(richer, "yes")).kind == "report"
+
+
+async def broken_off(agent, text, **fields):
+    """A request whose run was counted, and that raised at its first report."""
+
+    async def fail(line):
+        raise RuntimeError(line)
+
+    request = await request_of(agent, text, **fields)
+    with pytest.raises(RuntimeError):
+        await take_turn(agent.services, request, progress=fail)
+    return request
+
+
+async def test_a_run_that_is_given_up_is_given_back(start_agent):
+    agent = await start_agent(user_workflows_per_day=1)
+    await give_up(agent.services, await broken_off(agent, RESEARCH))
+    assert (await ask(agent, RESEARCH)).kind == "report"
+
+
+async def test_a_go_ahead_that_is_refused_at_its_second_try_is_given_back(start_agent):
+    agent = await start_agent(user_workflows_per_day=1, workflows_for="staff")
+    await ask(agent, f"research: --effort deep {TOPIC}", staff=True)
+    go_ahead = await broken_off(agent, "yes", staff=True)
+    assert (await take_turn(agent.services, replace(go_ahead, staff=False))).text == say("limits.staff_only")
+    assert (await ask(agent, "yes", staff=True)).kind == "report"
 
 
 async def test_workflows_that_are_reserved_for_staff_need_a_request_that_says_so(start_agent, model):
