@@ -14,6 +14,7 @@ from bot.platforms import staff_channels
 WEEK = 7 * 86400
 FIRST_MONDAY = 4 * 86400
 """The epoch began on a Thursday."""
+KEY = "digest:"
 
 
 class Digest:
@@ -29,7 +30,8 @@ class Digest:
                     await self._send(platform, channel, round(monday))
 
     async def _send(self, platform: str, channel: str, monday: int) -> None:
-        context, key = self._context, f"digest:{channel}:{monday}"
+        context, key = self._context, f"{KEY}{channel}:{monday}"
+        post = await context.db.read(outbox.get, key)  # first, since `discard_all` may come between the two reads
         if not await context.db.read(digests.is_made, channel, monday):
             # Another team's questions are not this channel's to read.
             scope = Scope(monday - WEEK, monday, lambda place: context.settings.staff_channel_for(place) == channel)
@@ -43,8 +45,17 @@ class Digest:
                     outbox.put(connection, key, place, Post(text), lifetime=WEEK / 2)
 
             await context.db.write(queue)
-        post = await context.db.read(outbox.get, key)
-        if post is None or post.state is outbox.PostState.SENT:
+        elif post is None:
+            self._done[channel] = monday
+        elif post.state is outbox.PostState.SENT:
             # It quotes askers, and belongs to no thread that could be forgotten.
             await context.db.write(outbox.discard, key)
-            self._done[channel] = monday
+
+
+def discard_all(connection: sa.Connection) -> None:
+    """At an erasure. One that staff have not seen, and that is not being sent, is made again from what remains."""
+    for post in outbox.lock_all(connection, None, (), [KEY]):
+        outbox.discard(connection, post.key)
+        if not (post.shown or post.claim):
+            channel, _, monday = post.key.removeprefix(KEY).rpartition(":")
+            digests.mark_unmade(connection, channel, int(monday))

@@ -144,9 +144,9 @@ def discard(connection: sa.Connection, key: str) -> None:
     connection.execute(outbox.delete().where(outbox.c.key == key))
 
 
-def discard_starting(connection: sa.Connection, prefix: str, *, keep_due: bool = False) -> None:
-    discarded = outbox.delete().where(outbox.c.key.startswith(prefix))
-    connection.execute(discarded.where(outbox.c.due_at.is_(None)) if keep_due else discarded)
+def discard_finished(connection: sa.Connection, prefix: str) -> None:
+    """The posts whose keys start so, and that are to be tried no more."""
+    connection.execute(outbox.delete().where(outbox.c.key.startswith(prefix), outbox.c.due_at.is_(None)))
 
 
 def attach(connection: sa.Connection, key: str, thread_id: str) -> None:

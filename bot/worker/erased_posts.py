@@ -9,7 +9,7 @@ from agent.erasure.stripping import Erased
 from agent.messages import say
 from agent.support.tickets.store import with_stale_card
 from bot.chat.posts import Post
-from bot.desk import cards, corrections
+from bot.desk import cards, corrections, digest
 from bot.outbox import store as outbox
 
 ERASED = "erased:"
@@ -38,11 +38,11 @@ def redraw(connection: sa.Connection, lists: set[str], language: str) -> None:
         cards.redraw(connection, ticket.number, language)
     for batch in lists:
         corrections.redraw(connection, batch, language)
-    outbox.discard_starting(connection, "digest:")
+    digest.discard_all(connection)
 
 
 def prune(connection: sa.Connection) -> None:
-    outbox.discard_starting(connection, ERASED, keep_due=True)
+    outbox.discard_finished(connection, ERASED)
 
 
 def _shows(key: str, gone: Erased) -> bool:

@@ -15,3 +15,7 @@ def mark_made(connection: sa.Connection, channel: str, until: int) -> bool:
     row = insert(connection, digests).values(channel=channel, until=until)
     later = row.on_conflict_do_update(index_elements=["channel"], set_={"until": until}, where=digests.c.until < until)
     return connection.execute(later.returning(digests.c.channel)).first() is not None
+
+
+def mark_unmade(connection: sa.Connection, channel: str, until: int) -> None:
+    connection.execute(digests.delete().filter_by(channel=channel, until=until))
