@@ -7,6 +7,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from agent.messages import languages
 from agent.text.logs import is_logged
+from agent.text.plain import has_words
 
 NAMES = {
     "ar": "Arabic", "bn": "Bengali", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek", "en": "English",
@@ -21,7 +22,11 @@ DEFAULT_PRIOR, TRANSLATED_PRIOR = 16, 4
 """In log odds: the head start of the default, and of the languages that the bot's messages are translated into."""
 
 _SAMPLE = 2000
-_NOT_PROSE = re.compile(r"```.*?(?:```|$)|`[^`\n]*`|(?<!\S)\S*?(?:[_/\\=@\d]|[a-z]\.[a-z])\S*", re.DOTALL | re.ASCII)
+_NOT_PROSE = re.compile(
+    r"```.*?(?:```|$)|`[^`\n]*`|(?<!\S)\S*?(?:[_/\\=@]|[a-z]\.[a-z])\S*"
+    r"|(?<![!-~])[!-~]*?\d[!-~]*",  # not up to the next space, which in Japanese would take the sentence
+    re.DOTALL | re.ASCII,
+)
 _QUOTED = re.compile(r'"[^"\n]*"|“[^”\n]*”|«[^»\n]*»')
 
 
@@ -29,7 +34,8 @@ def detect(text: str, default: str = "en") -> str:
     """An ISO 639-1 code, or `default` when the text is too short to tell."""
     ends = text if len(text) <= _SAMPLE else f"{text[: _SAMPLE // 2]}\n{text[-_SAMPLE // 2 :]}"
     # A message often quotes an error in another language, and a log's lines outnumber the person's own.
-    own = _QUOTED.sub(" ", "\n".join(line for line in ends.splitlines() if not is_logged(line)))
+    own = "\n".join(line for line in ends.splitlines() if not is_logged(line))
+    own = unquoted if has_words(unquoted := _QUOTED.sub(" ", own)) else own
     prose = " ".join(_NOT_PROSE.sub(" ", own).lower().split())
     if not any(map(str.isalpha, prose)):
         return default
