@@ -93,13 +93,20 @@ class _Word(Token):  # type: ignore[misc]  # the library has no types
         return self._word
 
 
+def _cardinals(words: list[str], language: str) -> dict[int, Occurence]:
+    """By their first words."""
+    if language == "en" or language not in _LANGUAGES:
+        # The library reads dictation. In writing "I/O" has no zero, "hundreds" is no figure, and "thirty-second" is 30.
+        language, words = "en", ["." if word in UNITS or word == "o" or word.endswith("s") else word for word in words]
+    return {each.start: each for each in find_numbers([*map(_Word, words)], language, 0) if not each.is_ordinal}
+
+
 class _Reader:
     def __init__(self, text: str, language: str) -> None:
         self._tokens = list(_TOKEN.finditer(text))
         self._words = [token[0].lower() for token in self._tokens]
         self._language = language
-        spelled = find_numbers([*map(_Word, self._words)], language if language in _LANGUAGES else "en", 0)
-        self._spelled: dict[int, Occurence] = {each.start: each for each in spelled if not each.is_ordinal}
+        self._spelled = _cardinals(self._words, language)
 
     def read(self) -> Iterator[Number]:
         at = 0
@@ -132,8 +139,10 @@ class _Reader:
             return [word], at + 1
         is_grouped = self._tokens[at]["grouped"]
         value = word.translate(str.maketrans("", "", " ,'")) if is_grouped else word.replace(",", ".")
-        if at + 1 in self._spelled and following not in UNITS and (scale := int(self._spelled[at + 1].value)) >= 100:
-            return [_shortest(Decimal(value) * scale)], at + 2
+        if (rest := self._spelled.get(at + 1)) and self._is_scale(following):
+            # The digits stand for the "one" that "thousand five hundred" leaves unsaid.
+            scale = 10 ** Decimal(rest.value).adjusted()
+            return [_shortest((Decimal(value) - 1) * scale + Decimal(rest.value))], rest.end
         scale = 1000 if following == "k" else _KOREAN_SCALES.get(following[:1], 0)
         if scale and self._tokens[at].end() == self._tokens[at + 1].start():
             return [_shortest(Decimal(value) * scale)], at + (2 if following == "k" else 1)
@@ -144,6 +153,9 @@ class _Reader:
         if self._language != "en" and len(fraction) == 3 and whole.strip("0"):
             values.append(whole + fraction)
         return values, at + 1
+
+    def _is_scale(self, word: str) -> bool:
+        return word not in UNITS and any(each.value >= 100 for each in _cardinals([word], self._language).values())
 
     def _unit(self, start: int, at: int) -> str:
         """Of the number from `start` up to `at`."""
