@@ -162,7 +162,7 @@ def _screen(
 
     if literal := identifiers.invented(claim, f"{context}\n{evidence}"):
         return _refusal(f"{literal} is not in the evidence", across)
-    prose = [quantities.in_units_of(text, " ".join(sentences)) for text in prose]
+    prose = [quantities.in_units_of(text, spoken, " ".join(sentences), evidence_language) for text in prose]
     for text in prose:
         if fault := quantities.misstated(text, spoken, [context, *sentences], evidence_language):
             return _refusal(fault, across)

@@ -25,20 +25,20 @@ class _Mention:
     """What it is said of."""
 
 
-def in_units_of(claim: str, evidence: str) -> str:
+def in_units_of(claim: str, language: str, evidence: str, evidence_language: str) -> str:
     """The claim with each quantity as the evidence gives it: "14 days" for "two weeks"."""
-    known = {amount: (evidence[place], unit) for place, unit, amount in _quantities(evidence)}
-    for place, unit, amount in sorted(_quantities(claim), key=lambda each: -each[0].start):
+    known = {amount: (evidence[place], unit) for place, unit, amount in _quantities(evidence, evidence_language)}
+    for place, unit, amount in sorted(_quantities(claim, language), key=lambda each: -each[0].start):
         if amount in known and known[amount][1] != unit:
             claim = claim[: place.start] + known[amount][0] + claim[place.stop :]
     return claim
 
 
-def _quantities(text: str) -> Iterator[tuple[slice, str, tuple[Decimal, str] | None]]:
+def _quantities(text: str, language: str = "en") -> Iterator[tuple[slice, str, tuple[Decimal, str] | None]]:
     """The place, unit and size of each. "Business days" are left out, as they convert to nothing."""
     for period in _PERIOD.finditer(text):
         yield slice(*period.span()), period[2].lower(), size("0.5" if period[1] else "1", period[2].lower())
-    for number in numbers(text):
+    for number in numbers(text, language):
         unit = "".join(words(text[number.end : number.end + 15])[:1])
         if UNITS.get(unit) == number.unit and (amount := size(number.value, number.unit)):
             yield slice(number.start, text.lower().find(unit, number.end) + len(unit)), number.unit, amount

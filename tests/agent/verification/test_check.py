@@ -227,3 +227,9 @@ TEXTS = st.text() | st.lists(st.sampled_from(PIECES.split(" ")), max_size=20).ma
 async def test_any_text_gets_a_verdict(claim, evidence, thread):
     verdict = await without_model().check(claim, f"{evidence} {claim[:20]}", asked=thread, beside=thread)
     assert verdict.supported == (0.5 <= verdict.score <= 1)
+
+
+@pytest.mark.parametrize(("written", "supported"), [("un jour", True), ("une semaine", False)])
+async def test_a_quantity_may_change_its_unit_in_another_language(written, supported):
+    claim = f"Vous avez {written} pour répondre à la demande."
+    assert (await without_model().check(claim, "You have 24 hours to answer.")).supported == supported
