@@ -38,6 +38,7 @@ _OPENING = re.compile(
     r"^\W*(?:(?:yes|no|oui|non|네|예|아니요|아니오)\**\s*[,.!:;—–]|(?:step|étape) \d+\**\s*[:.)])\**", re.I
 )
 _AMOUNT = re.compile(r"([€$£])(\d+(?:[.,]\d+)*)\b(?! [mb]illion)")
+_INNER_WORD = re.compile(r"(?<=[ -])[A-Za-zÀ-ԯḀ-ỿ]+")
 _UNSAID = "the evidence does not say this"
 
 
@@ -153,10 +154,12 @@ def _screen(
     if max(map(len, prose), default=0) > LONGEST_SENTENCE:
         return _refusal("a sentence is too long to check")
     sentences, context = statements(evidence), unmarked(context)
-    evidence_language = detect(f"{context}\n{unmarked(evidence)}")
-    claim_language = detect(" ".join(prose), default=language or evidence_language) if prose else evidence_language
-    # A claim that is all the evidence's own words is in its language, whatever the detector makes of them.
-    across = claim_language != evidence_language and not set(words(" ".join(prose))) <= set(words(evidence))
+    evidence_language = _language(f"{context}\n{unmarked(evidence)}", "en")
+    claim_language = _language(" ".join(prose), language or evidence_language) if prose else evidence_language
+    # A claim in the evidence's own words is in its language, whatever the detector makes of them. Half of them are
+    # enough when the reply is meant to be in that language.
+    said, least = set(words(" ".join(prose))), 0.5 if language == evidence_language else 1
+    across = claim_language != evidence_language and len(said.intersection(words(evidence))) < least * len(said)
     spoken = claim_language if across else evidence_language
     foreign = across or evidence_language != "en"
 
@@ -182,6 +185,11 @@ def _screen(
     if foreign:
         return _verdict(min((each.overlap.nearby for each in unsettled), default=1) - CLOSE_WORDING + 0.5)
     return unsettled
+
+
+def _language(text: str, default: str) -> str:
+    """Names are left out: "Ask Jürgen Müller" is English."""
+    return detect(_INNER_WORD.sub(lambda word: "" if word[0].istitle() else word[0], text), default)
 
 
 def _without_opening(claim: str) -> str:

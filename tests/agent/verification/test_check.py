@@ -233,3 +233,17 @@ async def test_any_text_gets_a_verdict(claim, evidence, thread):
 async def test_a_quantity_may_change_its_unit_in_another_language(written, supported):
     claim = f"Vous avez {written} pour répondre à la demande."
     assert (await without_model().check(claim, "You have 24 hours to answer.")).supported == supported
+
+
+@pytest.mark.parametrize(
+    ("claim", "evidence"),
+    [
+        ("Ask Jürgen Müller in Düsseldorf.", "Write to the manager."),
+        ("Use Société Générale or Crédit Agricole.", "Any bank will do."),
+        ("The manager is 김민수.", "The manager is Bob."),
+        ("Refunds are free of charge for all.", "Contact Jean-Pierre Dubois."),
+    ],
+)
+async def test_a_foreign_name_does_not_spare_a_claim_the_check(claim, evidence):
+    verdict = await without_model().check(claim, evidence, language="en")
+    assert (verdict.supported, verdict.cross_language) == (False, False)
