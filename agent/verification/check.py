@@ -33,7 +33,7 @@ MOST_CONDITIONS = 4
 CLOSE_WORDING = 0.75
 """The share of its terms that a claim must keep in a language that the model does not read."""
 
-_MARKS = re.compile(r"\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d{1,2}\])+(?=[\s.,]|$)|^S\d+:\s*")
+_MARKS = re.compile(r"(?<!\s)(?:\s*[\[(]S\d+(?:\s*[,;]\s*S\d+)*[\])]|(?:^|\s+)(?:\[\d\d?\])+(?=[\s.,]|$))|^S\d+:\s*")
 _OPENING = re.compile(
     r"^\W*(?:(?:yes|no|oui|non|네|예|아니요|아니오)\**\s*[,.!:;—–]|(?:step|étape) \d+\**\s*[:.)])\**", re.I
 )

@@ -1,3 +1,4 @@
+import time
 import tomllib
 from pathlib import Path
 
@@ -6,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.providers.entailment import Entailment
-from agent.verification.check import ClaimChecker
+from agent.verification.check import ClaimChecker, without_marks
 from bot.settings import load_settings
 
 CASES = tomllib.loads(Path(__file__).with_name("claims.toml").read_text(encoding="utf-8"))["case"]
@@ -247,3 +248,9 @@ async def test_a_quantity_may_change_its_unit_in_another_language(written, suppo
 async def test_a_foreign_name_does_not_spare_a_claim_the_check(claim, evidence):
     verdict = await without_model().check(claim, evidence, language="en")
     assert (verdict.supported, verdict.cross_language) == (False, False)
+
+
+def test_marks_are_removed_in_linear_time():
+    text, started = f"Wait{' ' * 20_000}here", time.process_time()
+    assert without_marks(f"{text} [S1] [2].") == f"{text}."
+    assert time.process_time() - started < 1
