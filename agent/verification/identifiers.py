@@ -37,7 +37,7 @@ def invented(claim: str, evidence: str) -> str | None:
     """The first link, command or identifier of the claim that the evidence lacks."""
     claim, evidence = _normalised(claim), _normalised(evidence)
     known = {_address(link) for link in _links(evidence)}
-    known |= {address.partition("/")[0] for address in known}
+    known |= {re.split("[/?#]", address)[0] for address in known}
     for link in _links(claim):
         if _address(link) not in known:
             return link

@@ -254,3 +254,8 @@ def test_marks_are_removed_in_linear_time():
     text, started = f"Wait{' ' * 20_000}here", time.process_time()
     assert without_marks(f"{text} [S1] [2].") == f"{text}."
     assert time.process_time() - started < 1
+
+
+async def test_a_link_may_be_shortened_to_its_host():
+    verdict = await without_model().check("Open example.com.", "Open https://example.com?from=help.")
+    assert "example.com" not in verdict.reason
