@@ -28,6 +28,9 @@ _DOCUMENTS = _DocumentParser("commonmark").enable("table").disable("reference")
 MESSAGES = MarkdownIt("js-default").disable("reference")
 """For chat, where HTML is text."""
 
+for _parser in (_DOCUMENTS, MESSAGES):
+    _parser.parse("ready")  # its first use lists its rules, and a second thread would find the list half made
+
 _KINDS: dict[str, BlockKind] = {
     "paragraph_open": "paragraph",
     "heading_open": "heading",

@@ -1,7 +1,10 @@
+import runpy
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.text import markdown
 from agent.text.markdown import blocks, segments, unmarked, without_addresses
 
 PIECES = [*"\n\n\n |`*>[]()!\\\r\t\0", "```", "1. ", "- ", "word", "    ", "[a](b)", "# ", "|-|", "<!--", "<b>"]
@@ -60,3 +63,9 @@ def test_segments_add_up_to_the_source(text):
 
 def test_brackets_that_never_close_are_text():
     assert [segment.kind for segment in segments("![" * 30 + " words")] == ["text"]
+
+
+def test_the_parsers_are_complete_before_threads_share_them():
+    fresh = runpy.run_path(markdown.__file__)
+    for parser in (fresh["_DOCUMENTS"], fresh["MESSAGES"]):
+        assert all(ruler.__cache__ for ruler in (parser.block.ruler, parser.inline.ruler, parser.inline.ruler2))
