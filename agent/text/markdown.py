@@ -54,6 +54,7 @@ FORMATTING_TAG = re.compile(
 )
 BARE_URL = re.compile(r"""(https?://(?:[^\s<>()"`]|\([^\s<>()"`]*\))*(?:[\w/=#-]|\([^\s<>()"`]*\)))""")
 _SEPARATING_TAGS = {"br", "p", "li", "td", "div"}
+_LONGEST_CACHED = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,9 +181,13 @@ def without_addresses(markdown: str) -> str:
     )
 
 
-@lru_cache(maxsize=4096)  # a line of evidence is read again for each claim
 def unmarked(markdown: str) -> str:
     """The text as a reader sees it, on one line. Items keep their marks, and rows their bars."""
+    return (_unmarked if len(markdown) <= _LONGEST_CACHED else _unmarked.__wrapped__)(markdown)
+
+
+@lru_cache(maxsize=4096)  # a line of evidence is read again for each claim
+def _unmarked(markdown: str) -> str:
     pieces, done = [], 0
     for block in blocks(markdown, html=False) if any(mark in markdown for mark in ("#", "```", "~~~")) else ():
         if block.kind in ("fence", "heading"):

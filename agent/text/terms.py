@@ -28,6 +28,7 @@ _KOREAN_ENDING = re.compile(
     "|(?<=..)(?:에서|으로|에게|부터|까지)?[은는이가을를에의도로와과할한]|에서|으로|부터|까지|^[은는이가을를에의])$"
 )
 _NEGATIONS = (("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"))
+_LONGEST_CACHED = 40
 
 _stemmer = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 _stemming = threading.Lock()
@@ -50,11 +51,15 @@ def stem(word: str) -> str:
     return next(iter(_stems(word)), word)
 
 
-@lru_cache(maxsize=50_000)
 def _stems(word: str) -> tuple[str, ...]:
     """Chinese, Japanese and Korean run words together, so they count by pairs of characters."""
     if word[0] >= "々":
         letters = _KOREAN_ENDING.sub("", word)
         return tuple(letters[i : i + 2] for i in range(len(letters) - 1 or 1))
+    return (_stemmed if len(word) <= _LONGEST_CACHED else _stemmed.__wrapped__)(word)
+
+
+@lru_cache(maxsize=50_000)
+def _stemmed(word: str) -> tuple[str, ...]:
     with _stemming:
         return tuple(_stemmer.analyze(word))

@@ -1,3 +1,4 @@
+import tracemalloc
 import unicodedata
 
 import pytest
@@ -59,3 +60,13 @@ EDITIONS = [
 )
 def test_the_current_edition_is_meant_unless_another_is_named(question, passed_over):
     assert {source for _, source in preference(EDITIONS, question).passed_over} == passed_over
+
+
+@pytest.mark.parametrize("letter", ["f", "漢"])
+def test_long_runs_of_letters_are_not_kept(letter):
+    tracemalloc.start()
+    for length in range(2000, 2050):
+        stems(letter * length)
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 100_000

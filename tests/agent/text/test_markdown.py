@@ -1,4 +1,5 @@
 import runpy
+import sys
 
 import pytest
 from hypothesis import given
@@ -69,3 +70,10 @@ def test_the_parsers_are_complete_before_threads_share_them():
     fresh = runpy.run_path(markdown.__file__)
     for parser in (fresh["_DOCUMENTS"], fresh["MESSAGES"]):
         assert all(ruler.__cache__ for ruler in (parser.block.ruler, parser.inline.ruler, parser.inline.ruler2))
+
+
+def test_a_long_text_is_not_kept():
+    text = "A long message. " * 1000
+    holders = sys.getrefcount(text)
+    unmarked(text)
+    assert sys.getrefcount(text) == holders
