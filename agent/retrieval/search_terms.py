@@ -21,7 +21,9 @@ yes avec combien comment ma mes mon peux pourquoi puis quand quel quelle quelles
 """
 FILLER = COMMON.union(_ASKING.split())
 """A claim can turn on "only" or "before". A search cannot, and would count "anyone" as rare and telling."""
-_KOREAN_ASKING = ("어떻", "어디", "언제", "무엇", "얼마", "뭐", "알려", "있", "싶", "왜", "몇", "어떤", "방법")
+_KOREAN_ASKING = re.compile(
+    "(?<![가-힣])(?:(?:어떻|어디|언제|무엇|얼마|뭐|알려|있|싶|방법)[가-힣]*|왜|몇|어떤|수|좀|것)(?![가-힣])"
+)
 
 
 def search_terms(text: str) -> list[str]:
@@ -29,7 +31,7 @@ def search_terms(text: str) -> list[str]:
 
 
 def stems(text: str) -> list[str]:
-    return [term for term in terms(_plain(text), FILLER) if len(term) < 60 and not term.startswith(_KOREAN_ASKING)]
+    return [term for term in terms(_KOREAN_ASKING.sub(" ", _plain(text)), FILLER) if len(term) < 60]
 
 
 def identifiers(text: str) -> list[str]:

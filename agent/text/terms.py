@@ -22,7 +22,9 @@ ne n pas se sa son ses votre vos être peut j qu
 COMMON = frozenset(_COMMON.split())
 
 _CJK = "ぁ-ゟァ-ヺー\u3400-\u9fff々가-힣"
-_WORD = re.compile(rf"[ぁ-ゟ]+|[ァ-ヺー]+|[\u3400-\u9fff々]+|[가-힣]+|\d+(?:[.,]\d+)*|[^\W_{_CJK}]+")
+_MARKS = "".join(sign for sign in map(chr, range(0x300, 0x2000)) if unicodedata.category(sign).startswith("M"))
+"""Such as the vowels of Hindi and Thai, which `re` does not count as letters."""
+_WORD = re.compile(rf"[ぁ-ゟ]+|[ァ-ヺー]+|[\u3400-\u9fff々]+|[가-힣]+|\d+(?:[.,]\d+)*|(?:[^\W_{_CJK}]+[{_MARKS}]*)+")
 _KOREAN_ENDING = re.compile(
     "(?:(?:하|되|인|이)?(?:나요|가요|려면|는데|세요|어요|아요)|(?:합|됩|입|습)니[다까]|[할될을]까요|[해돼예에]요|[하되][는고면기지]"
     "|(?<=..)(?:에서|으로|에게|부터|까지)?[은는이가을를에의도로와과할한]|에서|으로|부터|까지|^[은는이가을를에의])$"
@@ -36,7 +38,7 @@ _stemming = threading.Lock()
 
 def words(text: str) -> list[str]:
     """In lower case, with "isn't" spelled out. Where a script has no spaces, each run of it is a word."""
-    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    text = unicodedata.normalize("NFKC", text).replace("İ", "i").lower().replace("’", "'")
     for short, spelled_out in _NEGATIONS:
         text = text.replace(short, spelled_out)
     return _WORD.findall(text)

@@ -70,3 +70,12 @@ def test_long_runs_of_letters_are_not_kept(letter):
     kept, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert kept < 100_000
+
+
+def test_a_word_keeps_its_vowel_signs():
+    assert stems("किताब वापसी") == ["किताब", "वापसी"]
+    assert stems("İzin") == stems("izin")
+
+
+def test_korean_question_words_go_whole():
+    assert stems("로그를 어떻게 삭제할 수 있나요? 어디서 왜곡") == ["로그", "삭제", "왜곡"]
