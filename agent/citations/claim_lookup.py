@@ -14,6 +14,8 @@ from agent.citations.matching import holds
 from agent.citations.receipts import listed_claims
 from agent.conversations.turn_store import Receipt, ThreadReceipts
 from agent.intent.similarity import examples, without_subject
+from agent.messages import languages
+from agent.text.language import detect
 from agent.text.numerals import UNITS, Number, numbers, ordinals, size
 from agent.text.sentences import split
 from agent.text.terms import terms, words
@@ -94,7 +96,7 @@ def _pointer(text: str, thread: ThreadReceipts) -> _Pointer:
     asking, around_a_claim = _vocabulary("sources"), _vocabulary("claim")
     named = set(terms(rest)) - {term for figure in figures if figure.unit for term in terms(figure.counted)}
     around_a_claim |= {term for word in words(rest) if word in UNITS for term in terms(word)}
-    named -= {*asking, *terms(" ".join(ordinals(rest))), *_FIRST, *_LAST, *_BEFORE, *_WHOLE, *_PART}
+    named -= {*asking, *terms(" ".join(ordinals(rest, languages()))), *_FIRST, *_LAST, *_BEFORE, *_WHOLE, *_PART}
     mistyped = {term for term in named if get_close_matches(term, asking, 1, LEAST_LIKENESS)}
     subject = named - around_a_claim - {term for term in mistyped if not _fitting({term}, thread.receipts)}
     hints = named & around_a_claim
@@ -109,7 +111,7 @@ def _vocabulary(label: str) -> frozenset[str]:
 
 
 def _numbers(text: str) -> list[Number]:
-    return numbers(text, "en" if text.replace("’", "'").isascii() else "fr")
+    return numbers(text, detect(text, default="en" if "".join(words(text)).isascii() else "fr"))
 
 
 def _is_figure(number: Number) -> bool:
@@ -220,7 +222,8 @@ def _by_order(text: str, thread: ThreadReceipts) -> Recalled | None:
         return _unless_in_doubt(marked, [receipt for own in marked for receipt in own])
 
     said = set(terms(text))
-    places = {int(n[1] or n[2]) - 1 for n in _NUMBERED.finditer(text)} | {n - 1 for n in ordinals(text).values()}
+    places = {int(n[1] or n[2]) - 1 for n in _NUMBERED.finditer(text)}
+    places |= {n - 1 for n in ordinals(text, languages()).values()}
     places |= {place for place, names in ((0, _FIRST), (-1, _LAST)) if said & names}
     if _BEFORE & said and places <= {-1}:
         at = thread.answers.index(thread.in_view) if thread.in_view and not places else -1

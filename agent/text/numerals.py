@@ -1,7 +1,7 @@
 """Numbers and their units, in digits or in words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -68,10 +68,11 @@ def numbers(text: str, language: str = "en") -> list[Number]:
     return list(_Reader(text, language).read())
 
 
-def ordinals(text: str) -> dict[str, int]:
-    """Those in words, by their words. In any language: unlike cardinals, few are other words elsewhere."""
+def ordinals(text: str, languages: Container[str]) -> dict[str, int]:
+    """Those in words, by their words. Only in these languages and Korean: "none" is the Italian for ninth."""
     tokens = [_Word(found[0].lower()) for found in _TOKEN.finditer(text)]
-    found = (each for language in _LANGUAGES for each in find_numbers(tokens, language, 0) if each.is_ordinal)
+    read = (language for language in _LANGUAGES if language in languages)
+    found = (each for language in read for each in find_numbers(tokens, language, 0) if each.is_ordinal)
     named = {" ".join(token.text() for token in tokens[each.start : each.end]): int(each.value) for each in found}
     korean = ((f"{name}{gap}번째", value) for name, value in (_KOREAN | {"첫": 1}).items() for gap in ("", " "))
     return named | {name: value for name, value in korean if name in text}

@@ -56,7 +56,7 @@ def misstated(claim: str, language: str, sentences: Sequence[str], evidence_lang
         same = [each for each in known if each.readings & number.readings]
         rivals = [each for each in known if mention.kind and each.kind == mention.kind and each not in same]
         if not same:
-            if not _is_given_otherwise(number, evidence, bool(rivals)):
+            if not _is_given_otherwise(number, evidence, evidence_language, bool(rivals)):
                 return f"{shown} is not in the evidence"
         elif all(each.kind != mention.kind for each in same):
             if (number.unit and all(each.unit for each in same)) or (rivals and all(each.kind for each in same)):
@@ -89,11 +89,11 @@ def _topic(clause: str) -> set[str]:
     return {term for term in terms(clause) if not term[0].isdigit()}
 
 
-def _is_given_otherwise(number: Number, evidence: str, has_rivals: bool) -> bool:
+def _is_given_otherwise(number: Number, evidence: str, language: str, has_rivals: bool) -> bool:
     if number.unit:
         return number.value == "1" and number.unit in {name for _, name in _PERIOD.findall(evidence.lower())}
     if number.counted in ("st", "nd", "rd", "th"):
-        return number.value in map(str, ordinals(evidence).values())
+        return number.value in map(str, ordinals(evidence, [language]).values())
     if number.counted[:1] == "월":  # Korean numbers its months
         return any(month in evidence for n, month in enumerate(calendar.month_name) if str(n) == number.value != "0")
     is_in_a_name = any(number.value == each.value for each in numbers(evidence))  # as in "RHEL7"

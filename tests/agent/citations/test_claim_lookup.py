@@ -306,3 +306,12 @@ async def test_odd_text_finds_no_claim(agent):
             "one " + "thousand " * 900,
         ):
             assert recall(text, thread).outcome != "found", text
+
+
+async def test_english_is_not_read_as_another_languages_numbers(agent):
+    await answer(agent, "t", "answer", "how long is the trial", {"Trial": "It lasts thirty days — or costs €5."})
+    await replay(agent, "two")
+    thread = await agent.services.db.read(read_thread, "terminal:::t")
+    for text, section in [("source for the 30 days?", "Trial"), ("none of the first answer is sourced", "Trial")]:
+        recalled = recall(text, thread, names_a_claim=False)
+        assert (recalled.outcome, [each.citation.section for each in recalled.receipts]) == ("found", [section]), text

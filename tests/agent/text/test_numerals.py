@@ -61,8 +61,8 @@ def test_number_words_are_those_of_the_texts_language():
     ("text", "expected"),
     [("the twenty-first", [21]), ("la deuxième", [2]), ("die dritte", [3]), ("두 번째 답변", [2]), ("30 seconds", [])],
 )
-def test_an_ordinal_is_read_in_any_language(text, expected):
-    assert list(ordinals(text).values()) == expected
+def test_an_ordinal_is_read_in_the_given_languages(text, expected):
+    assert list(ordinals(f"none, or {text}", ["de", "en", "fr"]).values()) == expected
 
 
 def test_equal_quantities_have_one_size():
