@@ -84,9 +84,13 @@ def _rewritten(text: str, chosen: Iterable[Block], rewrite: Callable[[str], str]
 def _mask_fences(text: str, *, mdx: bool) -> str:
     """Tabs and notices indent a fence by any amount, so the parser is shown the lines flush left."""
     flush = "\n".join(map(_flush_left, text.split("\n")))
-    fences = (block for block in blocks(flush, html=False) if block.kind == "fence")
-    closed = (one for one in fences if text.count("\n", one.start, one.end) == one.content.count("\n") + 2)
-    return _rewritten(text, closed, partial(_fence, mdx=mdx))
+    while True:
+        fences = [block for block in blocks(flush, html=False) if block.kind == "fence"]
+        last = fences[-1] if fences else None
+        if not last or text.count("\n", last.start, last.end) == last.content.count("\n") + 2:
+            return _rewritten(text, fences, partial(_fence, mdx=mdx))
+        # A fence that nothing closes is text, such as an underline, and must not hide the blocks after it.
+        flush = flush[: last.start] + flush[last.start :].replace(last.markup, "." * len(last.markup))
 
 
 def _flush_left(line: str) -> str:

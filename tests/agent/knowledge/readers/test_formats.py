@@ -130,6 +130,11 @@ def test_markdown_dialects_read_as_plain_markdown(source, shown):
     assert [text for _, _, text in read("page.md", source)[1]] == [shown]
 
 
+def test_an_underline_of_tildes_does_not_cost_the_code_below_it_its_tags():
+    code = "```html\n<div>{% if paid %}</div>\n```"
+    assert code in read("page.md", f"Title\n~~~~~\n\nText.\n\n{code}\n")[1][0][2]
+
+
 MARKUP = [
     "1. ```",
     "<Tabs>",
