@@ -160,8 +160,8 @@ async def test_research_shows_one_progress_message_and_ends_by_the_button_or_the
     for thread in (by_button, by_word):
         progress, reply = chat.posts(thread)
         assert (progress.edits, progress.text, progress.buttons) == (
-            ["Planning the research…"],
-            "This run has ended.",
+            [say("research.planning")],
+            say("chat.finished"),
             {},
         )
         assert reply.text.startswith(say("workflow.stopped"))

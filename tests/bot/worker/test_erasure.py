@@ -15,6 +15,7 @@ from agent.erasure.finding import User, threads_named
 from agent.messages import say
 from bot.worker.erasure import apply_retention, make_eraser
 from tests.bot.desk.conftest import Scene
+from tests.messages import words
 from tests.standins.model import decides, writes
 
 RESET = "How do I reset my password"
@@ -58,7 +59,7 @@ async def forget_in_chat(chat, bot, user=None):
 async def test_a_forgotten_user_is_nowhere_in_the_database(each_database, slack, bot):
     scene = Scene(slack)
     _, answer = await scene.answer(f"{RESET}?", files={"zanzibar.txt": b"My zanzibar log is long."})
-    await scene.press(answer, "Helpful", slack.asker)
+    await scene.press(answer, say("desk.helpful"), slack.asker)
     await slack.replies((await slack.direct(f"{RESET} in zanzibar?")).thread)
     await slack.command("ask", f"{RESET} for zanzibar?")
     root = await scene.post(slack.channel, "zanzibar")
@@ -94,7 +95,7 @@ async def test_a_users_words_leave_a_thread_that_another_began_and_it_goes_on(ea
     await slack.replies(asked.thread, 2)
     await slack.say("Summarise this thread", user=slack.other, **here)
     await slack.say("I want to talk to a person", user=slack.other, **here)
-    await scene.post(asked.thread, "opened ticket")
+    await scene.post(asked.thread, words("handover.opened"))
     await bot.took(await slack.say("My zanzibar agrees.", mention=False, **here))
     await bot.idle()
     assert await holding(bot, "zanzibar") >= {"turns", "tickets", "ticket_events", "inbox", "outbox"}
@@ -135,7 +136,7 @@ async def test_what_the_model_repeated_goes_too_whoever_it_was_said_to(slack, mo
 async def test_a_forgotten_thread_takes_its_saved_answer_and_the_quotes_of_it(each_database, slack, bot, footnote):
     scene = Scene(slack)
     question = "Do you offer a discount for charities in zanzibar?"
-    await scene.press(await scene.draft(bot, question=question), "Save")
+    await scene.press(await scene.draft(bot, question=question), say("learning.save"))
     await bot.until(lambda connection: tables_holding(connection, "zanzibar") >= {"staff_answers"})
     _, quoted = await scene.answer("Do you offer a discount for charities?", user=slack.other)
     await bot.idle()
@@ -166,7 +167,7 @@ async def test_a_turn_under_way_cannot_bring_the_words_back(discord, model, gate
 async def test_retention_expires_idle_conversations_whole_and_keeps_saved_answers(each_database, slack, start_bot):
     bot, scene = await start_bot(retention_days=30), Scene(slack)
     await scene.answer(f"{RESET}, zanzibar?")
-    await scene.press(await scene.draft(bot), "Save")
+    await scene.press(await scene.draft(bot), say("learning.save"))
     await bot.until(lambda connection: connection.scalar(sa.text("SELECT count(*) FROM staff_answers")))
     await scene.answer(f"{RESET}, quokka?")
     await bot.idle()

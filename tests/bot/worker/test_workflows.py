@@ -7,6 +7,7 @@ import os
 import pytest
 
 from agent.messages import say
+from tests.messages import words
 from tests.processes import Process
 from tests.standins.model import decides, hang
 from tests.workflows import GAP, LAW, NURSE, QUERIES, TOPIC, play_novelist, play_researcher, profile, publish, reports
@@ -29,13 +30,13 @@ async def test_deep_research_waits_for_its_button_and_a_long_report_comes_as_a_f
     monkeypatch.setattr("agent.workflows.running.LONG_CHARS", 200)
     await chat.command("research", f"--effort deep {TOPIC}")
     [root] = await chat.replies(chat.channel)
-    plan = await posted(chat, root.id, "Shall I go ahead?")
+    plan = await posted(chat, root.id, words("research.plan"))
     assert list(plan.buttons) == [say("desk.yes_go-ahead"), say("desk.no_go-ahead")]
     assert not tavily.searches
 
     await bot.restart()
     await chat.click(plan, say("desk.yes_go-ahead"))
-    summary = await posted(chat, root.id, "attached file")
+    summary = await posted(chat, root.id, say("research.attached"))
     await bot.idle()
 
     [(name, file)] = [item for post in chat.posts(root.id) for item in post.files.items()]
@@ -51,7 +52,7 @@ async def test_deep_research_waits_for_its_button_and_a_long_report_comes_as_a_f
 async def test_a_persona_is_revised_in_its_thread_and_its_gaps_open_no_ticket(chat, model, tavily, bot):
     await chat.command("footnote", f"persona {NURSE}")
     [root] = await chat.replies(chat.channel)
-    assert GAP in (await posted(chat, root.id, "Simulated customer")).text
+    assert GAP in (await posted(chat, root.id, say("persona.one"))).text
 
     model.script("Decision", decides("revise_persona"))
     model.script("Profile", profile("age", age=60, location="Seoul"))
@@ -65,7 +66,7 @@ async def test_a_persona_is_revised_in_its_thread_and_its_gaps_open_no_ticket(ch
 async def test_a_go_ahead_and_a_request_in_plain_words_wait_in_line_too(slack, each_database, model, tavily, start_bot):
     bot = await start_bot(turns_at_once=2, workflows_at_once=1)
     deep = await slack.say(f"research: --effort deep {TOPIC}")
-    plan = await posted(slack, deep.thread, "Shall I go ahead?")
+    plan = await posted(slack, deep.thread, words("research.plan"))
     may_end = asyncio.Event()
 
     async def when_allowed(call):
