@@ -31,7 +31,7 @@ from bot.cli.evaluate import LabelledRow
 from bot.settings import load_settings
 
 SET_WEIGHT = 100
-LENIENCY = 0.35
+LENIENCY = 0.37
 """Added to the fitted bias. It sets the balance of precision and resolved, and was chosen on the same sets."""
 
 Floats = NDArray[np.float64]

@@ -88,8 +88,9 @@ def share(query: Query, terms: frozenset[str]) -> float:
 
 def worth_reranking(candidates: Sequence[Candidate]) -> int:
     """How many of these, the best first, could still come out on top."""
-    needed = max(candidates[0].score - REACH, LEAST_FIT)
-    return max(1, sum(candidate.score >= needed for candidate in candidates[:MOST_RERANKED]))
+    close = [each for each in candidates[:MOST_RERANKED] if each.score >= candidates[0].score - REACH]
+    # Even of weak ones, a few: read alone, the first would seem to stand out.
+    return max(len(close[:3]), sum(each.score >= LEAST_FIT for each in close))
 
 
 def reranked_in_thread(query: Query, candidate: Candidate, logit: float) -> Candidate:
