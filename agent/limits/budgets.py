@@ -43,8 +43,12 @@ def charge(connection: sa.Connection, request: Request, reply: Reply, route: Rou
     did_nothing = is_workflow and not (reply.tokens or reply.kind in ("report", "persona"))
     if did_nothing or route in (Route.RESEARCH_PLAN, Route.REFUSED, Route.FAILURE):
         allowances.cancel(connection, _runs(request), request.id, now)
-    if reply.tokens:
-        allowances.add(connection, _tokens("workflows" if is_workflow else "answers"), reply.tokens, now)
+    spend(connection, "workflows" if is_workflow else "answers", reply.tokens, now)
+
+
+def spend(connection: sa.Connection, budget: Budget, tokens: int, now: float) -> None:
+    if tokens:
+        allowances.add(connection, _tokens(budget), tokens, now)
 
 
 def _tokens(budget: Budget) -> str:

@@ -1,11 +1,14 @@
 """After Resolve: finding staff's own words, and offering them beneath the card as an answer to save."""
 
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
 import sqlalchemy as sa
 
 from agent.core.identity import Actor
+from agent.core.meter import Meter
+from agent.limits import budgets
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers.drafts import FaqEntry
 from agent.support.tickets import store as tickets
@@ -50,7 +53,10 @@ async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
     }
     author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
     audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
-    entry = await write_entry(ticket.question, [reply.text for reply in replies], models.model, models.checker)
+    spent = await context.db.read(budgets.spent, context.settings, time.time())
+    model, meter = None if "answers" in spent else models.model, Meter()
+    entry = await write_entry(ticket.question, [reply.text for reply in replies], model, models.checker, meter)
+    await context.db.write(budgets.spend, "answers", meter.tokens, time.time())
     await context.db.write(_post, ticket, entry, author, audience, context.settings.language)
 
 

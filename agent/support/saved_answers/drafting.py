@@ -33,7 +33,7 @@ class LearnedAnswer(BaseModel):
 
 
 async def write_entry(
-    question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker
+    question: str, replies: Sequence[str], model: "ChatModel | None", checker: ClaimChecker, meter: Meter
 ) -> FaqEntry:
     """The model's wording when staff's own words support all of it; otherwise those words themselves."""
     own = verbatim(question, replies)
@@ -41,9 +41,7 @@ async def write_entry(
         return own
     material = f"Question:\n{question[:PROMPT_CHARS]}\n\nThe team's reply:\n{own.text}"
     try:
-        written = await model.ask(
-            "learn", LearnedAnswer, [SystemMessage(INSTRUCTIONS), HumanMessage(material)], Meter()
-        )
+        written = await model.ask("learn", LearnedAnswer, [SystemMessage(INSTRUCTIONS), HumanMessage(material)], meter)
     except ModelFailure:
         return own
     if not await _is_faithful(written.answer, own, checker):

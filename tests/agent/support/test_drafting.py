@@ -1,5 +1,6 @@
 import pytest
 
+from agent.core.meter import Meter
 from agent.providers.chat import ChatModel
 from agent.support.saved_answers.drafting import write_entry
 from agent.support.saved_answers.drafts import FaqEntry
@@ -21,7 +22,7 @@ async def drafted(monkeypatch):
 
         async def run(reply):
             server.script("LearnedAnswer", reply)
-            return await write_entry(QUESTION, REPLIES, model, ClaimChecker.from_settings(settings))
+            return await write_entry(QUESTION, REPLIES, model, ClaimChecker.from_settings(settings), Meter())
 
         yield run
         await model.close()

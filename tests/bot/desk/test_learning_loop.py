@@ -1,6 +1,9 @@
 import time
 from datetime import UTC, datetime
 
+import pytest
+import sqlalchemy as sa
+
 from agent.messages import say
 from agent.support.saved_answers.store import DAY
 from tests.messages import words
@@ -91,3 +94,28 @@ async def test_with_a_chat_model_the_draft_is_tidied_and_then_served(model, chat
     await scene.press(draft, say("learning.save"))
     model.script("Decision", writes(("Yes, 40%.", "40%")))
     assert "40%" in (await scene.answer(scene.reworded, user=chat.other))[1].text
+
+
+@pytest.mark.parametrize("chat", ["slack"], indirect=True)
+async def test_drafting_spends_the_days_tokens_and_stops_when_they_are_gone(model, chat, start_bot, docs, scene):
+    bot = await start_bot(docs, daily_tokens=10)
+    model.script("LearnedAnswer", {"question": "Is there a charity discount?", "answer": "Yes, 40%."})
+    cards = []
+    for user in (chat.asker, chat.other):
+        asked, card = await scene.ticket(user=user)
+        await bot.db.write(lambda connection: connection.execute(sa.text("DELETE FROM allowances")))
+        await chat.say(
+            reply := f"{scene.staff_reply} Ask for plan {len(cards)}.",
+            user=chat.staff,
+            thread=asked.thread,
+            mention=False,
+        )
+        await scene.heard(bot, reply)
+        cards.append(card)
+    drafts = []
+    for card in cards:
+        await scene.press(card, say("ticket.resolve"))
+        drafts.append(await scene.post(card.id, button=say("learning.save")))
+    assert "Is there a charity discount?" in drafts[0].text
+    assert scene.staff_reply in drafts[1].text
+    assert len(model.asked("LearnedAnswer")) == 1
