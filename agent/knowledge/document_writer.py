@@ -10,10 +10,13 @@ import sqlalchemy as sa
 from agent.core.evidence import Origin, Passage
 from agent.knowledge.chunking.chunker import chunk_text, embedded_text, identified
 from agent.knowledge.document import digest
-from agent.knowledge.store import PASSAGE_COLUMNS, PASSAGE_FIELDS, as_passage, batches
+from agent.knowledge.store import PASSAGE_COLUMNS, PASSAGE_FIELDS, as_passage, batches, version
 from agent.storage.database import insert, serialise
 from agent.storage.tables.knowledge import documents, feed, passage_changes, passages, sources, vectors
 from agent.text.plain import storable
+
+RECENT_CHANGES = 1000
+"""The feed tells of removals this far back. An index that is further behind compares its ids with the database's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,8 +102,12 @@ def remove_documents(connection: sa.Connection, collection: str, source: str, id
         connection.execute(documents.delete().filter_by(**key).where(documents.c.id.in_(some)))
 
 
-def drop_unused_vectors(connection: sa.Connection) -> None:
+def prune(connection: sa.Connection) -> None:
+    """Drop what removed passages left behind."""
     lock(connection)
+    is_old = passage_changes.c.sequence <= version(connection) - RECENT_CHANGES
+    is_stored = sa.exists().where(passages.c.id == passage_changes.c.passage)
+    connection.execute(passage_changes.delete().where(is_old, ~is_stored))
     connection.execute(vectors.delete().where(~sa.exists().where(passages.c.text_hash == vectors.c.text_hash)))
 
 

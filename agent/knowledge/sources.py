@@ -140,6 +140,6 @@ def matching(listed: Sequence[SourceStatus], wanted: str, collection: str | None
 def remove_source(connection: sa.Connection, collection: str, name: str) -> None:
     document_writer.lock(connection)
     document_writer.remove_documents(connection, collection, name, known_documents(connection, collection, name))
-    document_writer.drop_unused_vectors(connection)
+    document_writer.prune(connection)
     connection.execute(sources.delete().filter_by(collection=collection, name=name))
     document_writer.record(connection)

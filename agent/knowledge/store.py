@@ -96,6 +96,11 @@ def get_passages(connection: sa.Connection, ids: Sequence[str]) -> list[Passage]
     return [found[id_] for id_ in ids if id_ in found]
 
 
+def removed(connection: sa.Connection, ids: Sequence[str]) -> list[str]:
+    """Those of these passages that are gone."""
+    return list(set(ids).difference(connection.scalars(sa.select(passages.c.id))))
+
+
 def get_vectors(connection: sa.Connection, ids: Sequence[str], embedder: str) -> dict[str, NDArray[np.float32]]:
     """By passage id, for those that are embedded."""
     return {

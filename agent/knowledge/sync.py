@@ -65,7 +65,7 @@ async def ingest(
             await db.write(document_writer.remove_documents, *key, gone)
             report.removed = len(gone)
     if report.changed or report.removed:
-        await db.write(document_writer.drop_unused_vectors)
+        await db.write(document_writer.prune)
     await db.write(sources.end_sync, *key, report.error, [str(failure) for failure in report.failures])
     return report
 

@@ -21,7 +21,7 @@ from agent.providers.reranker import Reranker
 from agent.retrieval import ranking
 from agent.retrieval.confidence import Signals, confidence, signals
 from agent.retrieval.editions import Preference, preference
-from agent.retrieval.index.indexes import Indexes
+from agent.retrieval.index.indexes import Indexes, is_panic
 from agent.retrieval.index.keyword_index import KeywordIndex
 from agent.retrieval.query import Query, parse_query
 from agent.retrieval.ranking import Candidate, Match
@@ -101,7 +101,23 @@ class Retriever:
     ) -> Ranking:
         """`version` is the database's, if the caller has just read it."""
         await self._indexes.follow(patient=False, seen=version)
-        snapshot, keywords = self._indexes.snapshot, self._indexes.keywords
+        keywords = self._indexes.keywords
+        try:
+            return await self._examine(keywords, text, history, collections, exclude)
+        except BaseException as error:
+            if not ((isinstance(error, ValueError) or is_panic(error)) and await self._indexes.mend(keywords)):
+                raise
+        return await self._examine(self._indexes.keywords, text, history, collections, exclude)
+
+    async def _examine(
+        self,
+        keywords: KeywordIndex,
+        text: str,
+        history: Sequence[ChatMessage],
+        collections: Access,
+        exclude: Collection[str],
+    ) -> Ranking:
+        snapshot = self._indexes.snapshot
         searched = snapshot.counts.keys() if collections is None else snapshot.counts.keys() & collections
         if not searched or not any(map(str.isalnum, text)):
             return Ranking()
@@ -110,7 +126,7 @@ class Retriever:
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
         meant = preference(editions, storable(text), asked_before)
         query = await asyncio.to_thread(
-            lambda: parse_query(keywords.corrected(keywords.spelled_out(meant.question)), history, keywords.rarity)
+            lambda: parse_query(keywords.respelled(meant.question), history, keywords.rarity)
         )
         query_vectors = await self._models.query_vectors(query)
         nominated = await self._nominate(query, query_vectors, keywords, among, CANDIDATES + len(exclude))
@@ -128,7 +144,9 @@ class Retriever:
             return SearchResult()
         numbered = [replace(passage, id=str(number)) for number, passage in enumerate(passages)]
         keywords = await asyncio.to_thread(_index_in_memory, numbered)
-        query = await asyncio.to_thread(parse_query, storable(text), (), keywords.rarity)
+        query = await asyncio.to_thread(
+            lambda: parse_query(keywords.transliterated(storable(text)), (), keywords.rarity)
+        )
         worded = await asyncio.to_thread(keywords.search, query.weights, None, EMBEDDED_FOR_RANKING)
         ids = list(dict.fromkeys([*worded, *(passage.id for passage in numbered)]))[:EMBEDDED_FOR_RANKING]
         chosen = [numbered[int(id_)] for id_ in ids]
@@ -148,7 +166,7 @@ class Retriever:
             return Finding("Indexes", "failed", str(error))
         if problem := self._indexes.vector_problem or next(iter(self._models.problems.values()), None):
             return Finding("Indexes", "failed", problem)
-        if not (total := sum(self._indexes.snapshot.counts.values())):
+        if not (total := self._indexes.snapshot.total):
             return Finding("Indexes", "warning", "Nothing is indexed. Add documents with `footnote ingest`.")
         if missing := await self._db.read(count_missing, self._embedder_name):
             waiting = f"{missing:,} of {total:,} passages have no vector from {self._embedder_name} yet"

@@ -44,6 +44,11 @@ class IndexSnapshot:
     counts: Mapping[str, int] = field(default_factory=dict)
     editions: tuple[store.Edition, ...] = ()
 
+    @property
+    def total(self) -> int:
+        """An index with more passages missed removals that the feed has since dropped."""
+        return sum(self.counts.values())
+
 
 class Indexes:
     def __init__(self, root: Path, chroma_url: str | None, db: Database, embedder: str) -> None:
@@ -59,6 +64,7 @@ class Indexes:
         self._following: asyncio.Task[None] | None = None
         self._retry_at = 0.0
         self._built = False
+        self._damaged = False
         self._closing = False
 
     @property
@@ -100,6 +106,15 @@ class Indexes:
         except TimeoutError:
             return
 
+    async def mend(self, keywords: KeywordIndex) -> bool:
+        """After a search of these keywords failed: rebuild them if they are damaged. False if they are not."""
+        if keywords is self._keywords and await asyncio.to_thread(keywords.is_intact):
+            return False
+        if keywords is self._keywords:
+            self._damaged, self._built = True, False
+        await self.follow()
+        return True
+
     async def close(self) -> None:
         self._closing = True
         if self._following:
@@ -108,7 +123,7 @@ class Indexes:
 
     def _is_current(self, version: int) -> bool:
         folder = self._folder
-        if not (self._built and folder and folder.is_held() and version == self.snapshot.version):
+        if self._damaged or not (self._built and folder and folder.is_held() and version == self.snapshot.version):
             return False
         return not (self.vector_problem and time.monotonic() >= self._retry_at)
 
@@ -116,7 +131,9 @@ class Indexes:
         snapshot = await self._db.read(_snapshot)
         try:
             await self._follow_keywords(snapshot, afresh=False)
-        except (ValueError, OSError) as error:
+        except BaseException as error:
+            if not (isinstance(error, ValueError | OSError) or is_panic(error)):
+                raise
             logger.warning("The keyword index is rebuilt from the database: %s", error)
             await self._follow_keywords(snapshot, afresh=True)
         if snapshot.counts and time.monotonic() >= self._retry_at:
@@ -126,7 +143,7 @@ class Indexes:
     async def _follow_keywords(self, snapshot: IndexSnapshot, *, afresh: bool) -> None:
         folder = await asyncio.to_thread(self._open, snapshot, afresh=afresh)
         cursor = folder.progress.keywords
-        if sum(snapshot.counts.values()) > 5000 and cursor == 0:
+        if snapshot.total > 5000 and cursor == 0:
             logger.info("Building the search indexes in %s.", folder.path)
         while cursor < snapshot.version and not self._closing:
             page = await self._db.read(store.changes, cursor, None)
@@ -139,7 +156,12 @@ class Indexes:
         folder.progress.keywords = cursor
         await asyncio.to_thread(folder.save)
         settled = cursor == snapshot.version == await self._db.read(store.version)
-        if settled and not afresh and len(self.keywords) != sum(snapshot.counts.values()):
+        if settled and len(self.keywords) > snapshot.total:
+            held = await asyncio.to_thread(self.keywords.members, None, len(self.keywords))
+            await asyncio.to_thread(self.keywords.write, (), await self._db.read(store.removed, held))
+            await asyncio.to_thread(self.keywords.commit)
+            settled = cursor == await self._db.read(store.version)
+        if settled and not afresh and len(self.keywords) != snapshot.total:
             raise ValueError("it does not match the database, as after a restored backup")
 
     async def _follow_vectors(self, snapshot: IndexSnapshot) -> None:
@@ -169,6 +191,9 @@ class Indexes:
             await asyncio.to_thread(folder.save)
             if not page.more:
                 break
+        if await asyncio.to_thread(vector_index.count) > snapshot.total:
+            held = await asyncio.to_thread(vector_index.ids)
+            await asyncio.to_thread(vector_index.remove, await self._db.read(store.removed, held))
 
     async def _lose_vectors(self, problem: str) -> None:
         if problem != self.vector_problem:
@@ -183,12 +208,15 @@ class Indexes:
         origin = digest(FORMAT, snapshot.identity, self._embedder)
         ahead = folder.progress.keywords > snapshot.version
         if afresh or ahead or folder.progress.origin != origin:
-            self._built = False
+            self._built = self._damaged = False
             self._close_vector_index()
             self._keywords = None
             folder.clear(origin)
         if self._keywords is None:
             self._keywords = KeywordIndex(folder.keywords)
+            self._damaged = not self._keywords.is_intact()
+        if self._damaged:
+            raise ValueError("a file is damaged")
         return folder
 
     def _open_vector_index(self, folder: IndexFolder, snapshot: IndexSnapshot) -> "VectorIndex":
@@ -211,6 +239,11 @@ class Indexes:
         if self._folder:
             self._folder.release()
         self._folder = self._keywords = None
+
+
+def is_panic(error: BaseException) -> bool:
+    """Rust code raises a class that is no `Exception` and cannot be imported."""
+    return type(error).__name__ == "PanicException"
 
 
 def _snapshot(connection: sa.Connection) -> IndexSnapshot:

@@ -19,6 +19,7 @@ from agent.knowledge.store import PassageChange
 from agent.providers.proxy import is_loopback
 
 SERVER_SECONDS = 30
+PAGE = 5000
 
 
 class VectorIndex:
@@ -43,13 +44,25 @@ class VectorIndex:
         """Changes when the index is deleted and made again."""
         return str(self._collection.id)
 
+    def count(self) -> int:
+        with self._explained():
+            return self._collection.count()
+
+    def ids(self) -> list[str]:
+        pages = range(0, self.count(), PAGE)
+        with self._explained():
+            return [id_ for start in pages for id_ in self._store.get(limit=PAGE, offset=start, include=[])["ids"]]
+
+    def remove(self, ids: Sequence[str]) -> None:
+        with self._explained():
+            for start in range(0, len(ids), PAGE):
+                self._store.delete(list(ids[start : start + PAGE]))
+
     def write(self, changes: Sequence[PassageChange]) -> None:
         """Safe to repeat, and to do from several processes on one server."""
-        removed = [change.id for change in changes if not change.passage]
+        self.remove([change.id for change in changes if not change.passage])
         added = {c.id: (c.passage.collection, c.vector) for c in changes if c.passage and c.vector is not None}
         with self._explained():
-            if removed:
-                self._store.delete(removed)
             if added:  # an id stands for its text, so what is there already is right
                 for present in self._store.get(list(added), include=[])["ids"]:
                     del added[present]

@@ -57,7 +57,7 @@ vectors = Table(
     Column("vector", LargeBinary, nullable=False),  # little-endian float16
 )
 
-# One row a passage, renumbered at each change. The row of a removed passage stays, so that indexes learn of it.
+# One row a passage, renumbered at each change. A removed passage's stays a while, so that indexes learn of it.
 passage_changes = Table(
     "passage_changes",
     metadata,

@@ -11,11 +11,13 @@ import aiohttp
 import pytest
 
 from agent.core.request import ALL_COLLECTIONS
+from agent.knowledge import document_writer, store
 from agent.knowledge.document_writer import put_document, remove_document
 from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
 from agent.retrieval import retriever
 from agent.retrieval.index import indexes
+from agent.retrieval.index.folder import IndexFolder
 from agent.retrieval.retriever import open_retriever
 from agent.storage import open_database
 from bot.settings import load_settings
@@ -111,6 +113,63 @@ async def test_damaged_indexes_are_rebuilt_without_embedding(server, home, damag
         assert server.texts.count("Your car is insured.") == 1
         server.refuse = 400
         assert await bot.finds("insured") == ["travel"]
+
+
+def overwrite_the_middle(home, kind):
+    for file in (home / "indexes/1/keywords").glob(f"*.{kind}"):
+        data = file.stat().st_size - 110  # without the footer
+        with file.open("r+b") as opened:
+            opened.seek(data // 4)
+            opened.write(b"\xff" * (data // 2))
+
+
+@pytest.mark.parametrize(("kind", "running"), [("idx", False), ("term", False), ("store", False), ("store", True)])
+async def test_a_keyword_index_damaged_within_a_file_is_rebuilt(server, home, kind, running):
+    async with AsyncExitStack() as stack:
+        bot = await stack.enter_async_context(process(**server.settings()))
+        for number in range(30):
+            await bot.put(f"locker{number}", f"Locker w{number} is on floor {number}.", embed=False)
+        await bot.retriever.ready()
+        overwrite_the_middle(home, kind)
+        if not running:
+            await stack.aclose()
+            bot = await stack.enter_async_context(process(**server.settings()))
+        found = await asyncio.gather(*(bot.finds(f"w{number}") for number in range(30)))
+        assert found == [[f"locker{number}"] for number in range(30)]
+
+
+async def test_the_feed_drops_old_removals_and_indexes_that_missed_them_find_out(server, each_database, monkeypatch):
+    monkeypatch.setattr(document_writer, "RECENT_CHANGES", 2)
+    monkeypatch.setattr(retriever, "CANDIDATES", 1)  # so a passage that stayed in an index hides the right one
+    async with process(**server.settings()) as bot:
+        await bot.put("travel", "Car.")
+        await bot.retriever.ready()
+    async with process(**server.settings()) as writer:
+        for number in range(10):
+            await writer.put("travel", f"Your car is insured for {number} days after lunch.")
+        await writer.db.write(document_writer.prune)
+        assert len((await writer.db.read(store.changes, 0, None)).items) == 1
+    async with process(**server.settings()) as bot:
+        monkeypatch.setattr(IndexFolder, "clear", None)  # without building them again
+        assert await bot.finds(BY_MEANING) == ["travel"]
+        server.refuse = 400
+        assert await bot.finds("car") == ["travel"]
+
+
+@pytest.mark.parametrize(
+    ("written", "typed", "found"),
+    [
+        ("Die Kündigungsfrist beträgt drei Monate.", "Wie lang ist Kuendigungsfrist?", True),
+        ("Die Steuererklärung ist im Mai fällig.", "STEUERERKLAERUNG", True),
+        ("Die Gebuehr ist hoch.", "Gebühr", True),
+        ("Kontoret i København er åbent.", "Koebenhavn", True),
+        ("A gust of wind shuts the door.", "guest", False),
+    ],
+)
+async def test_an_umlaut_and_its_two_letters_are_the_same(server, written, typed, found):
+    async with process(**server.settings()) as bot:
+        await bot.put("page", written, embed=False)
+        assert await bot.finds(typed) == ["page"] * found
 
 
 async def test_the_folder_can_be_deleted_under_a_running_process(server, home):
