@@ -1,7 +1,7 @@
 """The text of the files that were attached in a thread."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -10,21 +10,34 @@ from agent.storage.database import insert
 from agent.storage.tables.conversations import attachments
 from agent.text.plain import storable
 
-KEPT_FILES = 5
-"""The latest files of a thread that a question can draw on."""
+KEPT_FILES = 10
+"""The latest files of a thread that a question can draw on: all that one message may bring."""
+
+FileKey = tuple[str, float]
+"""A row's id and time, since an edited question may store another file under the same id."""
+
+_KEYS = sa.select(attachments.c.id, attachments.c.created_at)
 
 
-def store_files(connection: sa.Connection, request: Request, files: Sequence[Attachment]) -> None:
-    shared = {"thread_id": request.thread_id, "asker": request.user, "created_at": time.time()}
-    rows = [
-        shared | {"id": f"{request.id}:{number}", "name": storable(file.name), "text": file.text}
-        for number, file in enumerate(files)
-        if file.text
-    ]
+def store_files(connection: sa.Connection, request: Request, files: Sequence[Attachment]) -> dict[FileKey, Attachment]:
+    now = time.time()
+    keyed = {(f"{request.id}:{number}", now): file for number, file in enumerate(files) if file.text}
+    shared = {"thread_id": request.thread_id, "asker": request.user, "created_at": now}
+    rows = [shared | {"id": id_, "name": storable(file.name), "text": file.text} for (id_, _), file in keyed.items()]
     connection.execute(insert(connection, attachments).on_conflict_do_nothing(), rows)
+    return keyed
 
 
-def latest_files(connection: sa.Connection, thread_id: str) -> list[Attachment]:
-    latest = sa.select(attachments.c.name, attachments.c.text).where(attachments.c.thread_id == thread_id)
-    rows = connection.execute(latest.order_by(attachments.c.created_at.desc()).limit(KEPT_FILES))
-    return [Attachment(row.name, row.text) for row in rows]
+def latest_files(connection: sa.Connection, thread_id: str) -> list[FileKey]:
+    latest = _KEYS.filter_by(thread_id=thread_id).order_by(attachments.c.created_at.desc(), attachments.c.id)
+    return [(row.id, row.created_at) for row in connection.execute(latest.limit(KEPT_FILES))]
+
+
+def stored_file(connection: sa.Connection, key: FileKey) -> Attachment | None:
+    row = connection.execute(attachments.select().filter_by(id=key[0], created_at=key[1])).first()
+    return Attachment(row.name, row.text) if row else None
+
+
+def still_stored(connection: sa.Connection, keys: Collection[FileKey]) -> set[FileKey]:
+    rows = connection.execute(_KEYS.where(attachments.c.id.in_([id_ for id_, _ in keys])))
+    return {(row.id, row.created_at) for row in rows}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Final, Literal
 
+from agent.core.file_index import FileIndex
+
 MAX_QUESTION_CHARS = 20_000
 
 Access = frozenset[str] | None
@@ -54,6 +56,8 @@ class Attachment:
     """A screenshot, as a `data:` URL."""
     problem: str | None = None
     """Why it could not be read."""
+    index: FileIndex | None = None
+    """Of its text. The turn makes one if there is none."""
 
 
 @dataclass(frozen=True, slots=True)

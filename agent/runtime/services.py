@@ -11,6 +11,7 @@ from agent.providers.embeddings import Embedder
 from agent.providers.entailment import Entailment
 from agent.providers.reranker import Reranker
 from agent.retrieval.retriever import Retriever, open_retriever
+from agent.runtime.thread_files import ThreadFiles
 from agent.settings import Settings
 from agent.storage import open_database
 from agent.storage.checkpoints import Checkpoints, open_checkpoints
@@ -34,6 +35,7 @@ class Services:
     reranker: Reranker
     entailment: Entailment
     retriever: Retriever
+    files: ThreadFiles
     saved_questions: SavedQuestions
     checker: ClaimChecker
     triage: IntentReader
@@ -66,6 +68,7 @@ async def open_services(
             embedder=embedder,
             reranker=Reranker.from_settings(settings),
             retriever=await stack.enter_async_context(open_retriever(settings, db, embedder)),
+            files=ThreadFiles(db),
             saved_questions=SavedQuestions(db, embedder),
             entailment=entailment,
             checker=ClaimChecker(entailment),

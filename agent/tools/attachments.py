@@ -7,15 +7,17 @@ from dataclasses import replace
 from langchain_core.messages import HumanMessage
 from pydantic import BaseModel
 
-from agent.conversations.attachments import latest_files, store_files
+from agent.conversations.attachments import store_files
 from agent.core.evidence import Passage, SearchResult
+from agent.core.file_index import FileIndex
 from agent.core.request import Attachment
-from agent.knowledge.chunking.chunker import chunk_text
 from agent.messages import say
 from agent.providers.failures import ModelFailure
-from agent.retrieval.overlap import likeliest
+from agent.retrieval.attached import index_file
+from agent.retrieval.overlap import likeliest_of
 from agent.runtime.context import TurnContext
-from agent.text.logs import error_lines, has_log
+from agent.runtime.file_pool import TooHeavy
+from agent.text.logs import has_log
 from agent.text.plain import escape, one_line, storable
 from agent.text.secrets import mask
 
@@ -30,9 +32,11 @@ class Screenshot(BaseModel):
 
 async def read_attachments(context: TurnContext, language: str) -> tuple[Attachment, ...]:
     """The request's files with screenshots turned into text, stored for the rest of the thread."""
-    files = tuple([await _read(context, file, language) for file in context.request.attachments])
+    seen = [await _read(context, file, language) for file in context.request.attachments]
+    files = tuple([await _indexed(context, file, language) for file in seen])
     if context.request.thread_id and any(file.text for file in files):
-        await context.services.db.write(store_files, context.request, files)
+        stored = await context.services.db.write(store_files, context.request, files)
+        context.services.files.kept.update({key: file.index for key, file in stored.items() if file.index})
     return files
 
 
@@ -46,15 +50,15 @@ def unread_notes(files: Sequence[Attachment], language: str) -> list[str]:
 
 def attachment_query(question: str, files: Sequence[Attachment]) -> str:
     """The question, with the telling lines of a log or screenshot that came with it."""
-    shown = [lines for file in files if file.text and (lines := _error_lines(file))]
-    return "\n".join([question, *shown]).strip() or " ".join(one_line(file.text, 300) for file in files)
+    shown = dict.fromkeys(line for file in files for line in _error_lines(file).splitlines())
+    return "\n".join([question, *shown]).strip() or " ".join(one_line(file.text[:3000], 300) for file in files)
 
 
-async def attached_files(context: TurnContext) -> Sequence[Attachment]:
+async def attached_files(context: TurnContext) -> list[FileIndex]:
     request = context.request
     if request.thread_id and (context.has_files or request.attachments):
-        return await context.services.db.read(latest_files, request.thread_id)
-    return request.attachments
+        return await context.services.files.of_thread(request.thread_id, request.user)
+    return [file.index for file in request.attachments if file.index]
 
 
 async def attachment_passages(context: TurnContext, question: str) -> list[Passage]:
@@ -65,8 +69,11 @@ async def attachment_passages(context: TurnContext, question: str) -> list[Passa
 
 async def with_attachments(context: TurnContext, found: SearchResult, question: str) -> SearchResult:
     """For quoting. The files' passages lead only where they answer better, and a log is no answer to its error."""
-    passages = [passage for passage in await attachment_passages(context, question) if not has_log(passage.text)]
-    own = await context.services.retriever.rank(question, passages)
+    if not (passages := await attachment_passages(context, question)):
+        return found
+    async with context.services.files.pool.line(context.request.user):  # the models' threads are everyone's
+        prose = await asyncio.to_thread(lambda: [passage for passage in passages if not has_log(passage.text)])
+        own = await context.services.retriever.rank(question, prose)
     return (
         SearchResult((*own.passages[:3], *found.passages), own.confidence)
         if own.confidence > found.confidence
@@ -77,17 +84,28 @@ async def with_attachments(context: TurnContext, found: SearchResult, question: 
 def _error_lines(file: Attachment) -> str:
     if file.image:
         return one_line(file.text, 500)
-    return error_lines(file.text) if has_log(file.text) else ""
+    return file.index.error_lines if file.index else ""
 
 
-def _likeliest(question: str, files: Sequence[Attachment]) -> list[Passage]:
-    passages = [p for file in files for p in chunk_text(file.name, file.name, file.text, origin="attachment")]
-    return likeliest(question, passages)[:RANKED_PASSAGES]
+def _likeliest(question: str, files: Sequence[FileIndex]) -> list[Passage]:
+    places = likeliest_of(question, [file.terms for file in files], RANKED_PASSAGES)
+    return [files[number].passage(position) for number, position in places]
+
+
+async def _indexed(context: TurnContext, file: Attachment, language: str) -> Attachment:
+    if file.index or not file.text:
+        return file
+    text = storable(file.text)
+    try:
+        index = await context.services.files.pool.run(context.request.user, index_file, file.name, text)
+    except TooHeavy:
+        return Attachment(file.name, problem=say("chat.file_too_heavy", language))
+    return replace(file, text=text, index=index)
 
 
 async def _read(context: TurnContext, file: Attachment, language: str) -> Attachment:
     if not file.image:
-        return replace(file, text=storable(file.text))
+        return file
     if not (context.model and context.model.sees_images):
         return Attachment(file.name, problem=say("answer.no_vision", language))
     prompt = HumanMessage(

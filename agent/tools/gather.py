@@ -32,7 +32,8 @@ async def gather(state: Turn, context: TurnContext, scale: float = 1.0) -> list[
     chars = round(context.services.settings.evidence_chars * scale)
     side = round(chars * SIDE_SHARE)
     chosen = [entry.passage() for entry in await db.read(entries_of, state["codes"])] if state["codes"] else []
-    chosen = fit(await attachment_passages(context, question), side, after=chosen)
+    if attached := await attachment_passages(context, question):
+        chosen = await asyncio.to_thread(fit, attached, side, after=chosen)
     chosen = fit(await cited_before(state, context, side), side, after=chosen)
     found = rounds(state)
     for number, together in enumerate(found):

@@ -13,7 +13,6 @@ from agent.citations.evidence import PromptEvidence
 from agent.citations.sections import outwards
 from agent.core.evidence import Passage, SearchResult
 from agent.knowledge import store
-from agent.knowledge.chunking.chunker import chunk_text
 from agent.runtime.context import TurnContext
 from agent.text.plain import one_line
 from agent.tools.attachments import attached_files
@@ -21,6 +20,9 @@ from agent.tools.calls import ToolResult
 from agent.tools.code_filter import without_other_codes
 from agent.tools.searches import web_passages
 from agent.tools.tool import GraphState, Tool
+
+ATTACHMENT_REACH = 100
+"""Passages on either side of a hit. It is more than the evidence has room for."""
 
 
 @tool(response_format="content_and_artifact")
@@ -37,8 +39,8 @@ async def read_page(passage: dict[str, Any], state: GraphState) -> tuple[str, di
 
 async def _page(context: TurnContext, hit: Passage) -> list[Passage]:
     if hit.origin == "attachment":
-        files = [file for file in await attached_files(context) if file.name == hit.document]
-        return chunk_text(hit.document, hit.title, files[0].text, origin="attachment") if files else []
+        pages = (file.around(hit.position, ATTACHMENT_REACH) for file in await attached_files(context))
+        return next((page for page in pages if any(passage.id == hit.id for passage in page)), [])
     if hit.origin != "web":
         return await context.services.db.read(store.document_passages, hit.collection, hit.source, hit.document)
     from agent.providers.web import WebFailure

@@ -79,6 +79,7 @@ class WorkerLoop:
             chores.create_task(self._repeat(self._delivery.keep_sending, 1))
             chores.create_task(self._repeat(lambda: throttling.release_due(self._db, settings), RELEASE_SECONDS))
             chores.create_task(self._repeat(lambda: honour_requests(eraser), FORGET_SECONDS))
+            chores.create_task(self._repeat(services.files.drop_deleted, FORGET_SECONDS))
             chores.create_task(self._repeat(lambda: apply_retention(eraser), RETENTION_SECONDS))
             chores.create_task(keep_fresh(self._db, services.heartbeat, settings, services.embedder))
             self._jobs = jobs

@@ -8,6 +8,7 @@ from agent.core.errors import FootnoteError
 from agent.core.request import ChatMessage, Request
 from agent.core.retry import Backoff
 from agent.knowledge.access import readable
+from agent.runtime.services import Services
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import storable
@@ -48,13 +49,21 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
     )
 
 
-async def build_request(settings: Settings, platform: Platform, incoming: Incoming, language: str) -> Request:
+async def build_request(services: Services, platform: Platform, incoming: Incoming, language: str) -> Request:
+    settings, pool = services.settings, services.files.pool
     request, envelope = bare_request(settings, incoming), incoming.envelope
     history, internal, staff, attachments = await asyncio.gather(
         _history(platform, incoming),
         _is_internal(platform, envelope),
         _is_staff(settings, platform, envelope),
-        read_files(platform, envelope.files, megabytes=settings.attachment_megabytes, language=language),
+        read_files(
+            pool,
+            platform,
+            envelope.files,
+            asker=request.user,
+            megabytes=settings.attachment_megabytes,
+            language=language,
+        ),
     )
     collections = readable(settings, request.place, internal=internal, asker=request.user if request.private else None)
     return replace(request, collections=collections, staff=staff, history=history, attachments=attachments)

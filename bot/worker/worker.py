@@ -156,7 +156,7 @@ class Worker:
         if incoming.state is MessageState.ANSWERED:  # the reply is stored, so nothing need be fetched again
             request = bare_request(self._settings, incoming)
         else:
-            request = await build_request(self._settings, platform, incoming, language)
+            request = await build_request(self._services, platform, incoming, language)
         reporter = progress.ProgressMessage(
             self._db, self._delivery, incoming, language, self._settings.workflows_at_once
         )
