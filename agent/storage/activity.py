@@ -11,6 +11,8 @@ from contextlib import suppress
 import psycopg
 import sqlalchemy as sa
 
+from agent.storage.poolers import is_pooled
+
 CHANNEL = "footnote_activity"
 PROBE = "probe"
 
@@ -49,10 +51,12 @@ class Activity:
                     self._resting.discard(sooner)
 
     async def listen(self) -> None:
-        """Until cancelled, on a connection of its own."""
+        """Until cancelled, on a connection of its own. Through a pooler nothing would be heard, so it returns."""
         while self._url:
             try:
                 with suppress(psycopg.Error, sa.exc.SQLAlchemyError):  # the heartbeat reports an outage
+                    if await asyncio.to_thread(self._is_pooled):
+                        return
                     await self._listen(self._url)
             finally:
                 self.listening = False
@@ -60,7 +64,7 @@ class Activity:
             await asyncio.sleep(ACTIVE_SECONDS)
 
     async def _listen(self, url: str) -> None:
-        """Returns when a probe goes unheard: the connection died silently, or a pooler is in the way."""
+        """Returns when a probe goes unheard: the connection died silently."""
         connection = await psycopg.AsyncConnection.connect(url, autocommit=True, connect_timeout=5)
         try:
             await connection.execute(f"LISTEN {CHANNEL}")
@@ -75,6 +79,10 @@ class Activity:
                         self._wake()
         finally:
             await connection.close()
+
+    def _is_pooled(self) -> bool:
+        with self._engine.connect() as connection:
+            return is_pooled(connection)
 
     def _probe(self) -> None:
         with self._engine.begin() as connection:

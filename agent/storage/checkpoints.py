@@ -1,6 +1,5 @@
 """LangGraph's checkpoints: a thread's working memory, of which only the latest is kept."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
@@ -19,6 +18,7 @@ from psycopg_pool import AsyncConnectionPool
 
 from agent.core.route import Route
 from agent.storage.database import CHECKPOINT_CONNECTIONS, SQLITE_WAIT_SECONDS, Database, needs_ping
+from agent.storage.poolers import is_pooled, setup_lock
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class Checkpoints(ABC):
         """A saver for one run. An outage inside the block becomes `DatabaseUnavailable`."""
         try:
             yield self._saver()
-        except (psycopg.OperationalError, aiosqlite.OperationalError) as error:
+        except (psycopg.OperationalError, psycopg.errors.ReadOnlySqlTransaction, aiosqlite.OperationalError) as error:
             raise self._db.unavailable(error) from error
 
     async def delete(self, thread_id: str) -> None:
@@ -131,11 +131,12 @@ async def _open_postgres(db: Database, url: str) -> AsyncIterator[Checkpoints]:
             await pool.drain()  # after a restart all are dead, and the pool would wait out each in turn
             raise
 
+    unprepared = {"prepare_threshold": None} if await db.read(is_pooled) else {}
     pool: AsyncConnectionPool[Any] = AsyncConnectionPool(
         url,
         min_size=1,
         max_size=CHECKPOINT_CONNECTIONS,
-        kwargs={"autocommit": True, "row_factory": dict_row, "connect_timeout": 5},
+        kwargs={"autocommit": True, "row_factory": dict_row, "connect_timeout": 5, **unprepared},
         check=check,
         max_lifetime=1800,
         reconnect_timeout=5,  # its back-off would otherwise outlast the outage
@@ -144,17 +145,6 @@ async def _open_postgres(db: Database, url: str) -> AsyncIterator[Checkpoints]:
     )
     async with pool:
         checkpoints = _Postgres(db, pool)
-        async with checkpoints.saver(), pool.connection() as connection:
-            await _set_up(connection)
+        async with checkpoints.saver(), setup_lock(url):
+            await checkpoints._saver().setup()
         yield checkpoints
-
-
-async def _set_up(connection: psycopg.AsyncConnection[Any]) -> None:
-    # A blocking wait for the lock would deadlock with the holder's CREATE INDEX CONCURRENTLY.
-    lock = "hashtextextended('checkpoints', 0)"
-    while await (await connection.execute(f"SELECT 1 WHERE NOT pg_try_advisory_lock({lock})")).fetchone():  # noqa: ASYNC110
-        await asyncio.sleep(0.1)
-    try:
-        await AsyncPostgresSaver(connection).setup()
-    finally:
-        await connection.execute(f"SELECT pg_advisory_unlock({lock})")

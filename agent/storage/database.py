@@ -6,14 +6,17 @@ lock is ever held across a model call.
 
 import asyncio
 import json
+import math
 import selectors
 import sqlite3
+import stat
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -37,6 +40,9 @@ LISTEN_FROM_CONNECTIONS = 6
 PING_AFTER_SECONDS = 10.0
 SQLITE_WAIT_SECONDS = 60
 
+_POSTGRES_REFUSALS = (psycopg.errors.DiskFull, psycopg.errors.ReadOnlySqlTransaction)
+"""Hosts make a database read-only when its disk fills."""
+
 
 class DatabaseUnavailable(FootnoteError):
     """The database cannot be reached just now. The same work may succeed later."""
@@ -46,10 +52,9 @@ class Database:
     def __init__(self, settings: StorageSettings) -> None:
         self.home = settings.home
         self.postgres_url = settings.database_url.get_secret_value() if settings.database_url else None
-        try:
-            self.home.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"{self.home} cannot be made ({error.strerror}). Set FOOTNOTE_HOME.") from None
+        self.refused_at = -math.inf
+        """When it last answered, but could not store something. By `time.monotonic`."""
+        _make_private(self.home)
         listens = not self.embedded and settings.database_connections >= LISTEN_FROM_CONNECTIONS
         size = settings.database_connections - CHECKPOINT_CONNECTIONS - int(listens)
         self.engine = _postgres_engine(self.postgres_url, size) if self.postgres_url else self._sqlite_engine()
@@ -105,12 +110,19 @@ class Database:
             return getattr(error.orig, "sqlite_errorname", "SQLITE_ERROR") != "SQLITE_ERROR" and not isinstance(
                 error, sa.exc.IntegrityError
             )
-        return error.connection_invalidated or isinstance(error, sa.exc.OperationalError)
+        return error.connection_invalidated or isinstance(error.orig, (psycopg.OperationalError, *_POSTGRES_REFUSALS))
 
     def unavailable(self, cause: BaseException | None) -> DatabaseUnavailable:
         reason = str(cause).partition("\n")[0].strip()
         if self.embedded:
+            if not getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+                self.refused_at = time.monotonic()
             return DatabaseUnavailable(f"SQLite in {self.home} cannot be used ({reason}). Check the folder and disk.")
+        if isinstance(cause, _POSTGRES_REFUSALS):
+            self.refused_at = time.monotonic()
+            return DatabaseUnavailable(
+                f"Postgres stores nothing ({reason}). Check its disk and DATABASE_URL."
+            )
         return DatabaseUnavailable(f"Postgres cannot be reached ({reason}). Check DATABASE_URL and the server.")
 
     def _sqlite_engine(self) -> sa.Engine:
@@ -130,6 +142,17 @@ class Database:
             connection.execute("PRAGMA cache_size=-128")
 
         return engine
+
+
+def _make_private(home: Path) -> None:
+    """A new or empty data folder is closed to other users. One in use keeps what its owner chose."""
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(f"{home} cannot be made ({error.strerror}). Set FOOTNOTE_HOME.") from None
+    with suppress(OSError):  # a volume may belong to another user
+        if not any(home.iterdir()) and not home.stat().st_mode & stat.S_ISVTX:  # never a shared one, like /tmp
+            home.chmod(0o700)
 
 
 def _postgres_engine(url: str, size: int) -> sa.Engine:

@@ -10,16 +10,18 @@ import sys
 import time
 import uuid
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
+import psycopg
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSConfig, EnqueueOptions
 
 from agent.storage.database import Database
 from agent.storage.locks import living
+from agent.storage.poolers import is_pooled, setup_lock
 
 APPLICATION = "footnote"
 QUEUE = "turns"
@@ -47,10 +49,14 @@ async def prepare_queue(db: Database) -> None:
     if not (dbos_log := logging.getLogger("dbos")).handlers:
         dbos_log.addHandler(logging.NullHandler())
     if not db.embedded:
-        sa.event.listen(db.engine, "connect", _end_frozen_transactions)
+        _end_frozen_transactions(db.engine, pooled=await db.read(is_pooled))
         await asyncio.to_thread(db.engine.dispose)
     try:
-        await asyncio.to_thread(DBOS.migrate, db.engine.url.render_as_string(hide_password=False))
+        # DBOS's own lock belongs to a session, which a pooler does not keep.
+        async with setup_lock(db.postgres_url) if db.postgres_url else nullcontext():
+            await asyncio.to_thread(DBOS.migrate, db.engine.url.render_as_string(hide_password=False))
+    except psycopg.OperationalError as error:
+        raise db.unavailable(error) from error
     except sa.exc.OperationalError as error:
         raise db.unavailable(error.orig) from error
 
@@ -202,7 +208,19 @@ def _client(engine: sa.Engine) -> DBOSClient:
     )
 
 
-def _end_frozen_transactions(connection: Any, _: object) -> None:
+def _end_frozen_transactions(engine: sa.Engine, *, pooled: bool) -> None:
     """A process frozen in mid-transaction would keep its row locks, and nobody could take over its work."""
-    connection.execute(f"SET idle_in_transaction_session_timeout = '{FROZEN_TRANSACTION_SECONDS}s'")
-    connection.commit()
+    limit = f"idle_in_transaction_session_timeout = '{FROZEN_TRANSACTION_SECONDS}s'"
+
+    def for_session(connection: psycopg.Connection[Any], _: object) -> None:
+        connection.execute(f"SET {limit}")
+        connection.commit()
+
+    def for_transaction(connection: sa.Connection) -> None:
+        if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
+            connection.exec_driver_sql(f"SET LOCAL {limit}")
+
+    if pooled:
+        sa.event.listen(engine, "begin", for_transaction)
+    else:
+        sa.event.listen(engine, "connect", for_session)

@@ -16,6 +16,7 @@ from agent.providers.embeddings import Embedder
 from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import living, open_heartbeat
+from agent.storage.outages import stores
 from agent.storage.queue import prepare_queue
 from agent.text import language
 from bot.chat.platform import Listener, Platform
@@ -64,7 +65,7 @@ class Running:
         parts = {name: listener.connected for name, listener in self.listeners.items()}
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
-                workers, parts["database"] = await self.db.read(_survey), True
+                workers, parts["database"] = await self.db.read(_survey), stores(self.db)
         except (DatabaseUnavailable, TimeoutError):
             workers, parts["database"] = 0, False
         return Health(parts | {"worker": self.worker_loop.working}) if self.worker_loop else Health(parts, workers)
