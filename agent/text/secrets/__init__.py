@@ -16,7 +16,7 @@ _PLAIN_SIGNS = str.maketrans("\t\u00a0\u2007\u2009\u202f\u3000：＝“”„«�
 """One character for one, so that a place in the plain text is the same place in the original."""
 
 _PRIVATE_KEY = re.compile(
-    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=(?s:.){0,200}?[A-Za-z0-9+/]{20})"
     r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{1,50}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{20,}+)*+)"
 )
 _TOKEN = re.compile(rf"(?:(?<![\w-])|(?<=\\n)|(?<=%3D)|(?<=%20))(?:{TOKENS})", re.ASCII)

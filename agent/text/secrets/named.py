@@ -42,7 +42,7 @@ _LINK = re.compile(
 )
 _VALUE = re.compile(
     rf"""(?P<quote>{_QUOTE}|\|\||\*{{1,2}}(?=\S+\*))(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{1,4096}}+)(?P=quote)
-    | (?:{_QUOTE})?(?P<bare>(?:(?!(?:[;&,]|%26)\w{{1,30}}(?:[=:]|%3D)|</|\\+["'n])   # up to the next field
+    | (?:{_QUOTE})?(?P<bare>(?:(?!(?:[;&,]|%26)\w{{1,30}}(?:[=:]|%3D)|</|\]\(|\\+["'n])   # up to the next field
           [^\s"'`가-힣ぁ-ゟ，。]){{1,512}}+)""",
     re.VERBOSE,
 )
@@ -50,8 +50,8 @@ _NOT_A_VALUE = re.compile(
     r"""(?i:true|false|null|none|nil|undefined|yes|no|required|optional|missing|empty|invalid|expired|incorrect|wrong
         |string|str|reset|failed|denied|revoked|unknown)|\W*
     |(?i:err|error)[-_][\w-]+|[A-Z]{2,}(?:-[A-Z]+)*-\d+|[A-Z]{3,6}\d{3,5}[EW]|0x[\dA-Fa-f]{8}    # error codes
-    |[A-Za-z_][\w.]*(?:\(\)?|[(\[]["']).*|(?:os|process|self|env|config|settings)\.[\w.\[]+|\w+[.\w]*\($     # code
-    |https?://.*|(?:~|\.{1,2})?(?:/[a-z._-]+){2,}""",
+    |[A-Za-z_][\w.]*(?:\(\)?|[(\[]["']).*|(?:os|process|self|env|config|settings)\.[\w.\[]+|\w+[.\w]*[(\[]$  # code
+    |https?://.*|(?:~|\.{1,2})?(?:/[a-z._-]+){2}(?:/.*)?|\S+\.(?:pem|key|crt|p12|json)|\{".*""",
     re.VERBOSE,
 )
 _DESCRIPTION = re.compile(
