@@ -20,14 +20,17 @@ SCENARIOS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "workers": scenarios.workers,
     "poison": scenarios.poison,
 }
-SHORT = {"short-sqlite": partial(scenarios.kills, threads=6, each=3, times=1)}
+BY_NAME_ONLY = {
+    "short-sqlite": partial(scenarios.kills, threads=6, each=3, times=1),
+    "long-postgres": partial(scenarios.kills, threads=1250, each=4, times=20),
+}
 COLUMNS = ("Scenario", "Asked", "Lost", "Doubled", "Out of order", "Stray", "Escalations", "Tickets", "Cards", "Notes")
 
 
 async def drill(name: str, *, seed: int, duplicate_check: bool, logs: Path | None) -> tuple[Tally, bool]:
     async with open_stage(seed=seed, on_postgres="sqlite" not in name, duplicate_check=duplicate_check) as stage:
         try:
-            await (SCENARIOS | SHORT)[name](stage)
+            await (SCENARIOS | BY_NAME_ONLY)[name](stage)
             tally = await stage.tally()
         finally:
             if logs:
@@ -53,13 +56,13 @@ def _row(*cells: object) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.drill", description="Footnote's fault drill.")
     parser.add_argument(
-        "scenario", nargs="*", help=f"Any of {', '.join(SCENARIOS | SHORT)}. Default: all but the last."
+        "scenario", nargs="*", help=f"Any of {', '.join(SCENARIOS | BY_NAME_ONLY)}. Default: all but the last two."
     )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--without-duplicate-check", action="store_true", help="The drill must then fail.")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="Keep the logs, and every thread that went wrong.")
     options = parser.parse_args()
-    if unknown := set(options.scenario) - (SCENARIOS | SHORT).keys():
+    if unknown := set(options.scenario) - (SCENARIOS | BY_NAME_ONLY).keys():
         parser.error(f"there is no scenario named {unknown.pop()}")
     _row(*COLUMNS)
     _row(*["---"] * len(COLUMNS))
