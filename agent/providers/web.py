@@ -22,6 +22,8 @@ TAVILY_URL = "https://api.tavily.com"
 MAX_QUERY_CHARS = 400
 MAX_RESULTS = 20
 MAX_EXTRACT_URLS = 20
+PAGE_SHARE = 2 / 3
+"""Of our wait, what Tavily may give to a page. With all of it, one slow page would lose the batch."""
 
 
 class WebFailure(Exception):
@@ -42,7 +44,11 @@ class WebSearch:
         url = settings.tavily_api_url or TAVILY_URL
         self._settings = settings
         self._http = httpx.AsyncClient(
-            base_url=url, proxy=proxy_for(url), trust_env=False, verify=httpx.create_ssl_context()
+            base_url=url,
+            proxy=proxy_for(url),
+            trust_env=False,
+            verify=httpx.create_ssl_context(),
+            event_hooks={"request": [_wait_for_reply]},
         )
         self._tavily = AsyncTavilyClient(key, api_base_url=url, client=self._http)
 
@@ -62,9 +68,10 @@ class WebSearch:
     async def read(self, urls: Sequence[str]) -> list[WebPage]:
         """The whole text of those pages that could be read. Raises `WebFailure`."""
         pages = []
+        page_seconds = min(max(self._settings.web_timeout * PAGE_SHARE, 1), 60)  # the range that Tavily takes
         for start in range(0, len(urls), MAX_EXTRACT_URLS):
             batch = list(urls[start : start + MAX_EXTRACT_URLS])
-            found = await self._results(self._tavily.extract(batch, timeout=self._settings.web_timeout))
+            found = await self._results(self._tavily.extract(batch, timeout=page_seconds))
             pages += self._pages(found, "raw_content")
         return pages
 
@@ -107,6 +114,11 @@ class WebSearch:
 
         include, exclude = self._settings.web_include_domains, self._settings.web_exclude_domains
         return parts.scheme in ("http", "https") and not within(exclude) and (not include or within(include))
+
+
+async def _wait_for_reply(request: httpx.Request) -> None:
+    """The SDK would give up at the very moment at which it told Tavily to. `_results` has the only deadline."""
+    request.extensions["timeout"] = httpx.Timeout(None).as_dict()
 
 
 def _explain(error: Exception) -> WebFailure:

@@ -24,6 +24,8 @@ class TavilyStandIn(StandIn):
         self.delay = delay
         self.pages = {}
         self.unreadable = set()
+        self.hanging = set()
+        """Pages that never load: Tavily waits out the request's `timeout`, then sends the others."""
         self.searches = []
         self.extracted = []
         self.fault = None
@@ -79,7 +81,11 @@ class TavilyStandIn(StandIn):
             return refusal
         if not 1 <= len(urls) <= 20:
             return error(400, "Give between 1 and 20 URLs.")
-        readable = [url for url in urls if url in self.pages and url not in self.unreadable]
+        if not 1 <= (timeout := body.get("timeout", 10)) <= 60:
+            return error(400, "The timeout must be between 1 and 60 seconds.")
+        if self.hanging & set(urls):
+            await asyncio.sleep(timeout + 0.05)
+        readable = [url for url in urls if url in self.pages and url not in self.unreadable | self.hanging]
         return web.json_response(
             {
                 "results": [{"url": url, "raw_content": self.pages[url][1]} for url in readable],
