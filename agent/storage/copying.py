@@ -1,5 +1,6 @@
 """Copying an embedded installation into Postgres."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,10 +14,11 @@ from agent.core.errors import FootnoteError
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database, serialise
 from agent.storage.locks import living, open_heartbeat
-from agent.storage.migrate import prepare
+from agent.storage.migrate import prepare, revision, revisions
 from agent.storage.queue import prepare_queue
 from agent.storage.tables import schema
 from agent.storage.tables.conversations import locks, processes, threads
+from agent.storage.tables.knowledge import feed
 
 BATCH_ROWS = 1000
 
@@ -25,6 +27,8 @@ BATCH_ROWS = 1000
 class Copied:
     rows: dict[str, int]
     checkpoints: int
+    earlier: bool = False
+    """An earlier run had copied it all, and perhaps ended before it could say so."""
 
 
 async def copy_installation(source: Database, target: Database, progress: Callable[[int, int], None]) -> Copied:
@@ -38,12 +42,45 @@ async def copy_installation(source: Database, target: Database, progress: Callab
                 f"Footnote is running on {source.home} ({', '.join(others)}), and what it stores next would be left "
                 "behind. Stop it, then copy."
             )
-        await target.read(_refuse_if_used)
-        await prepare(target, upgrade=True)
-        checkpoints = await _copy_checkpoints(source, target, progress)
-        rows = await target.write(_copy_tables, source.engine)
+        if rows := await target.read(_copied_earlier, source.engine):
+            copied = Copied(rows, 0, earlier=True)
+        else:
+            await target.read(_refuse_if_used)
+            await prepare(target, upgrade=True)
+            checkpoints = await _copy_checkpoints(source, target, progress)
+            copied = Copied(await target.write(_copy_tables, source.engine), checkpoints)
     await prepare_queue(target)
-    return Copied(rows, checkpoints)
+    return copied
+
+
+def _copied_earlier(target: sa.Connection, source_engine: sa.Engine) -> dict[str, int] | None:
+    """The rows in each table, if the target holds exactly what the source does."""
+    serialise(target, "copy")  # a killed run's commit may still be under way
+    if revision(target) != revisions()[0]:
+        return None
+    with source_engine.connect() as source:
+        if all(_digest(source, table) == _digest(target, table) for table in _tables()):
+            rows = {
+                table.name: source.scalar(sa.select(sa.func.count()).select_from(table)) or 0 for table in _tables()
+            }
+            return rows if any(rows.values()) else None
+        identity = sa.select(feed.c.identity)
+        if (ours := source.scalar(identity)) and ours == target.scalar(identity):
+            raise FootnoteError(
+                "The target holds an earlier copy of this installation, and one of the two has changed since. "
+                "Go on with that copy, or name an empty database to copy afresh."
+            )
+    return None
+
+
+def _tables() -> list[sa.Table]:
+    return [table for table in schema().sorted_tables if table not in (processes, locks)]
+
+
+def _digest(connection: sa.Connection, table: sa.Table) -> int:
+    """A sum, since the two databases sort differently."""
+    rows = connection.execute(table.select().execution_options(yield_per=BATCH_ROWS))
+    return sum(int.from_bytes(hashlib.sha256(repr(tuple(row)).encode()).digest()) for row in rows)
 
 
 def _refuse_if_used(connection: sa.Connection) -> None:
@@ -93,9 +130,8 @@ def _copy_tables(target: sa.Connection, source_engine: sa.Engine) -> dict[str, i
     with source_engine.connect() as source:
         source.exec_driver_sql("BEGIN")  # one snapshot of all tables
         counters = {row.name: row.seq for row in source.exec_driver_sql("SELECT name, seq FROM sqlite_sequence")}
-        tables = [table for table in schema().sorted_tables if table not in (processes, locks)]
-        rows = {table.name: _copy_rows(source, target, table) for table in tables}
-    for table in tables:
+        rows = {table.name: _copy_rows(source, target, table) for table in _tables()}
+    for table in _tables():
         if (column := table.autoincrement_column) is not None:
             # SQLite's counter remembers the numbers of erased rows, which old buttons still carry.
             highest = max(counters.get(table.name, 0), target.scalar(sa.select(sa.func.max(column))) or 0)

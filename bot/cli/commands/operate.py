@@ -94,5 +94,8 @@ async def _copy(url: str) -> None:
     except FootnoteError as error:
         raise type(error)(str(error).replace("DATABASE_URL", "--to")) from None
     counts = ", ".join(f"{name}: {copied.rows[name]:,}" for name in ("threads", "tickets", "passages", "vectors"))
-    print(f"Copied {sum(copied.rows.values()):,} rows ({counts}). Checkpoints: {copied.checkpoints:,}.")
+    if copied.earlier:
+        print(f"An earlier run copied everything: the target holds all {sum(copied.rows.values()):,} rows ({counts}).")
+    else:
+        print(f"Copied {sum(copied.rows.values()):,} rows ({counts}). Checkpoints: {copied.checkpoints:,}.")
     print("Set DATABASE_URL to that URL, and start Footnote. The SQLite files stay until you delete them.")

@@ -21,6 +21,7 @@ from agent.storage import copying, open_database
 from agent.storage.database import Database
 from agent.storage.locks import open_heartbeat
 from agent.storage.tables import schema
+from agent.storage.tables.knowledge import feed
 from agent.storage.tables.support import tickets
 from bot.settings import load_settings
 from tests.asking import Agent
@@ -123,7 +124,28 @@ async def test_a_copy_is_refused_while_either_side_is_in_use_and_can_follow_one_
         patch.setattr(copying, "_copy_rows", fill_the_disk)
         await copy(url)
     assert (await copy(url)).checkpoints == 2
+    async with open_database(load_settings(database_url=url)) as db:
+        await db.write(lambda connection: connection.execute(feed.update().values(identity="another installation")))
     with pytest.raises(FootnoteError, match="in use"):
+        await copy(url)
+
+
+async def test_a_copy_that_ended_just_after_its_commit_is_finished_by_the_next(postgres, home, footnote, monkeypatch):
+    unpack(releases()[-1], home)
+    url = postgres.new_database()
+    with monkeypatch.context() as patch, pytest.raises(TypeError):
+        patch.setattr(copying, "prepare_queue", None)  # the step after the commit
+        await copy(url)
+
+    result = await footnote("migrate", "--to", url)
+
+    assert result.code == 0, result.err
+    assert "An earlier run copied everything" in result.out and "Set DATABASE_URL" in result.out
+    async with open_database(load_settings(database_url=url)) as db:
+        assert await db.read(lambda connection: sa.inspect(connection).has_schema("dbos"))
+    async with open_database(load_settings()) as db:
+        await db.write(lambda connection: connection.execute(tickets.update().values(state="resolved")))
+    with pytest.raises(FootnoteError, match="earlier copy of this installation, and one of the two has changed"):
         await copy(url)
 
 
