@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import stat
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from agent.conversations.threads import count_threads
 from agent.core.errors import FootnoteError
@@ -106,7 +108,14 @@ async def _database(settings: BotSettings) -> list[Finding]:
     return [
         Finding("Database", "ok", f"{where} is up to date. Conversations: {conversations:,}, kept {kept}."),
         *(Finding("Unsent posts", "warning", f"{count} kept: {problem}") for problem, count in refused.items()),
+        *_open_folder(settings.home),
     ]
+
+
+def _open_folder(home: Path) -> list[Finding]:
+    if os.name != "posix" or not home.stat().st_mode & stat.S_IXOTH:
+        return []
+    return [Finding("Data folder", "warning", f"Other users of this machine can read it. Run: chmod 700 {home}")]
 
 
 async def _indexes(settings: BotSettings) -> list[Finding]:
