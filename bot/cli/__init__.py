@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from agent.core.errors import FootnoteError
+from bot import __version__
 from bot.cli.commands import (
     codes,
     converse,
@@ -36,9 +37,7 @@ for module in (serve, converse, sources, evaluate, verify, codes, workflows, sup
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"footnote {version('footnote-bot')}")
+        print(f"footnote {__version__}")
         raise typer.Exit
 
 

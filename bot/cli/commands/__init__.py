@@ -23,7 +23,9 @@ ThreadOption = Annotated[str | None, typer.Option(metavar="ID", help="The same I
 def run_async(work: Coroutine[Any, Any, T]) -> T:
     import asyncio
 
-    return asyncio.run(work)
+    # The default everywhere but on Windows, whose own loop psycopg refuses. There, this one starts no subprocesses.
+    with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
+        return runner.run(work)
 
 
 def with_database(
