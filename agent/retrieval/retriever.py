@@ -65,7 +65,7 @@ class Retriever:
         self._db = db
         self._embedder_name = embedder.name
         self._models = SearchModels(settings, embedder, reranker)
-        self._indexes = Indexes(home / "indexes", settings.chroma_url, db, embedder.name)
+        self._indexes = Indexes(home / "indexes", settings, db, embedder.name)
         self._follower: asyncio.Task[None] | None = None
 
     async def ready(self) -> None:

@@ -4,6 +4,7 @@ from agent.settings.group import Group, Url
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_RERANKER_MODEL = "cross-encoder/ms-marco-MiniLM-L6-v2"
+DEFAULT_ENTAILMENT_MODEL = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
 
 
 class SearchSettings(Group):
@@ -27,7 +28,7 @@ class SearchSettings(Group):
     reranker_model: str = DEFAULT_RERANKER_MODEL
     """The cross-encoder that reads the best few passages: a Hugging Face model or a local folder."""
 
-    entailment_model: str = "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33"
+    entailment_model: str = DEFAULT_ENTAILMENT_MODEL
     """A DeBERTa-v3 model that judges paraphrases: a Hugging Face name or a local folder. `off` saves its memory, and
     keeps only the claims that stay close to the words of their evidence."""
 
@@ -36,3 +37,12 @@ class SearchSettings(Group):
 
     chroma_url: Url | None = Field(None, validation_alias="CHROMA_URL")
     """A shared Chroma server. Without it, each process keeps a Chroma folder of its own."""
+
+    chroma_api_key: SecretStr | None = Field(None, validation_alias="CHROMA_API_KEY")
+    """That server's token, sent as `X-Chroma-Token` and as a bearer token."""
+
+    chroma_tenant: str = Field("default_tenant", validation_alias="CHROMA_TENANT")
+    """The tenant on that server. It must exist."""
+
+    chroma_database: str = Field("default_database", validation_alias="CHROMA_DATABASE")
+    """The database within that tenant. It must exist."""

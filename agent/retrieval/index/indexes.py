@@ -19,6 +19,7 @@ from agent.knowledge import store
 from agent.knowledge.document import digest
 from agent.retrieval.index.folder import IndexFolder
 from agent.retrieval.index.keyword_index import KeywordIndex
+from agent.settings.search import SearchSettings
 from agent.storage.database import Database, DatabaseUnavailable
 
 if TYPE_CHECKING:
@@ -51,11 +52,11 @@ class IndexSnapshot:
 
 
 class Indexes:
-    def __init__(self, root: Path, chroma_url: str | None, db: Database, embedder: str) -> None:
+    def __init__(self, root: Path, settings: SearchSettings, db: Database, embedder: str) -> None:
         self.snapshot = IndexSnapshot()
         self.vector_problem: str | None = None
         self._root = root
-        self._chroma_url = chroma_url
+        self._settings = settings
         self._db = db
         self._embedder = embedder
         self._folder: IndexFolder | None = None
@@ -78,7 +79,7 @@ class Indexes:
         if not (vector_index := self._vector_index):
             return []
         try:
-            async with asyncio.timeout(WAIT_SECONDS if self._chroma_url else None):
+            async with asyncio.timeout(WAIT_SECONDS if self._settings.chroma_url else None):
                 return await asyncio.to_thread(vector_index.search, vector, collections, limit)
         except (FootnoteError, TimeoutError) as error:
             if vector_index is self._vector_index:
@@ -165,7 +166,7 @@ class Indexes:
             raise ValueError("it does not match the database, as after a restored backup")
 
     async def _follow_vectors(self, snapshot: IndexSnapshot) -> None:
-        for last_try in (bool(self._chroma_url), True):
+        for last_try in (bool(self._settings.chroma_url), True):
             try:
                 await self._copy_vectors(snapshot)
                 self.vector_problem = None
@@ -225,7 +226,7 @@ class Indexes:
         if self.vector_problem:
             shutil.rmtree(folder.vectors, ignore_errors=True)
         name = f"footnote-{digest(snapshot.identity, self._embedder)[:20]}"
-        return VectorIndex(name, folder.vectors, self._chroma_url)
+        return VectorIndex(name, folder.vectors, self._settings)
 
     def _close_vector_index(self) -> None:
         vector_index, self._vector_index = self._vector_index, None

@@ -17,18 +17,19 @@ from numpy.typing import NDArray
 from agent.core.errors import FootnoteError
 from agent.knowledge.store import PassageChange
 from agent.providers.proxy import is_loopback
+from agent.settings.search import SearchSettings
 
 SERVER_SECONDS = 30
 PAGE = 5000
 
 
 class VectorIndex:
-    def __init__(self, name: str, folder: Path, url: str | None) -> None:
+    def __init__(self, name: str, folder: Path, settings: SearchSettings) -> None:
         self._folder = folder
-        self._url = url
+        self._url = url = settings.chroma_url
         with self._explained():
             private = ChromaSettings(anonymized_telemetry=False)
-            self._client = _connect(url, private) if url else chromadb.PersistentClient(folder, private)
+            self._client = _connect(url, settings, private) if url else chromadb.PersistentClient(folder, private)
             try:
                 self._store = Chroma(
                     name, client=self._client, collection_configuration={"hnsw": {"space": "cosine", "ef_search": 160}}
@@ -103,11 +104,12 @@ class VectorIndex:
             cause = type(error).__name__
             if self._url:
                 server = urlsplit(self._url).netloc.rpartition("@")[2]
-                raise FootnoteError(f"Chroma at {server} cannot be used ({cause}). Check it and CHROMA_URL.") from error
+                remedy = "Check it, CHROMA_URL, CHROMA_API_KEY, CHROMA_TENANT and CHROMA_DATABASE."
+                raise FootnoteError(f"Chroma at {server} cannot be used ({cause}). {remedy}") from error
             raise FootnoteError(f"The vector index failed ({cause}). Delete {self._folder.parent}.") from error
 
 
-def _connect(url: str, settings: ChromaSettings) -> ClientAPI:
+def _connect(url: str, settings: SearchSettings, private: ChromaSettings) -> ClientAPI:
     parts = urlsplit(url)
     if is_loopback(url):  # Chroma's client takes its proxy from the environment alone
         exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY") or ""
@@ -115,7 +117,17 @@ def _connect(url: str, settings: ChromaSettings) -> ClientAPI:
             os.environ["no_proxy"] = f"{exempt},{parts.hostname}".lstrip(",")
     secure = parts.scheme == "https"
     address = url.rstrip("/").removesuffix("/api/v2") + "/api/v2"
-    client = chromadb.HttpClient(address, parts.port or (443 if secure else 80), ssl=secure, settings=settings)
+    token = settings.chroma_api_key.get_secret_value().strip() if settings.chroma_api_key else None
+    client = chromadb.HttpClient(
+        address,
+        parts.port or (443 if secure else 80),
+        ssl=secure,
+        # Chroma's own service reads the first; a proxy before a server may read either.
+        headers={"X-Chroma-Token": token, "Authorization": f"Bearer {token}"} if token else None,
+        settings=private,
+        tenant=settings.chroma_tenant,
+        database=settings.chroma_database,
+    )
     # It has no setting for a time-out, and would wait for ever.
     client._server._session.timeout = SERVER_SECONDS  # type: ignore[attr-defined]
     return client

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import aiohttp
 import pytest
+from aiohttp import web
 
 from agent.core.request import ALL_COLLECTIONS
 from agent.knowledge import document_writer, store
@@ -21,7 +22,9 @@ from agent.retrieval.index.folder import IndexFolder
 from agent.retrieval.retriever import open_retriever
 from agent.storage import open_database
 from bot.settings import load_settings
+from tests.postgres import free_port
 from tests.standins.embeddings import EmbeddingServer
+from tests.standins.server import StandIn
 
 BY_MEANING = "automobile"
 """Shares no word with the documents, so only the vector index can find it."""
@@ -258,3 +261,38 @@ async def test_processes_share_a_chroma_server_and_outlive_it(server, tmp_path, 
         async with chroma_run(tmp_path / "empty", port):
             assert await one.finds(BY_MEANING) == ["travel"]
     assert server.texts.count("Your car is insured.") == 1
+
+
+class TokenGate(StandIn):
+    """What stands before a hosted Chroma server."""
+
+    def __init__(self, session):
+        super().__init__()
+        self.session = session
+        self.app.router.add_route("*", "/{path:.*}", self._pass_on)
+
+    async def _pass_on(self, request):
+        if request.headers.get("X-Chroma-Token") != "ck-stand-in":
+            return web.json_response({"error": "AuthError", "message": "Missing or invalid token"}, status=401)
+        body = await request.json() if request.can_read_body else None
+        async with self.session.request(request.method, request.path_qs, json=body) as reply:
+            return web.Response(status=reply.status, body=await reply.read(), content_type=reply.content_type)
+
+
+async def test_a_chroma_server_is_given_its_token_tenant_and_database(server, tmp_path, monkeypatch):
+    async with (
+        chroma_run(tmp_path / "chroma", port := free_port()),
+        aiohttp.ClientSession(f"http://127.0.0.1:{port}") as session,
+        TokenGate(session) as gate,
+    ):
+        await session.post("/api/v2/tenants", json={"name": "acme"})
+        await session.post("/api/v2/tenants/acme/databases", json={"name": "support"})
+        for name, value in {"URL": gate.origin, "TENANT": "acme", "DATABASE": "support"}.items():
+            monkeypatch.setenv(f"CHROMA_{name}", value)
+        async with process(**server.settings()) as refused:
+            await refused.put("travel", "Your car is insured.")
+            assert "CHROMA_API_KEY" in (await refused.retriever.check()).detail
+        monkeypatch.setenv("CHROMA_API_KEY", "ck-stand-in")
+        async with process(**server.settings()) as admitted:
+            assert await admitted.finds(BY_MEANING) == ["travel"]
+        assert len(await (await session.get("/api/v2/tenants/acme/databases/support/collections")).json()) == 1
