@@ -9,7 +9,7 @@ from typing import TypeVar, TypeVarTuple
 from weakref import WeakValueDictionary
 
 import anyio
-from anyio import to_process
+from anyio import to_process, to_thread
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -38,6 +38,8 @@ class FilePool:
         async with self.line(person), self._processes:
             try:
                 async with asyncio.timeout(SECONDS):
+                    if sys.platform == "win32":  # the loop that psycopg needs there cannot start a process
+                        return await to_thread.run_sync(work, *arguments, abandon_on_cancel=True, limiter=self._limiter)
                     return await to_process.run_sync(
                         _giving_way, work, arguments, cancellable=True, limiter=self._limiter
                     )
@@ -49,8 +51,6 @@ def _giving_way(work: Callable[[*Arguments], T], arguments: tuple[*Arguments]) -
     """A signal to the whole group must leave turns their time to finish. This process ends with its parent's pipe."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    if sys.platform == "win32":
-        return work(*arguments)
     os.nice(max(0, NICENESS - os.nice(0)))
     signal.alarm(2 * SECONDS)  # in case the parent is killed meanwhile
     try:
