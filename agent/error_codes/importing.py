@@ -12,7 +12,8 @@ import sqlalchemy as sa
 from agent.core.errors import FootnoteError
 from agent.error_codes.catalogue import CodeEntry, list_entries, put, remove
 from agent.knowledge.readers.base import Unreadable, check_size, decode
-from agent.knowledge.readers.tables import SAMPLE_ROWS, NumberedRow, header_index, sheets
+from agent.knowledge.readers.sheet_layout import SAMPLE_ROWS
+from agent.knowledge.readers.tables import NumberedRow, sheets
 from agent.settings.ingest import IngestSettings
 from agent.storage.database import serialise
 from agent.text.code_mentions import key_of, mentions
@@ -109,7 +110,8 @@ def _table_records(tables: dict[str, list[NumberedRow]]) -> Iterator[tuple[str, 
     """From every sheet that has a code column; a cover or a sheet of notes has none."""
     headed = {name: header for name, rows in tables.items() if (header := _header(rows))}
     first, rows = next(iter(tables.items()))
-    for name, (number, headings) in (headed or {first: rows[header_index(rows)]}).items():
+    fullest = max(rows[:SAMPLE_ROWS], key=lambda row: sum(map(bool, row[1])))
+    for name, (number, headings) in (headed or {first: fullest}).items():
         sheet = f'sheet "{name}", ' if len(tables) > 1 else ""
         columns = _required_columns(f"{sheet}row {number}", headings)
         for at, cells in tables[name]:

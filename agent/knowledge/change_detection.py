@@ -30,6 +30,8 @@ class SyncReport:
     removed: int = 0
     failures: list[Failed] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    """About files that were read, but perhaps not as they were meant."""
     error: str | None = None
     """Why the source as a whole gave nothing."""
 
@@ -99,6 +101,7 @@ class ChangeDetector:
             return
         content = readers.read(file.name, data, self._limits)
         self._report.skipped += [Skipped(f"{file.id} page {page}", "scanned page") for page in content.scanned_pages]
+        self._report.warnings += [f"{file.id}: {warning}" for warning in content.warnings]
         url = links.published(file.base_url, file.id, content.slug) if file.base_url else file.url
         text = links.absolute_links(content.text, url, file.id, file.base_url) if url else content.text
         document = Document(file.id, content.title or _title_from(file.name), text, content.form, url)

@@ -36,7 +36,7 @@ async def ingest_shown(db: Database, settings: IngestSettings, source: Source | 
     place = without_credentials(source if isinstance(source, str) else source.location)
     with progress(f"Reading {place}") as update:
         report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
-    for line in [*_skips(report), *report.problems]:
+    for line in [*_skips(report), *report.warnings, *report.problems]:
         print(line, file=sys.stderr)
     if report.documents:
         print(report, flush=True)

@@ -3,12 +3,13 @@
 import importlib
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from agent.core.errors import FootnoteError
 from agent.knowledge.document import BREAK
 from agent.knowledge.readers import jsonl
-from agent.knowledge.readers.base import EMPTY, Content, Unreadable, check_size, decode
+from agent.knowledge.readers.base import EMPTY, Content, Unreadable, check_size, decode, encoding_warnings
 from agent.settings.ingest import IngestSettings
 from agent.text.plain import storable
 
@@ -39,6 +40,13 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
     kind = FORMATS.get(suffix(name), "text")
     if not data.strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe"):
         raise Unreadable(EMPTY)
+    content = _parse(kind, name, data, limits)
+    if kind in ("pdf", "docx") or suffix(name).startswith(".xls") or data.isascii():
+        return content
+    return replace(content, warnings=(*encoding_warnings(data), *content.warnings))
+
+
+def _parse(kind: str, name: str, data: bytes, limits: IngestSettings) -> Content:
     if kind == "text":
         return Content(decode(data), "plain")
     reader: Callable[[str, bytes, IngestSettings], Content] = importlib.import_module(f"{__name__}.{kind}").read

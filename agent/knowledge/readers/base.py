@@ -17,6 +17,7 @@ EMPTY = "it is empty. Fill it, delete it or exclude it."
 FIXED_WIDTH_FONT = re.compile("courier|consol|menlo|monaco|cascadia|mono(?!type)|cmtt|sftt|nimbusmon", re.IGNORECASE)
 
 _IN_USE = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+_GUESS = 0.05
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -32,13 +33,26 @@ class Content:
     slug: str | None = None
     """Where its front matter says that the page is published."""
     scanned_pages: tuple[int, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """What could be read in two ways, or not at all. Each follows the file's name: the cause, then the remedy."""
 
 
 def decode(data: bytes) -> str:
-    encoding = chardet.detect(data, encoding_era=_IN_USE, max_bytes=len(data) + 1, prefer_superset=True)["encoding"]
+    encoding = _detect(data)["encoding"]
     if encoding is None:
         raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")
     return data.decode(encoding, "replace").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def encoding_warnings(data: bytes) -> tuple[str, ...]:
+    """A few words in a legacy code page fit several."""
+    found = _detect(data)
+    guess = f"its encoding is unclear, and it is read as {found['encoding']}. If letters look wrong, save it as UTF-8."
+    return (guess,) if found["confidence"] < _GUESS else ()
+
+
+def _detect(data: bytes) -> chardet.DetectionDict:
+    return chardet.detect(data, encoding_era=_IN_USE, max_bytes=len(data) + 1, prefer_superset=True)
 
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:

@@ -1,86 +1,70 @@
 """CSV, TSV and xlsx as people save them. A row becomes a passage that keeps its column names."""
 
 import csv
-import datetime
 import io
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
-from statistics import multimode
+from collections.abc import Iterator
+from itertools import islice
 
 from agent.knowledge.document import BREAK
-from agent.knowledge.readers.base import EMPTY, Content, Unreadable, check_package, decode
+from agent.knowledge.readers.base import EMPTY, MEGABYTE, Content, Unreadable, decode
+from agent.knowledge.readers.grid import Cell, Row, Sheet
+from agent.knowledge.readers.sheet_layout import SAMPLE_ROWS, tables_of
+from agent.knowledge.readers.sheet_records import passages
 from agent.settings.ingest import IngestSettings
-from agent.text.plain import escape, one_line, storable
+from agent.text.plain import storable
 
 NumberedRow = tuple[int, list[str]]
 
-SAMPLE_ROWS = 50
-
 _DELIMITERS = ",;\t|"
-_LONGEST_LABEL = 80
-_URL = re.compile(r"(https?://\S+)")
+_MOST_WARNINGS = 3
 
 csv.field_size_limit(2**30)
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
-    found = sheets(name, data, limits)
-    headings = {title: f"# {escape(title)}\n\n" if len(found) > 1 else "" for title in found}
-    passages = [headings[title] + passage for title, rows in found.items() for passage in _passages(rows)]
-    return Content(BREAK.join(passages), "rows")
+    found = _sheets(name, data, limits)
+    texts, warnings, size = [], [], 0
+    for sheet in found:
+        title = sheet.title if len(found) > 1 else ""
+        for text in (text for table in tables_of(sheet) for text in passages(table, title, sheet.warnings)):
+            texts.append(text)
+            if (size := size + len(text)) > limits.max_unpacked_mb * MEGABYTE:
+                raise Unreadable(
+                    f"with their column names, its rows are over the limit of {limits.max_unpacked_mb:g} MB. "
+                    "Split it, or raise FOOTNOTE_MAX_UNPACKED_MB."
+                )
+        warnings += [f'sheet "{title}", ' * bool(title) + warning for warning in sheet.warnings[:_MOST_WARNINGS]]
+    return Content(BREAK.join(texts), "rows", warnings=tuple(warnings))
 
 
 def sheets(name: str, data: bytes, limits: IngestSettings) -> dict[str, list[NumberedRow]]:
     """By title, the rows that hold anything, under the numbers that a spreadsheet shows."""
-    is_workbook = name.lower().endswith((".xlsx", ".xlsm", ".xls"))
-    tables = _workbook(data, limits) if is_workbook else {"": _delimited(decode(data))}
-    if not any(tables.values()):
+    return {
+        sheet.title: [(row.number, _once_across(row)) for row in sheet.rows if not row.is_withdrawn]
+        for sheet in _sheets(name, data, limits)
+    }
+
+
+def _sheets(name: str, data: bytes, limits: IngestSettings) -> list[Sheet]:
+    if name.lower().endswith((".xlsx", ".xlsm", ".xls")):
+        from agent.knowledge.readers.workbook import read_sheets
+
+        found = read_sheets(data, limits)
+    else:
+        found = [Sheet("", _delimited(decode(data)))]
+    if not (filled := [sheet for sheet in found if not all(row.is_withdrawn for row in sheet.rows)]):
         raise Unreadable(EMPTY)
-    return {title: rows for title, rows in tables.items() if rows}
+    return filled
 
 
-def header_index(rows: Sequence[NumberedRow]) -> int:
-    """The header is the first row that is about as full as those below it."""
-    counts = [sum(map(bool, cells)) for _, cells in rows[:SAMPLE_ROWS]]
-    usual = max(multimode(count for count in counts if count > 1), default=1)
-    at = next(index for index, count in enumerate(counts) if count > usual // 2)
-    while at + 1 < len(counts) and counts[at] < usual and _is_caption(rows[at], rows[at + 1]):
-        at += 1
-    return at
+def _once_across(row: Row) -> list[str]:
+    repeats = {column for column, cell in row.cells.items() if cell.merge and cell.merge[1] < column}
+    return ["" if column in repeats else text for column, text in enumerate(row.texts)]
 
 
-def _passages(rows: Sequence[NumberedRow]) -> Iterator[str]:
-    at = header_index(rows)
-    header = rows[at][1]
-    notes = [" ".join(filter(None, cells)) for _, cells in rows[:at]]
-    if sentences := [note for note in notes if note.endswith((".", "!", "。")) or len(note) > _LONGEST_LABEL]:
-        yield "\n\n".join(map(_shown, sentences))
-    for cells in (cells for _, cells in rows[at:] if cells != header):
-        fields = (
-            f"- {escape(one_line(column))}: {_shown(cell)}" if column else f"- {_shown(cell)}"
-            for column, cell in zip_longest(header, cells, fillvalue="")
-            if cell
-        )
-        label = next((cell for cell in cells if any(map(str.isalpha, cell))), "")
-        yield f"## {escape(one_line(label, _LONGEST_LABEL))}\n\n" + "\n".join(fields)
-
-
-def _shown(cell: str) -> str:
-    parts = _URL.split(cell.replace(BREAK, " "))
-    return "".join(part if index % 2 else escape(part) for index, part in enumerate(parts)).replace("\n", "\n  ")
-
-
-def _is_caption(row: NumberedRow, following: NumberedRow) -> bool:
-    """Such as "Exported:, 1 May", rather than a header that leaves a column unnamed."""
-    number, cells = row
-    is_narrower = not any(cells[len(following[1]) - 1 :])
-    return is_narrower and (following[0] > number + 1 or any(re.search(r":$|\d{4}", cell) for cell in cells))
-
-
-def _delimited(text: str) -> list[NumberedRow]:
+def _delimited(text: str) -> list[Row]:
     def parse(delimiter: str, *, strict: bool = False) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -97,46 +81,5 @@ def _delimited(text: str) -> list[NumberedRow]:
         rows = list(parse(delimiter))
         if "end of data" in str(error):
             raise Unreadable(f"row {len(rows)} opens a quotation mark that never closes. Close it.") from None
-    return _numbered(rows)[bool(declared) :]
-
-
-def _workbook(data: bytes, limits: IngestSettings) -> dict[str, list[NumberedRow]]:
-    import openpyxl
-
-    try:
-        check_package(data, limits)
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            tables = {}
-            for sheet in book.worksheets:
-                if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # some programs declare wrong ones
-                    cells = ([_cell(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows())
-                    tables[sheet.title] = _numbered(cells)
-    except Unreadable:
-        raise
-    except Exception as error:
-        raise Unreadable("it is corrupt, or not an xlsx file. Open it and save it again.") from error
-    return tables
-
-
-def _cell(value: object, number_format: str | None) -> str:
-    """As the sheet shows it, where that changes the meaning: percentages, currencies and leading zeros."""
-    shape = (number_format or "").partition(";")[0]
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ", "minutes").removesuffix(" 00:00")
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return "" if value is None else str(value)
-    if shape.endswith("%"):
-        return f"{value * 100:.12g}%"
-    if len(shape) > 1 and not shape.strip("0"):
-        return f"{value:0{len(shape)}.0f}"
-    symbols = shape.replace("[$", "[")  # "[$€-407]" is a euro sign with its locale
-    if currency := next((sign for sign in symbols if sign in "$€£¥₩"), None):
-        return f"{currency}{value:.2f}".removesuffix(".00")
-    return str(value) if isinstance(value, int) else f"{value:.15g}"
-
-
-def _numbered(rows: Iterable[Sequence[str]]) -> list[NumberedRow]:
-    cleaned = ((number, [storable(cell).strip() for cell in cells]) for number, cells in enumerate(rows, 1))
-    return [(number, cells) for number, cells in cleaned if any(cells)]
+    filled = ({at: Cell(text) for at, raw in enumerate(row) if (text := storable(raw).strip())} for row in rows)
+    return [Row(number, cells) for number, cells in enumerate(filled, 1) if cells][bool(declared) :]

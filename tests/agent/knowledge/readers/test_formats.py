@@ -308,10 +308,6 @@ ROWS = [
         "Plan;Price;Notes\nCafé;12.50;Tea, or coffee\nTeam;40;\n",
         "Plan\tPrice\tNotes\nCafé\t12.50\tTea, or coffee\nTeam\t40\n",
         "sep=|\nPlan|Price|Notes\nCafé|12.50|Tea, or coffee\nTeam|40|\n",
-        "Price list\n\n" + CSV,
-        "Price list,,\n,,\n" + CSV + ",,\n",
-        "Exported:,1 May,\n" + CSV,
-        "Prices, as of May;;\nPlan;Price;Notes\nCafé;12.50;Tea, or coffee\nTeam;40;\n",
     ],
 )
 def test_a_row_is_a_passage_with_its_column_names(text):
@@ -334,7 +330,7 @@ def test_a_workbook_gives_each_visible_sheet_with_values_as_shown():
         book[name].append(["Ana"])
     book["Hidden"].sheet_state = "hidden"
     assert read("a.xlsx", saved(book))[1] == [
-        ("Fees › Team", "", "- Plan: Team\n- Rebate: 15%\n- From: 2026-05-01\n- Fee: $9.50"),
+        ("Fees › Fees for May › Team", "", "- Plan: Team\n- Rebate: 15%\n- From: 2026-05-01\n- Fee: $9.50"),
         ("Staff › Ana", "", "- Name: Ana"),
     ]
 
