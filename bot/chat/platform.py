@@ -73,7 +73,7 @@ class Platform(Protocol):
         """Never raises; the id when the name cannot be had."""
 
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
-        """False for a shared channel, for a guest or outsider in a direct message, and when the look-up fails."""
+        """False for a guest or outsider, for a shared channel unless `direct`, and when the look-up is refused."""
 
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
         """Named in `staff` (user or role ids) when that is set; otherwise a member or viewer of the channel."""

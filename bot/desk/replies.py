@@ -17,7 +17,7 @@ from agent.messages import say
 from agent.support import actions, feedback
 from agent.support.actions import Refusal
 from agent.support.tickets import store as tickets
-from bot.chat.events import Click
+from bot.chat.events import Click, Person
 from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.desk import cards
 from bot.desk.clicks import on_click, typed
@@ -66,10 +66,10 @@ def clicked_turn(connection: sa.Connection, click: Click) -> tuple[StoredTurn, C
     return turn, turn.place
 
 
-async def readable_there(context: DeskContext, turn: StoredTurn) -> frozenset[str]:
-    """What the reply's conversation may read today, which may be less than when it was given."""
-    platform = context.platforms[turn.place.platform]
-    internal = await in_time(platform.is_internal(turn.place, person_of(turn.asker), direct=turn.private), False)
+async def readable_there(context: DeskContext, turn: StoredTurn, reader: Person | None = None) -> frozenset[str]:
+    """What its asker, or `reader`, may read today in the reply's conversation: perhaps less than when it was given."""
+    platform, reader = context.platforms[turn.place.platform], reader or person_of(turn.asker)
+    internal = await in_time(platform.is_internal(turn.place, reader, direct=turn.private), False)
     return readable(context.settings, turn.place, internal=internal, asker=turn.asker if turn.private else None)
 
 
@@ -78,7 +78,7 @@ async def show_sources(context: DeskContext, click: Click) -> Post:
     """The receipt, for whoever clicked alone. Staff get a Retract button with it."""
     turn = await context.db.read(_unwithdrawn_turn, click)
     known_staff = in_time(context.is_staff(click.author, turn.place), False)
-    collections, is_staff = await asyncio.gather(readable_there(context, turn), known_staff)
+    collections, is_staff = await asyncio.gather(readable_there(context, turn, click.author), known_staff)
     receipt = await context.db.read(turn_receipt, turn.id, collections, turn.reply.language)
     buttons = (retract_button(turn, context.settings.language),) if is_staff else ()
     return Post(receipt.text, footer=source_lines(receipt), buttons=buttons)

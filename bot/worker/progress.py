@@ -10,12 +10,12 @@ from agent.messages import say
 from agent.storage.database import Database, DatabaseUnavailable
 from bot.chat.posts import STOP_ACTION, Button, Post
 from bot.inbox import backlog
-from bot.inbox.store import Incoming
+from bot.inbox.store import Incoming, workflow_lanes
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
 
-EDIT_SECONDS = 1.5
-"""Slack allows 50 edits a minute."""
+EDIT_SECONDS = 2
+"""Between the edits of all workflows together. Slack allows a workspace 50 a minute, and cards need some."""
 
 
 class WorkflowQueued(Exception):
@@ -62,6 +62,7 @@ class ProgressMessage:
         stop = Button(STOP_ACTION, say("chat.stop", self._language), str(incoming.number), "danger")
         while await self._news.wait() and not self._over.is_set():
             self._news.clear()
+            under_way = self._at_once
             with suppress(DatabaseUnavailable, sa.exc.IntegrityError):  # the latter when the thread was forgotten
                 await self._delivery.send(
                     _key(incoming),
@@ -72,8 +73,9 @@ class ProgressMessage:
                     lifetime=0,
                     patience=0,
                 )
+                under_way = len(await self._db.read(workflow_lanes)) or 1
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._over.wait(), EDIT_SECONDS)
+                await asyncio.wait_for(self._over.wait(), EDIT_SECONDS * under_way)
 
 
 def close(connection: sa.Connection, incoming: Incoming, language: str) -> None:

@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 LOOKUP_SECONDS = 10
 """A look-up that hangs must not hold up the answer."""
 LOOKUP = Backoff(0.4, 2, tries=3)
+STANDING = Backoff(0.5, 60, tries=6)
+"""A late answer is better than treating a colleague as an outsider."""
 
 
 def bare_request(settings: Settings, incoming: Incoming) -> Request:
@@ -54,7 +56,7 @@ async def build_request(services: Services, platform: Platform, incoming: Incomi
     request, envelope = bare_request(settings, incoming), incoming.envelope
     history, internal, staff, attachments = await asyncio.gather(
         _history(platform, incoming),
-        _is_internal(platform, envelope),
+        _is_internal(settings, platform, envelope),
         _is_staff(settings, platform, envelope),
         read_files(
             pool,
@@ -85,14 +87,22 @@ async def with_earlier_talk(db: Database, platform: Platform, incoming: Incoming
     return await db.write(backlog.add_talk, incoming, earlier)
 
 
-async def _is_internal(platform: Platform, envelope: Envelope) -> bool:
-    if envelope.shared:
+async def _is_internal(settings: Settings, platform: Platform, envelope: Envelope) -> bool:
+    """Looked up only where it matters."""
+    if envelope.shared or settings.channel(envelope.place.channel).collections is not None:
         return False
+
+    async def look_up() -> bool:
+        try:
+            async with asyncio.timeout(LOOKUP_SECONDS):
+                return await platform.is_internal(envelope.place, envelope.author, direct=envelope.private)
+        except TimeoutError:
+            raise TryAgain("It took too long.") from None
+
     try:
-        async with asyncio.timeout(LOOKUP_SECONDS):
-            return await platform.is_internal(envelope.place, envelope.author, direct=envelope.private)
-    except TimeoutError:
-        log.warning("The asker could not be looked up in time, so only public collections are read.")
+        return await STANDING.retry(look_up)
+    except TryAgain as error:
+        log.warning("The asker could not be looked up, so only public collections are read. %s", error)
         return False
 
 

@@ -15,8 +15,8 @@ from tests.standins.server import PATIENCE
 
 EPOCH_MS = 1420070400000
 VIEW = 1 << 10
-NEEDED = 309237763136
-DENIABLE = {"send": 1 << 11, "history": 1 << 16, "upload": 1 << 15, "thread": 1 << 35, "react": 1 << 6}
+NEEDED = 309237763072
+DENIABLE = {"send": 1 << 11, "history": 1 << 16, "upload": 1 << 15, "thread": 1 << 35}
 LONG_AGO = "2024-01-01T00:00:00+00:00"
 
 
@@ -48,6 +48,10 @@ class Discord(Chat):
         self.forums: set[str] = set()
         self.messages, self.files, self.commands, self.interactions, self.thinking = {}, {}, {}, {}, {}
         self.pending = []
+        self.thread_refusals = {}
+        """Discord's error code for each attempt to `open` a thread, or to `post` in one."""
+        self.blocked_word = None
+        """AutoMod refuses a thread's name that has it."""
         self.gateway = Gateway(self)
         self.rest = Rest(self)
         self.app.router.add_get("/gateway", self.gateway.serve)
@@ -176,7 +180,7 @@ class Discord(Chat):
     async def submit(self, opened, **fields):
         assert fields.keys() <= opened.form.fields.keys()
         values = (opened.form.fields | fields).items()
-        rows = [{"type": 1, "components": [{"type": 4, "custom_id": name, "value": value}]} for name, value in values]
+        rows = [{"type": 18, "component": {"type": 4, "custom_id": name, "value": value}} for name, value in values]
         data = {"custom_id": opened.form.raw["custom_id"], "components": rows}
         holder = opened.event.payload["message"]
         return await self._interact(5, data, opened.user, opened.thread or opened.channel, message=holder)

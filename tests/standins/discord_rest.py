@@ -46,7 +46,7 @@ class Rest:
             ("POST", "/interactions/{id}/{token}/callback", None, self.callback),
             ("POST", "/webhooks/{app}/{token}", "send", self.follow_up),
             ("GET", original, None, self.original),
-            ("PATCH", original, None, self.follow_up),
+            ("PATCH", original, "send", self.edit_original),
         ]:
             discord.app.router.add_route(method, "/api/v10" + path, self._route(operation, handler))
         discord.app.router.add_get("/attachments/{id}/{name}", self.download)
@@ -121,7 +121,6 @@ class Rest:
         return self.discord.channel_json(channel)
 
     def typing(self, channel, **_):
-        self.permitted("react")
         self.discord.worked_on.append(self.seen(channel))
 
     def history(self, channel, query, **_):
@@ -160,6 +159,8 @@ class Rest:
             raise Refusal(400, 50008, "Cannot send messages in a non-text channel")
         if thread and thread.locked:
             raise Refusal(403, 160005, "Thread is locked")
+        if thread and (code := discord.thread_refusals.get("post")):
+            raise Refusal(403, code, "Missing Access")
         if thread and thread.unready:
             thread.unready -= 1
             raise Refusal(403, 40058, "Cannot message this thread until after the post author has sent a message")
@@ -213,6 +214,10 @@ class Rest:
         if message in self.discord.threads:
             raise Refusal(400, 160004, "A thread has already been created for this message")
         require(1 <= len(body["name"]) <= 100, "name")
+        if code := self.discord.thread_refusals.get("open"):
+            raise Refusal(403 if code < 100_000 else 400, code, "No thread can be opened")
+        if self.discord.blocked_word and self.discord.blocked_word in body["name"]:
+            raise Refusal(400, 200001, "Title was blocked by automatic moderation")
         return self.discord.channel_json(self.discord.add_thread(channel, body["name"], message))
 
     def callback(self, id, token, body, files, **_):
@@ -236,15 +241,24 @@ class Rest:
 
     def original(self, token, **_):
         flags = LOADING if token in self.discord.thinking else 0
-        return self.discord.message_json(self.discord.interactions[token].channel, self.discord.bot, "", flags=flags)
+        return self.discord.message_json(self._answerable(token).channel, self.discord.bot, "", flags=flags)
+
+    def edit_original(self, token, body, files, **_):
+        interaction = self._answerable(token)
+        require(token in self.discord.thinking, "this edit would overwrite a message that was shown")
+        return self._show(interaction, body, files, self.discord.thinking.pop(token))
 
     def follow_up(self, token, body, files, **_):
+        """Discord has deprecated letting the first one take a deferred reply's place, so here that stays."""
+        return self._show(self._answerable(token), body, files, body.get("flags", 0))
+
+    def _answerable(self, token):
         interaction = self.discord.interactions.get(token)
         if not interaction or interaction.event.acked_at is None:
             raise Refusal(404, 10015, "Unknown Webhook")
         if time.monotonic() - interaction.event.sent_at > self.discord.token_seconds:
             raise Refusal(401, 50027, "Invalid Webhook Token")
-        return self._show(interaction, body, files, self.discord.thinking.pop(token, body.get("flags", 0)))
+        return interaction
 
     def _show(self, interaction, body, files, flags):
         check_message(body, files)

@@ -46,8 +46,10 @@ def check_message(body, files):
 def check_modal(modal):
     require(1 <= len(modal["title"]) <= 45 and len(modal["custom_id"]) <= 100, "modal")
     require(1 <= len(modal["components"]) <= 5, "one to five fields")
+    for label in modal["components"]:
+        require(label["type"] == 18, "a text input in an action row is deprecated")
+        require(1 <= len(label["label"]) <= 45 and not label["component"].get("label"), "label")
     for field in inputs(modal):
-        require(1 <= len(field["label"]) <= 45, "label")
         require(len(field.get("value", "")) <= field.get("max_length", 4000) <= 4000, "value")
 
 
@@ -64,7 +66,7 @@ def check_command(command):
 
 
 def inputs(modal):
-    return [field for row in modal["components"] for field in row["components"]]
+    return [label["component"] for label in modal["components"]]
 
 
 def show(post, body, files):

@@ -13,7 +13,7 @@ from html import escape
 
 from aiohttp import web
 
-from bot.platforms.slack.manifest import SCOPES
+from bot.platforms.slack.manifest import EVENTS, SCOPES
 from tests.standins import slack_rules as rules
 from tests.standins.chat import Chat, Event, Interaction, Posted, Written
 from tests.standins.slack_api import APP_TOKEN, BOT_TOKEN, WebApi, dialog
@@ -40,6 +40,8 @@ class Slack(Chat):
     """Slack allows 3, which a busy test machine can miss. `Event.ack_seconds` has the time that was taken."""
     response_seconds = 1800.0
     page_size = 200
+    minute = 0
+    """How long a minute of the rate limits lasts. With 0 there are no limits."""
 
     def __init__(self, *, http=False):
         self._numbers = itertools.count(1)
@@ -50,6 +52,9 @@ class Slack(Chat):
         self.refused_blocks = set()
         """Types of block to refuse although they keep every limit."""
         self.outsiders = set()
+        self.groups = set()
+        self.withheld = set()
+        """Scopes that the app was installed without."""
         self.calls = []
         self.messages = {}
         self.files = {}
@@ -78,7 +83,7 @@ class Slack(Chat):
     @property
     def granted(self):
         """The app was installed from Footnote's own manifest."""
-        return SCOPES.keys() - {SCOPE_OF[operation] for operation in self.denied}
+        return SCOPES.keys() - {SCOPE_OF[operation] for operation in self.denied} - self.withheld
 
     def new_id(self, kind):
         return f"{kind[0].upper()}{next(self._numbers):08d}"
@@ -89,6 +94,11 @@ class Slack(Chat):
             self.channels[channel] = self.channels.pop(self.add_channel("directmessage", private=True, members=[user]))
             self.channels[channel].id, self.channels[channel].direct = channel, True
         return channel
+
+    def add_group(self, *members):
+        """A group direct message that the bot is in."""
+        self.groups.add(group := self.add_channel("mpdm-group", private=True, members=members))
+        return group
 
     async def connected(self, count=1):
         await self.until(lambda: self.http or len(self.transport.live) >= count)
@@ -209,6 +219,10 @@ class Slack(Chat):
         event = {"channel": channel, "event_ts": event.get("ts"), **event}
         if event["type"] == "message":
             event["channel_type"] = "im" if where.direct else "group" if where.private else "channel"
+        if channel in self.groups:
+            if "message.mpim" not in EVENTS or "mpim:history" not in self.granted:
+                return Event(event)
+            event["channel_type"] = "mpim"
         payload = {
             "type": "event_callback",
             "team_id": "T0OUTSIDE" if where.shared else self.workspace,
@@ -293,6 +307,7 @@ class Slack(Chat):
     def _answer_checked(self, interaction, content):
         try:
             self.check(content)
+            rules.require(not rules.has_markdown(content), "invalid_blocks", "a markdown block")
             self.answer(interaction, content)
         except rules.Refusal as refusal:
             self.refusals.append(f"acknowledgement: {refusal}")

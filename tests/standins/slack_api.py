@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 
 from aiohttp import web
 
@@ -34,6 +35,7 @@ METHODS = {
     "users.info": ("lookup", "users:read"),
     "views.open": ("form", None),
 }
+PER_MINUTE = {"chat.update": 50, "reactions.add": 50, "reactions.remove": 20}
 _JSON_ARGUMENTS = ("blocks", "metadata", "view", "files")
 _FLAGS = ("unfurl_links", "unfurl_media", "link_names", "include_all_metadata", "inclusive")
 
@@ -41,6 +43,7 @@ _FLAGS = ("unfurl_links", "unfurl_media", "link_names", "include_all_metadata", 
 class WebApi:
     def __init__(self, slack):
         self.slack = slack
+        self._called_at = defaultdict(list)
         slack.app.router.add_route("*", "/api/{method}", self.call)
         slack.app.router.add_post("/respond/{trigger}", self.respond)
         slack.app.router.add_post("/upload/{file}", self.upload)
@@ -53,6 +56,9 @@ class WebApi:
         self.slack.calls.append(method)
 
         async def perform():
+            if wait := self._limited(method):
+                self.slack.refusals.append(f"{method}: ratelimited")
+                return self.slack.error_response(429, wait)
             try:
                 require(method in METHODS, "unknown_method", method)
                 self._authorize(request, APP_TOKEN if operation == "connect" else BOT_TOKEN, scope)
@@ -64,11 +70,22 @@ class WebApi:
 
         return await self.slack.with_faults(operation, request, perform)
 
+    def _limited(self, method):
+        """The seconds until the workspace may call this method again."""
+        now, calls, most = time.monotonic(), self._called_at[method], PER_MINUTE.get(method)
+        if most and len(calls) >= most and (wait := calls[-most] + self.slack.minute - now) > 0:
+            return wait
+        calls.append(now)
+        return 0
+
     async def respond(self, request):
         message = await request.json()
         interaction, opened_at, uses = self.slack.triggers[request.match_info["trigger"]]
 
         async def perform():
+            if rules.has_markdown(message):  # as incoming webhooks do
+                self.slack.refusals.append("response_url: a markdown block")
+                return web.Response(status=500)
             try:
                 require(time.monotonic() - opened_at < self.slack.response_seconds, "expired_url")
                 require(len(uses) < 5, "used_url")
@@ -147,6 +164,7 @@ class WebApi:
 
     def conversations_info(self, arguments):
         channel = self._visible(arguments)
+        require(channel.id not in self.slack.groups or "mpim:read" in self.slack.granted, "missing_scope")
         flags = {"is_private": channel.private, "is_im": channel.direct, "is_archived": channel.archived}
         sharing = {"is_shared": channel.shared, "is_ext_shared": channel.shared, "is_member": channel.joined}
         return {"channel": {"id": channel.id, "name": channel.name, **flags, **sharing}}

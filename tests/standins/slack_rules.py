@@ -35,6 +35,10 @@ def check_message(message, *, editing=False):
     require(len(json.dumps(blocks, ensure_ascii=False)) <= 13_200, "msg_blocks_too_long")
 
 
+def has_markdown(message):
+    return any(block["type"] == "markdown" for block in message.get("blocks") or ())
+
+
 def check_view(view):
     try:
         require(view.get("type") == "modal" and len(view.get("private_metadata", "")) <= 3000, "invalid_blocks")

@@ -12,7 +12,8 @@ from bot.platforms.discord.invite import PERMISSIONS, invite_link
 WITHOUT_CONTENT = (
     "The message content intent is off, so the bot cannot read follow-ups and forum posts that do not mention it, "
     "nor a thread's history. Mentions, direct messages and commands still work. "
-    "Turn on Message Content Intent on the developer portal's Bot page, then restart."
+    "Turn on Message Content Intent on the developer portal's Bot page, then restart. "
+    "From 10,000 users, Discord has to review the app first."
 )
 SERVES_NOBODY = (
     "The Discord app is public and DISCORD_GUILD_IDS is empty, so it serves nobody. "

@@ -10,6 +10,7 @@ from typing import Any
 
 import discord
 from discord import ui
+from discord.http import MultipartParameters, handle_message_parameters
 
 from bot.chat.posts import MAX_FIELD_CHARS, Form, Post
 from bot.platforms.discord.rendering import clip, content
@@ -38,19 +39,24 @@ def message(part: Post) -> dict[str, Any]:
     }
 
 
+def edit(part: Post) -> MultipartParameters:
+    """The body of an edit, for use in a `with`. discord.py's own edits cannot say that previews stay off."""
+    arguments = message(part)
+    flags = discord.MessageFlags(suppress_embeds=arguments.pop("suppress_embeds"))
+    return handle_message_parameters(**arguments, flags=flags)
+
+
 def modal(form: Form) -> ui.Modal:
     dialog = ui.Modal(title=clip(form.title, 45), custom_id=f"{form.action}:0:{form.value}")
     for field in form.fields:
-        dialog.add_item(
-            ui.TextInput(
-                custom_id=field.name,
-                label=clip(field.label, 45),
-                style=discord.TextStyle.paragraph if field.multiline else discord.TextStyle.short,
-                default=field.value[:MAX_FIELD_CHARS] or None,
-                required=field.required,
-                max_length=MAX_FIELD_CHARS,
-            )
+        box: ui.TextInput[ui.Modal] = ui.TextInput(
+            custom_id=field.name,
+            style=discord.TextStyle.paragraph if field.multiline else discord.TextStyle.short,
+            default=field.value[:MAX_FIELD_CHARS] or None,
+            required=field.required,
+            max_length=MAX_FIELD_CHARS,
         )
+        dialog.add_item(ui.Label(text=clip(field.label, 45), component=box))
     dialog.stop()
     return dialog
 

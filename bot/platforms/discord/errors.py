@@ -30,15 +30,25 @@ class ErrorCode(IntEnum):
     NO_SHARED_GUILD = 50278
     THREAD_EXISTS = 160004
     THREAD_LOCKED = 160005
+    TOO_MANY_THREADS = 160006
+    TOO_MANY_ANNOUNCEMENT_THREADS = 160007
+    TITLE_BLOCKED = 200001
 
 
+_ALLOW = (
+    "In that channel's own permissions, give the bot's role View Channel, Send Messages, Create Public Threads, "
+    "Send Messages in Threads, Read Message History and Attach Files."
+)
 _REMEDIES: dict[int, str] = {
     ErrorCode.UNKNOWN_CHANNEL: "If a setting names that channel, give it the id of one that exists.",
-    ErrorCode.MISSING_ACCESS: "Give the bot's role View Channel there.",
-    ErrorCode.MISSING_PERMISSION: "Give the bot's role the permissions that `footnote doctor` lists.",
+    ErrorCode.MISSING_ACCESS: _ALLOW,
+    ErrorCode.MISSING_PERMISSION: _ALLOW,
     ErrorCode.DIRECT_MESSAGES_CLOSED: "That person has to allow direct messages from the server.",
     ErrorCode.NO_SHARED_GUILD: "That person has to join the server again.",
     ErrorCode.THREAD_LOCKED: "Unlock the thread, or give the bot's role Manage Threads.",
+    ErrorCode.TOO_MANY_THREADS: "Archive some of the server's threads.",
+    ErrorCode.TOO_MANY_ANNOUNCEMENT_THREADS: "Archive some of the server's announcement threads.",
+    ErrorCode.TITLE_BLOCKED: "Exempt the bot's role from that AutoMod rule.",
 }
 
 
@@ -51,13 +61,13 @@ async def translated(doing: str) -> AsyncIterator[None]:
     except discord.RateLimited as error:
         raise TryAgain(f"Discord's rate limit would not let the bot {doing}.", error.retry_after) from error
     except discord.HTTPException as error:
-        raise _explained(error, doing) from error
+        raise explained(error, doing) from error
     except (aiohttp.ClientError, OSError) as error:
         cause = f"Discord could not be reached to {doing} ({type(error).__name__})."
         raise TryAgain(f"{cause} Check the network, and DISCORD_API_URL if it is set.") from error
 
 
-def _explained(error: discord.HTTPException, doing: str) -> TryAgain | Refused:
+def explained(error: discord.HTTPException, doing: str) -> TryAgain | Refused:
     reason = " ".join(error.text.split())[:200]
     cause = f"Discord would not let the bot {doing} ({error.code or error.status}: {reason})."
     if error.status >= 500 or error.status == 429:

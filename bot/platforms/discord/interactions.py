@@ -17,6 +17,7 @@ from bot.platforms.discord.commands import Payload
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.errors import translated
 from bot.platforms.discord.events import person, place_of, without_tokens
+from bot.platforms.discord.follow_ups import follow_up
 from bot.platforms.discord.rendering import content, split_post
 
 log = logging.getLogger(__name__)
@@ -84,7 +85,7 @@ class Interactions:
 
 
 async def _acknowledge(interaction: discord.Interaction) -> None:
-    """Only a private command is left thinking: a worker's first follow-up takes that place."""
+    """Only a private command is left thinking: a worker's first answer takes that place."""
     if interaction.type is discord.InteractionType.application_command and not commands.is_private(_data(interaction)):
         await _show(interaction, _notice("received", interaction))
     else:
@@ -93,8 +94,10 @@ async def _acknowledge(interaction: discord.Interaction) -> None:
 
 async def _show(interaction: discord.Interaction, post: Post) -> None:
     for part in split_post(post):
-        send = interaction.followup.send if interaction.response.is_done() else interaction.response.send_message
-        await send(**components.message(part), ephemeral=True)
+        if interaction.response.is_done():
+            await follow_up(interaction.followup, part, private=True)
+        else:
+            await interaction.response.send_message(**components.message(part), ephemeral=True)
 
 
 async def _end_thinking(interaction: discord.Interaction) -> None:

@@ -10,7 +10,6 @@ PERMISSIONS = {
     "read_message_history": ("Read Message History", 1 << 16),
     "embed_links": ("Embed Links", 1 << 14),
     "attach_files": ("Attach Files", 1 << 15),
-    "add_reactions": ("Add Reactions", 1 << 6),
 }
 """By discord.py's name: the name in Discord's settings, and the bit."""
 

@@ -12,12 +12,12 @@ from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
-from bot.platforms.discord import components
 from bot.platforms.discord.checks import check
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.errors import ErrorCode, translated
 from bot.platforms.discord.events import NAME, place_of, read
 from bot.platforms.discord.files import download
+from bot.platforms.discord.follow_ups import follow_up
 from bot.platforms.discord.posting import Poster, target, within
 from bot.platforms.discord.rendering import split_post
 from bot.platforms.discord.settings import DiscordSettings
@@ -48,7 +48,7 @@ class DiscordPlatform(Poster):
         webhook.type, webhook.proxy = discord.WebhookType.application, self._client.http.proxy
         async with translated("answer a command"):
             try:
-                await webhook.send(**components.message(part), ephemeral=private)
+                await follow_up(webhook, part, private=private)
             except discord.NotFound as error:
                 age = time.time() - discord.utils.snowflake_time(int(interaction_id)).timestamp()
                 if error.code == ErrorCode.UNKNOWN_WEBHOOK and age < ACKNOWLEDGED_WITHIN:
@@ -109,7 +109,7 @@ class DiscordPlatform(Poster):
             return self.directory.serves(int(place.workspace))
         try:
             return await self.directory.is_member(int(person.id))
-        except (TryAgain, Refused):
+        except Refused:
             return False
 
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:

@@ -4,22 +4,22 @@ import hashlib
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import discord
-from discord.http import handle_message_parameters
 
 from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
 from agent.text.plain import one_line
 from agent.text.secrets import mask
 from bot.chat.markdown import parse, plain
-from bot.chat.platform import TryAgain
+from bot.chat.platform import Refused, TryAgain
 from bot.chat.posts import Post
 from bot.platforms.discord import components
 from bot.platforms.discord.directory import Directory
-from bot.platforms.discord.errors import ErrorCode, translated
+from bot.platforms.discord.errors import ErrorCode, explained, translated
 from bot.platforms.discord.events import readable
 from bot.platforms.discord.rendering import clip, content
 
@@ -31,6 +31,16 @@ NONCE_SECONDS = 60
 CLOCK_SKEW_SECONDS = 5
 SEARCHED_MESSAGES = 500
 FORUM_POST = Backoff(0.3, 2, tries=5)
+PLAIN_NAME = "Footnote"
+
+_FORBIDDEN = (ErrorCode.MISSING_ACCESS, ErrorCode.MISSING_PERMISSION)
+_NO_THREAD = (
+    *_FORBIDDEN,
+    ErrorCode.WRONG_CHANNEL_TYPE,
+    ErrorCode.TOO_MANY_THREADS,
+    ErrorCode.TOO_MANY_ANNOUNCEMENT_THREADS,
+    ErrorCode.TITLE_BLOCKED,
+)
 
 
 class Poster:
@@ -42,13 +52,10 @@ class Poster:
 
     async def send(self, place: ConversationRef, part: Post, key: str) -> str:
         async with translated(f"post in channel {place.channel}"):
-            try:
-                return await self._create(target(place), part, key)
-            except discord.NotFound as error:
-                if error.code != ErrorCode.UNKNOWN_CHANNEL or target(place) == place.channel:
-                    raise
-            if await self._open_thread(place):
-                return await self._create(place.thread, part, key)
+            if target(place) == place.channel:
+                return await self._create(place.channel, part, key)
+            if sent := await self._send_in_thread(place, part, key):
+                return sent
             root = discord.MessageReference(
                 message_id=int(place.thread), channel_id=int(place.channel), fail_if_not_exists=False
             )
@@ -74,17 +81,17 @@ class Poster:
             return None
 
         async with translated(f"read channel {place.channel}"):
-            try:
-                return await within(place, search)
-            except (discord.Forbidden, discord.NotFound):
-                return None  # The send that follows has the nonce, and names any remedy.
+            # Where it cannot look, the send that follows has the nonce, and names any remedy.
+            with suppress(discord.Forbidden, discord.NotFound):
+                if found := await within(place, search):
+                    return found
+                if target(place) != place.channel and await self._is_public_thread(place):
+                    return await search(place.channel)
+        return None
 
     async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
         async def patch(channel: str) -> None:
-            # `PartialMessage.edit` cannot say that previews stay off.
-            message = components.message(part)
-            flags = discord.MessageFlags(suppress_embeds=message.pop("suppress_embeds"))
-            with handle_message_parameters(**message, flags=flags) as parameters:
+            with components.edit(part) as parameters:
                 await self._client.http.edit_message(channel, message_id, params=parameters)
 
         async with translated(f"edit its message in channel {place.channel}"):
@@ -117,16 +124,40 @@ class Poster:
 
         return await FORUM_POST.retry(create)
 
-    async def _open_thread(self, place: ConversationRef) -> bool:
-        """False where the bot may not, and so has to reply in the channel."""
-        name = await self._thread_name(place)
+    async def _send_in_thread(self, place: ConversationRef, part: Post, key: str) -> str | None:
+        """None where the bot may not, and so has to reply in the channel."""
+        try:
+            try:
+                return await self._create(place.thread, part, key)
+            except discord.NotFound as error:
+                if error.code != ErrorCode.UNKNOWN_CHANNEL:
+                    raise
+            is_open = await self._open_thread(place, await self._thread_name(place))
+            return await self._create(place.thread, part, key) if is_open else None
+        except discord.Forbidden as error:
+            if error.code not in _FORBIDDEN or not await self._is_public_thread(place):
+                raise
+            log.warning("%s", explained(error, f"post in a thread of channel {place.channel}"))
+            return None
+
+    async def _is_public_thread(self, place: ConversationRef) -> bool:
+        """Whether its words may go to its channel instead. A forum takes no messages of its own."""
+        try:
+            thread, parent = await self.directory.channel(place.thread), await self.directory.channel(place.channel)
+        except Refused:
+            return False
+        return thread.type is not discord.ChannelType.private_thread and isinstance(parent, discord.TextChannel)
+
+    async def _open_thread(self, place: ConversationRef, name: str) -> bool:
         try:
             await self._client.http.start_thread_with_message(
                 place.channel, place.thread, name=name, auto_archive_duration=1440
             )
         except discord.HTTPException as error:
-            if error.code in (ErrorCode.MISSING_PERMISSION, ErrorCode.WRONG_CHANNEL_TYPE):
-                log.warning("No thread can be opened in channel %s. Allow Create Public Threads there.", place.channel)
+            if error.code == ErrorCode.TITLE_BLOCKED and name != PLAIN_NAME:
+                return await self._open_thread(place, PLAIN_NAME)
+            if error.code in _NO_THREAD:
+                log.warning("%s", explained(error, f"open a thread in channel {place.channel}"))
                 return False
             if error.code != ErrorCode.THREAD_EXISTS:
                 raise
@@ -136,10 +167,10 @@ class Poster:
         try:
             root = await self._client.get_partial_messageable(int(place.channel)).fetch_message(int(place.thread))
         except discord.Forbidden:
-            return "Footnote"
+            return PLAIN_NAME
         guild = await self.directory.guild(int(place.workspace))
         words = plain(parse(mask(readable(root, guild, self.directory.bot_id))[:400]))
-        return clip(one_line(words), 80) or "Footnote"
+        return clip(one_line(words), 80) or PLAIN_NAME
 
 
 def target(place: ConversationRef) -> str:
@@ -148,10 +179,17 @@ def target(place: ConversationRef) -> str:
 
 
 async def within(place: ConversationRef, act: Callable[[str], Awaitable[T]]) -> T:
-    """Act in the place's thread or, when that was never opened, in its channel."""
+    """Act in the place's thread or, when the thread or the message is not there, in its channel.
+
+    A forum has no messages of its own, so its refusal only confirms that the message is gone.
+    """
     try:
         return await act(target(place))
     except discord.NotFound as error:
-        if error.code != ErrorCode.UNKNOWN_CHANNEL or target(place) == place.channel:
+        if target(place) == place.channel:
             raise
-    return await act(place.channel)
+        missing = error
+    try:
+        return await act(place.channel)
+    except discord.HTTPException as error:
+        raise (missing if error.status == 400 and missing.code == ErrorCode.UNKNOWN_MESSAGE else error) from None

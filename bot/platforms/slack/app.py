@@ -13,7 +13,7 @@ from bot.chat.posts import Form, Post
 from bot.platforms.slack import events
 from bot.platforms.slack.api import SDK_LOG, Api, BotUser, Json
 from bot.platforms.slack.forms import modal, read_submission
-from bot.platforms.slack.layout import lay_out, rich, split_post
+from bot.platforms.slack.layout import in_sections, lay_out, split_post
 from bot.platforms.slack.responses import post_ephemeral, respond
 
 log = logging.getLogger(__name__)
@@ -71,9 +71,8 @@ class _Listeners:
         post = await self._receiver.command(command)
         parts = await lay_out(split_post, post) if post else []
         if len(parts) == 1 and not parts[0].upload:
-            await ack(
-                **await lay_out(rich, parts[0]), response_type="ephemeral", unfurl_links=False, unfurl_media=False
-            )
+            message = await lay_out(in_sections, parts[0])
+            await ack(**message, response_type="ephemeral", unfurl_links=False, unfurl_media=False)
             return
         await ack()
         if parts:

@@ -38,7 +38,11 @@ def _scopes(header: str | None) -> Finding:
     granted = {scope.strip() for scope in header.split(",")}
     if missing := [scope for scope in SCOPES if scope not in granted]:
         lost = "; ".join(SCOPES[scope] for scope in missing)
-        return Finding("Slack scopes", "failed", f"These will not work: {lost}. {add_scope(', '.join(missing))}")
+        detail = f"These will not work: {lost}. {add_scope(', '.join(missing))}"
+        if "mpim:history" in missing:
+            detail += " Add message.mpim under Event Subscriptions too."
+        only_groups = all(scope.startswith("mpim:") for scope in missing)  # A team can do without those.
+        return Finding("Slack scopes", "warning" if only_groups else "failed", detail)
     return Finding("Slack scopes", "ok", f"All {len(SCOPES)} are granted.")
 
 

@@ -32,10 +32,11 @@ class Directory:
 
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         try:
-            if direct:
-                return self._is_full_member(await self._user(person.id))
-            return not is_shared(await self._cache.get(f"channel {place.channel}", lambda: self.channel(place.channel)))
-        except (Refused, TryAgain) as error:
+            if not self._is_full_member(await self._user(person.id)):
+                return False
+            key = f"channel {place.channel}"
+            return direct or not is_shared(await self._cache.get(key, lambda: self.channel(place.channel)))
+        except Refused as error:
             log.warning("%s Until then only public collections are read there.", error)
             return False
 

@@ -21,7 +21,7 @@ ASKER_ONLY = "asker-only:"
 """Marks a command's response URL through which nothing may be shown to others."""
 
 _HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
-_SLACKBOT = "USLACKBOT"
+_SLACK_ITSELF = ("USLACKBOT", "USLACK")
 
 # Phones and Macs turn two hyphens into a dash.
 _PRIVATE_FLAG = re.compile(r"^(?:--|[—–])private(?:\s+|$)|\s+(?:--|[—–])private$|^private(?:ly)?\s*(?:[:,]\s*|$)", re.I)
@@ -43,7 +43,7 @@ def is_timestamp(text: str) -> bool:
 
 
 def is_human(post: Json) -> bool:
-    has_author = post.get("user") not in (None, _SLACKBOT)
+    has_author = post.get("user") not in (None, *_SLACK_ITSELF)
     return has_author and post.get("subtype") in _HUMAN_SUBTYPES and not post.get("bot_id")
 
 

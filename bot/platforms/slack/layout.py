@@ -49,18 +49,19 @@ def split_post(post: Post) -> list[Post]:
 def rich(part: Post, thread: str = "") -> Json:
     """The message as it should look. Its `text` is what notifications and screen readers give."""
     body = standard(part.text)
-    notes = [note for note in map(mrkdwn, split(part.footer, SECTION_BYTES, _mrkdwn_size)) if note]
-    text = _cut("\n".join(filter(None, [mrkdwn(part.text), *notes]))) or _stand_in(part)
-    blocks: list[Json] = [{"type": "markdown", "text": body}] if body else []
-    blocks += [{"type": "context", "elements": [_text_object(note)]} for note in notes]
-    return {"text": text, "blocks": blocks + _button_rows(part.buttons, thread)}
+    return _message(part, [{"type": "markdown", "text": body}] if body else [], thread)
+
+
+def in_sections(part: Post, thread: str = "") -> Json:
+    """For answering a command or click. Slack's webhooks meet a markdown block with an empty 500."""
+    return _message(part, [{"type": "section", "text": _text_object(piece)} for piece in _pieces(part.text)], thread)
 
 
 def plain(part: Post, thread: str = "") -> list[Json]:
     """Smaller messages, for when Slack refuses the rich one. Only the last has blocks, and only to hold buttons."""
     texts: list[str] = []
     for markdown in (part.text, part.footer):
-        for piece in filter(None, map(mrkdwn, split(markdown, SECTION_BYTES, _mrkdwn_size))):
+        for piece in _pieces(markdown):
             if texts and _size(f"{texts[-1]}\n{piece}") <= SECTION_BYTES:
                 texts[-1] += f"\n{piece}"
             else:
@@ -76,6 +77,18 @@ def read_button(action: Json) -> tuple[str, str, str]:
     """The action, value and thread of a pressed button."""
     name = str(action.get("action_id", "")).partition(":")[0]
     return name, action.get("value", ""), str(action.get("block_id", "")).partition("@")[2]
+
+
+def _message(part: Post, body: list[Json], thread: str) -> Json:
+    notes = _pieces(part.footer)
+    text = _cut("\n".join(filter(None, [mrkdwn(part.text), *notes]))) or _stand_in(part)
+    small_print = [{"type": "context", "elements": [_text_object(note)]} for note in notes]
+    return {"text": text, "blocks": body + small_print + _button_rows(part.buttons, thread)}
+
+
+def _pieces(markdown: str) -> list[str]:
+    """As mrkdwn, each within a text object's limit."""
+    return list(filter(None, map(mrkdwn, split(markdown, SECTION_BYTES, _mrkdwn_size))))
 
 
 def _button_rows(buttons: Sequence[Button], thread: str) -> list[Json]:

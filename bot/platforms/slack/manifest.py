@@ -17,12 +17,14 @@ SCOPES = {
     "groups:read": "knowing who is in a private staff channel",
     "im:history": "direct messages",
     "im:write": "relaying staff's answer to a private question",
+    "mpim:history": "group direct messages",
+    "mpim:read": "telling shared group direct messages from internal ones",
     "reactions:write": "the reaction that shows it is working",
     "users:read": "names, and telling guests from members",
 }
 """Each scope, and what needs it."""
 
-EVENTS = ("app_mention", "message.channels", "message.groups", "message.im")
+EVENTS = ("app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
 
 COMMANDS = (
     ("/ask", "Ask the team's documents", "[--private] question"),

@@ -1,9 +1,7 @@
 """Slack as a `Platform`: REST calls only."""
 
-import asyncio
-import logging
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
 from agent.core.errors import UsageError
 from agent.core.findings import Finding
@@ -19,11 +17,9 @@ from bot.platforms.slack.directory import Directory
 from bot.platforms.slack.events import is_timestamp, place_of, read_message
 from bot.platforms.slack.layout import split_post
 from bot.platforms.slack.posting import Poster
+from bot.platforms.slack.reactions import Reactions
 from bot.platforms.slack.settings import SlackSettings
 
-log = logging.getLogger(__name__)
-
-WORKING = "eyes"
 SIGN_IN = Backoff(1, 60, tries=3)
 
 
@@ -34,6 +30,7 @@ class SlackPlatform(Poster):
         super().__init__(api, me)
         self._settings = settings
         self._directory = Directory(api, me, LookupCache())
+        self._reactions = Reactions(api)
 
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
@@ -41,15 +38,8 @@ class SlackPlatform(Poster):
     async def respond(self, response: str, part: Post, *, private: bool) -> None:
         await responses.respond(self.api, response, part, private=private)
 
-    @asynccontextmanager
-    async def working(self, place: ConversationRef, message_id: str) -> AsyncIterator[None]:
-        finished = asyncio.Event()
-        if is_timestamp(message_id):
-            self.api.background.start(self._react(place.channel, message_id, finished))
-        try:
-            yield
-        finally:
-            finished.set()
+    def working(self, place: ConversationRef, message_id: str) -> AbstractAsyncContextManager[None]:
+        return self._reactions.shown(place.channel, message_id) if is_timestamp(message_id) else nullcontext()
 
     async def link(self, place: ConversationRef) -> str | None:
         channel = f"{self.me.url.rstrip('/')}/archives/{place.channel}"
@@ -103,16 +93,6 @@ class SlackPlatform(Poster):
 
     async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         return await checks.check(self.api, self._directory, self._settings, staff_channels, staff)
-
-    async def _react(self, channel: str, message_id: str, finished: asyncio.Event) -> None:
-        """It removes the reaction even when adding failed: a worker that died may have left it there."""
-        client = self.api.client
-        for method in (client.reactions_add, client.reactions_remove):
-            try:
-                await self.api.call("react", method(channel=channel, timestamp=message_id, name=WORKING))
-            except (Refused, TryAgain) as error:
-                log.debug("%s", error)
-            await finished.wait()
 
 
 @asynccontextmanager

@@ -10,7 +10,7 @@ from bot.chat.posts import Post
 from bot.platforms.slack.api import Api, Json, reaching
 from bot.platforms.slack.errors import LayoutRefused, failure
 from bot.platforms.slack.events import ASKER_ONLY
-from bot.platforms.slack.layout import lay_out, plain, rich, split_post
+from bot.platforms.slack.layout import in_sections, lay_out, plain, split_post
 from bot.platforms.slack.posting import with_or_without_buttons
 
 
@@ -48,7 +48,7 @@ async def _write(write: Callable[[Json], Awaitable[None]], part: Post, thread: s
     """Such a message can hold no file, so a file's text follows it."""
     for each in [part, *(await lay_out(split_post, Post(part.upload.text)) if part.upload else ())]:
         try:
-            await write(await lay_out(rich, each, thread))
+            await write(await lay_out(in_sections, each, thread))
         except LayoutRefused:
             for piece in await lay_out(plain, each, thread):
                 await with_or_without_buttons(write, piece)

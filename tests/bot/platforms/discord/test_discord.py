@@ -187,10 +187,28 @@ async def test_no_command_is_left_thinking(chat, bot, platform, monkeypatch):
     assert bot.events[0].text == "persona a nurse" and not chat.thinking
     answered = await chat.command("ask", "salary?", private=True)
     await platform.respond(bot.events[1].response, Post("Friday."), private=True)
-    assert [post.text for post in answered.private] == ["Friday."] and bot.events[1].private
+    await platform.respond(bot.events[1].response, Post("At noon."), private=True)
+    assert [post.text for post in answered.private] == ["Friday.", "At noon."] and bot.events[1].private
+    assert not chat.thinking
     monkeypatch.setattr(interactions, "THINKING_SECONDS", 0)
     assert (await chat.shown(await chat.command("ask", "lost", private=True))).text == say("discord.overdue")
     assert not chat.posted
+
+
+@pytest.mark.parametrize("late", [False, True])
+async def test_what_takes_a_deferred_replys_place_is_whole_and_quiet(chat, bot, platform, monkeypatch, late):
+    loud = Post("@everyone https://x.example", buttons=(Button("more", "More"),), upload=Upload("r.md", "é"))
+    if late:  # the gateway's own answer, after it had to defer
+        monkeypatch.setattr(interactions, "DEFER_AFTER", 0)
+        bot.outcome = loud
+        bot.may_answer.clear()
+    asked = await chat.command("ask", "salary?", private=True)
+    bot.may_answer.set()
+    if not late:
+        await platform.respond(bot.events[0].response, loud, private=True)
+    post = await chat.shown(asked)
+    assert (post.pinged, post.previews, post.files, list(post.buttons)) == (set(), False, {"r.md": "é"}, ["More"])
+    assert not chat.thinking
 
 
 async def test_buttons_and_forms_work_in_a_process_that_never_sent_them(chat, platform, monkeypatch):
@@ -268,13 +286,38 @@ async def test_a_send_that_lost_its_reply_is_not_doubled_and_can_be_found(chat, 
     assert len(chat.posted) == 1
 
 
-async def test_where_no_thread_may_be_opened_it_replies_in_the_channel(chat, platform):
-    chat.deny("thread")
+@pytest.mark.parametrize(
+    ("step", "code"),
+    [*(("open", code) for code in (50001, 50013, 160006, 160007, 200001)), ("post", 50001), ("post", 50013)],
+)
+async def test_where_a_thread_is_refused_it_replies_in_the_channel(chat, platform, caplog, step, code):
+    chat.thread_refusals[step] = code
     place, since = beneath(chat, await chat.say("hi")), time.time()
     async with platform.working(place, place.thread):
         await chat.until(lambda: chat.worked_on)
     sent = await platform.send(place, Post("Yes."), "k")
     assert await platform.find(place, Post("Yes."), "k", since) == sent == chat.posts(chat.channel)[0].id
+    await platform.edit(place, sent, Post("No."))
+    assert [post.text for post in chat.posted] == ["No."]
+    await platform.delete(place, sent)
+    assert not chat.posted
+    assert {160006: "Archive", 160007: "Archive", 200001: "AutoMod"}.get(code, "Messages in Threads") in caplog.text
+
+
+async def test_an_answer_for_a_private_thread_or_a_forum_never_goes_to_the_channel(chat, platform):
+    chat.thread_refusals["post"] = 50001
+    for parent, private in ((chat.channel, True), (chat.add_forum("help"), False)):
+        place = ConversationRef("discord", chat.workspace, parent, chat.add_thread(parent, "Pay", private=private))
+        with pytest.raises(Refused, match="Send Messages in Threads"):
+            await platform.send(place, Post("Yes."), "k")
+    assert not chat.posted
+
+
+async def test_a_thread_whose_name_is_blocked_gets_another(chat, platform):
+    chat.blocked_word = "damn"
+    place = beneath(chat, await chat.say("Why does the damn import fail?"))
+    await platform.send(place, Post("Yes."), "k")
+    assert chat.threads[place.thread].name == "Footnote" and chat.posts(place.thread)
 
 
 async def test_staff_are_those_who_see_the_channel_unless_a_list_is_set(chat, platform):

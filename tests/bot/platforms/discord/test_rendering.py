@@ -28,6 +28,6 @@ def test_each_source_is_a_line_of_small_print():
 
 
 def test_the_invite_link_asks_for_just_the_needed_permissions():
-    assert invite_link("1").endswith("client_id=1&scope=bot+applications.commands&permissions=309237763136")
+    assert invite_link("1").endswith("client_id=1&scope=bot+applications.commands&permissions=309237763072")
     assert find_application_id("MTIzNDU2Nzg5MDEyMzQ1Njc4.x.y") == "123456789012345678"
     assert find_application_id("not a token") is None

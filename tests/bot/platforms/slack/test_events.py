@@ -72,6 +72,10 @@ async def test_broadcasts_and_file_shares_are_human_posts(slack, receiver):
 async def test_bots_joins_and_unknown_events_are_acknowledged_and_dropped(slack, receiver):
     await heard(slack, "Beep", user=slack.add_user("Robot", bot=True))
     await heard(slack, "has joined the channel", mention=False, subtype="channel_join")
+    for system in ("USLACK", "USLACKBOT"):
+        notice = {"type": "message", "user": system, "ts": "1.1", "text": "You were added to #help."}
+        await slack.emit(slack.direct_channel(slack.asker), notice)
+    await slack.until(lambda: all(event.acked_at for event in slack.events))
     event = await slack.emit(slack.channel, {"type": "reaction_added", "user": slack.asker})
     await slack.until(lambda: event.acked_at)
     assert not receiver.messages
@@ -99,7 +103,7 @@ async def test_edits_and_deletions_name_the_message_even_when_a_root_leaves_a_to
 
 async def test_a_command_is_answered_at_once_or_later_and_privately_on_request(slack, platform, receiver):
     receiver.outcome = Post("Try **/ask**.")
-    assert (await slack.shown(await slack.command("footnote", "help"))).text == "Try **/ask**."
+    assert (await slack.shown(await slack.command("footnote", "help"))).text == "Try */ask*."
     receiver.outcome = None
     asked = await slack.command("ask", "What is my salary?", private=True)
     command = receiver.commands[-1]
@@ -145,3 +149,13 @@ async def test_a_command_typed_to_another_person_is_never_answered_in_their_sigh
     asked = await slack.command("ask", "Question", channel=slack.direct_channel(slack.asker))
     await platform.respond(receiver.commands[0].response, Post("Internal"), private=False)
     assert asked.private and not slack.posted
+
+
+async def test_a_long_private_answer_takes_one_of_its_commands_five_responses(slack, platform, receiver):
+    steps = [f"Step {n} is to do one more thing and check it." for n in range(200)]
+    asked = await slack.command("ask", "Question", private=True)
+    [part] = platform.split(Post("\n\n".join(steps), "[1] Guide", (Button("sources", "Sources", "1"),)))
+    await platform.respond(receiver.commands[0].response, part, private=True)
+    [post] = asked.private
+    assert list(filter(None, post.text.splitlines())) == [*steps, "[1] Guide"] and "Sources" in post.buttons
+    assert not slack.refusals

@@ -24,7 +24,7 @@ def test_standard_output_is_the_socket_mode_manifest_alone():
 
 
 def test_every_scope_is_needed_by_a_method_or_an_event():
-    for_events = {"app_mentions:read", "commands", "groups:history", "im:history"}
+    for_events = {"app_mentions:read", "commands", "groups:history", "im:history", "mpim:history", "mpim:read"}
     assert SCOPES.keys() == {scope for _, scope in METHODS.values() if scope} | for_events
 
 

@@ -167,6 +167,26 @@ async def test_the_reaction_comes_and_goes_without_delaying_the_work(slack, plat
     await slack.until(lambda: slack.worked_on == [place.thread] and not slack.reactions)
 
 
+async def test_a_reaction_goes_although_its_removal_is_limited_and_none_is_added_meanwhile(slack, platform, place):
+    later = await slack.say("Another")
+    slack.hold(operation="react").release()
+    slack.fail(429, operation="react", retry_after=0.01)
+    retry = slack.hold(operation="react")
+    async with platform.working(place, place.thread):
+        pass
+    await slack.until(retry.struck.is_set, 20)
+    async with platform.working(place, later.id):
+        retry.release()
+        await slack.until(lambda: not slack.reactions)
+    assert slack.worked_on == [place.thread]
+
+
+async def test_an_app_without_the_scopes_for_group_messages_is_told_so_and_still_passes(slack, platform):
+    slack.withheld = {"mpim:history", "mpim:read"}
+    [fault] = [finding for finding in await platform.check([]) if finding.state != "ok"]
+    assert fault.state == "warning" and "mpim:history" in fault.detail and "message.mpim" in fault.detail
+
+
 async def test_history_is_what_people_wrote_last_before_a_message(slack, platform, place):
     slack.page_size = 2
     said = [await slack.say(f"Line {n}", thread=place.thread, user=slack.other, mention=False) for n in range(3)]
@@ -176,17 +196,19 @@ async def test_history_is_what_people_wrote_last_before_a_message(slack, platfor
         assert [message.text for message in await platform.history(place, said[4].id, limit)] == texts
 
 
-async def test_shared_channels_guests_outsiders_and_failed_look_ups_are_not_internal(slack, platform, place):
+async def test_shared_channels_guests_outsiders_and_strangers_are_not_internal(slack, platform, place):
     asker = person(slack, slack.asker)
     slack.fail(500, operation="lookup")
-    assert not await platform.is_internal(place, asker, direct=False)
+    with pytest.raises(TryAgain):
+        await platform.is_internal(place, asker, direct=False)
     assert await platform.is_internal(place, asker, direct=False)
     shared = replace(place, channel=slack.add_channel("partners", shared=True))
     assert not await platform.is_internal(shared, asker, direct=False)
     slack.outsiders.add(slack.other)
     users = (slack.asker, slack.other, slack.add_user("Guest", guest=True), "U0UNKNOWN")
-    standings = [await platform.is_internal(place, person(slack, user), direct=True) for user in users]
-    assert standings == [True, False, False, False]
+    for direct in (True, False):
+        standings = [await platform.is_internal(place, person(slack, user), direct=direct) for user in users]
+        assert standings == [True, False, False, False]
 
 
 async def test_staff_are_the_list_or_else_the_channels_members_looked_up_once_in_a_while(slack, platform):
