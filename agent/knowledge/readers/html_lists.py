@@ -20,7 +20,7 @@ def item_marks(listing: Tag) -> dict[int, str]:
     kind = _kind(listing)
     if kind == "1" and all(0 <= one == numbers[0] + place for place, one in enumerate(numbers)):
         return {id(item): f"{one}." for item, one in zip(items, numbers, strict=True)}
-    return {id(item): f"- ({_label(one, kind)})" for item, one in zip(items, numbers, strict=True)}
+    return {id(item): f"- ({label(one, kind)})" for item, one in zip(items, numbers, strict=True)}
 
 
 def _number(element: Tag, name: str, default: int) -> int:
@@ -36,11 +36,11 @@ def _kind(listing: Tag) -> str:
     return kind if (kind := attribute(listing, "type")) in ("a", "A", "i", "I") else "1"
 
 
-def _label(number: int, kind: str) -> str:
+def label(number: int, kind: str) -> str:
     if kind == "1" or not 0 < number < 4000:
         return str(number)
-    label = _roman(number) if kind in "iI" else _letters(number)
-    return label.upper() if kind.isupper() else label
+    text = _roman(number) if kind in "iI" else _letters(number)
+    return text.upper() if kind.isupper() else text
 
 
 def _letters(number: int) -> str:
