@@ -4,6 +4,8 @@ import asyncio
 import os
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
@@ -19,6 +21,7 @@ _FORGE = re.compile(
     r"(?:(?:/-)?/tree/(?P<branch>[^/#]+)(?:/(?P<folder>[^#]+?))?)?/?"
 )
 _GIT = re.compile(r"(?:git|ssh|git\+\w+)://|\w[\w.-]*@[\w.-]+:|\w+://[^#]*\.git/?(?:#|$)")
+_SSH = re.compile(r"ssh://|\w[\w.-]*@[\w.-]+:")
 
 
 def accepts(location: str) -> bool:
@@ -61,27 +64,44 @@ def _holds(root: Path, folder: str) -> bool:
 
 
 async def _clone(url: str, branch: str, target: Path, timeout: float) -> None:
-    choice = [f"--branch={branch}"] if branch else []
-    never_prompt = {"GIT_SSH_COMMAND": "ssh -o BatchMode=yes"} | os.environ | {"GIT_TERMINAL_PROMPT": "0"}
     try:
-        process = await asyncio.create_subprocess_exec(
-            *("git", "clone", "--quiet", "--depth=1", *choice, "--", url, str(target)),
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.DEVNULL,
-            stderr=asyncio.subprocess.PIPE,
+        complaint = await _run(_command(url, branch, target), timeout)
+    except subprocess.TimeoutExpired:
+        raise Unreachable(f"{url} took over {timeout:g} s to clone. Raise FOOTNOTE_FETCH_TIMEOUT.") from None
+    except OSError as error:
+        complaint = str(error)
+    if complaint is None:
+        return
+    if _SSH.match(url) and not shutil.which("ssh"):
+        raise Unreachable(f"{url} cannot be cloned, because ssh is not installed. Install it, or give an https URL.")
+    lines = complaint.strip().splitlines() or ["git failed"]
+    reason = next((line for line in lines if line.startswith("fatal:")), lines[0]).removeprefix("fatal: ")
+    raise Unreachable(f"{url} cannot be cloned ({reason.rstrip('.')}). Check the address and your access to it.")
+
+
+def _command(url: str, branch: str, target: Path) -> list[str]:
+    """Git itself where there is one, since only it knows the user's credential helpers."""
+    if git := shutil.which("git"):
+        choice = [f"--branch={branch}"] if branch else []
+        return [git, "clone", "--quiet", "--depth=1", *choice, "--", url, str(target)]
+    return [sys.executable, "-P", str(Path(__file__).with_name("clone.py")), url, branch, str(target)]
+
+
+async def _run(command: list[str], timeout: float) -> str | None:
+    """What it wrote, if it failed. A thread waits, since the event loop cannot start a process on Windows."""
+    never_prompt = {"GIT_SSH_COMMAND": "ssh -o BatchMode=yes"} | os.environ | {"GIT_TERMINAL_PROMPT": "0"}
+    with tempfile.TemporaryFile() as output:
+        process = subprocess.Popen(  # noqa: ASYNC220 (on a thread, a cancellation could lose the process)
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
             env=never_prompt | {"GIT_LFS_SKIP_SMUDGE": "1"},
         )
-    except OSError:
-        raise Unreachable(f"{url} cannot be cloned, because git is not installed. Install it.") from None
-    try:
-        _, complaint = await asyncio.wait_for(process.communicate(), timeout)
-    except TimeoutError:
-        raise Unreachable(f"{url} took over {timeout:g} s to clone. Raise FOOTNOTE_FETCH_TIMEOUT.") from None
-    finally:
-        if process.returncode is None:
+        try:
+            failed = await asyncio.to_thread(process.wait, timeout)
+        finally:
             process.kill()
-            await process.wait()
-    if process.returncode:
-        lines = complaint.decode(errors="replace").strip().splitlines() or ["git failed"]
-        reason = next((line for line in lines if line.startswith("fatal:")), lines[0]).removeprefix("fatal: ")
-        raise Unreachable(f"{url} cannot be cloned ({reason.rstrip('.')}). Check the address and your access to it.")
+            await asyncio.to_thread(process.wait)
+        output.seek(0)
+        return output.read().decode(errors="replace") if failed else None
