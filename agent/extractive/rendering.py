@@ -179,7 +179,9 @@ def _unbracket(address: re.Match[str]) -> str:
 
 
 def _enclosed(inner: str, opening: Token, base: str | None) -> str:
-    """In its emphasis or its link."""
+    """In its emphasis, its strike or its link."""
+    if opening.type == "s_open":
+        return f"~~{inner}~~"
     if opening.type != "link_open":
         is_text = opening.markup == "__" or inner.startswith((".", "/"))  # `__init__`, or `*.log and *.tmp`
         mark = "".join("\\" + sign for sign in opening.markup) if is_text else "*" * len(opening.markup)

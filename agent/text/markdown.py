@@ -24,7 +24,7 @@ class _DocumentParser(MarkdownIt):
 
 
 # Without references, no quoted text can turn a citation's "[1]" into a link or hide a line.
-_DOCUMENTS = _DocumentParser("commonmark").enable("table").disable("reference")
+_DOCUMENTS = _DocumentParser("commonmark").enable(["table", "strikethrough"]).disable("reference")
 MESSAGES = MarkdownIt("js-default").disable("reference")
 """For chat, where HTML is text."""
 
@@ -145,6 +145,8 @@ def inline_tokens(text: str) -> list[Token]:
             token.content = " " if token.content.strip("</>").split()[0] in _SEPARATING_TAGS else ""
         elif token.type in ("softbreak", "hardbreak"):
             token.content = " "
+        elif token.tag == "s":  # without its marks, struck text would say the opposite
+            token.content = token.markup
     return tokens
 
 

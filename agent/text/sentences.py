@@ -21,6 +21,7 @@ CAPITALS = re.compile(r"(?:\d+(?:\.\d+)*\.? )?[A-ZÀ-Þ]{2}[A-ZÀ-Þ ()/&,'?-]{2
 
 _BOLD_LINE = re.compile(r"\s*\*\*[^*.!:]{2,80}\*\*(?:\s*<a [^<>]*></a>)?")
 _STOP = re.compile(r"""[.!?…](?<![.!?…]{2})[.!?…]*+["'”’»)\]*_]*+(?=\s)|[。！？]+[」』”）]*""")
+_STRUCK = re.compile(r"~~[^~\s][^~]*~~")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:e\\?\.g|i\\?\.e|vs|cf|approx|incl|fig|mr|mrs|ms|dr|prof|st|jr|mme|p\. ?ex)"
     r"|(?-i:(?<![\w.])[A-Z](?:\.[A-Z])*))\\?$",
@@ -55,7 +56,7 @@ def split(markdown: str) -> list[Span]:
 
 
 def sentence_bounds(text: str) -> Iterator[tuple[int, int]]:
-    """Where each sentence of some running text starts and ends. None ends within code or a link."""
+    """Where each sentence of some running text starts and ends. None ends within code, a link or a strike."""
     masked = _masked(text) if _STOP.search(text) else ""
     start = 0
     for stop in _STOP.finditer(masked):
@@ -149,7 +150,8 @@ def _sentences(text: str, paragraph: list[tuple[int, int]]) -> Iterator[tuple[in
 
 
 def _masked(text: str) -> str:
-    return "".join(each.text if each.kind == "text" else "x" * len(each.text) for each in inline_segments(text))
+    text = "".join(each.text if each.kind == "text" else "x" * len(each.text) for each in inline_segments(text))
+    return _STRUCK.sub(lambda struck: "x" * len(struck[0]), text)
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:

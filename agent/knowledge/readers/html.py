@@ -27,6 +27,9 @@ _CLOSING = "data-closes-section"
 _NOTICES = {"note", "tip", "warning", "caution", "important"}
 _ROLES = {"table": "table", "grid": "table", "row": "tr", "rowgroup": "tbody", "cell": "td", "gridcell": "td"}
 _ROLES |= {"columnheader": "th", "rowheader": "th"}
+_SIGNS = set("☑☐☒✓✔✗✘✕✅❌")
+_SIGN_ABOVE = re.compile(rf"^ ?([{''.join(_SIGNS)}]) *\n\s*+(?![#|`-])", re.MULTILINE)
+_SIGN_BELOW = re.compile(rf"(?<![\s|`]) *\n\s*+([{''.join(_SIGNS)}]) ?$", re.MULTILINE)
 _TITLE_PARTS = re.compile(r" [|·•–—-] ")
 _TERM_END = re.compile(r"\A(.*?):?(\**)\n\n(?!- |\||```|\d+\. )")
 
@@ -167,7 +170,7 @@ class _Converter(MarkdownConverter):
             self._marks |= item_marks(node)
         if node.name in ("code", "kbd", "samp") and "_struck" in parent_tags:
             return _struck(super().process_tag(node, parent_tags - {"_struck"}))  # type: ignore[misc]
-        text = str(super().process_tag(node, parent_tags))  # type: ignore[misc]
+        text = _with_signs_joined(super().process_tag(node, parent_tags))  # type: ignore[misc]
         return text if "`" in text else text.replace("~~~~", "")  # two struck stretches that touch are one
 
     def process_text(self, el: PageElement, parent_tags: Any = None) -> str:
@@ -267,6 +270,14 @@ class _Converter(MarkdownConverter):
 
     def convert_tr(self, el: Tag, text: str, parent_tags: Any) -> str:
         return f"{text.rstrip()};"
+
+
+def _with_signs_joined(text: str) -> str:
+    """A box in a block of its own joins its label, which is on the side where the element has no box."""
+    first, _, rest = text.strip().partition("\n")
+    if rest and first.rstrip() in _SIGNS:
+        return _SIGN_ABOVE.sub(r"\1 ", text)
+    return _SIGN_BELOW.sub(r" \1", text) if rest.rpartition("\n")[2].lstrip() in _SIGNS else text
 
 
 def _struck(text: str) -> str:

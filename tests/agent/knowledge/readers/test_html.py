@@ -3,7 +3,10 @@ import io
 import docx
 import pytest
 
+from agent.citations.lines import lines_of
+from agent.extractive.rendering import render
 from agent.knowledge import readers
+from agent.knowledge.chunking.chunker import chunk_text
 from agent.knowledge.readers.base import Unreadable
 from agent.settings.ingest import IngestSettings
 
@@ -58,6 +61,8 @@ def test_a_cell_says_what_its_icon_box_or_field_shows(cell, shown):
     ("source", "shown"),
     [
         ('<p><input type="checkbox">Dental</p>', "☐ Dental"),
+        ("<input type=checkbox><p>Dental</p><input type=checkbox checked><p>Gym</p>", "☐ Dental\n\n☑ Gym"),
+        ("<p>Dental</p><p><input type=checkbox></p><p>Gym</p><input type=checkbox checked>", "Dental ☐\n\nGym ☑"),
         ('<label><input type="radio" checked hidden> Yearly</label>', "☑ Yearly"),
         ('<ul class="inline-task-list"><li class="checked">Sign</li><li>Pay</li></ul>', "- ☑ Sign\n- ☐ Pay"),
         ('<ul><li><i class="bi bi-x-lg"></i>Audit log</li></ul>', "- ✗ Audit log"),
@@ -112,6 +117,14 @@ def test_a_value_stands_under_all_of_its_labels(rows, shown):
 def test_a_struck_row_is_struck_in_each_cell():
     page = '<table><tr><th>Kind<th>Rate<tr style="text-decoration:line-through"><td>Car<td>30</table>'
     assert lines(page)[1] == "| ~~Car~~ | ~~30~~ |"
+
+
+def test_no_quote_gives_struck_words_without_their_strike():
+    quotable = lines_of(
+        chunk_text("a", "Rates", text("<p><s>Cars are paid. The rate is 30. Ask us.</s> It is 42.</p>"))
+    )
+    shown = "~~Cars are paid. The rate is 30. Ask us.~~ It is 42."
+    assert [line.plain for line in quotable] == [render(quotable)] == [shown]
 
 
 def test_a_table_drawn_with_roles_is_a_table():
