@@ -1,9 +1,12 @@
-"""The order of an erasure. One that is cut short can be run again, since what it is found by goes last."""
+"""The order of an erasure. One that is cut short can be run again, since what it is found by goes last.
+
+Writers wait for each of its transactions, so whatever has to search a whole table is a read.
+"""
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,6 +27,7 @@ from agent.support.tickets.store import lock_desk, mark_similar_stale
 
 WAIT_SECONDS = 30
 """For a turn under way, which would otherwise store its words again just after they were erased."""
+TRACES_AT_ONCE = 200
 
 ErasureStep = Callable[[sa.Connection], Erased]
 
@@ -58,6 +62,7 @@ class Eraser:
         return Counts(conversations=len(thread_ids), saved_answers=len(answers))
 
     async def forget_user(self, user: User) -> Counts:
+        user = await self.db.read(finding.with_keys, user)
         unasked = await self._stop_turns(user.is_(inbox.c.asker))
         await self._forget_answers(answers := await self.db.read(finding.answers_from, user))
         thread_ids = await self.db.read(finding.threads_with, user)
@@ -66,10 +71,9 @@ class Eraser:
             step = partial(stripping.user_in_thread, thread_id=thread_id, user=user, language=self.language)
             whole += (await self._in_thread(thread_id, step)).whole
         rest = await self.db.write(self._erase, partial(stripping.user_elsewhere, user=user, language=self.language))
+        await vacuum(self.db, rewrite=True)  # even with nothing found, since the last try may have ended just here
         others = unasked + len(rest.messages) + len(rest.events) + rest.marks
-        if (counts := Counts(whole, len(thread_ids) - whole, len(answers), others)) != Counts():
-            await vacuum(self.db, rewrite=True)
-        return counts
+        return Counts(whole, len(thread_ids) - whole, len(answers), others)
 
     async def expire(self, now: float) -> int:
         """Erase the conversations whose retention period is over. Their posts and saved answers stay."""
@@ -78,19 +82,31 @@ class Eraser:
         cutoff, expired = now - self.retention_days * 86_400, 0
         while batch := await self.db.read(finding.idle_threads, cutoff):
             for thread_id, place in batch:
-                async with self.heartbeat.lock(f"thread:{thread_id}"):
-                    await self.checkpoints.delete(thread_id)
+                async with self.without_memory(thread_id):
                     expired += await self.db.write(self._expire, thread_id, place, cutoff)
-        if expired:
-            await vacuum(self.db, rewrite=False)
+        await vacuum(self.db, rewrite=False)
         return expired
+
+    async def wait_for_turns(self, messages: sa.ColumnElement[bool]) -> None:
+        deadline = time.monotonic() + WAIT_SECONDS
+        while time.monotonic() < deadline and await self.db.read(finding.is_being_answered, messages):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+
+    @asynccontextmanager
+    async def without_memory(self, thread_id: str) -> AsyncIterator[None]:
+        """Hold the thread. Its working memory cannot be told apart by person or source, so all of it goes."""
+        async with self.heartbeat.lock(f"thread:{thread_id}"):
+            await self.checkpoints.delete(thread_id)
+            yield
+
+    async def clear_traces(self, turn_ids: Sequence[str]) -> None:
+        for start in range(0, len(turn_ids), TRACES_AT_ONCE):
+            await self.db.write(stripping.traces, turn_ids[start : start + TRACES_AT_ONCE])
 
     async def _stop_turns(self, messages: sa.ColumnElement[bool]) -> int:
         """Drop the messages that no worker has begun, count them, and wait for the others."""
         jobs, dropped = await self.db.write(stripping.unstarted_messages, messages)
-        deadline = time.monotonic() + WAIT_SECONDS
-        while time.monotonic() < deadline and await self.db.read(finding.is_being_answered, messages):  # noqa: ASYNC110
-            await asyncio.sleep(0.1)
+        await self.wait_for_turns(messages)
         await queue.erase_jobs(self.db, jobs)
         return dropped
 
@@ -99,12 +115,12 @@ class Eraser:
         for thread_id in await self.db.read(finding.threads_citing, documents):
             step = partial(stripping.quotes_in_thread, thread_id=thread_id, documents=documents)
             await self._in_thread(thread_id, step)
+        for document in documents:  # the trace of a search that came near it names its author
+            await self.clear_traces(await self.db.read(finding.turns_near, document))
         await self.db.write(self._erase, partial(stripping.saved_answers, answers=answers))
 
     async def _in_thread(self, thread_id: str, step: ErasureStep) -> Erased:
-        """The thread's working memory cannot be told apart by person, so all of it goes."""
-        async with self.heartbeat.lock(f"thread:{thread_id}"):
-            await self.checkpoints.delete(thread_id)
+        async with self.without_memory(thread_id):
             return await self.db.write(self._erase, step, thread_id)
 
     def _erase(self, connection: sa.Connection, step: ErasureStep, thread_id: str | None = None) -> Erased:

@@ -1,7 +1,7 @@
 """Where a person's words are, and which conversations have expired."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -15,6 +15,7 @@ from agent.storage.tables.turns import inbox
 from agent.support.saved_answers import store as answer_store
 
 UNANSWERED = inbox.c.state.not_in(("done", "heard"))
+PERSON_COLUMNS = ("asker", "author", "decided_by", "owner", "person", "rater")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,8 @@ class User:
 
     id: str
     platform: str = ""
+    keys: tuple[str, ...] = ()
+    """What they are stored as, once `with_keys` has looked."""
 
     @classmethod
     def named(cls, name: str) -> "User":
@@ -33,10 +36,20 @@ class User:
         return cls(parts[-1], parts[0] if len(parts) > 1 else "")
 
     def is_(self, column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        return column.in_(self.keys)
+
+    def matches(self, column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        """No index helps with this, so a write must not ask it of a large table."""
         keyed = _ends_with(column, f":{self.id}")
         if self.platform:
             return keyed & column.startswith(f"{self.platform}:", autoescape=True)
         return keyed | (column == self.id)
+
+
+def with_keys(connection: sa.Connection, user: User) -> User:
+    columns = (table.c[name] for table in schema().sorted_tables for name in PERSON_COLUMNS if name in table.c)
+    found = sa.union(*(sa.select(column).where(user.matches(column)) for column in columns))
+    return replace(user, keys=tuple(connection.scalars(found)))
 
 
 def tables_of_askers() -> list[sa.Table]:
@@ -93,6 +106,12 @@ def answers_from(connection: sa.Connection, user: User) -> list[answer_store.Sav
 def threads_citing(connection: sa.Connection, documents: frozenset[str]) -> list[str]:
     citing = (receipts.c.source == answer_store.SOURCE) & receipts.c.document.in_(documents)
     return list(connection.scalars(sa.select(receipts.c.thread_id).where(citing).distinct()))
+
+
+def turns_near(connection: sa.Connection, document: str) -> list[str]:
+    """Those whose searches came near it."""
+    came_near = sa.cast(turns.c.trace, sa.Text).contains(f'"{document}"', autoescape=True)
+    return list(connection.scalars(sa.select(turns.c.id).where(came_near)))
 
 
 def answers_saved_in(connection: sa.Connection, thread_ids: Sequence[str]) -> list[answer_store.SavedAnswer]:

@@ -30,6 +30,10 @@ from agent.support.tickets.timeline import ASKING_KINDS
 
 REPEATING_ROUTES = (Route.SUMMARY, Route.SOURCES)
 """Their replies repeat what was said earlier in the thread."""
+WORKFLOW_ROUTES = (Route.RESEARCH_PLAN, Route.RESEARCH, Route.PERSONA)
+"""Their replies repeat the topic, however the run ended."""
+SEQUELS: dict[str, str] = {Route.RESEARCH_PLAN: Route.RESEARCH, Route.PERSONA: Route.PERSONA}
+"""Anybody can give the go-ahead to another's plan, or revise their persona."""
 
 
 @dataclass
@@ -84,9 +88,13 @@ def user_in_thread(connection: sa.Connection, thread_id: str, user: User, langua
     erased = Erased(thread_id)
     theirs = {turn.id for turn in turns_of(connection, thread_id, user.is_(turns.c.asker))}
     had_files = connection.scalar(sa.select(sa.exists().where(theirs_here(attachments))))
+    sequel = None
     for turn in turns_of(connection, thread_id):
         quotes_a_file = had_files and any(cited.origin == "attachment" for cited in turn.reply.citations)
-        if turn.id in theirs or quotes_a_file or turn.route in REPEATING_ROUTES or not turn.question:
+        goes_on = turn.route == sequel
+        if turn.route in WORKFLOW_ROUTES:
+            sequel = SEQUELS.get(turn.route) if turn.id in theirs or goes_on else None
+        if turn.id in theirs or quotes_a_file or goes_on or turn.route in REPEATING_ROUTES or not turn.question:
             erased.messages.add(turn.id)
             if _is_harmless(turn):
                 erased.harmless.add(turn.id)
@@ -129,10 +137,11 @@ def saved_answers(connection: sa.Connection, answers: Sequence[answer_store.Save
     removed = [
         answer_store.remove(connection, answer.number) for answer in answer_store.find_answers(connection, numbers)
     ]
-    for answer in removed:  # the trace of a search that came near it names its author
-        came_near = sa.cast(turns.c.trace, sa.Text).contains(f'"{answer.document}"')
-        connection.execute(turns.update().where(came_near).values(trace=[]))
     return Erased(answers=removed)
+
+
+def traces(connection: sa.Connection, turn_ids: Sequence[str]) -> None:
+    connection.execute(turns.update().where(turns.c.id.in_(turn_ids)).values(trace=[]))
 
 
 def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Erased:
@@ -141,7 +150,7 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Eras
     erased.messages = _delete(connection, inbox.c.key, inbox.c.thread_id.is_(None) & user.is_(inbox.c.asker))
     erased.events = _delete(connection, ticket_events.c.id, user.is_(ticket_events.c.person))
     collection = sources.c.collection
-    personal = collection.startswith("person:") & user.is_(sa.func.replace(collection, "person:", ""))
+    personal = collection.startswith("person:") & user.matches(sa.func.replace(collection, "person:", ""))
     statements = (
         ratings.delete().where(user.is_(ratings.c.rater)),
         tickets.update().where(user.is_(tickets.c.owner)).values(owner=None, owner_name=somebody, card_stale=True),
@@ -157,7 +166,8 @@ def _is_harmless(turn: StoredTurn) -> bool:
     published = all(cited.origin in ("docs", "web", "catalogue") for cited in turn.reply.citations)
     has_remarks = turn.reply.mode == "written" and (turn.reply.kind != "answer" or turn.reply.level > 1)
     plain = turn.reply.kind in ("answer", "known_error", "chat", "clarify", "declined") and not has_remarks
-    return plain and published and turn.route not in REPEATING_ROUTES and turn.reply.awaits != "go-ahead"
+    repeats = turn.route in (*REPEATING_ROUTES, *WORKFLOW_ROUTES) or turn.reply.note  # a note names files and codes
+    return plain and published and not repeats
 
 
 def _blank_model_text(connection: sa.Connection, erased: Erased, since: float, language: str) -> None:

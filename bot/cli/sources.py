@@ -1,12 +1,15 @@
 """The work of `footnote sources`, and what it prints."""
 
+import json
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.erasure.purge import purge_source, quoted_sources
+from agent.erasure.unfinished import mark_of
 from agent.knowledge import connectors, sources
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.knowledge.sources import SourceStatus
@@ -14,9 +17,12 @@ from agent.knowledge.vectors import count_missing
 from agent.providers.embeddings import Embedder
 from agent.settings import Settings
 from agent.settings.channels import ChannelSettings
-from agent.settings.ingest import IngestSettings
+from agent.storage.checkpoints import open_checkpoints
 from agent.storage.database import Database
+from agent.storage.locks import open_heartbeat
 from bot.cli.output import counted, print_json, print_lines
+from bot.worker.erased_posts import redraw_purged
+from bot.worker.erasure import make_eraser
 
 SHOWN_FAILURES = 10
 
@@ -45,13 +51,13 @@ async def show(db: Database, settings: Settings, *, as_json: bool) -> None:
             print(f"{audience} {_reading(names, listed)}")
 
 
-async def remove_named(
-    db: Database, settings: IngestSettings, wanted: str, collection: str | None, *, purge: bool
-) -> None:
+async def remove_named(db: Database, settings: Settings, wanted: str, collection: str | None, *, purge: bool) -> None:
     found = sources.matching(await db.read(sources.summaries), wanted, collection)
     keys = [(one.collection, one.name) for one in found]
+    unfinished = mark_of(db.home, "source", wanted, collection)
     if purge and not keys:
-        keys = await db.read(quoted_sources, wanted, collection)
+        keys = json.loads(unfinished.read_text()) if unfinished.exists() else []
+        keys = keys or await db.read(quoted_sources, wanted, collection)
     if not keys:
         raise FootnoteError(f'No source is named "{wanted}". `footnote sources` lists them.')
     if len(keys) > 1:
@@ -59,13 +65,23 @@ async def remove_named(
         raise UsageError(f'"{wanted}" fits several sources ({choices}). Give its name, and --collection.')
     if found and not found[0].location:
         raise UsageError(f"{wanted} holds staff answers. Remove them with `footnote answers remove`.")
+    if purge:  # once the source is gone, nothing else says what `wanted` meant
+        unfinished.write_text(json.dumps(keys))
     for one in found:
         await db.write(sources.remove_source, one.collection, one.name)
         print(f"Removed {one.name}: {counted(one.documents, 'document')}.")
         if any(connectors.canonical(entry.location) == one.location for entry in settings.sources):
             print("It is listed in footnote.toml, and comes back unless you delete it there.", file=sys.stderr)
     if purge:
-        print(f"Erased its quotes from {counted(await purge_source(db, *keys[0]), 'answer')}.")
+        erased = await _purge(db, settings, *keys[0])
+        unfinished.unlink(missing_ok=True)
+        print(f"Erased its quotes from {counted(erased, 'answer')}.")
+
+
+async def _purge(db: Database, settings: Settings, collection: str, name: str) -> int:
+    async with open_heartbeat(db, "forget") as heartbeat, open_checkpoints(db) as checkpoints:
+        redraw = partial(redraw_purged, language=settings.language)
+        return await purge_source(make_eraser(settings, db, heartbeat, checkpoints), collection, name, redraw)
 
 
 def _channels(settings: ChannelSettings) -> dict[str, tuple[str, ...]]:

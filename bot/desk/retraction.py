@@ -61,8 +61,13 @@ def retract(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> P
 
 
 async def blank_purged(context: DeskContext) -> None:
-    for withdrawal in await context.db.read(withdrawals.unsent_withdrawals):
-        await context.db.write(_blank, withdrawal, context.settings.language)
+    if await context.db.read(withdrawals.unsent_withdrawals):
+        await context.db.write(blank_withdrawn, context.settings.language)
+
+
+def blank_withdrawn(connection: sa.Connection, staff_language: str) -> None:
+    for withdrawal in withdrawals.unsent_withdrawals(connection):
+        _blank(connection, withdrawal, staff_language)
 
 
 def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: str) -> None:

@@ -124,7 +124,7 @@ def lock_all(
 ) -> list[Outgoing]:
     """The posts of that thread, those with these keys, and those whose keys start so."""
     in_thread = outbox.c.thread_id == thread_id if thread_id else sa.false()
-    wanted = sa.or_(in_thread, outbox.c.key.in_(keys), *map(outbox.c.key.startswith, prefixes))
+    wanted = sa.or_(in_thread, outbox.c.key.in_(keys), *(_starts(connection, prefix) for prefix in prefixes))
     return [_outgoing(row) for row in connection.execute(outbox.select().where(wanted).with_for_update())]
 
 
@@ -135,7 +135,7 @@ def edit(connection: sa.Connection, key: str, post: Post) -> None:
 
 
 def keys_starting(connection: sa.Connection, prefix: str, thread_id: str | None = None) -> list[str]:
-    keys = sa.select(outbox.c.key).where(outbox.c.key.startswith(prefix))
+    keys = sa.select(outbox.c.key).where(_starts(connection, prefix))
     return list(connection.scalars(keys.filter_by(thread_id=thread_id) if thread_id else keys))
 
 
@@ -146,7 +146,7 @@ def discard(connection: sa.Connection, key: str) -> None:
 
 def discard_finished(connection: sa.Connection, prefix: str) -> None:
     """The posts whose keys start so, and that are to be tried no more."""
-    connection.execute(outbox.delete().where(outbox.c.key.startswith(prefix), outbox.c.due_at.is_(None)))
+    connection.execute(outbox.delete().where(_starts(connection, prefix), outbox.c.due_at.is_(None)))
 
 
 def attach(connection: sa.Connection, key: str, thread_id: str) -> None:
@@ -207,6 +207,13 @@ def record(
         return _outgoing(connection.execute(_UPDATE.returning(outbox), values).one()), True
     values |= {"state": tried.state, "problem": tried.problem, "failures": tried.failures, "retry_in": retry_in}
     return _outgoing(connection.execute(_reschedule(connection), values).one()), True
+
+
+def _starts(connection: sa.Connection, prefix: str) -> sa.ColumnElement[bool]:
+    """SQLite's LIKE would read every post, while all writers wait. Postgres may not sort keys by their bytes."""
+    if connection.dialect.name == "sqlite":
+        return outbox.c.key.between(prefix, f"{prefix}\U0010ffff")
+    return outbox.c.key.startswith(prefix)
 
 
 @built_once

@@ -2,14 +2,18 @@
 
 import re
 import uuid
+from collections.abc import Sequence
+from dataclasses import replace
 
 import sqlalchemy as sa
 
+from agent.citations.numbering import source_lines
+from agent.conversations.stored_turns import find_turn
 from agent.erasure.stripping import Erased
 from agent.messages import say
 from agent.support.tickets.store import with_stale_card
 from bot.chat.posts import Post
-from bot.desk import cards, corrections, digest
+from bot.desk import cards, corrections, digest, retraction, review_mode
 from bot.outbox import store as outbox
 
 ERASED = "erased:"
@@ -39,6 +43,17 @@ def redraw(connection: sa.Connection, lists: set[str], language: str) -> None:
     for batch in lists:
         corrections.redraw(connection, batch, language)
     digest.discard_all(connection)
+
+
+def redraw_purged(connection: sa.Connection, trimmed: Sequence[str], language: str) -> None:
+    """The replies that a purge erased, those that lost some of their nearest pages, and their tickets' cards."""
+    retraction.blank_withdrawn(connection, language)
+    for turn in filter(None, (find_turn(connection, turn_id) for turn_id in trimmed)):
+        if (posted := outbox.get(connection, turn.id)) and posted.post.footer:
+            outbox.edit(connection, turn.id, replace(posted.post, footer=source_lines(turn.reply)))
+        review_mode.redraw(connection, turn, language)
+    for ticket in with_stale_card(connection):
+        cards.redraw(connection, ticket.number, language)
 
 
 def prune(connection: sa.Connection) -> None:

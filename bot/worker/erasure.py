@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from agent.core.request import ConversationRef
 from agent.erasure.eraser import Counts, Eraser
 from agent.erasure.finding import User
+from agent.erasure.unfinished import until_finished
 from agent.limits import allowances
 from agent.messages import say
 from agent.settings.inbox import InboxSettings
@@ -33,9 +34,10 @@ async def honour_requests(eraser: Eraser) -> None:
     if await eraser.db.read(forget_requests.first):
         async with eraser.heartbeat.lock("forget"):
             while request := await eraser.db.read(forget_requests.first):
-                tally = await eraser.forget_user(User.named(request.person))
-                said = say("privacy.nothing" if tally == Counts() else "privacy.erased", eraser.language)
-                await eraser.db.write(_confirm, request, Post(said))
+                with until_finished(eraser.db.home, request.key) as resumed:
+                    found = await eraser.forget_user(User.named(request.person)) != Counts()
+                    said = say("privacy.erased" if found or resumed else "privacy.nothing", eraser.language)
+                    await eraser.db.write(_confirm, request, Post(said))
                 log.info("Somebody was forgotten at their own request.")
 
 

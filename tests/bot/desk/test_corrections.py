@@ -1,8 +1,13 @@
-from agent.erasure.purge import purge_source
+from types import SimpleNamespace
+
 from agent.messages import say
+from agent.storage import open_database
+from bot.cli.sources import remove_named
 from bot.desk import corrections
-from tests.bot.worker.test_erasure import eraser
+from tests.bot.desk.conftest import Scene
+from tests.bot.worker.test_erasure import eraser, holding, showing
 from tests.messages import words
+from tests.standins.model import decides, writes
 
 
 async def change_the_limit(bot, docs):
@@ -68,7 +73,7 @@ async def test_staff_retract_an_answer_from_its_receipt_or_by_saying_so(chat, bo
         assert not answer.buttons
 
 
-async def test_a_purge_leaves_no_quote_in_a_table_or_a_post(each_database, chat, bot, docs, scene):
+async def test_a_purge_leaves_no_quote_in_a_table_or_a_post(each_database, chat, bot, docs, scene, capsys):
     asked, answer = await scene.answer()
     await chat.say("Where did you get that?", thread=asked.thread)
     await chat.replies(asked.thread, 2)
@@ -81,9 +86,41 @@ async def test_a_purge_leaves_no_quote_in_a_table_or_a_post(each_database, chat,
     )
     await scene.post(asked.thread, words("correction.post"))
 
-    assert await purge_source(bot.db, "default", "docs") == 2
+    await bot.idle()
+    await remove_named(bot.db, bot.settings, "docs", None, purge=True)
+    assert "from 2 answers" in capsys.readouterr().out
     await chat.until(lambda: not any("30 days" in post.text for post in chat.posted))
     assert words("desk.purged") in answer.text
-    assert "30 days" not in await bot.stored_text()
+    assert await holding(bot, "30 days") == await holding(bot, "Payroll") == set()
+    assert showing(chat, "Payroll") == []
     async with bot.services.checkpoints.saver() as saver:
         assert [saved async for saved in saver.alist(None)] == []
+
+
+async def test_a_purge_takes_the_name_of_a_page_that_was_never_quoted(each_database, slack, model, bot, tmp_path):
+    scene, secret = Scene(slack), tmp_path / "secret"
+    secret.mkdir()
+    (secret / "zanzibar.md").write_text("# zanzibar\n\n## zanzibar periods\n\nA closed period of zanzibar is locked.")
+    await bot.learn(secret)
+    model.script(
+        "Decision",
+        decides("not_found", summary="Only zanzibar is covered."),
+        decides("ask", message="Do you mean zanzibar?"),
+        writes(("A closed period can be reopened for 30 days.", "30 days")),
+    )
+    asked, card = await scene.ticket("Can a closed period be reopened or is it locked?")
+    _, question = await scene.answer("Is a closed period locked?")
+    _, answer = await scene.answer()
+    await bot.idle()
+    [handover] = slack.posts(asked.thread)
+    assert all("zanzibar" in post.text for post in (handover, card, question))
+    await bot.stop()  # what is stored must go without a worker's help
+
+    async with open_database(bot.settings) as db:
+        await remove_named(db, bot.settings, "secret", None, purge=True)
+        assert await holding(SimpleNamespace(db=db, settings=bot.settings), "zanzibar") == set()
+
+    await bot.start()
+    await bot.idle()
+    assert showing(slack, "zanzibar") == []
+    assert "Payroll" in handover.text and "Payroll" in card.text and "30 days" in answer.text

@@ -34,15 +34,18 @@ def tables_holding(connection, words):
 
 
 async def holding(bot, words):
-    """The tables, and SQLite's files, in which the words stand."""
+    """The tables, and the files of the data folder, in which the words stand."""
 
     def files():
         # In another process: closing a file here would drop this process's SQLite locks on it.
-        paths = [str(path) for path in bot.settings.home.glob("*.db*")]
-        found = subprocess.run(["grep", "-lF", words, "/dev/null", *paths], capture_output=True, text=True)
+        found = subprocess.run(["grep", "-rlF", words, bot.settings.home], capture_output=True, text=True)
         return {Path(line).name for line in found.stdout.splitlines()}
 
     return await bot.db.read(tables_holding, words) | await asyncio.to_thread(files)
+
+
+def showing(chat, words):
+    return [post.text for post in chat.posted if words in post.text]
 
 
 def eraser(bot):
@@ -131,6 +134,22 @@ async def test_what_the_model_repeated_goes_too_whoever_it_was_said_to(slack, mo
     assert await holding(bot, "zanzibar") == set()
     assert not [post.text for post in slack.posted if "zanzibar" in post.text]
     assert (hello.text, "a discount in that place" in card.text) == ("Hello to you.", True)
+
+
+async def test_a_topic_or_a_files_name_leaves_the_posts_that_repeated_it(slack, start_bot):
+    bot = await start_bot(docs=None)
+    shared = await slack.say("Hello", user=slack.other)
+    await slack.replies(shared.thread)
+    await slack.say("research: zanzibar tariffs", thread=shared.thread)
+    await slack.say("research: zanzibar tariffs")
+    await slack.say("Hello", files={"zanzibar.png": b"\x89PNG\r\n"})
+    await slack.until(lambda: len(showing(slack, "zanzibar")) == 3)
+    await bot.idle()
+
+    await forget_in_chat(slack, bot)
+
+    assert showing(slack, "zanzibar") == []
+    assert await holding(bot, "zanzibar") == set()
 
 
 async def test_a_forgotten_thread_takes_its_saved_answer_and_the_quotes_of_it(each_database, slack, bot, footnote):
