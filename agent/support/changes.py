@@ -11,6 +11,7 @@ import sqlalchemy as sa
 
 from agent.citations.freshness import Freshness, freshness_of
 from agent.conversations.stored_turns import StoredTurn, find_turn
+from agent.conversations.withdrawals import withdrawal_of
 from agent.core.reply import Citation
 from agent.core.request import ConversationRef
 from agent.storage.tables.conversations import receipts
@@ -87,6 +88,7 @@ def add_list(
         | {"link": link, "batch": batch, "list_place": place.key, "state": "pending", "created_at": time.time()}
         for one, link in found
         if not _is_listed(connection, one.turn.id, one.fingerprint)
+        if not withdrawal_of(connection, one.turn.id)  # a purge may have come between
     ]
     if rows:
         connection.execute(evidence_changes.insert(), rows)
