@@ -3,57 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median_low
 
 from agent.knowledge.readers.base import markdown_table
+from agent.knowledge.readers.pdf_lines import NUMBERING, SENTENCE_END, Cell, TextLine
 from agent.text.plain import escape
 
 _ITEM_MARK = re.compile(r"[•●○◦▪■‣·]\s*|[–*-] +|(?P<number>\d{1,2}[.)] +)")
-_NUMBERING = re.compile(r"\d+(?:\.\d+)*[.)]?|[•●○◦▪■‣·–*-]|[a-z][.)]")
 _PAGE_NUMBER = re.compile(r"\W*(?:page )?(?:\d{1,3}|[ivx]+)(?: ?(?:/|of|sur) ?\d+)?\W*", re.IGNORECASE)
 _CONTENTS_ENTRY = re.compile(r"(?:\. ?){5,} ?\d+$")
 _CONTENTS = {"contents", "table of contents", "sommaire", "table des matières", "목차"}
 _WORDS_OF_A_TITLE = 4
 _LARGER = 1.12
-_WIDEST_SPACE = 2
 _LONGEST_HEADING = 120
 _LONGEST_BOLD_HEADING = 70
-
-
-@dataclass(frozen=True, slots=True)
-class Cell:
-    text: str
-    left: float
-    right: float
-
-
-@dataclass(frozen=True, slots=True)
-class TextLine:
-    cells: tuple[Cell, ...]
-    """Its text, split at wide gaps."""
-    size: float
-    bottom: float
-    bold: bool
-    fixed_width: bool
-    in_margin: bool
-
-    @property
-    def text(self) -> str:
-        return " ".join(cell.text for cell in self.cells)
-
-    @property
-    def left(self) -> float:
-        return self.cells[0].left
-
-    @property
-    def is_row(self) -> bool:
-        """Rather than a numbered line, or one whose words were spread to fill the column."""
-        gaps = [two.left - one.right for one, two in pairwise(self.cells)]
-        if len(gaps) == 1 and _NUMBERING.fullmatch(self.cells[0].text):
-            return False
-        return max(gaps, default=0) > _WIDEST_SPACE * self.size
 
 
 def to_markdown(pages: Sequence[Sequence[TextLine]]) -> tuple[str, list[str]]:
@@ -73,7 +37,7 @@ def to_markdown(pages: Sequence[Sequence[TextLine]]) -> tuple[str, list[str]]:
     if len(largest) == 1 and largest[0] in blocks[0]:
         title = _joined(largest[0])
     else:  # a short or numbered heading is only the first of several chapters
-        title = opening if len(opening.split()) >= _WORDS_OF_A_TITLE and not _NUMBERING.match(opening) else ""
+        title = opening if len(opening.split()) >= _WORDS_OF_A_TITLE and not NUMBERING.match(opening) else ""
 
     def shown(block: list[TextLine]) -> str:
         if _is_heading(block, body):
@@ -134,6 +98,11 @@ def _blocks(page: Sequence[TextLine], leading: float) -> Iterator[list[TextLine]
 def _continues(block: Sequence[TextLine], line: TextLine, leading: float) -> bool:
     last = block[-1]
     drop = (last.bottom - line.bottom) / (line.size or 1)
+    if last.filled_in or line.filled_in:
+        is_mid_sentence = line.text[0].islower() and not SENTENCE_END.search(last.text)
+        return is_mid_sentence and 0 < drop < 2 and not block[0].is_row
+    if line.text[0] in "☐☑☒" and not block[0].is_row:
+        return False
     if last.fixed_width or line.fixed_width:
         is_code = line.fixed_width and all(one.fixed_width for one in block)
         if is_code or last.text.endswith((".", ":")) or all(one.fixed_width for one in block):
@@ -158,7 +127,13 @@ def _continues_table(block: Sequence[TextLine], line: TextLine, drop: float) -> 
 
 def _is_heading(block: Sequence[TextLine], body: float) -> bool:
     first, words = block[0], _joined(block)
-    if len(words) > _LONGEST_HEADING or first.is_row or sum(map(str.isalpha, words)) < 2 or words.endswith((".", ",")):
+    if (
+        len(words) > _LONGEST_HEADING
+        or first.is_row
+        or first.filled_in
+        or sum(map(str.isalpha, words)) < 2
+        or words.endswith((".", ","))
+    ):
         return False
     is_bold = first.bold and first.size >= body and len(words) <= _LONGEST_BOLD_HEADING and not words.endswith(":")
     return first.size >= body * _LARGER or is_bold
@@ -195,4 +170,8 @@ def _table(block: Sequence[TextLine]) -> str:
             grid.append([""] * len(columns))
         for cell in line.cells:
             grid[-1][column_of(cell)] += f" {escape(cell.text)}"
-    return markdown_table([[cell.strip() for cell in row] for row in grid])
+    grid = [[cell.strip() for cell in row] for row in grid]
+    if all(len(row) % 2 == 0 and all(label.endswith(":") or not label for label in row[::2]) for row in grid):
+        pairs = (f"{label} {value}".strip() for row in grid for label, value in zip(row[::2], row[1::2], strict=True))
+        return "\n\n".join(filter(None, pairs))  # labels with their values: the first is no header for the rest
+    return markdown_table(grid)
