@@ -12,6 +12,7 @@ from agent.core.evidence import Claim, SearchResult
 from agent.core.reply import Reply
 from agent.core.route import Route
 from agent.extractive.excerpts import answer_from, closest
+from agent.extractive.rows import without_other_rows
 from agent.messages import say
 from agent.retrieval.confidence import LACKING
 from agent.runtime.context import TurnContext
@@ -36,7 +37,8 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     found = max([in_documents, *on_the_web], key=lambda each: each.confidence)
     must_be_sure = context.request.unprompted or state["route"] in (Route.VAGUE, Route.OFF_TOPIC)
     is_enough = found.passages and found.confidence >= (context.sure_threshold if must_be_sure else context.threshold)
-    if is_enough and (claims := await context.services.db.read(answer_from, found.passages)):
+    hits = without_other_rows(question, found.passages)
+    if is_enough and (claims := await context.services.db.read(answer_from, hits)):
         claims = own_rows(question, claims)
         return Command(goto="remember", update=await _quoted(state, context, claims, found.confidence))
     if context.web and not (on_the_web or must_be_sure) and calls_left(state, context):

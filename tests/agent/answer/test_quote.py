@@ -40,6 +40,7 @@ async def test_a_row_comes_with_every_label_that_picks_it_out(start_agent):
     Path("docs/meals.csv").write_text("\n".join(["City,Grade,Meal allowance per day", *lines]))
     reply = await (await start_agent(Path("docs").absolute())).ask("meal allowance per day for a lead in Porto")
     assert re.search(r"\n\n. City: Porto\n. Grade: Lead\n. Meal allowance per day: 44 EUR", reply.text)
+    assert [citation.section for citation in reply.citations] == ["Porto, Lead"]
 
 
 async def test_a_file_that_spans_passages_comes_whole(start_agent):

@@ -27,6 +27,13 @@ def test_ingest_takes_the_rest_names_the_bad_file_and_exits_1(handbook):
     assert "Failed: scan.pdf: it is corrupt" in run("sources").stdout
 
 
+def test_ingest_takes_an_unclear_sheet_and_names_the_doubt(handbook):
+    (handbook / "fees.csv").write_text("Kettle,24,15\nToaster,36,18\n")
+    result = run("ingest", "handbook", "--no-embed")
+    assert (result.exit_code, result.stdout) == (0, "handbook: 2 documents (2 new)\n")
+    assert result.stderr.startswith("fees.csv: row 1 is read as values")
+
+
 def test_a_source_is_synced_again_by_its_name_with_its_options():
     run("ingest", "handbook", "--name", "hr", "--collection", "staff", "--edition", "v2", "--no-embed")
     assert run("ingest", "hr", "--no-embed").stdout == "hr: 1 document (1 unchanged)\n"
