@@ -41,3 +41,9 @@ def stored_file(connection: sa.Connection, key: FileKey) -> Attachment | None:
 def still_stored(connection: sa.Connection, keys: Collection[FileKey]) -> set[FileKey]:
     rows = connection.execute(_KEYS.where(attachments.c.id.in_([id_ for id_, _ in keys])))
     return {(row.id, row.created_at) for row in rows}
+
+
+def delete_files(connection: sa.Connection, thread_id: str | None, turn_ids: Collection[str]) -> None:
+    held = connection.scalars(sa.select(attachments.c.id).filter_by(thread_id=thread_id))
+    theirs = [id_ for id_ in held if id_.rpartition(":")[0] in turn_ids]
+    connection.execute(attachments.delete().where(attachments.c.id.in_(theirs)))

@@ -6,8 +6,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.conversations.withdrawals import withdrawn_in
 from agent.core.reply import Page, Reply
 from agent.core.request import ConversationRef
+from agent.core.route import Route
 from agent.messages import say
 from agent.storage.tables.conversations import threads, turns
 from agent.text.plain import one_line
@@ -72,11 +74,25 @@ def is_latest(connection: sa.Connection, turn: StoredTurn) -> bool:
 def summary_up_to(connection: sa.Connection, turn: StoredTurn, language: str) -> str:
     """The exchanges that led to this reply, a line for each message."""
     exchanges = _latest(connection, SUMMARY_TURNS, turns.c.thread_id == turn.thread_id, turns.c.number <= turn.number)
-    asker = say("desk.summary_asker", language)
+    asker, withdrawn = say("desk.summary_asker", language), withdrawn_in(connection, turn.thread_id)
+
+    def answer(earlier: StoredTurn) -> str:
+        return say("desk.withdrawn", language) if earlier.id in withdrawn else one_line(earlier.reply.text, 200)
+
     return "\n".join(
-        f"{asker}: {one_line(earlier.question, 200)}\nFootnote: {one_line(earlier.reply.text, 200)}"
-        for earlier in reversed(exchanges)
+        f"{asker}: {one_line(earlier.question, 200)}\nFootnote: {answer(earlier)}" for earlier in reversed(exchanges)
     )
+
+
+def repeats_of(connection: sa.Connection, turn: StoredTurn) -> list[StoredTurn]:
+    """The thread's later summaries, and the receipts that showed this reply's claims."""
+    claims = {(cited.passage, cited.claim) for cited in turn.reply.citations}
+    return [
+        later
+        for later in turns_of(connection, turn.thread_id, turns.c.number > turn.number)
+        if later.route == Route.SUMMARY
+        or (later.reply.kind == "sources" and claims & {(c.passage, c.claim) for c in later.reply.citations})
+    ]
 
 
 def clear_gap(connection: sa.Connection, turn_id: str) -> None:

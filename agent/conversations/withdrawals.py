@@ -12,6 +12,8 @@ from agent.storage.tables.support import withdrawals
 
 Cause = Literal["retracted", "purged"]
 
+_IN_THREAD = sa.select(withdrawals.c.turn_id).filter_by(thread_id=sa.bindparam("thread"))
+
 
 @dataclass(frozen=True, slots=True)
 class Withdrawal:
@@ -41,6 +43,10 @@ def withdraw(connection: sa.Connection, turn_id: str, thread_id: str, cause: Cau
 
 def withdrawal_of(connection: sa.Connection, turn_id: str) -> Withdrawal | None:
     return next(iter(_find(connection, withdrawals.c.turn_id == turn_id)), None)
+
+
+def withdrawn_in(connection: sa.Connection, thread_id: str | None) -> frozenset[str]:
+    return frozenset(connection.scalars(_IN_THREAD, {"thread": thread_id}))
 
 
 def unsent_withdrawals(connection: sa.Connection) -> list[Withdrawal]:

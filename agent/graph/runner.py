@@ -1,5 +1,6 @@
 """Driving the turn's graph: alone, or under a thread's checkpoints, where it may resume or wait for a go-ahead."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from typing import Any, cast
@@ -9,13 +10,12 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from agent.answer.start_workflow import admit_run, declining, order_of
-from agent.core.request import Request
 from agent.core.route import Route
 from agent.core.workflow_arguments import WORKFLOWS
 from agent.graph.builder import Graph, turn_graph
 from agent.intent import Intent, language_of
 from agent.runtime.context import TurnContext
-from agent.runtime.memory import divide, opening_messages
+from agent.runtime.memory import divide, opening_messages, unsaid
 from agent.runtime.services import Services
 from agent.runtime.state import Turn, fresh
 from agent.tools.attachments import read_attachments, unread_notes
@@ -65,16 +65,17 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> tuple[Turn, boo
     return state, state["route"] != Route.RESEARCH_PLAN
 
 
-async def roll_back(services: Services, request: Request) -> None:
+async def roll_back(services: Services, thread_id: str, turn_ids: Collection[str]) -> None:
     """Take a turn out of its thread's memory, when its question was edited or deleted before the reply went out."""
-    thread_id, checkpoints = request.thread_id or "", services.checkpoints
+    checkpoints = services.checkpoints
     config: RunnableConfig = {"configurable": {"thread_id": thread_id}}
     async with services.heartbeat.lock(f"thread:{thread_id}") as lock, checkpoints.saver() as saver:
         graph = turn_graph().copy({"checkpointer": saver})
         state = (await graph.aget_state(config)).values
-        if state.get("request_id") == request.id:
+        if state.get("request_id") in turn_ids:
             removed = [RemoveMessage(id=message.id or "") for message in divide(state["messages"])[1]]
             update = fresh("") | Turn(case=None, last_kind=None, awaits=None)
+            update |= Turn(panel=None) if state["route"] == Route.PERSONA else Turn()
             await graph.aupdate_state(config, {**update, "messages": removed}, as_node="remember")
             await lock.write_and_release(await checkpoints.prune_with(thread_id, lambda _: None))
 
@@ -105,5 +106,7 @@ async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnConte
     language = language_of(request.text, default=earlier.get("language") or context.services.settings.language)
     files = await read_attachments(context, language)
     request = replace(request, attachments=files)
-    opening = Turn(messages=opening_messages(request), language=language, notes=unread_notes(files, language))
+    messages = [*unsaid(earlier.get("messages", []), context.withdrawn, language), *opening_messages(request)]
+    opening = Turn(messages=messages, language=language, notes=unread_notes(files, language))
+    opening |= Turn(report=None) if earlier.get("report") in context.withdrawn else Turn()
     return fresh(request.id) | opening, replace(context, request=request)

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from agent.answer.escalate import hand_over
 from agent.conversations.turn_store import files_and_last_kind, store_turn, stored_reply
+from agent.conversations.withdrawals import withdrawn_in
 from agent.core.reply import Reply
 from agent.core.request import MAX_QUESTION_CHARS, Request
 from agent.core.route import Route
@@ -102,6 +103,7 @@ def _begin(connection: sa.Connection, services: Services, request: Request, prog
         codes={request.text: look_up(connection, request.text)},
         has_files=has_files,
         after_receipt=last_kind == "sources",
+        withdrawn=withdrawn_in(connection, request.thread_id) if last_kind else frozenset(),
     )
 
 

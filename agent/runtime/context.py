@@ -38,6 +38,8 @@ class TurnContext:
     """An earlier message of the thread came with files."""
     after_receipt: bool
     """The thread's last reply was about sources."""
+    withdrawn: frozenset[str] = frozenset()
+    """The thread's turns whose replies were taken back."""
 
     meter: Meter = field(default_factory=Meter)
 

@@ -1,6 +1,6 @@
 """A thread's window of messages: what goes in, what a turn reads from it, and what is left when the turn ends."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
@@ -10,6 +10,7 @@ from langgraph.runtime import Runtime
 from agent.core.reply import Reply
 from agent.core.request import ChatMessage, Request
 from agent.core.route import Route
+from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn
 
@@ -28,6 +29,21 @@ def opening_messages(request: Request) -> list[AnyMessage]:
         for number, said in enumerate(request.history)
     ]
     return [*earlier, HumanMessage(request.text, id=request.id)]
+
+
+def unsaid(messages: Sequence[AnyMessage], withdrawn: Collection[str], language: str) -> list[AnyMessage]:
+    """What replaces the replies of these turns, and their evidence. A message replaces the one that has its id."""
+    replacing: list[AnyMessage] = []
+    turn = None
+    for message in messages:
+        if isinstance(message, HumanMessage):
+            turn = message.id
+        elif isinstance(message, ToolMessage):  # after a go-ahead, only this names the turn
+            turn = (message.artifact or {}).get("turn", turn)
+            replacing += [message.model_copy(update={"artifact": None})] if turn in withdrawn else []
+        elif turn in withdrawn and _is_speech(message):
+            replacing.append(message.model_copy(update={"content": say("desk.withdrawn", language)}))
+    return replacing
 
 
 def divide(messages: Sequence[AnyMessage]) -> tuple[Sequence[AnyMessage], Sequence[AnyMessage]]:

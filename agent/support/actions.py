@@ -8,8 +8,8 @@ import time
 
 import sqlalchemy as sa
 
-from agent.conversations.stored_turns import StoredTurn, clear_gap
-from agent.conversations.withdrawals import Withdrawal, withdraw
+from agent.conversations.stored_turns import StoredTurn, clear_gap, repeats_of
+from agent.conversations.withdrawals import withdraw
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.identity import Actor
 from agent.messages import say
@@ -129,11 +129,13 @@ def discard_draft(connection: sa.Connection, draft: AnswerDraft) -> None:
     _change_draft(connection, draft, state="discarded", text="")
 
 
-def retract(connection: sa.Connection, turn: StoredTurn, by: Actor) -> Withdrawal:
+def retract(connection: sa.Connection, turn: StoredTurn, by: Actor) -> None:
     tickets.lock_desk(connection)
     if not withdraw(connection, turn.id, turn.thread_id, "retracted", by):
         raise Refusal("desk.done_already")
-    return Withdrawal(turn.id, "retracted", by.name)
+    for repeat in repeats_of(connection, turn):
+        withdraw(connection, repeat.id, turn.thread_id, "retracted", by)
+    tickets.clear_summaries(connection, turn.thread_id, since=turn.created_at)
 
 
 def _unresolved(connection: sa.Connection, number: int) -> Ticket:

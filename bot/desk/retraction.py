@@ -8,6 +8,7 @@ from agent.conversations import withdrawals
 from agent.conversations.stored_turns import StoredTurn, find_turn, last_answer
 from agent.conversations.threads import find_thread
 from agent.conversations.withdrawals import Withdrawal
+from agent.core.route import Route
 from agent.messages import say
 from agent.support import actions, changes
 from agent.support.reviews import was_posted
@@ -53,7 +54,8 @@ async def offer(context: DeskContext, message: Message) -> bool:
 @on_staff_click("answer.retract", clicked_turn)
 def retract(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> Post | None:
     language = click.settings.language
-    _blank(connection, actions.retract(connection, turn, click.by), language)
+    actions.retract(connection, turn, click.by)
+    blank_withdrawn(connection, language)
     if saved := answer_store.cited_in(connection, turn.reply):
         warning = say("correction.still_saved", language, number=saved.number)
         return Post(warning, buttons=saved_answers.edit_buttons(saved, language))
@@ -77,7 +79,9 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
     if (turn := find_turn(connection, withdrawal.turn_id)) is None:
         return
     language, name = turn.reply.language, escape(withdrawal.name)
-    if withdrawal.cause == "retracted":
+    if withdrawal.cause == "retracted" and turn.route in (Route.SUMMARY, Route.SOURCES):  # it only repeated one
+        outbox.edit(connection, turn.id, Post(say("receipts.retracted", language)))
+    elif withdrawal.cause == "retracted":
         outbox.edit(connection, turn.id, Post(say("correction.retracted", language, name=name)))
         # An edit notifies nobody, and the asker may be acting on the answer.
         notice = say("correction.retracted_notice", language, name=name, question=brief(turn.question))

@@ -5,6 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.conversations.attachments import delete_files
 from agent.conversations.threads import find_thread, request_stop, set_muted
 from agent.core.request import ConversationRef
 from agent.intent import is_stop, language_of, workflow_prefix
@@ -86,12 +87,17 @@ def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: st
 
 
 def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
-    still_open = rows.c.state.in_(_OPEN_TO_EDITS)
-    deleted = inbox.CLOSE.where(rows.c.key == inbox.message_key(place, message_id), still_open)
-    dropped = deleted.values(revision=rows.c.revision + 1)
-    row = connection.execute(dropped.returning(rows.c.thread_id, rows.c.long, rows.c.starts)).first()
-    if row and row.long and row.starts:
-        request_stop(connection, row.thread_id)
+    """It is too late to take back an answer, but never to stop drawing on the message's files."""
+    stored = rows.select().where(rows.c.key == inbox.message_key(place, message_id))
+    if not (row := connection.execute(stored.with_for_update()).first()):
+        return
+    deleted = inbox.from_row(row)
+    inbox.update(connection, row.number, envelope=inbox.to_json(replace(deleted.envelope, files=())))
+    delete_files(connection, deleted.thread_id, [deleted.turn_id, *deleted.earlier_turn_ids])
+    if deleted.state in _OPEN_TO_EDITS:
+        connection.execute(inbox.CLOSE.filter_by(number=row.number).values(revision=row.revision + 1))
+        if row.long and row.starts:
+            request_stop(connection, row.thread_id)
 
 
 def admit_stop_click(connection: sa.Connection, number: int, place: ConversationRef) -> bool:

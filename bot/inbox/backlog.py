@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from agent.conversations.attachments import delete_files
 from agent.conversations.threads import set_muted
 from agent.conversations.turn_store import delete_turn
 from agent.storage.database import serialise
@@ -105,9 +106,23 @@ def settle(connection: sa.Connection, incoming: Incoming) -> bool:
     if connection.execute(_SETTLE, same).rowcount:
         return True
     if connection.scalar(sa.select(rows.c.number).where(_UNEDITED), same) is None:  # else another worker finished it
-        delete_unseen(connection, incoming.turn_id)
-        delete_turn(connection, incoming.turn_id)
+        _delete_turns(connection, incoming.thread_id, [incoming.turn_id])
     return False
+
+
+def take_back(connection: sa.Connection, number: int) -> Incoming | None:
+    """Delete whatever a message's earlier wordings left. Gives the message, if it had any."""
+    row = connection.execute(rows.select().where(rows.c.number == number, rows.c.revision > 0)).first()
+    if incoming := inbox.from_row(row) if row else None:
+        _delete_turns(connection, incoming.thread_id, incoming.earlier_turn_ids)
+    return incoming
+
+
+def _delete_turns(connection: sa.Connection, thread_id: str | None, turn_ids: Sequence[str]) -> None:
+    for turn_id in turn_ids:
+        delete_unseen(connection, turn_id)
+        delete_turn(connection, turn_id)
+    delete_files(connection, thread_id, turn_ids)
 
 
 def finish(connection: sa.Connection, incoming: Incoming, *, spoke: bool) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -103,6 +103,11 @@ class Incoming:
     def turn_id(self) -> str:
         """An edited question is another turn, so that the stored reply to its old wording is not reused."""
         return f"{self.key}~{self.revision}" if self.revision else self.key
+
+    @property
+    def earlier_turn_ids(self) -> list[str]:
+        """Of the wordings that an edit or a deletion replaced."""
+        return [replace(self, revision=revision).turn_id for revision in range(self.revision)]
 
 
 def message_key(place: ConversationRef, message_id: str) -> str:

@@ -10,7 +10,6 @@ from functools import partial
 import sqlalchemy as sa
 
 from agent.conversations.stored_turns import find_turn
-from agent.conversations.turn_store import stored_reply
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
 from agent.core.retry import Backoff
@@ -22,6 +21,7 @@ from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.locks import Lapsed
 from agent.storage.outages import OUTAGE, reachable, retry_during_outage
+from agent.storage.vacuum import vacuum
 from agent.text.language import detect
 from bot.chat.platform import Platform
 from bot.desk import Desk
@@ -69,6 +69,13 @@ class Worker:
                         await self._answer_with_retries(incoming)
                 if incoming.number == number:
                     return
+            await retry_during_outage(lambda: self._take_back(number))  # its first try may have died with its process
+
+    async def _take_back(self, number: int) -> None:
+        """Leave nothing of a wording that was edited or deleted, however far its turn came."""
+        if (message := await self._db.write(backlog.take_back, number)) and message.thread_id:
+            await roll_back(self._services, message.thread_id, message.earlier_turn_ids)
+            await vacuum(self._db, rewrite=False)
 
     def _begin(self, connection: sa.Connection, number: int) -> tuple[Incoming, list[Budget]] | None:
         """The next message to answer, and the spent budgets that its staff have yet to hear of."""
@@ -108,6 +115,8 @@ class Worker:
         incoming: Incoming | None = first
         while incoming:
             try:
+                if incoming.revision and failures < TRIES:
+                    await self._take_back(incoming.number)
                 if await self._answer(incoming, failures):
                     return
             except Lapsed:
@@ -121,6 +130,7 @@ class Worker:
                     log.exception("Try %d at a turn failed.", failures)
                 await asyncio.sleep(BACKOFF.delay(failures) if failures else OUTAGE.longest)
             incoming = await retry_during_outage(lambda: self._db.read(backlog.unfinished, first.number))
+        await retry_during_outage(lambda: self._take_back(first.number))
 
     async def _answer(self, incoming: Incoming, failures: int) -> bool:
         """False when the question was edited or deleted meanwhile."""
@@ -138,8 +148,6 @@ class Worker:
             else:
                 reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
             if not await self._post(incoming, request, reply, language, plainly=failures > TRIES):
-                if not await self._db.read(stored_reply, request.id):
-                    await roll_back(self._services, request)
                 return False
         _report(incoming, reply)
         return True

@@ -144,8 +144,10 @@ def mark_reopened(connection: sa.Connection, number: int, by: Actor, *, key: str
 
 
 def delete_unseen(connection: sa.Connection, turn_id: str) -> None:
-    """Take back the ticket that a turn opened, unless staff have seen its card."""
+    """Take back what a turn added to a ticket, and the one that it opened unless staff have seen its card."""
     lock_desk(connection)
+    connection.execute(ticket_events.delete().filter_by(key=turn_id, kind="added"))
+    connection.execute(ticket_events.update().filter_by(key=turn_id).values(text=""))
     opened = sa.select(ticket_events.c.ticket).filter_by(key=turn_id, kind="opened")
     connection.execute(tickets.delete().where(tickets.c.number.in_(opened), tickets.c.card_place.is_(None)))
 
@@ -230,6 +232,11 @@ def update_ticket(connection: sa.Connection, number: int, **values: object) -> N
 
 def set_state(connection: sa.Connection, number: int, state: TicketState, **values: object) -> None:
     update_ticket(connection, number, state=state, card_stale=True, **values)
+
+
+def clear_summaries(connection: sa.Connection, thread_id: str, *, since: float) -> None:
+    later = tickets.update().where(tickets.c.thread_id == thread_id, tickets.c.created_at >= since)
+    connection.execute(later.values(summary="", card_stale=True))
 
 
 def mark_similar_stale(connection: sa.Connection, thread_id: str | None) -> None:

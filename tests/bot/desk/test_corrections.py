@@ -1,5 +1,6 @@
 from types import SimpleNamespace
 
+from agent.conversations.stored_turns import last_answer, summary_up_to
 from agent.messages import say
 from agent.storage import open_database
 from bot.cli.sources import remove_named
@@ -124,3 +125,28 @@ async def test_a_purge_takes_the_name_of_a_page_that_was_never_quoted(each_datab
     await bot.idle()
     assert showing(slack, "zanzibar") == []
     assert "Payroll" in handover.text and "Payroll" in card.text and "30 days" in answer.text
+
+
+async def test_nothing_repeats_a_retracted_answer(each_database, slack, model, bot):
+    scene = Scene(slack)
+    model.script("Decision", writes(("A closed period can be reopened for 30 days.", "30 days")), decides("summarise"))
+    model.script("Summary", {"points": []})
+    asked, answer = await scene.answer()
+    for count, text in enumerate(("Summarise this thread", "Where did you get that?"), 2):
+        await slack.say(text, thread=asked.thread)
+        await slack.replies(asked.thread, count)
+    await scene.press(answer, say("desk.person"), slack.asker)
+    card = await scene.post(slack.staff_channel, "30 days")
+    assert len(showing(slack, "30 days")) == 4
+
+    await scene.press(await scene.told(answer, say("desk.sources")), say("correction.retract"))
+    await slack.until(lambda: "30 days" not in card.text)
+    await slack.say("Summarise this thread", thread=asked.thread)
+    summary = await scene.post(asked.thread, say("desk.withdrawn"))
+    await bot.idle()
+
+    assert scene.answerable in summary.text
+    assert not [post.text for post in slack.posts(asked.thread) if "30 days" in post.text]
+    assert "30 days" not in model.asked("Summary")[-1].prompt
+    retracted = await bot.db.read(last_answer, (await bot.rows("threads"))[0].id)
+    assert "30 days" not in await bot.db.read(summary_up_to, retracted, "en")  # for a ticket opened from now on

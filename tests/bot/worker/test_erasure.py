@@ -12,7 +12,9 @@ from agent.conversations.threads import thread_for
 from agent.core.errors import UsageError
 from agent.core.request import ConversationRef
 from agent.erasure.finding import User, threads_named
+from agent.graph import runner
 from agent.messages import say
+from bot.worker import progress, worker
 from bot.worker.erasure import apply_retention, make_eraser
 from tests.bot.desk.conftest import Scene
 from tests.messages import words
@@ -181,6 +183,47 @@ async def test_a_turn_under_way_cannot_bring_the_words_back(discord, model, gate
     await bot.idle()
     assert await holding(bot, "zanzibar") == set()
     assert len(discord.posts(asked.thread)) == 1
+
+
+@pytest.mark.parametrize("ending", ["finishes", "fails", "is cut off"])
+async def test_a_question_deleted_in_mid_turn_leaves_nothing(each_database, slack, start_bot, ending, monkeypatch):
+    bot, reached, deleted = await start_bot(docs=None), asyncio.Event(), asyncio.Event()
+    take_turn, read_attachments = worker.take_turn, runner.read_attachments
+
+    async def reading_slowly(*arguments):
+        reached.set()
+        await deleted.wait()
+        return await read_attachments(*arguments)
+
+    async def ending_so(*arguments, **options):
+        reply = await take_turn(*arguments, **options)
+        if ending != "finishes":
+            raise RuntimeError if ending == "fails" else progress.WorkflowQueued  # which ends the job there and then
+        return reply
+
+    monkeypatch.setattr(runner, "read_attachments", reading_slowly)
+    monkeypatch.setattr(worker, "take_turn", ending_so)
+    asked = await slack.say("What is the zanzibar code?", files={"zanzibar.txt": b"The zanzibar code is 12."})
+    await reached.wait()
+    await slack.delete(asked)
+    row = await bot.took(asked, state="done")
+    deleted.set()
+    await bot.until(lambda connection: "workflow_status" in tables_holding(connection, "SUCCESS"))
+    if ending == "is cut off":
+        await worker.Worker(bot.services, bot.platforms, bot.delivery, bot.desk).handle(row.number)
+
+    assert await holding(bot, "zanzibar") == set()
+    assert slack.posted == []
+
+
+async def test_the_file_of_a_question_deleted_after_its_answer_is_quoted_no_more(slack, start_bot):
+    bot = await start_bot(docs=None)
+    files = {"office.txt": b"The door code is 1234.\n\n# Parking\n\nThe car park is behind the zanzibar building."}
+    asked, _ = await Scene(slack).answer("What is the door code?", files=files)
+    await slack.delete(asked)
+    await bot.until(lambda connection: "attachments" not in tables_holding(connection, "zanzibar"))
+    await slack.say("Where is the car park?", thread=asked.thread, user=slack.other)
+    assert "zanzibar" not in (await slack.replies(asked.thread, 2))[-1].text
 
 
 async def test_retention_expires_idle_conversations_whole_and_keeps_saved_answers(each_database, slack, start_bot):
