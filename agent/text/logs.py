@@ -65,7 +65,7 @@ def error_lines(text: str) -> str:
     if not has_log(text):
         return text
     prose: list[str] = []
-    weights: dict[str, tuple[int, int, str]] = {}
+    logged: list[tuple[int, int, str]] = []
     fenced = in_trace = False
     for number, line in enumerate(_lines(text)):
         if line.lstrip().startswith("```"):
@@ -78,17 +78,23 @@ def error_lines(text: str) -> str:
             continue
         in_trace = False
         if fenced or is_logged(line) or line[0].isspace():
-            told = _without_noise(line)
             # Of equal errors the first is usually the cause; of chained exceptions, the last.
-            order = -number if "Caused by" in line else number
-            # Lines that differ only in their numbers are one line, unless the numbers are codes.
-            weights.setdefault(family_of(told) + "".join(codes_in(told)), (-_weight(line), order, told))
+            logged.append((-_weight(line), -number if "Caused by" in line else number, line))
         else:
             prose.append(line.strip())
-    ranked = sorted(weights.values())
-    floor = min(2, -ranked[0][0]) if ranked else 0
-    worst = [line for weight, _, line in ranked if -weight >= floor][:_MOST_LINES]
-    return "\n".join(filter(None, [one_line(" ".join(prose), _PROSE_LENGTH), *worst])) or text
+    return "\n".join(filter(None, [one_line(" ".join(prose), _PROSE_LENGTH), *_worst(sorted(logged))])) or text
+
+
+def _worst(ranked: list[tuple[int, int, str]]) -> list[str]:
+    """Only the lines that may be shown are tidied, since a long log is nearly all others."""
+    worst: dict[str, str] = {}
+    for weight, _, line in ranked:
+        if len(worst) == _MOST_LINES or -weight < min(2, -ranked[0][0]):
+            break
+        told = _without_noise(line)
+        # Lines that differ only in their numbers are one line, unless the numbers are codes.
+        worst.setdefault(family_of(told) + "".join(codes_in(told)), told)
+    return list(worst.values())
 
 
 def _lines(text: str) -> list[str]:

@@ -5,6 +5,7 @@ piece, for being tiny or too long for the embedding model. The cheapest set of c
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 
@@ -33,6 +34,12 @@ AT_SENTENCE = 1.8
 AT_LINE = 2.5
 AFTER_LEAD_IN = 4.0
 ANYWHERE = 6.0
+
+_PIECE_PRICES = [
+    1 + 0.4 * (amount / TARGET) ** 2 + 2 * max(0, 1 - amount / TINY) + max(0, amount - TARGET) / 200
+    for amount in range(LIMIT + TINY + 1)
+]
+"""By size."""
 
 _CAPTION = re.compile(r"\s*(\*\*[^*]{2,90}\*\*|[^\W\d_a-z].{1,90}(?<![.,;!\s]))\s*")
 _ADDRESS = re.compile(r"\[(?:https?://|/)[^\[\]\s]*\]")
@@ -82,24 +89,24 @@ def choose(text: str, start: int, end: int, prices: Mapping[int, float]) -> list
         for offset, amount in _small_enough(text, *stretch):
             offsets.append(offset)
             sizes.append(amount)
+    ends = _cheapest(sizes, [prices.get(offset, ANYWHERE) for offset in offsets])
+    return list(pairwise(offsets[at] for at in ends))
+
+
+def _cheapest(sizes: Sequence[int], cuts: Sequence[float]) -> list[int]:
+    """Where to cut, with both ends, in counts of stretches. `cuts` has the price of a cut before each stretch."""
     totals = [0, *accumulate(sizes)]
-    best = [(0.0, 0)]
-    for right in range(1, len(offsets)):
-        options: list[tuple[float, int]] = []
+    costs, last_cuts = [0.0], [0]
+    for right, total in enumerate(totals[1:], 1):
         # The price of a piece is convex in its size, so the best last cut never moves back.
-        for left in range(right - 1, best[-1][1] - 1, -1):
-            amount = totals[right] - totals[left]
-            if amount > LIMIT + TINY and options:
-                break
-            options.append((best[left][0] + _price_of_piece(amount) + prices.get(offsets[left], ANYWHERE), left))
-        best.append(min(options))
-    stretches = []
-    right = len(offsets) - 1
-    while right:
-        left = best[right][1]
-        stretches.append((offsets[left], offsets[right]))
-        right = left
-    return stretches[::-1]
+        first = bisect_left(totals, total - LIMIT - TINY, last_cuts[-1], right - 1)
+        options = [costs[left] + _PIECE_PRICES[total - totals[left]] + cuts[left] for left in range(first, right)]
+        costs.append(min(options))
+        last_cuts.append(first + options.index(costs[-1]))
+    ends = [len(sizes)]
+    while ends[-1]:
+        ends.append(last_cuts[ends[-1]])
+    return ends[::-1]
 
 
 def _shown(segment: Segment) -> str:
@@ -128,10 +135,6 @@ def _small_enough(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         stop = end if reach == end else text.rfind(" ", start, reach) + 1 or reach
         yield stop, size(text[start:stop])
         start = stop
-
-
-def _price_of_piece(amount: int) -> float:
-    return 1 + 0.4 * (amount / TARGET) ** 2 + 2 * max(0, 1 - amount / TINY) + max(0, amount - TARGET) / 200
 
 
 def _price_before(block: Block, text: str) -> float:

@@ -1,12 +1,18 @@
+import math
 import re
+from itertools import combinations, pairwise
+from typing import get_args
 
-from hypothesis import given
+import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.knowledge.chunking import boundaries
 from agent.knowledge.chunking.boundaries import LIMIT, TARGET, TINY
 from agent.knowledge.chunking.chunker import chunk, chunk_text, embedded_text
-from agent.knowledge.document import Document
+from agent.knowledge.document import BREAK, Document, Form
+from agent.text.plain import has_words, storable
+from tests.work import lines_run
 
 PROSE = "The period closes at the end of the month. Nothing can be posted to it after that. "
 
@@ -106,13 +112,10 @@ def test_a_tag_in_code_is_embedded_and_one_that_formats_is_not():
     assert embedded_text(passage) == "Guide\nPress Enter to add a <br>."
 
 
-def test_short_lines_give_a_bounded_number_of_cuts_to_compare(monkeypatch):
-    priced = []
-    price = boundaries._price_of_piece
-    monkeypatch.setattr(boundaries, "_price_of_piece", lambda amount: priced.append(amount) or price(amount))
-    text = "\n".join(map(str, range(4000)))
-    assert "\n".join(one.text for one in chunk_text("numbers", "", text)) == text
-    assert len(priced) < 5 * len(text)
+@pytest.mark.parametrize("line", ["{}\n", "1\n", "{}\n\n", "- {}\n", "> {}\n", "Go on. ", "a:\n", "```\n{}\n```\n"])
+def test_a_short_line_costs_a_bounded_amount_however_many_there_are(line):
+    text = "".join(map(line.format, range(600)))
+    assert lines_run(chunk_text, "short", "", text) < 600 * 2000
 
 
 def test_a_paragraph_is_not_cut_after_an_abbreviation():
@@ -135,3 +138,42 @@ def test_passages_add_up_to_the_text_and_none_is_too_long(parts):
     passages = chunk_text("doc", "", text)
     assert "".join(letters(one.text) for one in passages) == letters(text)
     assert all(len(embedded_text(one).encode()) <= LIMIT + 2 * TINY for one in passages)
+
+
+LINES = st.sampled_from(["7", "4711", "ok", "Go on.", "Note:", "- item", "> said", "é", "가", "", PROSE])
+
+
+@settings(max_examples=40)
+@given(st.lists(st.tuples(LINES, st.integers(1, 200)), max_size=6))
+def test_short_lines_are_kept_in_order_and_packed_into_few_passages(runs):
+    text = "".join(f"{line[: 4000 // count]}\n" * count for line, count in runs)
+    passages = chunk_text("doc", "", text)
+    assert "".join(letters(one.text) for one in passages) == letters(text)
+    assert all(boundaries.size(one.text) <= LIMIT + TINY for one in passages)
+    assert len(passages) <= 1 + len(text.encode()) // TINY
+
+
+MARKS = st.sampled_from(
+    [*"#`*[]()<>|-=>\\&!:\t\0\ud800 a1가", "\n", "\n\n", "```", "<!--", "-->", "](", BREAK, PROSE * 6]
+)
+
+
+@given(st.lists(MARKS, max_size=40).map("".join), st.sampled_from(get_args(Form)))
+def test_any_markup_gives_storable_passages_with_words_and_ids_of_their_own(text, form):
+    passages = markdown(text, form)
+    assert [one.position for one in passages] == list(range(len({one.id for one in passages})))
+    assert all(has_words(one.text) and one.text == storable(one.text) for one in passages)
+    assert passages == markdown(text.replace("\n", "\r\n"), form)
+
+
+@given(st.lists(st.tuples(st.integers(1, LIMIT + TINY), st.sampled_from([-0.3, 0.6, 2.5, 6])), min_size=1, max_size=8))
+def test_no_other_set_of_cuts_is_cheaper(stretches):
+    sizes, cuts = zip(*stretches, strict=True)
+
+    def price(ends):
+        pieces = [(sum(sizes[left:right]), cuts[left]) for left, right in pairwise(ends)]
+        return sum(boundaries._PIECE_PRICES[size] + cut if size <= LIMIT + TINY else math.inf for size, cut in pieces)
+
+    inner = range(1, len(sizes))
+    others = ([0, *some, len(sizes)] for count in range(len(sizes)) for some in combinations(inner, count))
+    assert price(boundaries._cheapest(sizes, cuts)) == pytest.approx(min(map(price, others)))
