@@ -68,9 +68,9 @@ def outwards(hit: Passage, passages: Sequence[Passage], chars: int) -> Iterator[
 
     def distance(passage: Passage) -> tuple[bool, float]:
         ahead = passage.position - hit.position
-        return passage not in section, ahead if ahead >= 0 else -1.5 * ahead
+        return passage.position not in section, ahead if ahead >= 0 else -1.5 * ahead
 
-    section = section_of(hit, passages)
+    section = {passage.position for passage in section_of(hit, passages)}
     for passage in sorted(passages, key=distance):
         chars -= len(passage.text)
         if chars < 0 and passage.id != hit.id:

@@ -24,6 +24,9 @@ SURE = 6.5
 LONGEST_SENTENCE = 1500
 """The model would not read a longer one to its end."""
 
+MOST_SENTENCES = 100
+"""Of one claim. Each is compared with each of the evidence's."""
+
 CITED_SENTENCES = 6
 """Longer evidence is a document, not a citation: what one sentence limits, another may say in full."""
 
@@ -153,6 +156,8 @@ def _screen(
     prose = [text for span in spans if (text := unmarked(without_list_mark(span.text)))]
     if max(map(len, prose), default=0) > LONGEST_SENTENCE:
         return _refusal("a sentence is too long to check")
+    if len(prose) > MOST_SENTENCES:
+        return _refusal("it has too many sentences to check")
     sentences, context = statements(evidence), unmarked(context)
     evidence_language = _language(f"{context}\n{unmarked(evidence)}", "en")
     claim_language = _language(" ".join(prose), language or evidence_language) if prose else evidence_language
@@ -165,10 +170,9 @@ def _screen(
 
     if literal := identifiers.invented(claim, f"{context}\n{evidence}"):
         return _refusal(f"{literal} is not in the evidence", across)
-    prose = [quantities.in_units_of(text, spoken, " ".join(sentences), evidence_language) for text in prose]
-    for text in prose:
-        if fault := quantities.misstated(text, spoken, [context, *sentences], evidence_language):
-            return _refusal(fault, across)
+    prose = list(quantities.in_units_of(prose, spoken, " ".join(sentences), evidence_language))
+    if fault := quantities.misstated(prose, spoken, [context, *sentences], evidence_language):
+        return _refusal(fault, across)
     if across:
         return Verdict(True, 0.5, cross_language=True)
 

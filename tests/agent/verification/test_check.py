@@ -7,8 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.providers.entailment import Entailment
-from agent.verification.check import ClaimChecker, without_marks
+from agent.verification.check import MOST_SENTENCES, ClaimChecker, _screen, without_marks
 from bot.settings import load_settings
+from tests.work import lines_run
 
 CASES = tomllib.loads(Path(__file__).with_name("claims.toml").read_text(encoding="utf-8"))["case"]
 REOPENING = "A closed period can be reopened for 30 days."
@@ -259,3 +260,21 @@ def test_marks_are_removed_in_linear_time():
 async def test_a_link_may_be_shortened_to_its_host():
     verdict = await without_model().check("Open example.com.", "Open https://example.com?from=help.")
     assert "example.com" not in verdict.reason
+
+
+@pytest.mark.parametrize("part", ["{}, ", "| {} "])
+def test_a_sentence_of_many_numbers_costs_in_proportion_to_them(part):
+    def cost(count):
+        text = "The ports are " + "".join(map(part.format, range(count)))
+        return lines_run(_screen, text, text, "", "en", "", "")
+
+    cost(10)  # loads what the others share
+    assert cost(100) < 6 * cost(25)
+
+
+async def test_a_claim_of_very_many_sentences_is_refused_unread():
+    def lines(count):
+        return "".join(f"Port {number} is open.\n" for number in range(count))
+
+    assert (await without_model().check(lines(3), lines(3))).supported
+    assert "too many" in (await without_model().check(*[lines(MOST_SENTENCES + 1)] * 2)).reason
