@@ -8,7 +8,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agent.answer.known_error import without_fix
-from agent.answer.prompt import Action, Decision, on_offer, prompt, schema
+from agent.answer.prompt import Action, Decision, is_small, most_tokens, on_offer, prompt, schema
 from agent.answer.replies import answered, silence
 from agent.answer.start_workflow import start_workflow
 from agent.answer.write import remark, written
@@ -31,10 +31,6 @@ from agent.tools.sources import cite_sources
 SCALES = (1, 1 / 2, 1 / 5)
 """Of the evidence, for a model whose context it overflows."""
 
-SMALL_EVIDENCE = 3000
-"""A model that is given no more characters than this is taken to be a small one."""
-
-MAX_TOKENS = 1500
 MOST_QUERIES = 3
 
 TALK: dict[Action, tuple[Kind, str, Route]] = {
@@ -65,7 +61,7 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
 
 
 async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvidence]:
-    is_small = context.services.settings.evidence_chars <= SMALL_EVIDENCE
+    settings = context.services.settings
     for scale in SCALES:
         evidence = await asyncio.to_thread(PromptEvidence.of, await gather(state, context, scale))
         actions = on_offer(state, context)
@@ -74,10 +70,10 @@ async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvide
         try:
             decision = await context.model.ask(
                 "answer",
-                schema(evidence, actions, small=is_small),
+                schema(evidence, actions, small=is_small(settings)),
                 prompt(state, context, evidence, actions),
                 context.meter,
-                max_tokens=MAX_TOKENS // 3 if is_small else MAX_TOKENS,
+                max_tokens=most_tokens(settings),
                 seconds=context.seconds_left,
             )
         except ModelFailure as failure:

@@ -13,6 +13,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, transcript
 from agent.runtime.model_calls import listed, today
 from agent.runtime.state import Turn
+from agent.settings.answers import AnswerSettings
 from agent.text.logs import error_lines
 from agent.tools.calls import calls_left, results
 from agent.tools.registry import TOOLS
@@ -20,7 +21,10 @@ from agent.tools.registry import TOOLS
 MESSAGES = 10
 MESSAGE_CHARS = 1200
 QUESTION_CHARS = 5000
+MAX_TOKENS = 1500
 SMALL_LIST = 3
+SMALL_EVIDENCE = 3000
+"""A model that is given no more characters than this is taken to be a small one."""
 
 
 class Action(StrEnum):
@@ -111,6 +115,14 @@ def on_offer(state: Turn, context: TurnContext) -> dict[str, str]:
     return dict([first, *tools, *rest])
 
 
+def is_small(settings: AnswerSettings) -> bool:
+    return settings.evidence_chars <= SMALL_EVIDENCE
+
+
+def most_tokens(settings: AnswerSettings) -> int:
+    return MAX_TOKENS // 3 if is_small(settings) else MAX_TOKENS
+
+
 def schema(evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool) -> type[Decision]:
     """It admits only the handles and actions that exist. The defaults are for servers that do not enforce it.
 
@@ -130,15 +142,19 @@ def schema(evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool)
     )
 
 
+def rules(actions: Mapping[str, str], instructions: str, *, unprompted: bool = False) -> SystemMessage:
+    offered = "\n".join(f"- {action}: {description}" for action, description in actions.items())
+    parts = [
+        INSTRUCTIONS.format(today=today(), actions=offered, claim_rules=CLAIM_RULES),
+        instructions and f"{OPERATOR}\n{instructions}",
+        UNPROMPTED if unprompted else "",
+    ]
+    return SystemMessage("\n\n".join(filter(None, parts)))
+
+
 def prompt(
     state: Turn, context: TurnContext, evidence: PromptEvidence, actions: Mapping[str, str]
 ) -> list[BaseMessage]:
-    offered = "\n".join(f"- {action}: {description}" for action, description in actions.items())
-    rules = [
-        INSTRUCTIONS.format(today=today(), actions=offered, claim_rules=CLAIM_RULES),
-        context.instructions and f"{OPERATOR}\n{context.instructions}",
-        UNPROMPTED if context.request.unprompted else "",
-    ]
     earlier = transcript(history(state["messages"], asides=True)[-MESSAGES:], chars=MESSAGE_CHARS)
     parts = [
         f"Evidence:\n{evidence.text or 'Nothing was found.'}",
@@ -146,7 +162,8 @@ def prompt(
         earlier and f"Conversation so far:\n{earlier}",
         f"Message: {_shortened(state['question'])}",
     ]
-    return [SystemMessage("\n\n".join(filter(None, rules))), HumanMessage("\n\n".join(filter(None, parts)))]
+    system = rules(actions, context.instructions, unprompted=context.request.unprompted)
+    return [system, HumanMessage("\n\n".join(filter(None, parts)))]
 
 
 def _shortened(message: str) -> str:

@@ -1,73 +1,112 @@
 """The chat model: any OpenAI-compatible server, asked for structured output only."""
 
 import asyncio
-import json
 import logging
-import re
+import math
+import time
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, Literal, TypeVar
 
 import httpx2
 import openai
-from langchain_core.exceptions import ContextOverflowError, ModelRefusalError
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.exceptions import ModelRefusalError
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, SecretStr
 
 from agent.core.findings import Finding
 from agent.core.meter import Meter
-from agent.core.retry import Backoff, Transient, retry_after
-from agent.providers.failures import Breaker, CutOff, FailureReason, ModelFailure
+from agent.core.retry import Backoff
+from agent.providers.address import Address
+from agent.providers.dialect import Dialect, Schema
+from agent.providers.dialect_notes import DialectNotes
+from agent.providers.failures import BadRequest, Breaker, CutOff, FailureReason, ModelFailure, Unseen
+from agent.providers.model_output import parse
 from agent.providers.proxy import proxy_for
-from agent.settings.providers import OPENAI_URL, ChatModelSettings, Step
-from agent.text.plain import one_line, storable
-from agent.text.secrets import mask
+from agent.providers.server_errors import ServerError, raise_for_error
+from agent.settings import Settings
+from agent.settings.providers import OPENAI_URL, Step
 
 log = logging.getLogger(__name__)
 T = TypeVar("T", bound=BaseModel)
 
-REASONING_MODEL = re.compile(r"(^|/)(gpt-[5-9]|o\d)")
-VISION_MODEL = re.compile(r"(^|/)(gpt-(4o|4\.|[5-9])|o[3-9])")
-REASONING_TOKENS = 4000
-"""Added to a reasoning model's output limit, which counts its thinking too."""
 USUAL_TOKENS = 1500
 """The output that one time-out is meant for. A report may be longer, and gets as much more time."""
+CLOCK_SLACK = 0.05
 BACKOFF = Backoff(0.3, 2, tries=2)
-MAX_OUTPUT_CHARS = 100_000
-"""Far more than any step asks for. Not every server obeys the token limit."""
+INVITED_TRIES = 4
+"""When the server says how long to wait."""
 
-REMEDIES = {
-    FailureReason.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
-    FailureReason.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
-    FailureReason.RATE_LIMIT: "Wait, or raise the account's rate limit.",
-    FailureReason.QUOTA: "Add credit to the account, or raise its spending limit.",
-    FailureReason.REJECTED: "Check OPENAI_API_KEY and FOOTNOTE_MODEL; for a refused request, FOOTNOTE_MODEL_OUTPUT, "
-    "FOOTNOTE_MODEL_API and FOOTNOTE_MODEL_REASONING_EFFORT.",
-    FailureReason.OVERFLOW: "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context.",
-}
-OUTPUT_REMEDY = "Try another FOOTNOTE_MODEL_OUTPUT, or a stronger model."
+BLANK_IMAGE = (
+    "data:image/png;base64,"
+    "iVBORw0KGgoAAAANSUhEUgAAAEAAAABAAQAAAACCEkxzAAAAEklEQVR42mP4DwUMo4xRBukMAOPT/hAC2mzjAAAAAElFTkSuQmCC"
+)
+BE_READY = 'Reply with the status "ready".'
 
 
 class Ready(BaseModel):
     status: Literal["ready"]
 
 
+@dataclass
+class _Call(Generic[T]):
+    name: str
+    schema: type[T]
+    messages: Sequence[BaseMessage]
+    meter: Meter
+    max_tokens: int
+    timeout: float
+    """Of each request."""
+    deadline: float = math.inf
+    replies: int = 0
+    prompt_tokens: int = 0
+
+    @cached_property
+    def function(self) -> Schema:
+        return dict(convert_to_openai_tool(self.schema, strict=True)["function"])
+
+    @property
+    def has_image(self) -> bool:
+        return any(part["type"] == "image" for message in self.messages for part in message.content_blocks)
+
+    @property
+    def seconds(self) -> float:
+        """For the next request."""
+        return min(self.timeout, self.deadline - time.monotonic())
+
+
 class ChatModel:
-    def __init__(self, settings: ChatModelSettings) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self._address = Address.of(settings.openai_base_url or OPENAI_URL)
+        if self._address.route == "responses":
+            settings = settings.model_copy(update={"model_api": "responses"})
         self._settings = settings
-        self._url = settings.openai_base_url or OPENAI_URL
         self._http = httpx2.AsyncClient(
-            proxy=proxy_for(self._url), trust_env=False, verify=httpx2.create_ssl_context(), limits=httpx2.Limits()
+            proxy=proxy_for(self._address.base),
+            trust_env=False,
+            verify=httpx2.create_ssl_context(),
+            limits=httpx2.Limits(),
+            event_hooks={"response": [_raise_for_error]},
         )
-        self._clients: dict[str, ChatOpenAI] = {}
+        self.dialects = DialectNotes(settings)
+        self._clients: dict[tuple[str, bool], ChatOpenAI] = {}
         self._breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(settings.model_failures, settings.model_pause))
+        self._limited_until: dict[str, float] = defaultdict(float)
+        self._settled: set[str] = set()
+        """The models for which one way to get JSON has worked, or all have failed."""
 
     @property
     def sees_images(self) -> bool:
         chosen = self._settings.model_vision
-        return bool(VISION_MODEL.search(self._name("vision"))) if chosen is None else chosen
+        return "images" not in self.dialects.of(self.name("vision")).without if chosen is None else chosen
+
+    def name(self, step: Step) -> str:
+        return self._settings.step_models.get(step, self._settings.model)
 
     async def ask(
         self,
@@ -79,158 +118,183 @@ class ChatModel:
         max_tokens: int = 700,
         seconds: float | None = None,
     ) -> T:
-        """One call, within the model's time-out and `seconds`. Whatever goes wrong is a `ModelFailure`."""
-        name = self._name(step)
+        """One call, within `seconds`, in a form that the server accepts. Whatever goes wrong is a `ModelFailure`."""
+        name = self.name(step)
         breaker = self._breakers[name]
         if not breaker.admit():
             raise ModelFailure(FailureReason.PAUSED)
         timeout = self._settings.model_timeout * max(1, max_tokens / USUAL_TOKENS)
-        cut_short = seconds is not None and seconds < timeout
-        meter.model_calls += 1
+        call = _Call(name, schema, messages, meter, max_tokens, timeout, time.monotonic() + (seconds or math.inf))
         try:
-            result = await self._call(name, schema, messages, meter, max_tokens, min(timeout, seconds or timeout))
+            result = await self._negotiate(call)
         except ModelFailure as failure:
+            cut_short = call.seconds < CLOCK_SLACK
             if not (cut_short and failure.reason is FailureReason.TIMEOUT):  # a spent budget is not the model's fault
-                breaker.record(failure.reason)
+                breaker.record(failure)
             meter.record("model", step=step, model=name, failed=failure.reason.value)
-            log.warning("The model %s failed (%s). %s", name, failure, REMEDIES.get(failure.reason, OUTPUT_REMEDY))
+            log.warning("The model %s failed (%s). %s", name, failure, failure.remedy)
+            if isinstance(failure, Unseen) and self._settings.model_vision is None:
+                await self._test_sight(call)
             raise
+        finally:
+            meter.model_calls += max(1, call.replies)
         breaker.record(None)
-        meter.record("model", step=step, model=name)
+        meter.record("model", step=step, model=name, prompt_tokens=call.prompt_tokens)
         return result
 
     async def check(self) -> Finding:
-        """Send each configured model a request of the shape that answers use."""
+        """Send each configured model a tiny request, which also learns most of its dialect before anyone asks."""
         names = sorted({self._settings.model, *self._settings.step_models.values()})
         for name in names:
             try:
-                prompt = [HumanMessage('Reply with the status "ready".')]
-                await self._call(name, Ready, prompt, Meter(), 50, self._settings.model_timeout)
+                prompt = [HumanMessage(BE_READY)]
+                await self._negotiate(_Call(name, Ready, prompt, Meter(), 50, self._settings.model_timeout))
             except ModelFailure as failure:
-                remedy = REMEDIES.get(failure.reason, OUTPUT_REMEDY)
-                return Finding("Chat model", "failed", f"{name} failed ({failure}). {remedy}")
+                return Finding("Chat model", "failed", f"{name} failed ({failure}). {failure.remedy}")
+            self._settled.discard(name)  # a model can get this reply right with no schema
         return Finding("Chat model", "ok", f"{', '.join(names)} answered")
 
     async def close(self) -> None:
         await self._http.aclose()
 
-    def _name(self, step: Step) -> str:
-        return self._settings.step_models.get(step, self._settings.model)
+    async def _negotiate(self, call: _Call[T]) -> T:
+        """Each try gives up a part of the request, so it ends. Only a form that has worked is remembered."""
+        known = dialect = self.dialects.of(call.name)
+        plainer: Dialect | None
+        while True:
+            try:
+                result = parse(await self._reply(call, dialect), call.schema, was_told=dialect.tells_schema)
+            except ServerError as error:
+                plainer = dialect.after_refusal(error, call.function)
+                if not plainer and call.has_image and error.is_about_images:
+                    raise Unseen(str(error)) from error
+                if not plainer and error.is_bad_request:
+                    plainer = dialect.after_unexplained(call.function)
+                if not plainer:
+                    raise _failure(error, call) from error
+            except CutOff as failure:
+                if not (failure.was_thinking(call.max_tokens) and (plainer := dialect.after_thinking())):
+                    raise
+            except ModelFailure as failure:
+                if failure.reason is not FailureReason.BROKEN:
+                    raise
+                if not (plainer := dialect.after_broken(explore=call.name not in self._settled)):
+                    self._settled.add(call.name)
+                    raise
+            else:
+                self._settled.add(call.name)
+                if learnt := sorted(dialect.without - known.without):
+                    self.dialects.add(call.name, *dialect.without)
+                    call.meter.record("dialect", model=call.name, without=learnt)
+                return result
+            dialect = plainer
 
-    async def _call(
-        self, name: str, schema: type[T], messages: Sequence[BaseMessage], meter: Meter, max_tokens: int, seconds: float
-    ) -> T:
-        function = _without_defaults(convert_to_openai_tool(schema, strict=True)["function"])
-        if self._settings.model_output == "json_mode":
-            messages = [SystemMessage(f"Reply in JSON of this schema: {json.dumps(function['parameters'])}"), *messages]
-        options = self._output_options(function) | self._sampling_options(name, max_tokens)
+    async def _test_sight(self, refused: _Call[Any]) -> None:
+        """The image may have been at fault, so a sound one decides."""
+        parts: list[Any] = [
+            {"type": "text", "text": BE_READY},
+            {"type": "image_url", "image_url": {"url": BLANK_IMAGE}},
+        ]
+        call = _Call(refused.name, Ready, [HumanMessage(parts)], refused.meter, 50, refused.timeout, refused.deadline)
+        with suppress(ModelFailure):
+            try:
+                await self._negotiate(call)
+            except Unseen:
+                self.dialects.add(call.name, "images")
+
+    async def _reply(self, call: _Call[Any], dialect: Dialect) -> AIMessage:
+        """Waits out a passing error, for as long as the server asks if there is the time. Other calls wait too."""
+        wait = self._limited_until[call.name] - time.monotonic()
+        if wait > max(call.seconds, 0):
+            raise ModelFailure(FailureReason.RATE_LIMIT, f"the server asked to be left alone for {wait:.0f} s more")
+        tries = 0
+        while True:
+            await asyncio.sleep(wait)
+            try:
+                return await self._send(call, dialect)
+            except ServerError as error:
+                tries += 1
+                wait = BACKOFF.delay(tries, error.after)
+                if error.after and error.reason is FailureReason.RATE_LIMIT:
+                    self._limited_until[call.name] = time.monotonic() + min(wait, self._settings.model_pause)
+                most = INVITED_TRIES if error.after else BACKOFF.tries
+                if not error.may_pass or tries >= most or wait >= call.seconds:
+                    raise
+
+    async def _send(self, call: _Call[Any], dialect: Dialect) -> AIMessage:
+        key = call.name, dialect.uses_responses
+        client = self._clients.get(key) or self._clients.setdefault(key, await asyncio.to_thread(self._client, *key))
+        messages, options = (
+            dialect.messages(call.messages, call.function),
+            dialect.options(call.function, call.max_tokens),
+        )
         try:
-            async with asyncio.timeout(seconds):
-                message = await BACKOFF.retry(lambda: self._send(name, messages, options))
+            async with asyncio.timeout(call.seconds):
+                message = await client.ainvoke(messages, **options)
+        except ServerError:
+            raise
         except openai.LengthFinishReasonError as error:
-            meter.tokens += error.completion.usage.total_tokens if error.completion.usage else 0
-            raise CutOff(error.completion.choices[0].message.content or "") from error
+            message = _unfinished(error.completion)
+        except (TimeoutError, openai.APITimeoutError) as error:
+            raise ModelFailure(FailureReason.TIMEOUT) from error
+        except openai.APIConnectionError as error:
+            raise ModelFailure(FailureReason.UNREACHABLE) from error
+        except openai.APIStatusError as error:
+            raise ModelFailure(FailureReason.REJECTED, f"{error.status_code}, a redirect") from error
+        except (ModelRefusalError, openai.ContentFilterFinishReasonError) as error:
+            raise ModelFailure(FailureReason.REFUSAL) from error
         except Exception as error:  # a server that is nearly compatible can make the SDK raise anything
-            raise _classify(error) from error
-        meter.tokens += message.usage_metadata["total_tokens"] if message.usage_metadata else 0
-        return _parse(message, schema)
+            remedy = "Check that OPENAI_BASE_URL is an OpenAI-compatible API."
+            raise ModelFailure(FailureReason.BROKEN, type(error).__name__, remedy) from error
+        call.replies += 1
+        if usage := message.usage_metadata:
+            call.meter.tokens += usage["total_tokens"]
+            call.prompt_tokens = usage["input_tokens"]
+        return message
 
-    async def _send(self, name: str, messages: Sequence[BaseMessage], options: dict[str, Any]) -> AIMessage:
-        client = self._clients.get(name) or self._clients.setdefault(name, await asyncio.to_thread(self._client, name))
-        try:
-            return await client.ainvoke(messages, **options)
-        except (openai.RateLimitError, openai.InternalServerError) as error:
-            if _classify(error).reason is FailureReason.QUOTA:
-                raise
-            raise Transient(str(error.status_code), retry_after(error.response.headers)) from error
-
-    def _client(self, name: str) -> ChatOpenAI:
+    def _client(self, name: str, uses_responses: bool) -> ChatOpenAI:
+        key = self._settings.openai_api_key
         return ChatOpenAI(
             model=name,
-            base_url=self._url,
-            api_key=self._settings.openai_api_key or SecretStr("none"),
+            base_url=self._address.base,
+            default_query=self._address.query,
+            default_headers=self._address.headers(key),
+            api_key=key or SecretStr("none"),
             timeout=None,  # each call sets its own
             max_retries=0,  # the SDK would retry a spent quota too
-            use_responses_api=self._settings.model_api == "responses",
-            reasoning_effort=self._settings.model_reasoning_effort,
+            use_responses_api=uses_responses,
             http_async_client=self._http,
             http_socket_options=(),
             openai_proxy=None,
         )
 
-    def _output_options(self, function: dict[str, Any]) -> dict[str, Any]:
-        match self._settings.model_output:
-            case "function_calling":
-                choice = {"type": "function", "function": {"name": function["name"]}}
-                return {"tools": [{"type": "function", "function": function}], "tool_choice": choice}
-            case "json_mode":
-                return {"response_format": {"type": "json_object"}}
-            case "json_schema":
-                shape = {"name": function["name"], "schema": function["parameters"], "strict": True}
-                return {"response_format": {"type": "json_schema", "json_schema": shape}}
 
-    def _sampling_options(self, name: str, max_tokens: int) -> dict[str, Any]:
-        if REASONING_MODEL.search(name) or self._settings.model_api == "responses":
-            return {"max_completion_tokens": max_tokens + REASONING_TOKENS}  # these refuse a temperature
-        # LangChain would rename max_tokens to a name that Ollama ignores.
-        return {"temperature": 0, "extra_body": {"max_tokens": max_tokens}}
+async def _raise_for_error(response: httpx2.Response) -> None:
+    await response.aread()
+    raise_for_error(response)
 
 
-def _without_defaults(schema: Any) -> Any:
-    """Strict schemas may have none. They serve the parsing, when a server lets the model skip a field."""
-    if isinstance(schema, dict):
-        return {key: _without_defaults(value) for key, value in schema.items() if key != "default"}
-    return schema
+def _unfinished(completion: Any) -> AIMessage:
+    """The reply that the SDK would not hand over. After nothing but thinking, it may hold no message."""
+    content, used = getattr(completion.choices[0].message, "content", None), completion.usage
+    message = AIMessage(content if isinstance(content, str) else "", response_metadata={"finish_reason": "length"})
+    if used:
+        message.usage_metadata = {
+            "input_tokens": used.prompt_tokens or 0,
+            "output_tokens": used.completion_tokens or 0,
+            "total_tokens": used.total_tokens or 0,
+            "output_token_details": {"reasoning": getattr(used.completion_tokens_details, "reasoning_tokens", 0) or 0},
+        }
+    return message
 
 
-def _parse(message: AIMessage, schema: type[T]) -> T:
-    if message.additional_kwargs.get("refusal"):
-        raise ModelFailure(FailureReason.REFUSAL)
-    if message.response_metadata.get("finish_reason") == "length":
-        raise CutOff(message.text)
-    try:
-        text = message.text  # some servers wrap the object in a code fence
-        if len(text) + len(json.dumps(message.tool_calls)) > MAX_OUTPUT_CHARS:
-            raise ModelFailure(FailureReason.BROKEN, "its reply is enormous")
-        value = (
-            message.tool_calls[0]["args"]
-            if message.tool_calls
-            else json.loads(text[text.index("{") : text.rindex("}") + 1], strict=False)
-        )
-        return schema.model_validate(_storable(value))
-    except (ValueError, RecursionError):
-        raise ModelFailure(FailureReason.BROKEN) from None
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _storable(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_storable(item) for item in value]
-    return storable(value) if isinstance(value, str) else value
-
-
-def _classify(error: Exception) -> ModelFailure:
-    match error:
-        case Transient(__cause__=Exception() as cause):
-            return _classify(cause)
-        case TimeoutError() | openai.APITimeoutError():
-            return ModelFailure(FailureReason.TIMEOUT)
-        case ContextOverflowError():
-            return ModelFailure(FailureReason.OVERFLOW)
-        case openai.BadRequestError() if re.search(r"context[_ ](length|size|window)", f"{error.code} {error}"):
-            return ModelFailure(FailureReason.OVERFLOW)  # each server words it differently
-        case ModelRefusalError() | openai.ContentFilterFinishReasonError():
-            return ModelFailure(FailureReason.REFUSAL)
-        case openai.APIStatusError() if re.search("quota|credit_balance|spend_limit", str(error.code)):
-            return ModelFailure(FailureReason.QUOTA)
-        case openai.RateLimitError():
-            return ModelFailure(FailureReason.RATE_LIMIT)
-        case openai.APIConnectionError() | openai.InternalServerError():
-            return ModelFailure(FailureReason.UNREACHABLE)
-        case openai.AuthenticationError():
-            return ModelFailure(FailureReason.REJECTED, "the key was refused")
-        case openai.APIStatusError():
-            said = error.body.get("message", "") if isinstance(error.body, dict) else ""
-            return ModelFailure(FailureReason.REJECTED, one_line(mask(f"{error.status_code} {said}"), 200))
-    return ModelFailure(FailureReason.BROKEN, type(error).__name__)
+def _failure(error: ServerError, call: _Call[Any]) -> ModelFailure:
+    if error.reason is not FailureReason.REJECTED:
+        return ModelFailure(error.reason, str(error))
+    if error.is_about_key:  # its words may hold a part of the key
+        return ModelFailure(error.reason, "the key was refused", "Check OPENAI_API_KEY.")
+    if error.is_bad_request:
+        return Unseen(str(error)) if call.has_image else BadRequest(str(error))
+    if error.status == 403:  # also what a firewall says to one prompt
+        return BadRequest(str(error), "Check that OPENAI_API_KEY may use the model in FOOTNOTE_MODEL.")
+    return ModelFailure(error.reason, str(error))

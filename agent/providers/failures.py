@@ -6,6 +6,8 @@ from collections.abc import Callable
 from enum import StrEnum
 
 LOOP_CHARS = 1500
+TOKEN_BYTES = 3
+"""A little under the usual length of a token."""
 
 
 class FailureReason(StrEnum):
@@ -31,17 +33,58 @@ class FailureReason(StrEnum):
         )
 
 
+REMEDIES = {
+    FailureReason.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
+    FailureReason.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
+    FailureReason.RATE_LIMIT: "Wait, or raise the account's rate limit.",
+    FailureReason.QUOTA: "Add credit to the account, or raise its spending limit.",
+    FailureReason.REJECTED: "Check FOOTNOTE_MODEL, and that OPENAI_BASE_URL is the API's address, often ending in /v1.",
+    FailureReason.PAUSED: "Mend the cause of the failures before this one.",
+    FailureReason.OVERFLOW: "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context.",
+    FailureReason.REFUSAL: "If harmless questions are refused, relax the provider's content filter.",
+    FailureReason.TRUNCATED: "Give the model a longer context, or lower FOOTNOTE_MODEL_REASONING_EFFORT if it thinks.",
+    FailureReason.BROKEN: "Name a stronger model in FOOTNOTE_MODEL.",
+}
+
+
 class ModelFailure(Exception):
-    def __init__(self, reason: FailureReason, detail: str = "") -> None:
+    def __init__(self, reason: FailureReason, detail: str = "", remedy: str = "") -> None:
         super().__init__(f"{reason}: {detail}" if detail else reason)
         self.reason = reason
         self.detail = detail
+        self.remedy = remedy or REMEDIES[reason]
+
+    @property
+    def counts_toward_pause(self) -> bool:
+        """A rate limit does not: the server says itself how long to stay away."""
+        return self.reason.is_outage and self.reason is not FailureReason.RATE_LIMIT
+
+
+class BadRequest(ModelFailure):
+    """Refused in every form. What one person wrote can be the cause, so it says nothing of the next call."""
+
+    def __init__(self, detail: str, remedy: str = "") -> None:
+        super().__init__(FailureReason.REJECTED, detail, remedy)
+
+    @property
+    def counts_toward_pause(self) -> bool:
+        return False
+
+
+class Unseen(BadRequest):
+    def __init__(self, detail: str) -> None:
+        super().__init__(detail, "For screenshots, name a model that sees as `vision` in FOOTNOTE_STEP_MODELS.")
 
 
 class CutOff(ModelFailure):
-    def __init__(self, written: str) -> None:
+    def __init__(self, written: str, thinking_tokens: int = 0) -> None:
         super().__init__(FailureReason.TRUNCATED)
         self.written = written
+        self.thinking_tokens = thinking_tokens
+
+    def was_thinking(self, max_tokens: int) -> bool:
+        """Not every server counts thinking, but then there are too few words to have used up the cap."""
+        return not self.looped and (self.thinking_tokens > 0 or len(self.written.encode()) < TOKEN_BYTES * max_tokens)
 
     @property
     def looped(self) -> bool:
@@ -66,9 +109,9 @@ class Breaker:
         self._retry_at = self._clock() + self._pause
         return True
 
-    def record(self, failure: FailureReason | None) -> None:
-        if failure is None or not failure.is_outage:
+    def record(self, failure: ModelFailure | None) -> None:
+        if failure is None or not failure.counts_toward_pause:
             self._failures = 0
             return
-        self._failures = self._limit if failure is FailureReason.QUOTA else self._failures + 1
+        self._failures = self._limit if failure.reason is FailureReason.QUOTA else self._failures + 1
         self._retry_at = self._clock() + self._pause

@@ -12,7 +12,7 @@ from agent.core.evidence import Passage, SearchResult
 from agent.core.file_index import FileIndex
 from agent.core.request import Attachment
 from agent.messages import say
-from agent.providers.failures import ModelFailure
+from agent.providers.failures import ModelFailure, Unseen
 from agent.retrieval.attached import index_file
 from agent.retrieval.overlap import likeliest_of
 from agent.runtime.context import TurnContext
@@ -113,6 +113,8 @@ async def _read(context: TurnContext, file: Attachment, language: str) -> Attach
     )
     try:
         seen = await context.model.ask("vision", Screenshot, [prompt], context.meter, seconds=context.seconds_left)
+    except Unseen:
+        return Attachment(file.name, problem=say("answer.no_vision", language))
     except ModelFailure as failure:
         return Attachment(file.name, problem=say(f"answer.model_{failure.reason}", language))
     return replace(file, text=mask(seen.text))

@@ -147,8 +147,10 @@ async def _model(settings: BotSettings) -> list[Finding]:
         return [
             Finding("Chat model", "ok", "Not used: answers are quoted. OPENAI_API_KEY or OPENAI_BASE_URL turns it on.")
         ]
+    from agent.answer.model_check import check_models  # it loads the chat model's SDK, which is slow
+
     try:
-        return [await model.check()]
+        return await check_models(model, settings)
     finally:
         await model.close()
 

@@ -21,7 +21,10 @@ class EmbeddingServer(StandIn):
         self.texts = []
         self.keys = set()
         self.refuse = None
+        self.rule = lambda _: None
+        """From a request's body to a `model.Error`, or to None."""
         self.app.router.add_post("/v1/embeddings", self._embed)
+        self.app.router.add_post("/openai/deployments/{name}/embeddings", self._embed)
 
     def settings(self, model="tiny-embed"):
         return {"embedding_url": f"{self.origin}/v1", "embedding_model": model}
@@ -30,6 +33,10 @@ class EmbeddingServer(StandIn):
         body = await request.json()
         self.keys.add(request.headers.get("Authorization", "").removeprefix("Bearer "))
         texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
+        if "name" in request.match_info and not ("api-version" in request.query and "api-key" in request.headers):
+            return _error(404, "Resource not found")
+        if error := self.rule(body):
+            return error.response()
         if self.refuse:
             return _error(self.refuse, "refused")
         if body["model"] not in SIZES:

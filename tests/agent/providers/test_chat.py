@@ -1,18 +1,23 @@
+import os
+from typing import Literal
+
 import pytest
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, SystemMessage
+from pydantic import BaseModel, Field
 
 from agent.core.meter import Meter
 from agent.providers.chat import ChatModel, Ready
-from agent.providers.failures import Breaker, FailureReason, ModelFailure
+from agent.providers.failures import Breaker, FailureReason, ModelFailure, Unseen
 from bot.settings import load_settings
 from tests.postgres import free_port
-from tests.standins.model import Error, Raw
+from tests.standins.model import Error, Raw, cap_of, one_system_message, refuses
 
 READY = {"status": "ready"}
 
 
 @pytest.fixture
-async def connect(model):
+async def connect(model, home):
+    home.mkdir()
     opened = []
 
     def connect(**overrides):
@@ -24,29 +29,227 @@ async def connect(model):
         await chat.close()
 
 
-async def ask(chat, meter=None):
-    return await chat.ask("answer", Ready, [HumanMessage("Ready?")], meter or Meter())
+class Picks(BaseModel):
+    picks: list[Literal["red", "green"]] = Field(json_schema_extra={"minItems": 1, "maxItems": 3})
 
 
-@pytest.mark.parametrize("name", ["gpt-5.4-mini", "gpt-5.6-luna", "gpt-6-luna", "openai/o3", "smollm2:1.7b"])
-async def test_every_model_gets_a_request_that_it_accepts(connect, name):
-    assert (await connect(model=name).check()).state == "ok"
+async def ask(chat, meter=None, schema=Ready, messages=None):
+    return await chat.ask("answer", schema, messages or [SystemMessage("Help."), HumanMessage("Go.")], meter or Meter())
 
 
-async def test_the_check_sends_the_real_shape_and_names_the_remedy(connect):
-    finding = await connect(model="gpt-5.6-luna", model_output="function_calling").check()
-    assert finding.state == "failed"
-    assert "FOOTNOTE_MODEL_REASONING_EFFORT" in finding.detail
-    mended = connect(model="gpt-5.6-luna", model_output="function_calling", model_reasoning_effort="none")
-    assert (await mended.check()).state == "ok"
+async def failure_of(chat, **options):
+    with pytest.raises(ModelFailure) as caught:
+        await ask(chat, **options)
+    return caught.value
 
 
-async def test_json_mode_describes_the_schema_and_a_fenced_reply_is_read(connect, model):
-    model.script("text", Raw('```json\n{"status": "ready"}\n```'))
-    meter = Meter()
-    assert (await ask(connect(model_output="json_mode"), meter)).status == "ready"
-    assert '"status"' in model.calls[0].prompt
-    assert meter.tokens > 0
+def at_most(tokens, message):
+    return lambda body: Error(400, None, message) if (cap_of(body) or 0) > tokens else None
+
+
+VAGUE = "Request contains an invalid argument."
+SERVERS = {
+    "no temperature": [refuses("temperature", "`temperature` is deprecated for this model.")],
+    "another name for the cap": [refuses("max_tokens", "Use 'max_completion_tokens' instead of 'max_tokens'.")],
+    "no cap": [refuses("max_tokens", status=422, wrapping="detail"), refuses("max_completion_tokens")],
+    "a low cap": [at_most(512, "maxOutputTokens must be in [1, 512]")],
+    "no bounds": [refuses("maxItems", "response_format: 'maxItems' is not permitted"), refuses("minItems")],
+    "no enum": [refuses("enum", wrapping="list")],
+    "no closed objects": [refuses("additionalProperties", 'Unknown name "additional_properties"', wrapping="list")],
+    "not strict": [refuses("strict", wrapping="flat")],
+    "no schema": [refuses("json_schema", "This response_format type is unavailable now", wrapping="relayed")],
+    "JSON mode alone": [refuses("json_schema"), refuses("tool_choice", status=404), one_system_message],
+    "text alone": [refuses("response_format", wrapping="ok"), refuses("tools", status=500)],
+    "no system message": [refuses("system", "System role not supported", status=500)],
+    **{
+        f"no {word}, and no reason": [refuses(word, VAGUE)]
+        for word in ("temperature", "max_tokens", "maxItems", "enum", "response_format", "system")
+    },
+    "no reasons at all": [refuses(word, "请求无效") for word in ("temperature", "max_tokens", "json_schema", "tools")],
+    "a misleading reason": [refuses("minItems", "Invalid request. See the docs on temperature and tools.")],
+}
+
+
+@pytest.mark.parametrize("server", SERVERS)
+async def test_what_a_server_accepts_is_learnt_in_one_call_and_known_to_the_next_process(connect, model, server):
+    model.rules, meter = SERVERS[server], Meter()
+    model.script("Picks", {"picks": ["red"]})
+    first = connect(model="ours")
+    assert (await ask(first, meter, Picks)).picks == ["red"]
+    assert model.refused and meter.model_calls == 1
+    model.refused.clear()
+    for chat in (first, connect(model="ours")):
+        await ask(chat, schema=Picks)
+    assert (model.refused, len(model.calls)) == ([], 3)
+
+
+async def test_only_what_was_refused_is_given_up_and_only_for_that_model(connect, model):
+    model.rules = SERVERS["no bounds"][:1]
+    await ask(connect(model="ours"), schema=Picks)
+    (call,) = model.calls
+    assert (call.body["temperature"], call.body["max_tokens"]) == (0, 700)
+    assert call.body["response_format"]["json_schema"]["strict"]
+    assert call.schema["properties"]["picks"].keys() == {"type", "items", "minItems"}
+    model.rules = []
+    await ask(connect(model="gpt-4o"), schema=Picks)
+    assert "maxItems" in model.calls[-1].schema["properties"]["picks"]
+
+
+async def test_what_was_learnt_lapses_so_that_a_mended_server_is_used_in_full(connect, model, home):
+    model.rules = SERVERS["no schema"]
+    await ask(connect(model="ours"))
+    model.rules = []
+    (note,) = home.glob("dialects/*")
+    os.utime(note, (0, 0))
+    await ask(connect(model="ours"))
+    assert ["response_format" in call.body for call in model.calls] == [False, True]
+
+
+@pytest.mark.parametrize("unguided", [Raw("I pick red."), {"colour": "red"}])
+async def test_a_server_that_ignores_the_schema_is_told_it_in_the_prompt(connect, model, unguided):
+    class Lenient(BaseModel):
+        picks: list[str] = []
+
+    model.ignored = {"response_format", "tools"}
+    model.script("text", unguided)
+    model.script("Lenient", {"picks": ["red"]})
+    chat = connect()
+    for _ in range(2):
+        assert (await ask(chat, schema=Lenient)).picks == ["red"]
+    assert [call.name for call in model.calls] == ["text", "Lenient", "Lenient"]
+
+
+async def test_other_outputs_are_tried_for_a_model_that_writes_no_json_but_not_at_every_call(connect, model):
+    model.script("Ready", lambda call: READY if "tools" in call.body else Raw("Ready!"))
+    await ask(connect())
+    model.script("Ready", Raw("Ready!"))
+    hopeless = connect(model="hopeless")
+    await failure_of(hopeless)
+    model.calls.clear()
+    assert (await failure_of(hopeless)).reason is FailureReason.BROKEN
+    assert len(model.calls) == 2
+
+
+@pytest.mark.parametrize("settings", [{}, {"model_output": "function_calling"}, {"model_api": "responses"}])
+@pytest.mark.parametrize("thinks", [698, 9000])
+async def test_a_model_that_thinks_within_the_cap_is_given_room(connect, model, thinks, settings):
+    model.thinks, chat = thinks, connect(model="ours", **settings)
+    await ask(chat)
+    model.calls.clear()
+    await ask(chat)
+    assert len(model.calls) == 1
+
+
+async def test_room_to_think_yields_to_a_small_context(connect, model):
+    model.thinks, model.rules = 900, [at_most(2000, "This model's maximum context length is 4096 tokens.")]
+    assert (await ask(connect(model="ours"))).status == "ready"
+
+
+async def test_a_model_that_only_rambles_gets_no_more_room(connect, model):
+    model.script("Ready", Raw('{"status": "' + " ".join(str(n**3) for n in range(400)), "length"))
+    assert (await failure_of(connect())).reason is FailureReason.TRUNCATED
+    assert len(model.calls) == 1
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '```json\n{"text": "a </think> b"}\n```',
+        '<think>The shape is {text}, so {"text": "draft"} or {"text": "</think>\n{"text": "a </think> b"}',
+        'The template opened it. {"text": "draft"}</think>{"text": "a </think> b"}',
+        '[THINK]A set {1, 2 and {"text": "draft"}[/THINK] {"text": "a </think> b"} Ask me {more}.',
+    ],
+)
+async def test_the_reply_is_found_among_thoughts_and_remarks(connect, model, reply):
+    class Said(BaseModel):
+        text: str
+
+    model.script("Said", Raw(reply))
+    assert (await ask(connect(), schema=Said)).text == "a </think> b"
+
+
+async def test_a_draft_in_the_thinking_is_never_the_reply(connect, model):
+    model.script("Ready", Raw('<think>Perhaps {"status": "ready"}.</think> I cannot say.'))
+    assert (await failure_of(connect())).reason is FailureReason.BROKEN
+
+
+async def test_the_settings_are_what_is_sent_first(connect, model):
+    model.rules, meter = [one_system_message], Meter()
+    await ask(connect(model="ours", model_output="json_mode", model_reasoning_effort="low"), meter)
+    (call,) = model.calls
+    assert (call.body["response_format"], call.body["reasoning_effort"]) == ({"type": "json_object"}, "low")
+    assert meter.tokens > 0 and not model.refused
+
+
+async def test_the_responses_api_is_told_to_store_nothing_even_when_the_server_sent_us_there(connect, model):
+    await ask(connect(model_api="responses"))
+    await ask(connect(openai_base_url=f"{model.origin}/v1/responses"))
+    elsewhere = Error(404, None, "This model is only supported in v1/responses and not in v1/chat/completions.")
+    model.rules = [lambda body: None if "input" in body else elsewhere]
+    await ask(connect(model="ours"))
+    assert [call.body["store"] for call in model.calls] == [False] * 3
+
+
+@pytest.mark.parametrize("end", ["", "/", "/chat/completions"])
+async def test_an_address_keeps_its_api_version(connect, model, end):
+    address = f"{model.origin}/openai/deployments/ours{end}?api-version=2024-10-21"
+    assert (await ask(connect(openai_base_url=address))).status == "ready"
+
+
+@pytest.mark.parametrize("wrapping", ["openai", "list", "flat", "detail", "relayed", "ok", "choice"])
+async def test_an_error_keeps_its_cause_however_it_is_wrapped(connect, model, wrapping):
+    chat = connect(model="ours", model_pause=0)
+    for status, message, reason, remedy in [
+        (402, "Pay first.", "quota", "credit"),
+        (400, "Your credit balance is too low.", "quota", "credit"),
+        (429, "You exceeded your current quota.", "rate_limit", "rate limit"),
+        (404, "No such model.", "rejected", "FOOTNOTE_MODEL"),
+        (400, "The input token count (9) exceeds the maximum allowed (8).", "overflow", "FOOTNOTE_EVIDENCE_CHARS"),
+        (400, "API key not valid.", "rejected", "OPENAI_API_KEY"),
+    ]:
+        model.script("Ready", Error(status, None, message, retry_after=900, wrapping=wrapping))
+        failure = await failure_of(chat)
+        assert (failure.reason, remedy in failure.remedy) == (reason, True)
+        assert message in failure.detail or remedy == "OPENAI_API_KEY"
+    assert len(model.calls) == 6
+
+
+@pytest.mark.parametrize(
+    ("error", "reason"),
+    [
+        (Error(400, "content_filter", "The response was filtered."), "refusal"),
+        (Error(403, None, "Your input was flagged by moderation."), "refusal"),
+        (Error(400, None, "We do not like this."), "rejected"),
+        (Error(429), "rate_limit"),
+    ],
+)
+async def test_refused_prompts_pause_the_model_for_nobody_and_teach_nothing(connect, model, error, reason):
+    chat = connect(model="ours", model_failures=1)
+    model.script("Ready", error)
+    assert (await failure_of(chat)).reason == reason
+    model.script("Ready", READY)
+    await ask(chat)
+    assert model.calls[-1].body == model.calls[0].body
+
+
+async def test_a_rate_limit_is_waited_out_if_there_is_time_and_the_server_left_alone_if_not(connect, model):
+    chat = connect()
+    model.script("Ready", *[Error(429, retry_after=0.01)] * 3, READY, Error(429, retry_after=50))
+    await ask(chat)
+    for _ in range(2):
+        assert (await failure_of(chat)).reason is FailureReason.RATE_LIMIT
+    assert len(model.calls) == 5
+
+
+async def test_whether_a_model_sees_is_learnt_and_one_bad_image_does_not_decide_it(connect, model):
+    chat, image = connect(model="ours", model_failures=1), "data:image/png;base64,AAAA"
+    shown = [HumanMessage([{"type": "image_url", "image_url": {"url": image}}])]
+    for rule, sees in [(refuses(image, "Invalid image."), True), (refuses("image_url", status=500), False)]:
+        model.rules = [rule]
+        assert isinstance(await failure_of(chat, messages=shown), Unseen)
+        assert chat.sees_images == sees
+    assert connect(model="ours", model_vision=True).sees_images
+    await ask(chat)
 
 
 async def test_a_passing_error_is_retried_once_and_a_spent_quota_never(connect, model):
@@ -76,9 +279,9 @@ def test_a_failing_model_is_tried_by_one_call_after_each_pause():
     now = [0]
     breaker = Breaker(2, 60, lambda: now[0])
     for failure in (FailureReason.TIMEOUT, FailureReason.BROKEN, FailureReason.TIMEOUT):
-        breaker.record(failure)
+        breaker.record(ModelFailure(failure))
     assert breaker.admit()
-    breaker.record(FailureReason.TIMEOUT)
+    breaker.record(ModelFailure(FailureReason.TIMEOUT))
     assert not breaker.admit()
     now[0] = 61
     assert [breaker.admit(), breaker.admit()] == [True, False]

@@ -189,7 +189,8 @@ async def test_broken_output_is_retried_once_and_then_reported(agent, model):
     model.script("Check", Raw("no"))
     reply = await agent.ask(PERSONA)
 
-    assert (reply.kind, len(model.asked("Profile")), len(model.asked("Check"))) == ("declined", 2, 2)
+    # Each of the check's two tries is repeated with the schema in the prompt.
+    assert (reply.kind, len(model.asked("Profile")), len(model.asked("Check"))) == ("declined", 2, 4)
     assert say("answer.model_broken") in reply.text
 
 

@@ -383,7 +383,9 @@ async def test_a_writer_that_overflows_is_shown_less(scene, start_agent, model):
 
 
 @pytest.mark.parametrize(
-    ("rest", "calls"), [("Ask the owner. " * 200 + "Ask the", 1), ("Ask the", 2)], ids=["loop", "long"]
+    ("rest", "calls"),
+    [("Ask the owner. " * 200 + "Ask the", 1), (" ".join(str(n**3) for n in range(4000)), 2)],
+    ids=["loop", "long"],
 )
 async def test_a_report_that_is_cut_off_keeps_its_finished_claims_and_a_loop_is_not_asked_for_again(
     agent, model, rest, calls

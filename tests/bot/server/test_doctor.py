@@ -28,11 +28,11 @@ async def test_a_sound_installation_passes_every_check(slack, discord, model, ta
         "Discord staff",
     ):
         assert subject in subjects
-    assert model.asked("Ready") and tavily.queries
+    assert model.asked("Decision") and tavily.queries
 
 
 async def test_every_check_is_reported_after_early_failures(slack, discord, model, tavily, footnote):
-    model.script("Ready", Error(404, "model_not_found"))
+    model.script("Decision", Error(404, "model_not_found"))
     result = await footnote(
         "doctor",
         "--json",
