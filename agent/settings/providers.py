@@ -30,16 +30,16 @@ class ChatModelSettings(Group):
     `reflection`, `report` or `persona`. `rewrite` mends a failed claim, and translates fixed messages."""
 
     model_output: Literal["json_schema", "function_calling", "json_mode"] = "json_schema"
-    """How the model is made to return structured output."""
+    """The way to get structured output that is tried first."""
 
     model_api: Literal["chat", "responses"] = "chat"
     """The endpoint: `chat` for chat completions, or `responses`."""
 
     model_reasoning_effort: str | None = None
-    """Sent as the reasoning effort when set. Some models need `none` to accept `function_calling`."""
+    """Sent as the reasoning effort when set, unless the server refuses it."""
 
     model_vision: bool | None = None
-    """Whether the model can read screenshots. Default: yes for OpenAI's models, no for others."""
+    """Whether the model can read screenshots. Default: yes, until its server refuses images."""
 
     model_failures: int = Field(3, ge=1)
     """After this many failed calls in a row, Footnote stops waiting on the model and quotes."""
