@@ -28,6 +28,7 @@ METHODS = {
     "conversations.open": ("direct", "im:write"),
     "conversations.replies": ("history", "channels:history"),
     "files.completeUploadExternal": ("upload", "files:write"),
+    "files.delete": ("discard", "files:write"),
     "files.getUploadURLExternal": ("reserve", "files:write"),
     "files.info": ("lookup", "files:read"),
     "reactions.add": ("react", "reactions:write"),
@@ -214,6 +215,15 @@ class WebApi:
         content = {"text": arguments.get("initial_comment", "")}
         self.slack.publish(channel.id, arguments.get("thread_ts") or "", content, files)
         return {"files": [{"id": file["id"], "title": file["name"]} for file in files]}
+
+    def files_delete(self, arguments):
+        """Its message stays, with a tombstone."""
+        require(self.slack.files.pop(file := arguments.get("file"), None), "file_not_found")
+        for message in self.slack.messages.values():
+            if any(each["id"] == file for each in message.get("files", ())):
+                message["files"] = [{"id": file, "mode": "tombstone"}]
+                next(post for post in self.slack.posted if post.id == message["ts"]).files = {}
+        return {}
 
     def files_info(self, arguments):
         require(file := self.slack.files.get(arguments.get("file")), "file_not_found")

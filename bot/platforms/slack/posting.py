@@ -6,7 +6,7 @@ When it is more (plain pieces, or a message and its file), a repeated send adds 
 
 import logging
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -42,8 +42,12 @@ class OwnPosts:
     """Each with its message's id."""
 
     def has_file(self, file: Upload, after: str) -> bool:
-        size = len(file.text.encode())
-        return any(float(ts) > float(after) and shared.get("size") == size for ts, shared in self.files)
+        return self.file_of(_size(file), after) is not None
+
+    def file_of(self, size: int, after: str) -> Json | None:
+        """The first of that size after a message, since a file's own message can carry no key."""
+        later = [(float(ts), file) for ts, file in self.files if float(ts) > float(after) and file.get("size") == size]
+        return min(later, key=lambda found: found[0])[1] if later else None
 
 
 async def with_or_without_buttons(write: Callable[[Json], Awaitable[T]], message: Json) -> T:
@@ -86,13 +90,17 @@ class Poster:
         return message_id
 
     async def edit(self, place: ConversationRef, message_id: str, part: Post) -> None:
-        """A part that went as several pieces is rewritten over all of them, so that no old words stay."""
+        """A part that went as several pieces is rewritten over all of them, so that no old words stay.
+
+        One that has lost its file has it deleted.
+        """
         try:
             pieces = [await lay_out(rich, part, place.thread)]
-            earlier = await self._update(place, message_id, pieces[0])
+            mark = await self._update(place, message_id, pieces[0])
         except LayoutRefused:
             pieces = await lay_out(plain, part, place.thread)
-            earlier = await self._update_plainly(place, message_id, pieces[-1])
+            mark = await self._update_plainly(place, message_id, pieces[-1])
+        earlier = str(mark.get("earlier", "")).split()
         if len(pieces) > len(earlier) + 1:
             log.warning("Slack refused an edit's layout, and only its beginning fits a plain message.")
             last = pieces[len(earlier)]["text"] + "\n…"
@@ -105,6 +113,8 @@ class Poster:
                     await self._update(place, earlier_id, piece)
                 else:
                     await self._delete(place, earlier_id)
+        if "file_bytes" in mark and not part.upload:
+            await self._delete_file(place, message_id, mark)
 
     async def delete(self, place: ConversationRef, message_id: str) -> None:
         """Only an edit's reply tells of earlier pieces, so the message is blanked first."""
@@ -115,19 +125,33 @@ class Poster:
         request = self.api.client.chat_delete(channel=place.channel, ts=message_id)
         await self.api.call(f"delete a message in {place.channel}", request)
 
-    async def _send_words(self, place: ConversationRef, part: Post, key: str) -> str:
+    async def _delete_file(self, place: ConversationRef, message_id: str, mark: Json) -> None:
+        """Or the messages that were posted in its stead."""
         try:
-            return await self._post(place, await lay_out(rich, part, place.thread), key)
+            sent = await self._sent(place, float(message_id) - 1)
+            if file := sent.file_of(int(mark["file_bytes"]), after=message_id):
+                await self.api.call("delete a file", self.api.client.files_delete(file=file["id"]))
+            for key, ts in sent.ids.items():
+                if key.startswith(f"{mark['key']}/file"):
+                    await self._delete(place, ts)
+        except Refused as refusal:
+            log.warning("%s The file of a withdrawn post stays in %s; delete it by hand.", refusal, place.key)
+
+    async def _send_words(self, place: ConversationRef, part: Post, key: str) -> str:
+        mark = {"key": key} | ({"file_bytes": str(_size(part.upload))} if part.upload else {})
+        try:
+            return await self._post(place, await lay_out(rich, part, place.thread), mark)
         except LayoutRefused as refusal:
             log.info("Sending as plain text: %s", refusal)
         *pieces, last = await lay_out(plain, part, place.thread)
         done = (await self._sent_lately(place)).ids if pieces else {}
         earlier = [
-            done.get(f"{key}/piece{n}") or await self._post(place, piece, f"{key}/piece{n}")
+            done.get(f"{key}/piece{n}") or await self._post(place, piece, {"key": f"{key}/piece{n}"})
             for n, piece in enumerate(pieces)
         ]
         # The key itself goes on the last piece, so `find` reports only a whole part.
-        return await with_or_without_buttons(lambda message: self._post(place, message, key, earlier), last)
+        mark |= {"earlier": " ".join(earlier)} if earlier else {}
+        return await with_or_without_buttons(lambda message: self._post(place, message, mark), last)
 
     async def _send_file(self, place: ConversationRef, file: Upload, key: str, sent: OwnPosts) -> None:
         try:
@@ -138,26 +162,25 @@ class Poster:
                 if f"{key}/file{n}" not in sent.ids:
                     await self._send_words(place, part, f"{key}/file{n}")
 
-    async def _post(self, place: ConversationRef, message: Json, key: str, earlier: Sequence[str] = ()) -> str:
-        payload = {"key": key, "earlier": " ".join(earlier)} if earlier else {"key": key}
+    async def _post(self, place: ConversationRef, message: Json, mark: Json) -> str:
         request = self.api.client.chat_postMessage(
             channel=place.channel,
             thread_ts=place.thread or None,
             text=message["text"],
             blocks=message["blocks"] or None,
-            metadata={"event_type": EVENT_TYPE, "event_payload": payload},
+            metadata={"event_type": EVENT_TYPE, "event_payload": mark},
             unfurl_links=False,
             unfurl_media=False,
         )
         return str((await self.api.call(f"post in {place.channel}", request))["ts"])
 
-    async def _update(self, place: ConversationRef, message_id: str, message: Json) -> list[str]:
-        """Returns the ids of the pieces that went before this message."""
+    async def _update(self, place: ConversationRef, message_id: str, message: Json) -> Json:
+        """Returns the message's mark: its key, the ids of the pieces that went before it, and its file's size."""
         request = self.api.client.chat_update(channel=place.channel, ts=message_id, **message)
         reply = await self.api.call(f"edit a message in {place.channel}", request)
-        return str(_mark(reply.get("message") or {}).get("earlier", "")).split()
+        return _mark(reply.get("message") or {})
 
-    async def _update_plainly(self, place: ConversationRef, message_id: str, message: Json) -> list[str]:
+    async def _update_plainly(self, place: ConversationRef, message_id: str, message: Json) -> Json:
         return await with_or_without_buttons(lambda plainer: self._update(place, message_id, plainer), message)
 
     async def _sent_lately(self, place: ConversationRef) -> OwnPosts:
@@ -184,6 +207,10 @@ class Poster:
             {_mark(post)["key"]: post["ts"] for post in own if "key" in _mark(post)},
             [(post["ts"], file) for post in own for file in post.get("files") or ()],
         )
+
+
+def _size(file: Upload) -> int:
+    return len(file.text.encode())
 
 
 def _mark(message: Json) -> Json:

@@ -136,6 +136,21 @@ async def test_a_file_that_cannot_be_uploaded_is_posted_as_text(slack, platform,
     assert "files:write" in caplog.text
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+async def test_a_withdrawn_report_takes_its_own_file_with_it(slack, platform, place, as_text):
+    def copies():
+        return sum(REPORT.upload.text in (post.text, *post.files.values()) for post in slack.posted)
+
+    if as_text:
+        slack.deny("upload")
+    first, _ = [await platform.send(place, REPORT, key) for key in ("first", "second")]
+    await platform.edit(place, first, replace(REPORT, text="The summary, again."))
+    assert copies() == 2
+    await platform.edit(place, first, Post("Withdrawn."))
+    assert copies() == 1
+    assert REPORT.upload.text in (slack.posted[-1].text, *slack.posted[-1].files.values())
+
+
 @pytest.mark.parametrize("name", ["app.log", "page.html"])
 async def test_a_sign_in_page_is_never_taken_for_the_file(slack, platform, name):
     file = as_file(slack, name, b"<p>boom</p>")
