@@ -1,8 +1,8 @@
 FROM python:3.11-slim-bookworm
 
-# git reads the sources that are repositories.
+# For the sources that are repositories: git knows credential helpers, and needs ssh for such addresses.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends git \
+    && apt-get install --yes --no-install-recommends git openssh-client \
     && rm -rf /var/lib/apt/lists/*
 
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PYTHONUNBUFFERED=1
@@ -15,7 +15,9 @@ COPY bot bot
 COPY migrations migrations
 RUN pip install --no-deps .
 
-RUN useradd --create-home --uid 1000 footnote && install --directory --owner footnote /data /cache /config
+RUN useradd --create-home --uid 1000 footnote \
+    && install --directory --owner footnote /cache /config \
+    && install --directory --owner footnote --mode 700 /data
 USER footnote
 # footnote.toml is read from the working folder. Downloaded models go to the cache.
 WORKDIR /config

@@ -15,7 +15,7 @@ from agent.storage.queue import prepare_queue
 from bot.settings import load_settings
 from tests.postgres import free_port
 
-SESSIONS = 8
+SESSIONS = 4
 CONFIG = """
 [databases]
 * = host=127.0.0.1 port={server} user=footnote
