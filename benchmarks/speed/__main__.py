@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed import serving, transactions, turns
+from benchmarks.speed import neighbours, serving, transactions, turns
 
 PARTS: dict[str, Callable[[], Coroutine[Any, Any, None]]] = {
     "baseline": turns.against_baseline,
@@ -13,6 +13,7 @@ PARTS: dict[str, Callable[[], Coroutine[Any, Any, None]]] = {
     "long-thread": turns.long_thread,
     "quoting": serving.quoting,
     "waiting": serving.waiting_on_the_model,
+    "neighbours": neighbours.beside_loads,
     "workers": serving.workers,
     "memory": serving.memory,
     "transactions": transactions.count,
@@ -24,13 +25,14 @@ parser.add_argument(
     "--against",
     type=lambda name: Path(name).resolve(),
     metavar="FOLDER",
-    help="For quoting: another checkout to compare with.",
+    help="For quoting: another checkout to compare with. For neighbours: one to measure instead.",
 )
 parser.add_argument("--rounds", type=int, default=1, help="For quoting: the median of this many runs.")
 arguments = parser.parse_args()
 if arguments.against and not (arguments.against / "bot" / "__main__.py").is_file():  # or this one would run instead
     parser.error(f"{arguments.against} is no checkout of Footnote")
 PARTS["quoting"] = partial(serving.quoting, arguments.against, arguments.rounds)
+PARTS["neighbours"] = partial(neighbours.beside_loads, arguments.against)
 for name in arguments.parts or PARTS:
     if name not in PARTS:
         parser.error(f"{name} is no part")
