@@ -17,6 +17,7 @@ EMPTY = "it is empty. Fill it, delete it or exclude it."
 FIXED_WIDTH_FONT = re.compile("courier|consol|menlo|monaco|cascadia|mono(?!type)|cmtt|sftt|nimbusmon", re.IGNORECASE)
 
 _IN_USE = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+_COLOUR = re.compile(rb"\x1b\[[\d;]*[mK]")  # a terminal's codes, which would make a log count as binary
 _GUESS = 0.05
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
@@ -38,6 +39,7 @@ class Content:
 
 
 def decode(data: bytes) -> str:
+    data = _COLOUR.sub(b"", data)
     encoding = _detect(data)["encoding"]
     if encoding is None:
         raise Unreadable("it is binary, not text. Save it as UTF-8 text, or exclude it.")
@@ -46,7 +48,7 @@ def decode(data: bytes) -> str:
 
 def encoding_warnings(data: bytes) -> tuple[str, ...]:
     """A few words in a legacy code page fit several."""
-    found = _detect(data)
+    found = _detect(_COLOUR.sub(b"", data))
     guess = f"its encoding is unclear, and it is read as {found['encoding']}. If letters look wrong, save it as UTF-8."
     return (guess,) if found["confidence"] < _GUESS else ()
 

@@ -21,7 +21,8 @@ def shown(value: object, number_format: str) -> str:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return "" if value is None else str(value)
     tokens, has_own_sign = _section_for(value, _sections(number_format))
-    return ("-" * (value < 0 and not has_own_sign) + _number(abs(value), tokens).strip()).replace("\xa0", " ")
+    text = _number(abs(value), tokens).strip()
+    return text and "-" * (value < 0 and not has_own_sign) + text
 
 
 def _moment(value: datetime.datetime | datetime.time | datetime.timedelta, letters: str) -> str:

@@ -99,7 +99,7 @@ def completes(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     is_joined = any(cell.merge and upper.cells.get(at) == cell for at, cell in row.cells.items())
     is_offset = min(row.cells) > min(below[0].cells)
     is_named = is_bolder or (bool(standing_out(row, below)) and not values_in(row))
-    if not spans(upper, row):
+    if row.is_lone or not spans(upper, row):
         return is_joined or (is_named and is_offset)  # such as a row of units
     names = [cell.text for cell in row.cells.values()]
     is_repeated = len(names) > 3 and names[-2:] == names[-4:-2] and names[-1] != names[-2] and not values_in(row)

@@ -151,7 +151,7 @@ class _Stack:
         if not (below := self._below(at)):
             return False
         upper, row = self._rows[at - 1], self._rows[at]
-        is_cut_off = self._gap(row) or row.is_lone or self._is_declared(upper) or self._is_declared(row)
+        is_cut_off = self._gap(row) or self._is_declared(upper) or self._is_declared(row)
         return not is_cut_off and headers.completes(upper, row, below)
 
     def _starts_another(self, table: Table, at: int) -> bool:

@@ -1,5 +1,6 @@
 """A table's rows as passages that can be read alone, each with every label that it stands under."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, takewhile
 
@@ -76,7 +77,7 @@ def _first_words(row: Row) -> str:
 
 def _is_title(row: Row) -> bool:
     text = _words(row)
-    return 0 < len(text) <= LONGEST_LABEL and not text.endswith((".", "!", "。"))
+    return 0 < len(text) <= LONGEST_LABEL and not text.endswith((".", "!", "。")) and text[0] not in "#`"
 
 
 def _asides(table: Table, body: Sequence[Row]) -> set[int]:
@@ -101,8 +102,10 @@ def _fill_down(rows: Sequence[Row], table: Table, warnings: list[str]) -> None:
             at: above.cells[at] for at, cell in row.cells.items() if cell.text in _DITTO and at in above.cells
         }
     columns = sorted({column for row in rows for column in row.cells})
-    inheriting = {row.number for row in rows[1:]} - table.after_gap
+    inheriting = {row.number for row in rows[1:]}
     for column, following in zip(columns[:_MOST_LABELS], columns[1:-1] or columns[1:], strict=False):
+        members = Counter(row.text(following) for row in rows)  # after an empty row, one of its own kind is a total
+        inheriting -= {row.number for row in rows if row.number in table.after_gap and members[row.text(following)] < 2}
         inheriting &= {row.number for row in rows if column not in row.cells or _is_covered(row, column)}
         blank = [row for row in rows if row.number in inheriting and column not in row.cells]
         if not inheriting or column not in rows[0].cells:
@@ -143,7 +146,7 @@ def _label_columns(rows: Sequence[Row]) -> list[int]:
 
     def holds_labels(column: int) -> bool:
         texts = [text for row in rows if (text := row.text(column))]
-        return sum(any(map(str.isalpha, text)) for text in texts) * 2 > len(rows)
+        return sum(any(map(str.isalpha, text)) and not is_amount(text) for text in texts) * 2 > len(rows)
 
     def holds_short_words(column: int) -> bool:
         return all(len(row.text(column)) <= LONGEST_LABEL // 2 for row in rows) and (

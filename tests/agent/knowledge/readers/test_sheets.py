@@ -71,6 +71,8 @@ MANAGER = "Country: Portugal; Grade: Manager; Limit: 115"
 
 LAYOUTS = {
     "a label written once": (HOTELS, MANAGER),
+    "an empty row within a group": (HOTELS.replace("85|", "85||"), MANAGER),
+    "one unit": ("Item,Fee,Cover|,$|Fan,15,24", "Item: Fan; Fee, $: 15; Cover: 24"),
     "ditto marks": (HOTELS.replace("|,", '|",'), MANAGER),
     "groups within groups": (
         "Land,City,Grade,Max|Norway,Oslo,A,1|,,B,2|Spain,Vigo,A,3|,,B,4|,Leon,A,5|,,B,6",
@@ -119,6 +121,7 @@ def test_a_value_keeps_its_own_labels(layout, save):
         ("Grade,Limit|Norway|Staff,140|Manager,190|Portugal|Staff,85|Manager,115", "Portugal › Manager"),
         ("Norway|Grade,Limit|Staff,140||Portugal||Grade,Limit|Staff,85", "Portugal › Staff"),
         ("Prices in thousands,|,|Plan,Fee|Team,40", "Prices in thousands › Team"),
+        ("# Exported: 1 May|Fee,Plan|40 EUR,Team", "Team"),
         ("Grade,Limit|Staff,140|Intern|Manager,190", "Manager"),
     ],
 )
@@ -317,6 +320,10 @@ def test_no_layout_breaks_the_reader_or_loses_the_last_rows_values(rows):
 )
 def test_a_short_export_in_a_legacy_encoding_reads_like_utf_8(encoding, text):
     assert records(("a.csv", text.encode(encoding))) == records(("a.csv", text.encode()))
+
+
+def test_a_terminals_colour_codes_do_not_make_text_binary():
+    assert readers.read_attachment("app.log", b"\x1b[1;31mERROR\x1b[0m disk full\x1b[K") == "ERROR disk full"
 
 
 def test_an_encoding_that_is_a_guess_is_named():
