@@ -3,7 +3,6 @@
 No Python library parses MDX, so this works on the text: code is masked, the markup goes, and the code is unmasked.
 """
 
-import html
 import re
 import textwrap
 from collections.abc import Callable, Iterable
@@ -11,20 +10,26 @@ from functools import partial
 
 from markdown_it.common.utils import normalizeReference
 
+from agent.knowledge.readers.markdown_tags import MARGIN, label, without_tags
+from agent.knowledge.readers.pictures import picture_words, unlabelled_picture
 from agent.text.markdown import Block, blocks, inline_segments, segments
-from agent.text.plain import one_line
 
 # Masked code is spelled in private-use characters. Its white space stays, so that it is indented with its surroundings.
 _MASK = {code: 0x10FF00 + code for code in range(ord("!"), ord("~") + 1)}
 _MASK_WITH_BLANKS = _MASK | {code: 0x10FF00 + code for code in b" \t"}
 _UNMASK = {masked: code for code, masked in _MASK_WITH_BLANKS.items()}
-_MARGIN = " \t>-*+.)0123456789"
-"""What quotes and list items put before a line's text."""
 
+# Each pair also matches where it is never closed, so that the search does not start again at each later opening.
+_COMMENT = re.compile(r"<!--.*?(?:(-->)|\Z)", re.DOTALL)
+_PAIRS = [
+    re.compile(r"\{/\*(?! *#).*?(?:(\*/\})|\Z)", re.DOTALL),
+    *(re.compile(rf"<{name}\b[^<>]*(?<!/)>.*?(?:(</{name}>)|\Z)", re.DOTALL) for name in ("script", "style", "nav")),
+    re.compile(r"\{%.*?(?:(%\})|$)", re.MULTILINE),  # Liquid
+    re.compile(r"\{\{[<%].*?(?:([>%]\}\})|$)", re.MULTILINE),  # Hugo
+]
 _NOT_TEXT = re.compile(
-    r"""(?s:<!--.*?--> | \{/\*(?!\ *\#).*?\*/\} | <(script|style|svg|nav)\b[^<>]*(?<!/)>.*?</\1>)
-    | ^import\s+(?:[\w*$\ ,]*(?:\{[^{}]*\})?\s*from\s+)?["'][^"'\n]+["'];?[ \t]*$
-    | \{%.*?%\} | \{\{[<%].*?[>%]\}\} | ^\{:.*\}[ \t]*$                   # Liquid, Hugo, kramdown
+    r"""^import\s++(?:[\w*$\ ,]{0,200}(?:\{[^{}]*\}\s*)?from\s+)?["'][^"'\n]+["'];?[ \t]*$
+    | ^\{:.*\}[ \t]*$                                                     # kramdown
     | ^[ \t]*(?:\[\[?(?i:_?toc_?)\]\]? | -+8<-+\ .* | \([\w-]+\)=)[ \t]*$   # contents, a snippet, a MyST label""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -35,42 +40,40 @@ _JAVASCRIPT = re.compile(
 )
 _COLONS = re.compile(r"^([ \t]*):{3,} *(?:\{?([\w-]+)\}?)?(?:\[(.*)\])?(?:\{.*\})?(.*)$", re.MULTILINE)
 _INDENTED = re.compile(
-    r'^([ \t]*)(?:!!!|\?\?\?\+?|===) +([\w -]*)(?:"(.*)")?[ \t]*\n((?:\1(?: {4}|\t).*\n|\s*\n)*)', re.M
+    r'^([ \t]*)(?:!!!|\?\?\?\+?|===) ++([\w -]*+)(?:"(.*)")?[ \t]*\n((?:\1(?: {4}|\t).*\n|\s*\n)*)', re.M
 )
-_STEP_HEADING = re.compile(r"^( *\d+\. +)#+ +(.*\S)", re.MULTILINE)
+_STEP_HEADING = re.compile(r"^( *\d+\. +)#+ ++(.*\S)", re.MULTILINE)
 _ALERT = re.compile(r"(?<=> )\[!(\w+)\]")
-_BRACES = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
-_VALUE = rf"""(?:"[^"]*"|'[^']*'|{_BRACES}|[\w%]+)"""
-_TAG = re.compile(
-    r"<(?P<close>/?)(?P<name>[A-Za-z][\w.]*)"
-    rf"(?P<attributes>(?:\s+(?:[\w:-]+(?: ?= ?{_VALUE})?|{_BRACES}))*)\s*(?P<empty>/?)>"
-)
-_ATTRIBUTE = re.compile(r"""([\w-]+) ?= ?\{?\s*(?:"([^"]*)"|'([^']*)'|`([^`]*)`)""")
 _REFERENCE = re.compile(r"(?<![\w\]\\])\[([^\[\]\n]+)\](?:\[([^\[\]\n]*)\]|(?![(:\[]))")
-_DEFINITION = re.compile(r"^[ \t]*\[(?!\^)([^\[\]\n]+)\]: *\n? *<?([^\s>]*[/#.][^\s>]*)>?(?: +[\"'(].*)?[ \t]*$", re.M)
-_TABLE = re.compile(r"^[ \t]*<table\b.*?</table>", re.DOTALL | re.MULTILINE)
+_DEFINITION = re.compile(
+    r"^[ \t]*\[(?!\^)([^\[\]\n]+)\]: *+\n? *+<?([^\s>/#.]*[/#.][^\s>]*+)>?(?: +[\"'(].*)?[ \t]*$", re.M
+)
 
-_INLINE = {"a", "b", "i", "em", "strong", "small", "kbd", "code"}
-_EMPTY = {"img", "br", "source"}
-_LAYOUT = {"div", "span", "details", "summary", "center", "figure", "figcaption", "section", "p", "video"}
-_LAYOUT |= {"iframe", "picture", *_EMPTY, *_INLINE}
-_LABELS = ("title", "label", "header", "summary", "name", "text")
+_MOST_LIFTS = 20
 _NOT_SHOWN = {"toctree", "contents", "include", "literalinclude", "image", "figure", "eval-rst", "raw"}
 _NOTICES = {"note", "tip", "info", "warning", "caution", "danger", "important", "hint", "admonition", "seealso"}
 
 
 def plain_markdown(source: str, *, mdx: bool) -> str:
     text = "\n".join(map(_mask_spans, _mask_fences(source + "\n", mdx=mdx).split("\n")))
-    text = _NOT_TEXT.sub("", text if mdx else _mask_indented_code(text))
+    text = _without_machinery(text if mdx else _mask_indented_code(text))
     if mdx:
         text = _JAVASCRIPT.sub(r"\g<space>", text).expandtabs(4)
-    text = _COLONS.sub(lambda match: f"\n{match[1]}{_label(match[2], match[3] or match[4])}\n", text)
-    text = _ALERT.sub(lambda match: _label(match[1], ""), text)
-    text = _without_tags(_TABLE.sub(_table, _unindented(text)), mdx=mdx)
+    text = _COLONS.sub(lambda match: f"\n{match[1]}{label(match[2], match[3] or match[4])}\n", text)
+    text = _ALERT.sub(lambda match: label(match[1], ""), text)
+    text = without_tags(_unindented(text), mdx=mdx)
     text = _STEP_HEADING.sub(r"\1**\2**", text)
     text = _without_images(_with_inline_links(text))
     text = re.sub(r"\n(?:[ \t]*\n){2,}", "\n\n", text).translate(_UNMASK)
     return _without_indented_code(text) if mdx else text
+
+
+def _without_machinery(text: str) -> str:
+    # A comment that nothing closes is text, and must not hide the headings after it.
+    text = _COMMENT.sub(lambda match: "" if match[1] else match[0].replace("<!--", "&lt;!--"), text)
+    for pair in _PAIRS:
+        text = pair.sub(lambda match: "" if match[1] else match[0], text)
+    return _NOT_TEXT.sub("", text)
 
 
 def _rewritten(text: str, chosen: Iterable[Block], rewrite: Callable[[str], str]) -> str:
@@ -96,18 +99,18 @@ def _mask_fences(text: str, *, mdx: bool) -> str:
 def _flush_left(line: str) -> str:
     """At its own length. An item's mark becomes trailing dots, so that the line can open a fence but close none."""
     item = line.lstrip(" \t>")
-    return item.lstrip(_MARGIN).ljust(len(item), ".").ljust(len(line))
+    return item.lstrip(MARGIN).ljust(len(item), ".").ljust(len(line))
 
 
 def _fence(source: str, *, mdx: bool) -> str:
     """Masked, unless it is a MyST directive that holds no code."""
     opening, *body, _ = source.removesuffix("\n").split("\n")
-    info = opening.lstrip(_MARGIN + "`~").rstrip()
+    info = opening.lstrip(MARGIN + "`~").rstrip()
     directive, _, title = info[1:].partition("}") if info.startswith("{") else ("", "", "")
     if directive in _NOT_SHOWN:
         return "\n"
     if directive in _NOTICES:
-        return "\n\n".join([_label(directive, title), _mask_fences("\n".join([*body, ""]), mdx=mdx)]) + "\n"
+        return "\n\n".join([label(directive, title), _mask_fences("\n".join([*body, ""]), mdx=mdx)]) + "\n"
     if mdx:
         source = source.replace(info, info.partition(" ")[0], 1)
     # In a block that is not indented, the blanks are the code's own, such as a Makefile's tabs.
@@ -139,26 +142,35 @@ def _without_indented_code(text: str) -> str:
     def lift(source: str) -> str:
         return "\n".join(line.removeprefix("  ") for line in source.split("\n"))
 
-    while (lifted := _rewritten(text, (one for one in blocks(text) if one.kind == "indented"), lift)) != text:
+    for _ in range(_MOST_LIFTS):
+        if (lifted := _rewritten(text, (one for one in blocks(text) if one.kind == "indented"), lift)) == text:
+            break
         text = lifted
     return text
 
 
 def _without_images(text: str) -> str:
-    """Nor the links that held only an image, such as badges."""
+    """Each leaves its label where that says something, which a logo's, a badge's or a heading's does not."""
     if "![" not in text:
         return text
-    pieces = []
-    for part in segments(text):
-        label = _without_images(part.label)
-        is_picture = part.kind == "image" or (label != part.label and not label.strip())
-        pieces.append("" if is_picture else part.text.replace(part.label, label, 1))
+    parts, pieces, line = list(segments(text)), [], ""
+    for part, following in zip(parts, [*(part.text for part in parts[1:]), ""], strict=True):
+        in_cell = line.lstrip()[:1] == "|" or line.rstrip()[-1:] == "|" or following.lstrip(" ")[:1] == "|"
+        if part.kind == "image":
+            words = picture_words(
+                part.label, describing_only=not (line.strip() or following.partition("\n")[0].strip())
+            )
+            pieces.append("" if line.startswith("#") else words or unlabelled_picture(part.target) * in_cell)
+        elif "![" in part.label:
+            words = "".join(
+                picture_words(one.label) * in_cell if one.kind == "image" else one.text
+                for one in inline_segments(part.label)
+            )
+            pieces.append(part.text.replace(part.label, words, 1) if words.strip() else "")
+        else:
+            pieces.append(part.text)
+        line = part.text.rpartition("\n")[2] if "\n" in part.text else line[:80] + part.text
     return "".join(pieces)
-
-
-def _label(kind: str | None, title: str | None) -> str:
-    words = ": ".join(filter(None, [(kind or "").strip().capitalize(), (title or "").strip()]))
-    return f"**{words}**" if words else ""
 
 
 def _unindented(text: str) -> str:
@@ -166,87 +178,9 @@ def _unindented(text: str) -> str:
 
     def lift(match: re.Match[str]) -> str:
         body = textwrap.indent(_unindented(textwrap.dedent(match[4])), match[1])
-        return f"\n{match[1]}{_label(match[2], match[3])}\n\n{body}\n"
+        return f"\n{match[1]}{label(match[2], match[3])}\n\n{body}\n"
 
     return _INDENTED.sub(lift, text)
-
-
-def _table(match: re.Match[str]) -> str:
-    from agent.knowledge.readers.html import fragment_to_markdown
-
-    return f"\n{fragment_to_markdown(match[0])}\n"
-
-
-def _without_tags(text: str, *, mdx: bool) -> str:
-    """Components and layout tags go. Their labels and their children stay, at the tag's own indentation."""
-    pieces, done = list[str](), 0
-    opened: list[tuple[re.Match[str], int]] = []
-
-    def close(depth: int) -> None:
-        while len(opened) > depth:
-            opening, start = opened.pop()
-            pieces[start:] = [_element(opening, "".join(pieces[start:]))]
-
-    for tag in _TAG.finditer(text):
-        name = tag["name"]
-        is_component = name[0].isupper() and (mdx or f"</{name}>" in text or (tag["empty"] and "=" in tag[0]))
-        if not is_component and name not in _LAYOUT:
-            continue
-        pieces.append(text[done : tag.start()])
-        done = tag.end()
-        if tag["empty"] or name in _EMPTY:
-            pieces.append(_element(tag, ""))
-        elif not tag["close"]:
-            opened.append((tag, len(pieces)))
-        elif namesakes := [depth for depth, (opening, _) in enumerate(opened) if opening["name"] == name]:
-            close(namesakes[-1])
-    pieces.append(text[done:])
-    for opening, start in reversed(opened):  # never closed: a slip, or a placeholder such as <code>
-        children = "".join(pieces[start:])
-        pieces[start:] = [opening[0] + children if opening["name"] in _INLINE else _element(opening, children)]
-    return "".join(pieces)
-
-
-def _element(tag: re.Match[str], children: str) -> str:
-    line = tag.string[tag.string.rfind("\n", 0, tag.start()) + 1 : tag.start()]
-    if tag["name"] == "br":
-        return " "
-    attributes = {name: "".join(values) for name, *values in _ATTRIBUTE.findall(tag["attributes"])}
-    if tag["name"] == "a" and "href" in attributes and children.strip():
-        return f"[{one_line(children)}]({attributes['href']})"
-    if tag["name"] in ("code", "kbd") and "\n" not in children:
-        return f"`{html.unescape(children)}`"
-    if tag["name"] in _INLINE:
-        return tag[0] + "</a>" if tag["name"] == "a" and line.startswith("#") else children
-    if tag["name"][0].islower():
-        attributes = {}
-    if tag["name"] == "summary":
-        return f"{_label(None, one_line(children))}\n"
-    if line.strip() and "\n" not in children:
-        return children or attributes.get("text", "")
-    indent = "" if line.strip(_MARGIN) or ">" in line else " " * len(line.expandtabs(4))
-    first, _, rest = children.partition("\n")
-    body = f"{first.strip()}\n{textwrap.dedent(rest)}".strip("\n")
-    parts = [*_from_attributes(attributes, has_children=bool(body.strip())), body]
-    shown = textwrap.indent("\n\n".join(filter(str.strip, parts)), indent)
-    return f"\n\n{shown}\n\n{indent}" if not line.strip() else f"{shown.lstrip()}\n\n{indent}"
-
-
-def _from_attributes(attributes: dict[str, str], *, has_children: bool) -> list[str]:
-    """What a component shows of its attributes: a tab's label, a card's link, or a command for each tool."""
-    label = next((attributes[name] for name in _LABELS if attributes.get(name)), "")
-    if "href" in attributes:
-        return [f"[{label}]({attributes['href']})"] if label and not has_children else []
-    if has_children:
-        return [_label(attributes.get("type"), label)]
-    shown = []
-    for name, value in attributes.items():
-        lines = [line.strip() for line in value.strip().split("\n")]
-        if name in ("code", "command"):
-            shown.append(f"```\n{value.strip()}\n```")
-        elif any(line.split()[:1] == [name] for line in lines):
-            shown.append("\n".join([f"{name}:", "```", *lines, "```"]))
-    return shown
 
 
 def _with_inline_links(text: str) -> str:

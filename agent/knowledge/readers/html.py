@@ -19,7 +19,7 @@ from agent.knowledge.readers.html_tree import HEADINGS, attribute, classes, refi
 from agent.knowledge.readers.html_tree import parse as parse
 from agent.knowledge.readers.main_content import main_content
 from agent.settings.ingest import IngestSettings
-from agent.text.markdown import blocks
+from agent.text.markdown import blocks, fenced
 from agent.text.plain import escape_inline, one_line
 
 _CLOSING = "data-closes-section"
@@ -137,13 +137,16 @@ def _emptied(parent: Tag) -> list[PageElement]:
     return children
 
 
-def _anchor(heading: Tag) -> str:
+def _anchor(heading: Tag, entered: set[int]) -> str:
+    """`entered` are the elements in which a heading was met before. Their ids are not this one's."""
     if own := heading.get("id"):
         return str(own)
     words = heading.get_text().strip()
     for parent in heading.find_parents(limit=5):
-        first_words = next(parent.stripped_strings, "")
-        if parent.name in ("body", "main") or not words.startswith(first_words):
+        if id(parent) in entered or parent.name in ("body", "main"):
+            break
+        entered.add(id(parent))
+        if not words.startswith(next(parent.stripped_strings, "")):
             break
         if parent.has_attr("id") and parent.find(HEADINGS) is heading:
             return str(parent["id"])
@@ -158,6 +161,7 @@ class _Converter(MarkdownConverter):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self._marks: dict[int, str] = {}
+        self._entered: set[int] = set()
 
     def process_tag(self, node: Tag, parent_tags: Any = None) -> str:
         if node.has_attr("data-struck"):
@@ -226,7 +230,7 @@ class _Converter(MarkdownConverter):
             return f"\n\n{'#' * n}\n\n"
         if {"_inline", "li", "blockquote"} & parent_tags:
             return self.convert_dt(el, text, parent_tags)
-        anchor = quote(_anchor(el), safe="=:/%")
+        anchor = quote(_anchor(el, self._entered), safe="=:/%")
         return f"\n\n{'#' * min(n, 6)} {words}{f' {{#{anchor}}}' * bool(anchor)}\n\n" if words else ""
 
     def convert_sup(self, el: Tag, text: str, parent_tags: Any) -> str:
@@ -294,7 +298,4 @@ def _code_block(pre: Tag) -> str:
         name for tag in [pre, *pre.find_all("code", limit=1), *pre.find_parents(limit=2)] for name in classes(tag)
     )
     language = re.search(r"\b(?:language|lang|highlight)-([\w+#]+)", names)
-    fence = "```"
-    while fence in code:
-        fence += "`"
-    return f"\n\n{fence}{language[1] if language else ''}\n{code}\n{fence}\n\n" if code.strip() else ""
+    return f"\n\n{fenced(code, language[1] if language else '')}\n\n" if code.strip() else ""

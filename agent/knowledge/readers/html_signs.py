@@ -1,21 +1,15 @@
 """Spelling out what a page says without words: icons, pictures, boxes, fields and struck text."""
 
 import re
-from pathlib import PurePosixPath
 
 from bs4 import Tag
 
 from agent.knowledge.readers.html_tree import CELLS, attribute, classes, refill
+from agent.knowledge.readers.pictures import file_name, picture_words, sign_named, unlabelled_picture
 from agent.text.plain import one_line
 
 TICKED, UNTICKED = "☑", "☐"
 
-_ICON = re.compile(
-    r"(?:[\w:]+[-_:]+){0,3}?(?:(?P<yes>check|tick|yes)|cross|x|times|close|no)(?:mark)?"
-    r"(?:[-_]+(?:mark|circle|square|fill|filled|solid|outline|bold|thick|lg|o|icon|green|red|\d\d))*"
-)
-_PICTURE_FILE = re.compile(r".*\.(?:png|jpe?g|gif|svg|webp|avif|bmp|tiff?|emf)", re.IGNORECASE)
-_FEWEST_WORDS = 4
 _BOX_ROLES = ("checkbox", "radio", "switch")
 _BOX_CLASSES = {"checkbox-on": TICKED, "checkbox-off": UNTICKED}  # Notion's export
 _OPENS_A_PART = re.compile(r"(?<![a-z])(?:tab(?:s|bed)?|nav|menu|drawer|collapse|accordion)(?![a-z])")
@@ -54,26 +48,6 @@ def spell_out(root: Tag) -> None:
         refill(element, [words, " ", *own] if has_own else [words])
         if element.name not in ("li", *CELLS):
             element.name = "div" if has_own and element.name == "div" else "x-sign"
-
-
-def sign_named(name: str) -> str:
-    """Icon sets agree on what to call a tick and a cross: `fa-check`, `x-circle`, `CheckIcon`."""
-    icon = _ICON.fullmatch(re.sub(r"(?<=[A-Za-z])(?=[A-Z][a-z])", "-", name[:60]).lower())
-    return ("✓" if icon["yes"] else "✗") if icon else ""
-
-
-def picture_words(label: str, *, describing_only: bool = False) -> str:
-    """In brackets, since they are no part of the sentence. With `describing_only`, not a logo's or a badge's name."""
-    label = one_line(label)
-    if _PICTURE_FILE.fullmatch(label) or (describing_only and len(label.split()) < _FEWEST_WORDS):
-        return ""
-    return f"({label.strip('()')})" if any(map(str.isalnum, label)) else label
-
-
-def unlabelled_picture(address: str) -> str:
-    """For a picture that is all of a table's cell, which must not pass for an empty one."""
-    name = _file_name(address)
-    return sign_named(name) or f"({name or 'picture'})"
 
 
 def _struck_by_style_sheets(root: Tag) -> set[str]:
@@ -120,13 +94,9 @@ def _picture(element: Tag, *, is_whole_cell: bool) -> str:
     label = label or " ".join(text.get_text() for text in element.find_all("text"))
     is_aside = not is_whole_cell and element.find_parent(["a", "h1"]) is not None
     names = [*classes(element), attribute(element, "data-icon", "data-lucide", "icon", "name")]
-    file = _file_name(address)
+    file = file_name(address)
     sign = "" if is_aside else next(filter(None, map(sign_named, names if label else [*names, file])), "")
     words = picture_words(label, describing_only=is_aside)
     if not (sign or words) and is_whole_cell and element.name in ("img", "svg", "i"):
         return unlabelled_picture(" ".join(classes(element)) if element.name == "i" else address)
     return " ".join(dict.fromkeys(filter(None, [sign, words])))
-
-
-def _file_name(address: str) -> str:
-    return "" if address.startswith("data:") else PurePosixPath(address.partition("?")[0].rpartition("#")[2]).stem

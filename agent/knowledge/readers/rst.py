@@ -1,12 +1,14 @@
 """reStructuredText through docutils, with plain stand-ins for the directives and roles that Sphinx would add."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from bs4 import Tag
 from docutils import nodes
 from docutils.core import publish_parts
-from docutils.parsers.rst import Directive, directives, roles
+from docutils.parsers.rst import Directive, Parser, directives, roles
+from docutils.parsers.rst.states import Inliner
 from docutils.statemachine import StringList
 
 from agent.knowledge.readers.base import Content, decode
@@ -28,14 +30,16 @@ _SETTINGS = {
     "line_length_limit": 10**6,
 }
 _DIRECTIVE = re.compile(r"\.\. +(?:\|[^|\n]+\| +)?([\w:+.-]+?) ?::")
-_ROLE = re.compile(r":([\w:+.-]+):`")
+_ROLE = re.compile(r":([\w:+.-]{1,80}):`")
+_LONGEST_PARAGRAPH = 5000
+_ENDLESS_NAME = re.compile(r"(?<![\w:+.-])[\w:+.-]{200}")
 _OPTION = re.compile(r"\s*:([\w -]+):(?: +(.*))?$")
 
 _LEFT_TO_DOCUTILS = {"attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"}
 _LEFT_TO_DOCUTILS |= {"admonition", "topic", "rubric", "table", "list-table", "csv-table", "replace", "unicode"}
 _LEFT_TO_DOCUTILS |= {"epigraph", "highlights", "pull-quote", "compound", "parsed-literal"}
 _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput", "prompt", "math", "ipython"}
-_SILENT = {"toctree", "contents", "index", "include", "literalinclude", "image", "figure", "raw", "meta", "todo"}
+_SILENT = {"toctree", "contents", "index", "include", "literalinclude", "raw", "meta", "todo"}
 _SILENT |= {"highlight", "module", "currentmodule", "testsetup", "testcleanup", "autosummary", "role", "default-role"}
 _SILENT |= {"graphviz", "mermaid", "sectionauthor", "moduleauthor", "sectnum", "tabularcolumns", "program", "title"}
 _WRAPPERS = {"only", "container", "sidebar", "glossary", "hlist", "tabs", "tab-set", "grid", "rst-class", "ifconfig"}
@@ -59,10 +63,23 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         directives.register_directive(directive, _AnyDirective)
     for role in {found.lower() for found in _ROLE.findall(source)} - _BUILT_IN_ROLES:
         roles.register_local_role(role, _any_role)
-    page = parse(publish_parts(source, writer="html5", settings_overrides=_SETTINGS)["body"])
+    page = parse(publish_parts(source, parser=_parser(), writer="html5", settings_overrides=_SETTINGS)["body"])
     _drop_numbered_ids(page)
     text = to_markdown(page)
     return Content(text, "converted", first_heading(text))
+
+
+def _parser() -> Parser:
+    """Docutils takes quadratic time over a paragraph's markup, so one that no person would write is left as text."""
+    inliner = Inliner()
+    marked_up = inliner.parse
+
+    def parse_inline(text: str, *context: Any) -> Any:
+        is_prose = len(text) <= _LONGEST_PARAGRAPH and not _ENDLESS_NAME.search(text)
+        return marked_up(text, *context) if is_prose else ([nodes.Text(text)], [])
+
+    inliner.parse = parse_inline  # type: ignore[method-assign, assignment]  # a subclass would lose its patterns
+    return Parser(inliner=inliner)
 
 
 def _drop_numbered_ids(page: Tag) -> None:
@@ -83,12 +100,16 @@ class _AnyDirective(Directive):
         kind = self.name.lower().rpartition(":")[2]
         argument = self.block_text.partition("\n")[0].partition("::")[2].strip()
         body = self.content[1:] if argument else self.content[:]
-        options = {}
-        while body and (option := _OPTION.match(body[0])):
-            options[option[1]] = option[2] or ""
-            body = body[1:]
+        given = list(takewhile(bool, map(_OPTION.match, body)))
+        options, body = {option[1]: option[2] or "" for option in given if option}, body[len(given) :]
         if kind in _SILENT or (kind, argument) == ("only", "latex") or (kind.startswith("auto") and not any(body)):
             return []
+        if kind in ("image", "figure"):
+            # In a substitution, the name stands in for a missing label. No address is passed on, so none is opened.
+            parent = self.state.parent
+            names = parent["names"] if isinstance(parent, nodes.substitution_definition) else []
+            words = options.get("alt") or " ".join(names)
+            return [nodes.image(uri="", alt=words), *self._parsed(body)]
         if kind in _CODE:
             code = "\n".join(body).strip("\n") or argument
             return [nodes.literal_block(code, code, classes=[f"highlight-{argument}"] if argument.isalnum() else [])]
@@ -120,6 +141,8 @@ class _AnyDirective(Directive):
 def _any_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
     kind = name.lower().rpartition(":")[2]
     text = nodes.unescape(text)
+    if kind in ("strike", "del", "strikethrough"):
+        return [nodes.inline(raw, text, classes=["strike"])], []
     if text.endswith(">") and (title := text.rpartition("<")[0].rstrip()):
         words = title
     elif kind in ("ref", "doc"):

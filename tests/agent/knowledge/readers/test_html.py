@@ -57,6 +57,40 @@ def test_a_cell_says_what_its_icon_box_or_field_shows(cell, shown):
     assert lines(page)[1] == f"| Sign-on | {shown} |"
 
 
+@pytest.mark.parametrize(("cell", "shown"), [sign for sign in SIGNS if "<button" not in sign[0]])
+def test_so_does_a_cell_in_markdown(cell, shown):
+    assert lines(f"| Feature | Basic |\n|---|---|\n| Sign-on | {cell} |", "a.md")[1] == f"| Sign-on | {shown} |"
+    page = table("<th>Feature</th><th>Basic</th>", f"<td>Sign-on</td><td>{cell}</td>")
+    assert lines(page, "a.md")[1] == f"| Sign-on | {shown} |"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "shown"),
+    [
+        ("a.md", "| Sign-on | ![No](a.png) | ![](tick.svg) |", "| Sign-on | (No) | ✓ |"),
+        ("a.md", "- ![Not included](a.png) Sign-on", "- (Not included) Sign-on"),
+        (
+            "a.md",
+            "![Screenshot](a.png)\n\n![Refunds over 500 need a director](b.png)",
+            "(Refunds over 500 need a director)",
+        ),
+        ("a.md", '- <input type="checkbox" disabled> Dental', "- ☐ Dental"),
+        ("a.md", "<del>\n\nOne.\n\n- Two\n\n</del>", "~~One.~~\n\n- ~~Two~~"),
+        ("a.md", '<ol start="3">\n<li>Ask</li>\n<li>Wait</li>\n</ol>', "3. Ask\n4. Wait"),
+        ("a.md", "Run pay <input> for <s>.", "Run pay <input> for <s>."),
+        ("a.mdx", '| Sign-on | <Icon icon="xmark" /> | <CheckIcon /> |', "| Sign-on | ✗ | ✓ |"),
+        ("a.mdx", '<input type="checkbox" checked={false} /> Dental', "☐ Dental"),
+        ("a.rst", "Sign-on: |no|\n\n.. |no| image:: a.png\n   :alt: Not included", "Sign-on: (Not included)"),
+        ("a.rst", "Sign-on: |no|\n\n.. |no| image:: a.png", "Sign-on: (no)"),
+        ("a.mdx", '<Tab label="Windows">\nRun a.', "**Windows**\n\nRun a."),
+        ("a.rst", "It is :strike:`30` 42.", "It is ~~30~~ 42."),
+        ("a.rst", "b. Ask\nc. Wait", "- (b) Ask\n- (c) Wait"),
+    ],
+)
+def test_signs_are_spelled_out_in_written_formats(name, source, shown):
+    assert text(source, name) == shown
+
+
 @pytest.mark.parametrize(
     ("source", "shown"),
     [
