@@ -19,6 +19,8 @@ def drawn_boxes(shapes: Sequence[Shape], glyphs: Sequence[Glyph]) -> Iterator[An
         is_square = shape.width >= _NARROWEST and abs(top - bottom - shape.width) < 0.12 * shape.width
         if not is_square or shape.is_slanted or any(_holds(other.box, shape.box) for other, _ in found):
             continue
+        if any(_sticks_out(one.box, shape) for one in shapes):
+            continue
         level = [glyph for glyph in glyphs if bottom < glyph.middle < top and glyph.text.strip()]
         inside = [glyph for glyph in level if left < glyph.centre < right]
         if len(level) > len(inside) and all(map(is_sign, inside)):
@@ -29,6 +31,13 @@ def drawn_boxes(shapes: Sequence[Shape], glyphs: Sequence[Glyph]) -> Iterator[An
     for shape, is_ticked in found:
         if shape.is_frame or any(state != is_ticked and abs(one.width - shape.width) < 1 for one, state in found):
             yield Annotation("box", shape.box, TICKED if is_ticked else UNTICKED)
+
+
+def _sticks_out(box: Rect, shape: Shape) -> bool:
+    """As the parts of a drawing do."""
+    left, bottom, right, top = shape.box
+    overlaps = box[0] < right and box[2] > left and box[1] < top and box[3] > bottom
+    return overlaps and max(left - box[0], bottom - box[1], box[2] - right, box[3] - top) > shape.width / 5
 
 
 def _holds(outer: Rect, inner: Rect) -> bool:

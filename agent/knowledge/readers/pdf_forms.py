@@ -1,7 +1,7 @@
 """Putting each of a form's values beside its own label, and each note beside its paragraph."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from agent.knowledge.readers.pdf_annotations import TICKED, UNTICKED, Annotation
@@ -9,6 +9,7 @@ from agent.knowledge.readers.pdf_lines import COLONS, SENTENCE_END, Cell, TextLi
 
 _BLANK = "(blank)"
 _WORDS_OF_A_LABEL = 5
+_LONGEST_UNIT = 6
 
 
 @dataclass(slots=True, eq=False)
@@ -38,7 +39,12 @@ def filled_in(lines: Sequence[TextLine], added: Sequence[Annotation], size: floa
     rows = [_Row(line.bottom + line.size / 2, line.cells) for line in lines]
     fields = sorted((_Field(one, *one.box) for one in added), key=lambda one: (-one.top, one.left))
     for one in fields:
-        _row_of(one, rows, size).fields.append(one)
+        row = _row_of(one, rows, size)
+        row.fields.append(one)
+        if one.added.kind == "value" and one.top - one.bottom < 2.2 * size:
+            _cover(one, row)
+    for row, below in pairwise(rows):
+        _unwrap(row, below, size)
     columns: set[Cell] = set()
     free = [cell for row in rows if not row.fields for cell in row.cells]
     for one in fields:
@@ -85,6 +91,29 @@ def _row_of(one: _Field, rows: list[_Row], size: float) -> _Row:
     return rows[at]
 
 
+def _cover(one: _Field, row: _Row) -> None:
+    """What is printed inside a field of one line is no label: it is a unit, or else the value hides it."""
+    inside = [cell for cell in row.cells if one.left - cell.size / 2 < cell.left and cell.right < one.right]
+    is_level = abs(row.middle - (one.top + one.bottom) / 2) < (one.top - one.bottom) / 4
+    inside = [cell for cell in inside if is_level and not cell.text.endswith(COLONS)]
+    shown = [cell for cell in inside if len(cell.text) <= _LONGEST_UNIT or not one.added.text]
+    shown = [cell for cell in shown if not one.added.text or not any(map(str.isdigit, cell.text))]
+    before = [cell.text for cell in shown if cell.left < (one.left + one.right) / 2]
+    text = " ".join([*before, one.added.text, *(cell.text for cell in shown[len(before) :])])
+    one.added = replace(one.added, text=text.strip())
+    row.cells = [cell for cell in row.cells if cell not in inside]
+
+
+def _unwrap(row: _Row, below: _Row, size: float) -> None:
+    """A label may go on in a second line, beside its field."""
+    if row.fields and not below.fields and len(row.cells) == len(below.cells) == 1:
+        [label], [rest] = row.cells, below.cells
+        is_beside = max(label.right, rest.right) < min(one.left for one in row.fields)
+        is_next = 0 < row.middle - below.middle < 1.5 * size and abs(rest.left - label.left) < size
+        if is_beside and is_next and rest.text[0].islower() and not rest.text.endswith("."):
+            row.cells, below.cells = [replace(label, text=f"{label.text} {rest.text}")], []
+
+
 def _awaits_value(row: _Row, note: _Field) -> bool:
     """A form without fields is filled by typing notes on it."""
     before = [cell.text for cell in row.cells if cell.left < note.left]
@@ -105,13 +134,18 @@ def _heading(one: _Field, free: Sequence[Cell], fields: Sequence[_Field], size: 
         overlaps = other.left < one.right and other.right > one.left
         return overlaps and (is_centred or other.left > one.left - size)
 
+    def is_caption(cell: Cell) -> bool:
+        gap = one.bottom - cell.bottom - cell.size
+        heads_next = any(-size / 2 < cell.bottom - down.top < gap and is_in_line(down) for down in fields)
+        return not heads_next and not cell.text.endswith(COLONS)
+
     labels = [cell for cell in free if is_in_line(cell) and cell.size < 1.25 * size and not cell.text.endswith(".")]
     choices: list[tuple[float, Cell | None]] = [
         *((cell.bottom - one.top, cell) for cell in labels if cell.bottom + cell.size / 2 > one.top),
         *(
             (one.bottom - cell.bottom - cell.size / 2, cell)
             for cell in labels
-            if 0 < one.bottom - cell.bottom - cell.size / 2 < size * 1.2 and not cell.text.endswith(COLONS)
+            if 0 < one.bottom - cell.bottom - cell.size / 2 < size * 1.2 and is_caption(cell)
         ),
         *((up.bottom - one.top, up.heading) for up in fields if up.top > one.top + size / 2 and is_in_line(up)),
     ]

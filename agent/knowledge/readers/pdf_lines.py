@@ -165,7 +165,7 @@ def _runs(line: Iterable[Glyph], size: float, stops: Sequence[float]) -> Iterato
         if run and (
             glyph.left - run[-1].right > _CELL_GAP * size
             or glyph.right < run[0].left - size / 2
-            or any(run[-1].centre < stop <= glyph.centre for stop in stops)
+            or (glyph.left - run[-1].right > size / 5 and any(run[-1].centre < stop <= glyph.centre for stop in stops))
         ):
             yield run
             run = []

@@ -1,7 +1,7 @@
 """Reading order, where a page was not drawn in it: columns drawn across, and values or headings drawn afterwards."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from agent.knowledge.readers.pdf_lines import COLONS, SENTENCE_END, Cell, TextLine
@@ -9,12 +9,16 @@ from agent.knowledge.readers.pdf_lines import COLONS, SENTENCE_END, Cell, TextLi
 Lines = Sequence[TextLine]
 
 _FIGURE = re.compile(r"[^\w\s]?\d[\d.,:/ ]*(?<![.])(?: ?\S{1,4})?")
+_SENTENCE = re.compile(r"[.!?؟۔।](?:\s|$)|[。！？]")
+_MOST_LINES = 600  # a page with more is a map or a chart, and comparing them all would be slow
 _MOST_WORDS_OF_A_LABEL = 7
 _FEWEST_LETTERS_OF_PROSE = 15
 
 
 def in_reading_order(drawn: Lines) -> tuple[list[TextLine], bool]:
     """Also whether some of the text may be columns, though it is left as a table."""
+    if len(drawn) > _MOST_LINES:
+        return list(drawn), False
     ordered: list[TextLine] = []
     unsure = False
     for descent in _descents(drawn):
@@ -27,8 +31,9 @@ def in_reading_order(drawn: Lines) -> tuple[list[TextLine], bool]:
                 ordered.insert(_place([line], ordered), line)
         else:
             lines, doubt = _by_column(descent)
-            at = _place(lines, ordered)
-            ordered[at:at] = lines
+            for piece in list(_around(lines, ordered)):
+                at = _place(piece, ordered)
+                ordered[at:at] = piece
             unsure |= doubt
     return ordered, unsure
 
@@ -36,7 +41,7 @@ def in_reading_order(drawn: Lines) -> tuple[list[TextLine], bool]:
 def written_in(drawn: Lines) -> Iterator[Cell]:
     """The values of a form that has lost its fields: they are drawn after their labels, and mostly beside them."""
     printed: list[TextLine] = []
-    for descent in _descents(drawn):
+    for descent in _descents(drawn if len(drawn) <= _MOST_LINES else ()):
         answers = [_answers(printed[at], line) for line in descent if (at := _completed(line, printed)) is not None]
         if 2 * len(answers) > len(descent) and 3 * sum(answers) >= len(descent) and not _is_prose(descent):
             yield from (cell for line in descent for cell in line.cells)
@@ -46,8 +51,22 @@ def written_in(drawn: Lines) -> Iterator[Cell]:
 
 def _descents(drawn: Lines) -> Iterator[Lines]:
     """A new one starts wherever drawing goes back up the page."""
-    starts = [at for at, (one, two) in enumerate(pairwise(drawn), 1) if two.bottom > one.bottom + one.size / 2]
-    return (drawn[start:end] for start, end in pairwise([0, *starts, len(drawn)]) if drawn)
+    return _cut(drawn, lambda one, two: two.bottom > one.bottom + one.size / 2)
+
+
+def _around(lines: Lines, earlier: Lines) -> Iterator[Lines]:
+    """Cut wherever something drawn earlier stands between two of them."""
+
+    def is_parted(one: TextLine, two: TextLine) -> bool:
+        between = (other for other in earlier if two.bottom + two.size < other.bottom < one.bottom - other.size)
+        return any(other.left < two.right and other.right > two.left for other in between)
+
+    return _cut(lines, is_parted)
+
+
+def _cut(lines: Lines, is_parted: Callable[[TextLine, TextLine], bool]) -> Iterator[Lines]:
+    starts = [at for at, pair in enumerate(pairwise(lines), 1) if is_parted(*pair)]
+    return (lines[start:end] for start, end in pairwise([0, *starts, len(lines)]) if lines)
 
 
 def _place(lines: Lines, ordered: Lines) -> int:
@@ -95,7 +114,7 @@ def _by_column(lines: Lines) -> tuple[list[TextLine], bool]:
         columns = _columns(stretch)
         is_code = has_other_type and all(line.fixed_width for line in stretch)
         prose = [_is_prose(column) and not is_code for column in columns]
-        has_sentence = any(re.search(r"[.!?؟۔।](?:\s|$)|[。！？]", line.text) for line in stretch)
+        has_sentence = any(_SENTENCE.search(line.text) for line in stretch)
         if sum(prose) > 1 and all(prose[:-1]) and (prose[-1] or len(columns[-1]) < 3) and has_sentence:
             above = read[-1] if read else None
             if above and len(above.cells) == len(columns) and (above.bold or above.size > stretch[-1].size):
@@ -149,15 +168,24 @@ def _columns(stretch: Lines) -> list[list[TextLine]]:
 
 
 def _is_prose(lines: Lines) -> bool:
-    """Most of its unfinished lines fill the column and go on in the next."""
+    """Its unfinished lines fill the column and go on in the next. A table's cells are all punctuated, or none is."""
     width = max((line.right - line.left for line in lines), default=0)
     breaks = [(one, two) for one, two in pairwise(lines) if not one.bold and not SENTENCE_END.search(one.text)]
-    wraps = sum(_runs_on(one, two) and one.right - one.left > 0.6 * width for one, two in breaks)
+    full = [(one, two) for one, two in breaks if _may_wrap(one, two) and one.right - one.left > 0.6 * width]
+    wraps = sum(_runs_on(one, two) for one, two in full)
+    if not full or not any(_SENTENCE.search(line.text) for line in lines):
+        return wraps > 0 and 3 * wraps >= 2 * len(breaks)
+    if SENTENCE_END.search(lines[-1].text) and len(full) == len(breaks):  # names and German nouns have capitals
+        wraps = len(full)
     return wraps > 0 and 2 * wraps >= len(breaks) and 4 * wraps >= len(lines)
 
 
 def _runs_on(one: TextLine, two: TextLine) -> bool:
+    return _may_wrap(one, two) and not two.text[0].isupper()
+
+
+def _may_wrap(one: TextLine, two: TextLine) -> bool:
     is_next = 0 < one.bottom - two.bottom < 2.5 * one.size and abs(one.size - two.size) < 1
     is_long = len(one.text.encode()) >= _FEWEST_LETTERS_OF_PROSE and (one.text.count(" ") > 1 or one.text >= "\u0e00")
-    goes_on = two.text[0].isalnum() and not two.text[0].isupper() and not SENTENCE_END.search(one.text)
+    goes_on = two.text[0].isalnum() and not SENTENCE_END.search(one.text)
     return is_next and is_long and goes_on and not one.is_row

@@ -7,6 +7,7 @@ from statistics import median
 from pdfminer.pdfpage import PDFPage
 from pdfminer.utils import MATRIX_IDENTITY, apply_matrix_rect
 
+from agent.knowledge.readers.base import Unreadable
 from agent.knowledge.readers.pdf_annotations import Annotation, annotations, correct
 from agent.knowledge.readers.pdf_bidi import is_right_to_left
 from agent.knowledge.readers.pdf_boxes import drawn_boxes
@@ -16,6 +17,7 @@ from agent.knowledge.readers.pdf_lines import TextLine, text_lines, words
 from agent.knowledge.readers.pdf_order import in_reading_order, written_in
 
 _USUAL_SIZE = 10
+_MOST_ANNOTATIONS = 1000
 _MIRROR = (-1, 0, 0, 1, 0, 0)
 
 
@@ -35,6 +37,8 @@ def page_lines(page: PDFPage, drawing: Drawing) -> tuple[list[TextLine], bool]:
 
     strike(glyphs, (apply_matrix_rect(levelling(angle), stroke) for stroke in drawing.strokes))
     added = [*annotations(page, drawing, angle), *_flattened(drawing, angle)]
+    if len(added) > _MOST_ANNOTATIONS:
+        raise Unreadable(f"a page has over {_MOST_ANNOTATIONS:,} fields and notes. Export it without them.")
     if not any(one.kind == "box" for one in added):
         shapes = [replace(one, box=apply_matrix_rect(levelling(angle), one.box)) for one in drawing.small_shapes]
         added += drawn_boxes(shapes, glyphs)

@@ -1,6 +1,7 @@
 """Forms, annotations and reading order in PDFs."""
 
 import io
+import random
 import textwrap
 from itertools import zip_longest
 
@@ -377,3 +378,87 @@ def test_a_turned_page_is_read_like_a_level_one(page, shown, drawn):
     page.setFontSize(60)
     page.say(0, 300, "DRAFT")
     assert page.blocks() == [GARAGE, CANTEEN, "DRAFT"]
+
+
+def test_a_label_that_stands_on_the_next_field_is_not_the_caption_of_the_one_above(page):
+    page.say(730, 50, "Office")
+    page.say(683, 50, "Floor")
+    page.field(50, 700, "Lisbon")
+    page.field(50, 669, "3")
+    assert page.blocks() == ["Office: Lisbon", "Floor: 3"]
+
+
+def test_words_printed_in_a_field_are_its_unit_or_are_covered_by_it(page):
+    page.say(717, 50, "Spending limit")
+    page.say(700, 52, "Up to 5000", 128, "EUR")
+    page.field(50, 700, "7350")
+    assert page.blocks() == ["Spending limit: 7350 EUR"]
+
+
+def test_options_drawn_afterwards_stay_under_their_own_question(page):
+    page.say(700, 50, "Is a permit needed?")
+    page.say(640, 50, "Is it refundable?")
+    for y, checked in [(680, True), (620, False)]:
+        page.say(y, 66, "Yes")
+        page.box(50, y, checked)
+    assert page.blocks() == ["Is a permit needed?", "☑ Yes", "Is it refundable?", "☐ Yes"]
+
+
+def test_a_square_in_a_drawing_is_no_tick_box(page):
+    page.say(700, 80, "Tighten the nut.")
+    page.rect(50, 698, 10, 10)
+    page.line(54, 700, 70, 716)
+    assert page.blocks() == ["Tighten the nut."]
+
+
+def test_a_page_of_countless_fields_is_refused(page):
+    for y in range(1001):
+        page.annotate("Widget", [50, y, 150, y + 1], FT="Tx")
+    with pytest.raises(Unreadable, match="over 1,000 fields"):
+        page.content()
+
+
+def test_a_label_of_two_lines_stays_whole(page):
+    page.say(700, 50, "Most that may be")
+    page.say(688, 50, "spent in a month")
+    page.field(200, 700, "77")
+    assert page.blocks() == ["Most that may be spent in a month: 77"]
+
+
+def test_columns_whose_lines_start_with_capitals_are_prose_too(page):
+    left = ["Die Garage im Osten wird ab dem dritten", "Mai für sechs Wochen wegen einer", "Reparatur geschlossen."]
+    right = ["Die Kantine bietet ab Juni ein neues", "Frühstück an, zu dem es Kaffee und", "Obst gibt."]
+    for row, (one, two) in enumerate(zip(left, right, strict=True)):
+        page.say(700 - 13 * row, 50, one, 290, two)
+    assert page.blocks() == [" ".join(left), " ".join(right)]
+
+
+def test_a_table_whose_cells_wrap_side_by_side_keeps_its_pairs(page):
+    page.say(713, 50, "Problem", 290, "Fix")
+    page.across(
+        700, "The printer shows a red light and will not print anything", "Open the tray and take out all of the paper."
+    )
+    page.across(
+        674,
+        "The screen stays black when the laptop is started up",
+        "Hold the power button down for ten seconds, then let go.",
+    )
+    [table] = page.blocks()
+    assert "| The screen stays black when the laptop is | Hold the power button down for ten |" in table
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_however_a_page_is_strewn_each_value_is_read_once(page, seed):
+    chance = random.Random(seed)
+    for number in range(60):
+        x, y = chance.randrange(50, 600, 10), chance.randrange(100, 700, 7)
+        if number % 3:
+            page.say(y, x, chance.choice(["Limit:", "Yes", "the rest of a long sentence", "Name ______", "40", "End."]))
+        else:
+            kind, key = chance.choice([("Widget", "V"), ("FreeText", "Contents")])
+            box = [x, y, x + chance.choice([0, 12, 90]), y + chance.choice([0, 16, 60])]
+            page.annotate(kind, box, FT="Tx", **{key: PDFString(f"v{number}v")})
+            page.annotate("Widget", [x - 30, y, x - 18, y + 12], FT="Btn", AS="Yes")
+    text = page.content().text
+    assert [text.count(f"v{number}v") for number in range(0, 60, 3)] == [1] * 20
+    assert text.count("☑") == 20
