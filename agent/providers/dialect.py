@@ -103,6 +103,7 @@ class Dialect:
         """Without the next of the parts that servers most often refuse."""
         enforced = self._enforced(function)
         suspects = [
+            {self.cap} if self.cap and self.thinking_tokens else set(),
             {"temperature"},
             set() if self.uses_responses else {"max_tokens"},
             enforced - CHOICES - STRICTNESS,

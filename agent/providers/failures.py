@@ -83,8 +83,10 @@ class CutOff(ModelFailure):
         self.thinking_tokens = thinking_tokens
 
     def was_thinking(self, max_tokens: int) -> bool:
-        """Not every server counts thinking, but then there are too few words to have used up the cap."""
-        return not self.looped and (self.thinking_tokens > 0 or len(self.written.encode()) < TOKEN_BYTES * max_tokens)
+        """Not every server counts or marks thinking, but then there is too little JSON to have used up the cap."""
+        has_begun = self.written.lstrip().startswith(("{", "```"))
+        is_short = not has_begun or len(self.written.encode()) < TOKEN_BYTES * max_tokens
+        return not self.looped and (self.thinking_tokens > 0 or is_short)
 
     @property
     def looped(self) -> bool:

@@ -18,13 +18,16 @@ TELLING = ("error", "errors", "message", "detail", "details", "msg", "loc", "met
 """The fields that explain. Others may repeat the request, and so name everything in it."""
 
 _KEY = re.compile(r"api.?key", re.IGNORECASE)
-_NO_CREDIT = re.compile(r"insufficient.(quota|credit|balance|funds)|credit.balance|spend(ing)?.limit", re.IGNORECASE)
+_NO_CREDIT = re.compile(
+    r"insufficient.(quota|credit|balance|funds)|credit.balance|spend(ing)?.limit|\bquota_|\bbilling_", re.IGNORECASE
+)
+"""Not "quota" in a sentence: Gemini says that of its limit for each minute."""
 _TOO_FAST = re.compile(r"rate.?limit|too many requests", re.IGNORECASE)
 _FILTERED = re.compile(r"content.{0,12}(filter|policy)|moderation|guardrail", re.IGNORECASE)
 _IMAGES = re.compile(r"(?<![a-z])(image|vision|multi.?modal)", re.IGNORECASE)
 _TOO_LONG = re.compile(
     r"context.?(length|size|window|limit)|too many (input )?tokens"
-    r"|\b(prompt|input|messages?)\b[^.]{0,40}(too long|exceed)",
+    r"|\b(prompt|input|messages?)\b([^.]{0,40}too long|\W(token|length)[^.]{0,40}exceed)",
     re.IGNORECASE,
 )
 

@@ -6,7 +6,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel, Field
 
 from agent.core.meter import Meter
-from agent.providers.chat import ChatModel, Ready
+from agent.providers.chat import BLANK_IMAGE, ChatModel, Ready
 from agent.providers.failures import Breaker, FailureReason, ModelFailure, Unseen
 from bot.settings import load_settings
 from tests.postgres import free_port
@@ -52,7 +52,7 @@ SERVERS = {
     "no temperature": [refuses("temperature", "`temperature` is deprecated for this model.")],
     "another name for the cap": [refuses("max_tokens", "Use 'max_completion_tokens' instead of 'max_tokens'.")],
     "no cap": [refuses("max_tokens", status=422, wrapping="detail"), refuses("max_completion_tokens")],
-    "a low cap": [at_most(512, "maxOutputTokens must be in [1, 512]")],
+    "a low cap": [at_most(512, "Input validation error: maxOutputTokens exceeds 512")],
     "no bounds": [refuses("maxItems", "response_format: 'maxItems' is not permitted"), refuses("minItems")],
     "no enum": [refuses("enum", wrapping="list")],
     "no closed objects": [refuses("additionalProperties", 'Unknown name "additional_properties"', wrapping="list")],
@@ -140,9 +140,18 @@ async def test_a_model_that_thinks_within_the_cap_is_given_room(connect, model, 
     assert len(model.calls) == 1
 
 
-async def test_room_to_think_yields_to_a_small_context(connect, model):
-    model.thinks, model.rules = 900, [at_most(2000, "This model's maximum context length is 4096 tokens.")]
-    assert (await ask(connect(model="ours"))).status == "ready"
+@pytest.mark.parametrize("message", ["This model's maximum context length is 4096 tokens.", VAGUE])
+async def test_room_to_think_yields_to_a_small_context(connect, model, message):
+    model.thinks, model.rules = 900, [at_most(2000, message)]
+    await ask(connect(model="ours"))
+    assert "response_format" in model.calls[-1].body
+
+
+@pytest.mark.parametrize("opening", ["<think>", ""])
+async def test_thinking_that_is_cut_off_in_the_reply_is_given_room_too(connect, model, opening):
+    thoughts = opening + "Is it {" + " ".join(str(n**3) for n in range(400))
+    model.script("Ready", lambda call: READY if cap_of(call.body) > 700 else Raw(thoughts, "length"))
+    assert (await ask(connect())).status == "ready"
 
 
 async def test_a_model_that_only_rambles_gets_no_more_room(connect, model):
@@ -250,6 +259,12 @@ async def test_whether_a_model_sees_is_learnt_and_one_bad_image_does_not_decide_
         assert chat.sees_images == sees
     assert connect(model="ours", model_vision=True).sees_images
     await ask(chat)
+
+
+async def test_a_screenshot_that_crashes_the_server_pauses_nobody(connect, model):
+    chat, model.rules = connect(model_failures=1), [refuses("image_url", "Oops.", status=500)]
+    await failure_of(chat, messages=[HumanMessage([{"type": "image_url", "image_url": {"url": BLANK_IMAGE}}])])
+    assert (await ask(chat)).status == "ready"
 
 
 async def test_a_passing_error_is_retried_once_and_a_spent_quota_never(connect, model):
