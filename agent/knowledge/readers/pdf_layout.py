@@ -60,6 +60,8 @@ def _without_page_matter(pages: Sequence[Sequence[TextLine]]) -> list[list[TextL
     repeats = Counter(key for page in pages for key in {shape(line) for line in page if line.in_margin})
 
     def is_page_matter(line: TextLine, page: Sequence[TextLine]) -> bool:
+        if line.filled_in:
+            return False
         is_outermost = line.bottom in (min(one.bottom for one in page), max(one.bottom for one in page))
         is_running = line.in_margin and line.size <= body * _LARGER and repeats[shape(line)] >= max(2, len(pages) / 3)
         if is_running and (line.size < body or not line.text.endswith(".")):

@@ -462,3 +462,10 @@ def test_however_a_page_is_strewn_each_value_is_read_once(page, seed):
     text = page.content().text
     assert [text.count(f"v{number}v") for number in range(0, 60, 3)] == [1] * 20
     assert text.count("☑") == 20
+
+
+def test_a_ticked_number_at_the_foot_of_a_form_is_no_page_number(page):
+    page.say(700, 50, "Hours a week")
+    page.say(680, 66, "40")
+    page.box(50, 680, True)
+    assert page.blocks() == ["Hours a week", "☑ 40"]
