@@ -4,15 +4,18 @@ import posixpath
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
+from agent.knowledge import outline
 from agent.text.markdown import Segment, segments
 
+_MARKDOWN = (".md", ".mdx", ".markdown")
 _FILE_BROWSERS = ("/blob/", "/src/branch/")
 
 
 def published(base_url: str, path: str, slug: str | None = None) -> str:
     """Markdown loses its extension and reStructuredText becomes .html, as site generators have it.
 
-    For another layout, the base URL says where `{path}` or `{stem}` (the path without its extension) goes.
+    For another layout, the base URL says where `{path}` or `{stem}` (the path without its extension) goes, or
+    `{slug}`: the page's usual address, in lower case and with hyphens for spaces.
     """
     file = PurePosixPath(path)
     stem, extension = path.removesuffix(file.suffix), file.suffix.lower()
@@ -22,10 +25,14 @@ def published(base_url: str, path: str, slug: str | None = None) -> str:
         page = path
     elif slug:
         page = slug if "/" in slug else posixpath.join(posixpath.dirname(path), slug)
-    elif extension in (".md", ".mdx", ".markdown"):
+    elif extension in _MARKDOWN:
         page = stem.removesuffix(file.stem) if file.stem.lower() in ("index", "_index", "readme") else stem
     else:
         page = f"{stem}.html" if extension in (".rst", ".rest") else path
+    if "{slug}" in base_url:
+        page = page if slug or extension not in _MARKDOWN else "/".join(map(outline.slug, page.split("/")))
+        address = quote(page.strip("/"))
+        return base_url.replace("{slug}" if address else "{slug}/", address).replace("{slug}", "")
     return f"{base_url.rstrip('/')}/{quote(page.lstrip('/'))}"
 
 

@@ -1,8 +1,9 @@
 """Polite requests to one host: paced, bounded in size and time, within robots.txt, and never redirected elsewhere."""
 
 import asyncio
+import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
@@ -21,9 +22,13 @@ MOST_REDIRECTS = 8
 LONGEST_WAIT = 60
 BACKOFF = Backoff(1, LONGEST_WAIT, tries=3)
 
+_SIGN_IN = re.compile(r"(?:log|sign)[-_]?[io]n\b|\b(?:sso|saml2?|oauth2?|auth|authorize)\b", re.IGNORECASE)
+
 
 class NotFetched(Exception):
     """The message is the cause."""
+
+    remedy = "Check the address and the site, or try again later."
 
 
 class Busy(Transient, NotFetched):
@@ -31,15 +36,33 @@ class Busy(Transient, NotFetched):
 
 
 class Absent(NotFetched):
-    """The address holds nothing to take, and trying again would not help."""
+    """The site says that the address holds nothing to take."""
+
+    remedy = "Check the address."
 
 
-class SignInNeeded(NotFetched):
-    """The page wants a sign-in."""
+class Forbidden(Absent):
+    """By robots.txt."""
+
+    remedy = f"Allow the agent {AGENT} there, or ingest the site's files."
 
 
 class Diverted(Absent):
     """A redirect leads away from the source."""
+
+    remedy = "Ingest that address instead."
+
+
+class Refused(NotFetched):
+    """The page may well be there, but is not given to us."""
+
+    remedy = f"Have the site let the agent {AGENT} in, or ingest its files or an export."
+
+
+class SignInNeeded(Refused):
+    """The page wants a sign-in."""
+
+    remedy = "A crawl can only sign in as https://user:password@host/ does. Otherwise ingest an export."
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +79,12 @@ def same_host(one: URL, other: URL) -> bool:
     return other.scheme in ("http", "https") and one.host == other.host and ports[0] == ports[1]
 
 
+def leads_to_sign_in(asked: URL, target: URL) -> bool:
+    """By its address. A page about signing in that has only moved does not."""
+    was, now = (bool(_SIGN_IN.search(f"{url.host}{url.path}")) for url in (asked, target))
+    return now and not was
+
+
 class SiteClient:
     def __init__(self, session: aiohttp.ClientSession, home: URL, settings: IngestSettings) -> None:
         self._session = session
@@ -69,25 +98,38 @@ class SiteClient:
         """The sitemaps that it lists. A site whose robots.txt fails may not be crawled; one without any may."""
         try:
             response = await self.get(self._home.with_path("/robots.txt"))
-        except (Absent, SignInNeeded):
+        except (Absent, Refused):
             return []
         self._robots = Protego.parse(response.body.decode("utf-8-sig", errors="replace"))
         self._delay = max(self._delay, min(self._robots.crawl_delay(AGENT) or 0, LONGEST_WAIT))
         return list(self._robots.sitemaps)
 
-    async def get(self, url: URL, within: Callable[[URL], bool] = lambda _: True) -> Download:
+    async def get(
+        self,
+        url: URL,
+        within: Callable[[URL], bool] = lambda _: True,
+        moved: Callable[[Download], Awaitable[URL | None]] | None = None,
+    ) -> Download:
+        """`moved` says where a page itself sends a browser on to."""
         for _ in range(MOST_REDIRECTS):
             if not self._robots.can_fetch(str(url), AGENT):
-                raise Absent("forbidden by robots.txt")
+                raise Forbidden("forbidden by robots.txt")
             result = await BACKOFF.retry(partial(self._request, url))
-            if isinstance(result, Download):
+            if isinstance(result, URL):
+                target = result
+            elif moved and (onward := await moved(result)):
+                target = onward
+            else:
                 return result
-            if not same_host(self._home, result):
-                raise Diverted(f"redirects to another host, {result.host_port_subcomponent}")
-            if not within(result):
+            is_home = same_host(self._home, target)
+            if not (is_home and within(target)) and leads_to_sign_in(url, target):
+                raise SignInNeeded(f"it redirects to a sign-in page, {target.path if is_home else target.host}")
+            if not is_home:
+                raise Diverted(f"redirects to another host, {target.host_port_subcomponent}")
+            if not within(target):
                 raise Diverted("redirects out of the source")
-            url = result
-        raise Absent("redirects in a loop")
+            url = target
+        raise Refused("redirects in a loop, as a site does that needs cookies or a sign-in")
 
     async def _request(self, url: URL) -> Download | URL:
         await asyncio.sleep(max(0, self._last_request + self._delay - time.monotonic()))
@@ -109,14 +151,18 @@ class SiteClient:
         if status == HTTPStatus.TOO_MANY_REQUESTS or (status >= 500 and "Retry-After" in headers):
             # Giving up at once on a long wait would only bring the next page's request sooner.
             raise Busy(f"HTTP {status}", min(retry_after(headers) or 0, LONGEST_WAIT))
-        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-            raise SignInNeeded(f"HTTP {status}")
+        if status == HTTPStatus.UNAUTHORIZED:
+            raise SignInNeeded(f"it needs a sign-in, HTTP {status}")
+        if status == HTTPStatus.FORBIDDEN:
+            raise Refused(f"it needs a sign-in or turns crawlers away, HTTP {status}")
+        if status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+            raise Absent(f"HTTP {status}")
         is_passing = status >= 500 or status == HTTPStatus.REQUEST_TIMEOUT
-        raise (NotFetched if is_passing else Absent)(f"HTTP {status}")
+        raise (NotFetched if is_passing else Refused)(f"HTTP {status}")
 
     async def _body(self, response: aiohttp.ClientResponse) -> bytes:
         if response.content_type.startswith(("image/", "video/", "audio/", "font/")):
-            raise Absent("other file type")
+            return b""
         body = bytearray()
         check_size(response.content_length or 0, self._settings)
         async for piece in response.content.iter_chunked(2**16):

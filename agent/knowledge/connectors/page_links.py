@@ -1,7 +1,8 @@
-"""The addresses that a page or a sitemap names."""
+"""The addresses that a page, a sitemap or an llms.txt names."""
 
 import gzip
 import io
+import re
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -12,8 +13,18 @@ from yarl import URL
 
 from agent.knowledge.readers.base import MEGABYTE, Unreadable, decode
 from agent.settings.ingest import IngestSettings
+from agent.text.markdown import BARE_URL, inline_segments
+from agent.text.sentences import LIST_MARK
 
+LLMS_TXT = "llms.txt"
+
+_MOST_LINES_A_LINK = 10
+_LINKING = ("a", "area", "frame", "iframe", "embed", "object")
 _TRACKING = ("utm_", "fbclid", "gclid", "highlight")
+_REFRESH = re.compile(r"""\s*\d(?:\.\d*)?\s*[;,]\s*(?:url\s*=)?['"\s]*([^'"]+)""", re.IGNORECASE)
+"""Within ten seconds. A later one ends a session, and moves no page."""
+_NO_PROSE = ("head", "script", "style", "nav", "header", "footer", "aside", "a", "select")
+_BASE_URL = re.compile(r"^Base URL: *(\S+)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +32,10 @@ class PageLinks:
     links: tuple[URL, ...] = ()
     canonical: URL | None = None
     indexable: bool = True
+    followable: bool = True
+    moved_to: URL | None = None
+    prose: int = 0
+    """About how many characters it has outside its links and its frame."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,17 +51,45 @@ def in_page(url: URL, body: bytes) -> PageLinks:
         page = None
     if page is None:
         return PageLinks()
-    meta = [
-        ((tag.get("name") or tag.get("http-equiv") or "").lower(), tag.get("content") or "")
-        for tag in page.iter("meta")
-    ]
-    robots = " ".join(content.lower() for name, content in meta if name in ("robots", "footnote"))
+    for_robots = (tag for tag in page.iter("meta") if (tag.get("name") or "").lower() in ("robots", "footnote"))
+    robots = " ".join(tag.get("content") or "" for tag in for_robots).lower()
     base = next(iter(resolved(url, (tag.get("href") for tag in page.iter("base")))), url)
-    targets = [tag.get("href") or tag.get("src") for tag in page.iter("a", "frame")]
-    moves = [content.partition("=")[2].strip("'\" ") for name, content in meta if name == "refresh" and "=" in content]
+    targets = [tag.get("href") or tag.get("src") or tag.get("data") for tag in page.iter(*_LINKING)]
+    refreshes = (
+        _REFRESH.match(tag.get("content") or "")
+        for tag in page.iter("meta")
+        if (tag.get("http-equiv") or "").lower() == "refresh" and not list(tag.iterancestors("noscript"))
+    )
+    moves = [target for target in resolved(base, (found[1] for found in refreshes if found)) if target != url]
     canonical = resolved(base, (tag.get("href") for tag in page.iter("link") if tag.get("rel") == "canonical"))
-    links = resolved(base, moves if "nofollow" in robots else targets + moves)
-    return PageLinks(links, next(iter(canonical), None), "noindex" not in robots and not moves)
+    etree.strip_elements(page, *_NO_PROSE, with_tail=False)
+    return PageLinks(
+        resolved(base, targets),
+        canonical=next(iter(canonical), None),
+        indexable="noindex" not in robots,
+        followable="nofollow" not in robots,
+        moved_to=next(iter(moves), None),
+        prose=sum(len(text.strip()) for text in page.itertext()),
+    )
+
+
+def in_llms_txt(url: URL, body: bytes) -> Sitemap | None:
+    """None if it holds the documentation itself, as llms-full.txt does, and is no list of it."""
+    text = decode(body)
+    lines = [line for line in text.split("\n") if line.strip() and line[0] not in "#>"]
+    items = [line for line in lines if LIST_MARK.match(line) or line.startswith(("[", "http"))]
+    targets = [
+        next((part.target.strip("<>") for part in inline_segments(item) if part.kind == "link"), None)
+        or next(iter(BARE_URL.findall(item)), None)
+        for item in items
+    ]
+    base = resolved(url, (f"{address.rstrip('/')}/" for address in _BASE_URL.findall(text)))
+    listed = resolved(next(iter(base), url), targets)
+    if len(listed) * _MOST_LINES_A_LINK < len(lines) or not listed:
+        return None
+    lists = tuple(one for one in listed if one.name == LLMS_TXT)
+    pages = tuple(one for one in listed if one.name != LLMS_TXT)
+    return Sitemap(tuple(one for one in pages if one.name != "llms-full.txt") or pages, lists)  # it repeats the rest
 
 
 def in_sitemap(url: URL, body: bytes, limits: IngestSettings) -> Sitemap | None:

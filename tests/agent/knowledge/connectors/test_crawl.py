@@ -140,3 +140,135 @@ async def test_a_password_in_the_address_is_sent_but_never_stored(db, site, craw
     await crawl(site.origin.replace("//", "//ana:hunter2@") + "/docs/")
     assert site.headers["Authorization"] == "Basic YW5hOmh1bnRlcjI="
     assert "hunter2" not in str([await db.read(sources.summaries), await db.read(store.changes, 0, None)])
+
+
+SHELLS = [
+    '<div id="root"></div><script src="/app.js"></script>',
+    '<noscript>You need to enable JavaScript.</noscript><h1>Acme</h1><div id="x"></div><script src="a.js"></script>',
+    '<nav><a href="/">Acme</a></nav><main>Chargement…</main><footer>© Acme</footer><script src="a.js"></script>',
+    "<div>Please enable JavaScript to view this site.</div><script>go()</script>",
+]
+FORM = '<h1>Acme</h1><p>Welcome back.</p><form><label>Name</label><input name="u"><input type="password"></form>'
+
+
+@pytest.mark.parametrize(
+    ("pages", "cause"),
+    [
+        *(({"/": shell}, "JavaScript fills in") for shell in SHELLS),
+        ({"/": FORM}, "shows a sign-in form"),
+        ({"/": ("redirect", "/gate"), "/gate": FORM}, "redirects to a sign-in page, /gate"),
+        ({"/": ("redirect", "/users/sign_in"), "/users/sign_in": "<form>Email<input></form>"}, "sign-in page"),
+        ({"/": '<meta http-equiv="refresh" content="0; url=/gate">Moved.', "/gate": FORM}, "sign-in page"),
+        ({"/": 401}, "needs a sign-in"),
+        ({"/": '<meta name="robots" content="noindex"><p>Draft.</p>'}, "marked noindex"),
+        ({"/": ("image/png", b"PNG")}, "other file type"),
+    ],
+)
+async def test_a_start_that_is_not_the_content_is_refused_with_its_cause(site, crawl, pages, cause):
+    site.pages = pages
+    report, texts = await crawl("/")
+    assert cause in report.error
+    assert texts == ""
+
+
+async def test_a_sign_in_on_another_host_is_named_as_one(site, crawl):
+    async with Site() as other:
+        site.pages["/docs/"] = ("redirect", f"{other.origin}/oauth2/authorize")
+        report, _ = await crawl()
+    assert "sign-in page" in report.error
+    assert other.requested == []
+
+
+@pytest.mark.parametrize(
+    "html",
+    [
+        '<p>Kept 63 days.</p><div id="app"></div><noscript>Enable JavaScript.</noscript><script></script>',
+        f"<header>{FORM}</header><main>Kept 63 days.</main>",
+        '<meta http-equiv="refresh" content="1800; url=/logout"><p>Kept 63 days.</p>',
+        '<main><!--$?--><template id="B:0"></template>Loading...<!--/$--></main>'
+        '<div hidden id="S:0">Kept 63 days.</div><script>$RC("B:0","S:0")</script>',
+    ],
+)
+async def test_a_short_page_with_scripts_or_a_sign_in_box_is_content(site, crawl, html):
+    site.pages["/docs/"] = html
+    report, texts = await crawl()
+    assert (texts, report.problems) == ("Kept 63 days.", [])
+
+
+@pytest.mark.parametrize("wall", [SHELLS[2], FORM, ("redirect", "/login"), 400, ("redirect", "/docs/b.html"), ""])
+async def test_pages_that_are_no_longer_given_keep_their_text(site, crawl, wall):
+    await crawl()
+    site.pages |= {"/docs/b.html": wall, "/docs/c.html": wall}
+    report, texts = await crawl()
+    assert texts == "A. B. C. Home."
+    assert [failure.file for failure in report.failures] == [f"{site.origin}/docs/{name}.html" for name in "bc"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"/docs/": ("redirect", "/maintenance"), "/maintenance": page("Back soon.")},
+        dict.fromkeys(["/docs/", "/docs/a.html", "/docs/b.html", "/docs/c.html"], page("Back soon.")),
+    ],
+)
+async def test_a_notice_in_place_of_the_site_replaces_nothing(site, crawl, change):
+    await crawl()
+    site.pages |= change
+    report, texts = await crawl()
+    assert "is kept" in report.error
+    assert texts == "A. B. C. Home."
+
+
+async def test_a_public_front_page_before_closed_pages_is_no_success(site, crawl):
+    site.pages |= dict.fromkeys(["/docs/a.html", "/docs/b.html"], ("redirect", "/login"))
+    report, texts = await crawl()
+    assert texts == "Home."
+    assert "2 of the pages that it leads to cannot be read (it redirects to a sign-in page" in report.problems[0]
+
+
+async def test_an_llms_txt_gives_the_pages_that_it_lists(site, crawl):
+    async with Site() as other:
+        listing = (
+            f"# Acme\n\n## Docs\n\n- [A](a.html): first\n- [Pay](/pay.md)\n- [More](more/llms.txt)\n- {other.origin}/x"
+        )
+        site.pages |= {
+            "/docs/llms.txt": ("text/plain", listing.encode()),
+            "/docs/more/llms.txt": ("text/plain", f"Base URL: {site.origin}/docs\n\n* [B](b.html)".encode()),
+            "/pay.md": ("text/plain", b"# Pay\n\nMonthly."),
+        }
+        report, texts = await crawl("/docs/llms.txt")
+    assert (texts, report.problems, other.requested) == ("A. B. Monthly.", [], [])
+    assert [(one.file, one.reason) for one in report.skipped] == [(f"{other.origin}/x", "on another host")]
+    for path in ("/docs/more/llms.txt", "/docs/llms.txt"):
+        site.pages[path] = page("Not found.")
+        report, texts = await crawl("/docs/llms.txt")
+        assert texts == "A. B. Monthly."
+        assert "list of pages" in report.problems[0]
+
+
+async def test_a_sitemap_of_pages_that_are_out_of_reach_says_so(site, crawl):
+    site.pages["/maps/sitemap.xml"] = ("application/xml", sitemap("url", f"{site.origin}/docs/a.html"))
+    report, _ = await crawl("/maps/sitemap.xml")
+    assert "outside the source's path" in report.error
+
+
+async def test_linked_files_that_are_not_taken_are_named(site, crawl):
+    site.pages["/docs/b.html"] = page("B.", "deck.pptx", "/files/old.doc", "/files/terms.pdf", "/blog/")
+    report, _ = await crawl()
+    assert {one.file.removeprefix(site.origin): one.reason for one in report.skipped} == {
+        "/docs/deck.pptx": "other file type",
+        "/files/old.doc": "other file type",
+        "/files/terms.pdf": "outside the source's path",
+    }
+
+
+async def test_plain_pages_behind_a_shell_are_taken_and_the_shell_is_named(site, crawl):
+    site.pages["/docs/"] = page("", "b.html") + SHELLS[0]
+    report, texts = await crawl()
+    assert texts == "B."
+    assert "JavaScript" in report.problems[0]
+
+
+async def test_a_framed_page_is_read(site, crawl):
+    site.pages["/docs/"] = '<p>Home.</p><iframe src="b.html"></iframe>'
+    assert (await crawl())[1] == "B. Home."
