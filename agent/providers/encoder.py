@@ -7,8 +7,10 @@ import asyncio
 import hashlib
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
@@ -34,6 +36,7 @@ CHARS_PER_TOKEN = 16
 """More than any real text needs; it spares tokenising what would be cut off."""
 
 _loading = threading.Lock()
+_in_background = ContextVar("in_background", default=False)
 
 
 class Encoder:
@@ -76,9 +79,21 @@ def load(model: str) -> Encoder:
 _load = cache(Encoder)
 
 
+@contextmanager
+def in_background() -> Iterator[None]:
+    """Within it, the models run on threads that no plain question waits for, and on half the cores at most."""
+    token = _in_background.set(True)
+    try:
+        yield
+    finally:
+        _in_background.reset(token)
+
+
 async def map_on_threads(work: Callable[[T], R], items: Sequence[T], threads: int | None) -> list[R]:
     """`work` on every item, on the models' threads. Callers take turns, so that an ingest delays no question."""
-    threads = threads or _cores()
+    threads, name = threads or _cores(), "model"
+    if _in_background.get():
+        threads, name = max(1, threads // 2), "background"
     size = max(1, min(TEXTS_AT_A_TIME, len(items) // threads))
     starts = iter(range(0, len(items), size))
     done: dict[int, list[R]] = {}
@@ -88,15 +103,15 @@ async def map_on_threads(work: Callable[[T], R], items: Sequence[T], threads: in
 
     async def lane() -> None:
         for start in starts:
-            await asyncio.get_running_loop().run_in_executor(_pool(threads), run, start)
+            await asyncio.get_running_loop().run_in_executor(_pool(threads, name), run, start)
 
     await asyncio.gather(*(lane() for _ in range(min(threads, len(items)))))
     return [result for start in sorted(done) for result in done[start]]
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads, "model")
+def _pool(threads: int, name: str) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, name)
 
 
 def _cores() -> int:
