@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -97,10 +98,13 @@ async def _run(command: list[str], timeout: float) -> str | None:
             stdout=output,
             stderr=output,
             env=never_prompt | {"GIT_LFS_SKIP_SMUDGE": "1"},
+            start_new_session=True,
         )
         try:
             failed = await asyncio.to_thread(process.wait, timeout)
         finally:
+            if sys.platform != "win32" and process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)  # git's helper for http or ssh would outlive it
             process.kill()
             await asyncio.to_thread(process.wait)
         output.seek(0)
