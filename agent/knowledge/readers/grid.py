@@ -63,6 +63,8 @@ class Sheet:
     """Those that hold anything."""
     declared_headers: set[tuple[int, int]] = field(default_factory=set)
     """The first row and column of each range that is formatted as a table."""
+    adjoining: set[int] = field(default_factory=set)
+    """The columns just after a hidden or merged one, which holds nothing but leaves no gap."""
     warnings: list[str] = field(default_factory=list)
 
 

@@ -35,8 +35,8 @@ def standing_out(row: Row, others: Sequence[Row]) -> list[int]:
         held = [text for other in others if (text := other.text(column))]
         if _FIGURES.search(cell.text):
             shapes = set(map(shape, held))
-            is_odd = (len(shapes) == 1 or _YEAR.fullmatch(cell.text)) and shape(cell.text) not in shapes
-            is_odd = is_odd and held and all(map(is_amount, held))
+            is_uniform = len(shapes) == 1 or (bool(shapes) and shape(cell.text) == "year")
+            is_odd = is_uniform and shape(cell.text) not in shapes and all(map(is_amount, held))
         else:
             is_odd = sum(bool(_FIGURES.search(text)) for text in held) * 2 > len(held)
         found += [column] if is_odd else []

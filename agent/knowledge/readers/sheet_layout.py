@@ -37,7 +37,7 @@ def _side_by_side(sheet: Sheet) -> Iterator[list[Row]]:
     """An empty column parts two tables, unless it is only a spacer within one."""
     wide = [row for row in sheet.rows if not row.is_lone]
     used = sorted({column for row in wide for column in row.cells})
-    starts = [b for a, b in pairwise(used) if b > a + 1][:SAMPLE_ROWS]
+    starts = [b for a, b in pairwise(used) if b > a + 1 and b not in sheet.adjoining][:SAMPLE_ROWS]
     edges = [0]
     for start, end in pairwise([*starts, 2**31]):
         left, right = (_cut(wide[:SAMPLE_ROWS], *columns) for columns in ((edges[-1], start), (start, end)))
@@ -159,38 +159,45 @@ class _Stack:
         if not table.body or self._is_declared(row):
             return bool(table.body or table.header) and self._is_declared(row)
         titles = _lone_at_end(table.body)
-        gap = max(self._gap(one) for one in [row, *titles])
-        is_apart, values = bool(gap or titles), values_in(row)
-        if values and not is_apart:
+        apart = max(self._gap(one) for one in [row, *titles]) + bool(titles)
+        values = values_in(row)
+        if row.is_withdrawn or (values and not apart):
             return False
-        below = self._below(at)
-        before = [one for one in table.body[-_NEARBY:] if not one.is_lone]
-        if not below or not before or row.is_withdrawn:
+        before, below = [one for one in table.body[-_NEARBY:] if not one.is_lone], self._below(at)
+        if not before or not below:
             return False
-        if is_apart and not values and headers.spans(row, self._rows[at + 1]) and self._goes_on(at + 1):
-            return bool(standing_out(self._rows[at + 1], self._below(at + 1))) or self._rows[at + 1].is_bold
-        if row.is_lone:
-            return False
-        old = table.header[-1] if table.header else Row(0, {})
+        lower = self._rows[at + 1]
+        if apart and not values and headers.spans(row, lower) and self._goes_on(at + 1):
+            return lower.is_bold or bool(standing_out(lower, self._below(at + 1)))
         odd = standing_out(row, below)
-        if values and (self._gap(below[0]) or not values.keys() <= set(odd)):  # a group's first row, or a total
-            return False
-        is_bolder = row.is_bold and not below[0].is_bold
-        if is_bolder or any(cell.text == old.text(column) for column, cell in row.cells.items()):
-            return is_bolder or is_apart or bool(odd) or row.texts == old.texts
-        if not headers.could_name(row, old, [*before, *below]):
-            return False
-        known = {column for one in [old, *before] for column in one.cells}
-        if is_apart and not row.cells.keys() <= known:
+        if row.is_lone or (values and (self._gap(below[0]) or not values.keys() <= set(odd))):
+            return False  # a title, a total, or a group's first row
+        old = table.header[-1] if table.header else Row(0, {})
+        if row.is_bold and not below[0].is_bold:
             return True
-        if not is_apart or (old.cells and old.is_bold) or len(values) == 1:
-            is_alike = all(headers.shape(below[0].text(x)) == headers.shape(before[-1].text(x)) for x in odd)
-            if len(odd) > 1 or (odd and is_apart and not values):
-                if is_alike and gap < 2:
-                    self._warn(row, "could begin another table, but is read as values", "give that table its own sheet")
-                return not is_alike or gap > 1
+        if any(cell.text == old.text(column) for column, cell in row.cells.items()):
+            return bool(apart or odd) or row.texts == old.texts
+        return headers.could_name(row, old, [*before, *below]) and self._weigh(at, old, before, apart)
+
+    def _weigh(self, at: int, old: Row, before: list[Row], apart: int) -> bool:
+        """For a row that could be names or values. `apart` counts the empty rows and the title above it."""
+        row, below = self._rows[at], self._below(at)
+        odd, values = standing_out(row, below), values_in(row)
+        if apart and not row.cells.keys() <= {column for one in [old, *before] for column in one.cells}:
+            return True
+        is_likely = bool(apart) and not (old.cells and old.is_bold) and len(values) != 1
+        if not odd:
+            is_new = is_likely and not values and bool(standing_out(row, before))
+            return is_new or (is_likely and self._is_unclear(at, old, before, below))
+        if len(odd) == 1 and (values or not apart):
             return False
-        return bool(odd or (standing_out(row, before) and not values)) or self._is_unclear(at, old, before, below)
+        if apart > 1 or any(headers.shape(below[0].text(x)) != headers.shape(before[-1].text(x)) for x in odd):
+            return True
+        if not is_likely:
+            self._warn(row, "could begin another table, but is read as values", "give that table its own sheet")
+        elif len(odd) == 1:
+            self._warn(row, "is read as the header of another table", "delete the empty row above it")
+        return is_likely
 
     def _is_unclear(self, at: int, old: Row, before: list[Row], below: list[Row]) -> bool:
         """Words after an empty row may be names or values. No names are better than the wrong ones."""

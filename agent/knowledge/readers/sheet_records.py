@@ -15,7 +15,7 @@ _MOST_LABELS = 3
 
 def passages(table: Table, sheet_title: str, warnings: list[str]) -> Iterator[str]:
     """Adds its doubts to `warnings`."""
-    names = column_names(table.header)
+    names = {column: escape(one_line(name)) for column, name in column_names(table.header).items()}
     above = [row for row in table.above if not row.is_withdrawn]
     titles = [row for row in above if _is_title(row) and table.body]
     place = [sheet_title, *map(_words, titles[-_MOST_LABELS:])]
@@ -51,7 +51,7 @@ def _fields(row: Row, names: dict[int, str]) -> str:
     if not names and len(row.distinct) == 2:
         key, value = row.distinct
         return f"- {one_line(key.markdown).removesuffix(':')}: {_indented(value)}"
-    named = ((escape(one_line(names.get(column, ""))), cell) for column, cell in row.cells.items())
+    named = ((names.get(column, ""), cell) for column, cell in row.cells.items())
     lines = {
         (name, cell.merge or at): f"- {name}{': ' * bool(name)}{_indented(cell)}"
         for at, (name, cell) in enumerate(named)

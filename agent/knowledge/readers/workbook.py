@@ -58,17 +58,18 @@ class _SheetReader(WorkSheetParser):
     def read(self) -> Sheet:
         rows = sorted(self._rows(), key=lambda row: row.number)
         sheet = Sheet(storable(self._sheet.title), rows)
-        archive, path = self._sheet.parent._archive, get_rels_path(self._sheet._worksheet_path)
+        archive = self._sheet.parent._archive
+        path = get_rels_path(self._sheet._worksheet_path)  # type: ignore[no-untyped-call]
         targets = {part.id: part.target for part in get_dependents(archive, path)} if path in archive.NameToInfo else {}
         tables = [fromstring(archive.read(targets[part.id])) for part in self.tables.tablePart]
         ranges = [CellRange(table.get("ref")) for table in tables if table.get("headerRowCount") != "0"]
         sheet.declared_headers = {(area.min_row, area.min_col - 1) for area in ranges}
         self._link(rows, targets)
-        self._merge(rows)
+        self._merge(sheet)
         filters = [CellRange(table.get("ref")) for table in tables if table.find(".//{*}filterColumn") is not None]
         if (own := getattr(self, "auto_filter", None)) and own.filterColumn:
             filters.append(CellRange(own.ref))
-        self._hide(rows, filters)
+        self._hide(sheet, filters)
         sheet.rows = [row for row in rows if row.cells]
         if self._uncalculated:
             cause = f"formulas with no saved result are not read, such as {self._uncalculated[0]}"
@@ -97,24 +98,27 @@ class _SheetReader(WorkSheetParser):
                     if cell and cell.text.rstrip("/") != target.removeprefix("mailto:").rstrip("/"):
                         row.cells[area.min_col - 1] = replace(cell, marked_up=f"[{cell.markdown}]({address})")
 
-    def _merge(self, rows: list[Row]) -> None:
+    def _merge(self, sheet: Sheet) -> None:
         """A merged cell belongs to each of its rows and columns."""
+        rows = sheet.rows
         columns = sorted({column for row in rows for column in row.cells})
         for area in self.merged_cells.mergeCell if self.merged_cells else ():
             across = columns[bisect_left(columns, area.min_col - 1) : bisect_left(columns, area.max_col)]
             covered, corner = self._within(rows, area, len(across)), (area.min_row, area.min_col - 1)
             if covered and covered[0].number == area.min_row and (cell := covered[0].cells.get(corner[1])):
+                sheet.adjoining.add(area.max_col)
                 for row in covered:
                     row.cells |= dict.fromkeys(across, replace(cell, merge=corner))
                     row.bottom = max(row.bottom, area.max_row)
         for row in rows:
             row.cells = dict(sorted(row.cells.items()))
 
-    def _hide(self, rows: list[Row], filters: list[CellRange]) -> None:
+    def _hide(self, sheet: Sheet, filters: list[CellRange]) -> None:
         """What a filter or a folded outline hides is only out of view, and is read."""
         spans = (one for one in self.column_dimensions.values() if _is_put_away(one))
         columns = {column for one in spans for column in range(int(one["min"]) - 1, min(int(one["max"]), 2**14))}
-        for row in rows:
+        sheet.adjoining |= {column + 1 for column in columns}
+        for row in sheet.rows:
             row.cells = {column: cell for column, cell in row.cells.items() if column not in columns}
             is_filtered = any(area.min_row <= row.number <= area.max_row for area in filters)
             is_hidden = _is_put_away(self.row_dimensions.get(str(row.number), {})) and not is_filtered

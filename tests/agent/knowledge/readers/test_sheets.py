@@ -80,7 +80,7 @@ LAYOUTS = {
     ),
     "a total apart": ("Kind,Item,Fee|Fruit,Fig,1|,Pear,2|Veg,Leek,3||,Total,6", "Item: Total; Fee: 6"),
     "an empty value": ("Item,Colour,Fee|Fig,Red,1|Pear,,2", "Item: Pear; Fee: 2"),
-    "a table below": ("Region,Fee|Asia,9||Product,Repair|Kettle,15", "Product: Kettle; Repair: 15"),
+    "a table below": ("Region,Fee|Asia,9|||Product,Repair|Kettle,15", "Product: Kettle; Repair: 15"),
     "a table of words below": ("Region,Fee|Asia,9||Name,Team|Ana,Pay", "Name: Ana; Team: Pay"),
     "years as names": ("Region,Days,Fee|Asia,4,9||Grade,2024,2025|A,100,110", "Grade: A; 2024: 100; 2025: 110"),
     "amounts as names": ("Zone,1 kg,5 kg|A,9 EUR,12 EUR", "Zone: A; 1 kg: 9 EUR; 5 kg: 12 EUR"),
@@ -134,6 +134,7 @@ def test_a_row_is_headed_by_its_titles_and_what_tells_it_from_the_others(drawing
     [
         ("SKU,Item,Fee|A1,Fig,1|,Pear,2|A3,Leek,3|A4,Kale,4", "Item: Pear; Fee: 2", "row 3 has no label"),
         ("Name,Role|Ana,Chef||Office,City|North,Oslo", "North: Oslo", "row 4 could begin another table"),
+        ("Plan,Fee|Team,40||Item,Repair|Fan,5", "Item: Fan; Repair: 5", "row 4 is read as the header of another"),
         ("Kettle,24,15|Toaster,36,18", "Toaster; 36; 18", "row 1 is read as values"),
         ("Region,Fee,,Item,Repair|Asia,9,,Fan,15", "Item: Fan; Repair: 15", '"Item" follows an empty column'),
     ],
@@ -154,6 +155,13 @@ def test_a_merged_cell_belongs_to_each_of_its_rows_and_columns():
     ]
     assert sections(file)[0] == "Limits › Peru"
     assert sheets(*file, LIMITS)["Sheet"][0] == (1, ["Limits", "", "", ""])
+
+
+def test_a_hidden_or_merged_column_does_not_part_a_table():
+    rows = grid("Item,Fee,,Maker,Days|Fan,9,,Acme,3")
+    hidden = as_xlsx(rows, lambda sheet: setattr(sheet.column_dimensions["C"], "hidden", True))
+    for file in (hidden, as_xlsx(rows, merged=["B1:C1", "B2:C2"])):
+        assert records(file) == ["Item: Fan; Fee: 9; Maker: Acme; Days: 3"]
 
 
 def test_a_merge_over_the_whole_sheet_costs_only_the_cells_in_use():
@@ -258,7 +266,7 @@ def sheets_of_tables(draw):
     margin = [""] * draw(st.integers(0, 2))
     amounts = iter(range(100, 1000))
     for letter in "ABC"[: draw(st.integers(1, 3))]:
-        rows += [[]] * draw(st.integers(bool(rows), 3))
+        rows += [[]] * draw(st.integers(2 * bool(rows), 3))
         rows += draw(st.sampled_from([[], [[*margin, f"Title {letter}"]], [[*margin, f"Title {letter}"], []]]))
         names = [f"{word} {letter}" for word in ["Land", "Grade", "Fee", "Rate", "Limit"][: draw(st.integers(3, 5))]]
         rows.append(margin + names)
