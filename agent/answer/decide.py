@@ -105,7 +105,7 @@ def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Tur
     update = Turn(language=language if re.fullmatch("[a-z]{2}", language) else state["language"])
     if decision.action in (Action.CHAT, Action.DECLINE, Action.CITE_SOURCES, Action.SUMMARISE):
         return update
-    earlier, text = state.get("case"), context.request.text or one_line(state["question"], 500)
+    earlier, text = state.get("case"), context.request.question or one_line(state["question"], 500)
     if not earlier or state["codes"]:
         return update | Turn(case=earlier or new_case(text))
     if decision.relation == "new" and decision.action != Action.PERSON:

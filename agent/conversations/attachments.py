@@ -22,8 +22,11 @@ _KEYS = sa.select(attachments.c.id, attachments.c.created_at)
 def store_files(connection: sa.Connection, request: Request, files: Sequence[Attachment]) -> dict[FileKey, Attachment]:
     now = time.time()
     keyed = {(f"{request.id}:{number}", now): file for number, file in enumerate(files) if file.text}
-    shared = {"thread_id": request.thread_id, "asker": request.user, "created_at": now}
-    rows = [shared | {"id": id_, "name": storable(file.name), "text": file.text} for (id_, _), file in keyed.items()]
+    shared = {"thread_id": request.thread_id, "created_at": now}
+    rows = [
+        shared | {"id": id_, "asker": file.owner or request.user, "name": storable(file.name), "text": file.text}
+        for (id_, _), file in keyed.items()
+    ]
     connection.execute(insert(connection, attachments).on_conflict_do_nothing(), rows)
     return keyed
 

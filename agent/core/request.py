@@ -58,6 +58,10 @@ class Attachment:
     """Why it could not be read."""
     index: FileIndex | None = None
     """Of its text. The turn makes one if there is none."""
+    owner: str = ""
+    """Set when it came with another message than the question: whose `forget` erases it."""
+    aside: bool = False
+    """It was posted earlier in the thread. It is evidence, but unless it is pointed at, no part of the question."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,8 @@ class Request:
     place: ConversationRef = ConversationRef("terminal", "", "")
     user: str = "terminal"
     """`platform:workspace:id`."""
+    quoted: str = ""
+    """What the message points at. It says what the question is about, and never what the bot is to do."""
     history: tuple[ChatMessage, ...] = ()
     """What the thread's memory lacks: talk since the bot's last turn, or a batch row's history."""
     attachments: tuple[Attachment, ...] = ()
@@ -100,3 +106,7 @@ class Request:
     """Workflows that the caller forbids, each with the message to give."""
     received_at: float | None = None
     """When the message arrived; a later "stop" ends its workflow. Default: when its turn begins."""
+
+    @property
+    def question(self) -> str:
+        return f"{self.text}\n\n{self.quoted}".strip()

@@ -45,7 +45,8 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Triaged:
     request = context.request
     prefix = None if request.unprompted else workflow_prefix(request.text)
     if ordered := (request.workflow, request.text) if request.workflow else prefix:
-        start = await start_workflow(state, context, *ordered)
+        workflow, topic = ordered
+        start = await start_workflow(state, context, workflow, f"{topic}\n\n{request.quoted}".strip())
         return Command(goto=start.goto, update=start.update)
     if not context.model or is_stop(request.text):
         return Command(goto="classify")
@@ -54,11 +55,11 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Triaged:
     if intent in (Intent.SOURCES, Intent.PERSON) or answers_the_offer:
         return Command(goto="classify")
 
-    question = attachment_query(request.text, request.attachments)
+    question = attachment_query(request.question, request.attachments)
     update = Turn(route=Route.QUESTION, question=question)
     known = await _look_up(context, question)
     if known.entries and not await _was_explained(state, context, known):
-        case = new_case(request.text or one_line(question, 500))
+        case = new_case(request.question or one_line(question, 500))
         return Command(goto="catalogue", update=update | Turn(case=case) | _with_codes(state, known))
     return Command(goto="tools", update=update | calling(get_context, error_lines(question)))
 
@@ -69,9 +70,11 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Classified:
     request, case = context.request, state.get("case")
     if state["codes"]:
         return Command(goto="quote")
-    reading = Reading(Intent.INCIDENT)  # files alone
+    reading = Reading(Intent.INCIDENT)  # files or a quote alone
     if request.text:
         reading = await context.services.triage.read(request.text, after=_last_kind(state))
+    if request.quoted and _only_draws_attention(reading, _last_kind(state)):
+        reading = Reading(Intent.QUESTION)
     intent = reading.intent
     context.meter.record("triage", intent=intent.value, sure=reading.sure)
 
@@ -79,7 +82,7 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Classified:
         return Command(goto="remember", update=silence(gap=False) | Turn(route=Route.NOTED))
     if reading.sure and intent in (Intent.RESEARCH, Intent.PERSONA):
         workflow: Workflow = "research" if intent is Intent.RESEARCH else "persona"
-        start = await start_workflow(state, context, workflow, reading.subject)
+        start = await start_workflow(state, context, workflow, f"{reading.subject}\n\n{request.quoted}".strip())
         return Command(goto=start.goto, update=start.update)
     if state.get("awaits") == "ticket" and intent is Intent.YES:
         return Command(goto="escalate", update=Turn(route=Route.PERSON, question=request.text))
@@ -88,13 +91,20 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Classified:
     if await asks_for_receipt(context, reading):
         return Command(goto="tools", update=Turn(route=Route.SOURCES) | calling(cite_sources, request.text))
     if intent is Intent.PERSON and (reading.sure or case):  # in doubt, a first message is searched
-        return _to_a_person(state, request.text, reading, case)
+        return _to_a_person(state, request.question, reading, case)
     if intent is Intent.SUMMARY:
         return Command(goto="summarise", update=Turn(route=Route.SUMMARY))
     answers_the_bot = intent in (Intent.YES, Intent.NO) and _last_kind(state) == "clarify"
-    if intent in SMALL_TALK and not (request.attachments or answers_the_bot):
+    brings_files = any(not file.owner for file in request.attachments)
+    if intent in SMALL_TALK and not (brings_files or answers_the_bot):
         return Command(goto="small_talk", update=Turn(route=SMALL_TALK[intent]))
     return await _question(state, context, reading)
+
+
+def _only_draws_attention(reading: Reading, last_kind: str | None) -> bool:
+    """Beside a quote, "hey" and "help" ask about it. So does "source?", where the bot has yet to say anything."""
+    calls_out = reading.intent in (Intent.VAGUE, Intent.GREETING, Intent.HELP, Intent.OFF_TOPIC)
+    return calls_out or (reading.intent is Intent.SOURCES and last_kind is None)
 
 
 def _last_kind(state: Turn) -> str | None:
@@ -115,16 +125,16 @@ def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) ->
 async def _question(state: Turn, context: TurnContext, reading: Reading) -> Classified:
     request, case = context.request, state.get("case")
     clarifies = case is not None and state.get("last_kind") == "clarify"
-    known = await _look_up(context, attachment_query(request.text, request.attachments))
+    known = await _look_up(context, attachment_query(request.question, request.attachments))
     if case and not clarifies:
         says_so = reading.intent is Intent.NOT_HELPED and bool(case["turns"] or not reading.subject)
         if await _was_explained(state, context, known) if known.entries else says_so:
             return _try_again(state, reading, case)
 
-    case = continued(case, request.text) if case and clarifies else new_case(request.text)
+    case = continued(case, request.question) if case and clarifies else new_case(request.question)
     # What was too vague to search would only blur the words that explain it.
-    adds_to_it = clarifies and len(terms(case["question"])) > len(terms(request.text)) + VAGUE_TERMS
-    question = attachment_query(case["question"] if adds_to_it else request.text, request.attachments)
+    adds_to_it = clarifies and len(terms(case["question"])) > len(terms(request.question)) + VAGUE_TERMS
+    question = attachment_query(case["question"] if adds_to_it else request.question, request.attachments)
     case["question"] = case["question"] or one_line(question, 500)
     route = Route.QUESTION
     if not (clarifies or request.attachments or known.unknown):
@@ -159,7 +169,7 @@ async def _look_up(context: TurnContext, text: str) -> Lookup:
 async def _was_explained(state: Turn, context: TurnContext, known: Lookup) -> bool:
     """The asker comes back about the error that the catalogue has just answered. A new error is a new question."""
     case = state.get("case")
-    if not case or not case["turns"] or case["question"] == context.request.text:
+    if not case or not case["turns"] or case["question"] == context.request.question:
         return False
     return set(known.entries) <= set((await _look_up(context, case["question"])).entries)
 

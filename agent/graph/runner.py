@@ -13,6 +13,7 @@ from agent.answer.start_workflow import admit_run, declining, order_of
 from agent.core.route import Route
 from agent.core.workflow_arguments import WORKFLOWS
 from agent.graph.builder import Graph, turn_graph
+from agent.graph.pointing import with_what_it_points_at
 from agent.intent import Intent, language_of
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import divide, opening_messages, unsaid
@@ -99,12 +100,10 @@ async def _answer_to_plan(context: TurnContext) -> str | None:
 
 async def _opening(context: TurnContext, earlier: Turn) -> tuple[Turn, TurnContext]:
     """The graph's input, and the context with the request's files read."""
-    request = context.request
-    if not (request.text or request.attachments or request.workflow):  # a bare mention points at what came before it
-        asked = next((said.text for said in reversed(request.history) if said.role == "user"), "")
-        request = replace(request, text=asked)
-    language = language_of(request.text, default=earlier.get("language") or context.services.settings.language)
-    files = await read_attachments(context, language)
+    request = await with_what_it_points_at(context.request, context.services.triage, earlier.get("last_kind"))
+    default = earlier.get("language") or context.services.settings.language
+    language = language_of(request.text or request.quoted, default=default)
+    files = await read_attachments(replace(context, request=request), language)
     request = replace(request, attachments=files)
     messages = [*unsaid(earlier.get("messages", []), context.withdrawn, language), *opening_messages(request)]
     opening = Turn(messages=messages, language=language, notes=unread_notes(files, language))

@@ -79,7 +79,7 @@ def _cleaned(request: Request) -> Request:
         return mask(storable(text[:MAX_QUESTION_CHARS])).strip()
 
     history = tuple(replace(said, text=clean(said.text)) for said in request.history)
-    return replace(request, text=clean(request.text), history=history)
+    return replace(request, text=clean(request.text), quoted=clean(request.quoted), history=history)
 
 
 def _begin(connection: sa.Connection, services: Services, request: Request, progress: Progress) -> TurnContext:
@@ -124,7 +124,7 @@ async def _unwatched(_: str) -> None:
 
 def _refusal(context: TurnContext, too_long: bool) -> Turn | None:
     request = context.request
-    if not too_long and (request.text or request.attachments or request.history or request.workflow):
+    if not too_long and (request.question or request.attachments or request.history or request.workflow):
         return None
     language = detect(request.text[:500], default=context.services.settings.language)
     text = say("talk.too_long", language, limit=f"{MAX_QUESTION_CHARS:,}") if too_long else say("talk.empty", language)

@@ -17,6 +17,7 @@ class Intent(StrEnum):
     """What can you do?"""
     OFF_TOPIC = auto()
     VAGUE = auto()
+    """It names no subject, though it may point at one: "can you answer this?"."""
     NOT_HELPED = auto()
     SUMMARY = auto()
     YES = auto()

@@ -66,6 +66,8 @@ class IntentReader:
         if await asyncio.to_thread(has_log, text):
             return Reading(Intent.INCIDENT)
         label, sure = await self._classify(said)
+        if label in ("sources", "claim") and after is None and not subject_words(said):
+            label = "pointing"  # The bot has said nothing yet, so "this" is somebody else's.
         *story, ending = _CLAUSE_END.split(said)
         # A long account of the trouble outweighs the few words that end it with a call for a person.
         if (
@@ -82,9 +84,10 @@ class IntentReader:
 
 def _choose(scores: dict[str, float], *, names_a_subject: bool) -> tuple[str, bool]:
     """The label, and whether it is sure. Mistaking a real question for anything else is the worst error."""
-    # Both ask for sources, so they must not split the vote.
-    lesser, greater = sorted(("sources", "claim"), key=scores.__getitem__)
-    scores = scores | {greater: scores[greater] + scores[lesser]}
+    # Two labels of one intent must not split the vote.
+    for alike in (("sources", "claim"), ("vague", "pointing")):
+        lesser, greater = sorted(alike, key=scores.__getitem__)
+        scores = scores | {greater: scores[greater] + scores[lesser]}
     searched, best = max(("question", "incident"), key=scores.__getitem__), max(scores, key=scores.__getitem__)
     lead = scores[best] - scores[searched]
     may_be_unsure = best in ("sources", "claim", "off_topic") or not names_a_subject  # callers check these three
@@ -106,6 +109,8 @@ def _plain_forms(files: str = "*") -> dict[tuple[str, ...], str]:
 def _reading(label: str, text: str, after: str | None, *, sure: bool = True) -> Reading:
     substance = text.strip() if subject_words(_both_ends(text)) else ""
     match label:
+        case "pointing":
+            return Reading(Intent.VAGUE)
         case "broken":
             return Reading(Intent.NOT_HELPED if after in ("answer", "known_error") else Intent.VAGUE)
         case "not_helped" if after is None:

@@ -28,7 +28,7 @@ def opening_messages(request: Request) -> list[AnyMessage]:
         )
         for number, said in enumerate(request.history)
     ]
-    return [*earlier, HumanMessage(request.text, id=request.id)]
+    return [*earlier, HumanMessage(request.question, id=request.id)]
 
 
 def unsaid(messages: Sequence[AnyMessage], withdrawn: Collection[str], language: str) -> list[AnyMessage]:

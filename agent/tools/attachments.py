@@ -50,6 +50,7 @@ def unread_notes(files: Sequence[Attachment], language: str) -> list[str]:
 
 def attachment_query(question: str, files: Sequence[Attachment]) -> str:
     """The question, with the telling lines of a log or screenshot that came with it."""
+    files = [file for file in files if not file.aside]
     shown = dict.fromkeys(line for file in files for line in _error_lines(file).splitlines())
     return "\n".join([question, *shown]).strip() or " ".join(one_line(file.text[:3000], 300) for file in files)
 

@@ -33,7 +33,7 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Message:
-    """Something that a person wrote. Adapters pass on no message from a bot."""
+    """Something that a person wrote, or another app. Adapters pass on none of the bot's own."""
 
     place: ConversationRef
     """Where the reply belongs: for a channel's own message, the thread beneath it, which may not exist yet."""
@@ -51,6 +51,19 @@ class Message:
     shared: bool = False
     """The event says that the channel is shared with another organisation."""
     files: tuple[File, ...] = ()
+    quotes: tuple["Message", ...] = ()
+    """The messages that it forwards or replies to, each under its own author where the platform names one."""
+    by_app: bool = False
+    """It is never answered, but somebody may ask about it."""
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text.strip() or self.files or self.quotes)
+
+    @property
+    def may_concern_the_bot(self) -> bool:
+        """An app's post matters only inside a thread. The one that starts a thread is fetched when it is needed."""
+        return not (self.by_app and (self.opens_thread or self.direct))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +83,7 @@ class Command:
     direct: bool = False
     private: bool = False
     """For the asker's eyes only."""
+    files: tuple[File, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

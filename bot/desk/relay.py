@@ -23,8 +23,12 @@ async def record(context: DeskContext, message: Message) -> bool:
     """Note what is said on an open ticket. True when the message is for staff, and so not for the bot."""
     if message.addressed or not (ticket := await context.db.read(_ticket_of, message)):
         return False
-    names = ", ".join(file.name for file in message.files)
-    text = paragraphs(message.text, context.say("relay.files", names=names) if names and message.direct else "")
+    parts = (message, *message.quotes) if message.direct else (message,)
+    names = ", ".join(file.name for part in parts for file in part.files)
+    quotes = (quoted(part.text) for part in parts[1:] if part.text)
+    text = paragraphs(
+        message.text, *quotes, context.say("relay.files", names=names) if names and message.direct else ""
+    )
     await context.db.write(
         timeline.add_event,
         ticket.number,

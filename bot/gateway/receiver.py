@@ -18,7 +18,7 @@ from bot.desk import Desk
 from bot.inbox import admission, bookmarks, forget_requests
 from bot.inbox import store as inbox
 from bot.inbox.backpressure import Backpressure
-from bot.inbox.cleaning import cleaned, cleaned_person, cleaned_text
+from bot.inbox.cleaning import cleaned, cleaned_files, cleaned_person, cleaned_text
 from bot.inbox.commands import parse_command
 from bot.observability import metrics
 
@@ -56,7 +56,7 @@ class GatewayReceiver:
         key = inbox.message_key(message.place, message.id)
         with self._backpressure.arrival():
             async with self._in_order(message.place.key):
-                if key not in self._queued:
+                if key not in self._queued or message.quotes:  # a quote may come later than its message
                     message = await cleaned(message)
                     await retry_during_outage(lambda: self._admit(key, message))
 
@@ -75,7 +75,8 @@ class GatewayReceiver:
 
     async def command(self, command: Command) -> Post | None:
         metrics.EVENTS.labels(command.place.platform, "command").inc()
-        command = replace(command, text=await cleaned_text(command.text), author=cleaned_person(command.author))
+        text, files = await cleaned_text(command.text), cleaned_files(command.files)
+        command = replace(command, text=text, author=cleaned_person(command.author), files=files)
         language = self._settings.language
         if len(command.text) > MAX_QUESTION_CHARS:
             limit = f"{MAX_QUESTION_CHARS:,}"
@@ -107,7 +108,7 @@ class GatewayReceiver:
         return await retry_during_outage(lambda: self._db.read(bookmarks.recent, platform))
 
     async def _admit(self, key: str, message: Message) -> None:
-        if for_staff := await self._desk.intercept(message):
+        if for_staff := not message.by_app and await self._desk.intercept(message):
             self._on_desk_work()
         if await self._db.write(admission.admit_message, self._settings, message, for_staff=for_staff):
             self._queued[key] = True

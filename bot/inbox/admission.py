@@ -16,24 +16,29 @@ from agent.storage.tables.turns import inbox as rows
 from agent.support.tickets.store import holds
 from bot.chat.events import Message, Person
 from bot.chat.posts import Post
-from bot.inbox import bookmarks, throttling
+from bot.inbox import bookmarks, shown, throttling
 from bot.inbox import store as inbox
 from bot.inbox.reply_policy import Reaction, ThreadStatus, react
-from bot.inbox.store import UNFINISHED, Envelope, Incoming, MessageState, conversation
+from bot.inbox.store import OPEN_TO_EDITS, UNFINISHED, Envelope, Incoming, MessageState, conversation
 from bot.outbox import store as outbox
 
 _STATES = {Reaction.LISTEN: MessageState.HEARD, Reaction.STOP: MessageState.DONE}
-_OPEN_TO_EDITS = (MessageState.HELD, MessageState.WAITING, MessageState.HEARD)
 
 
 def admit_message(connection: sa.Connection, settings: InboxSettings, message: Message, *, for_staff: bool) -> bool:
     """Whether it gave a worker something to do. A message that the desk took `for_staff` is only listened to."""
     place, key = message.place, inbox.message_key(message.place, message.id)
     serialise(connection, place.key)
+    if message.by_app:
+        if thread := find_thread(connection, place):
+            shown.store(connection, thread.id, place, message)
+        return False
     earlier = inbox.state_of(connection, key)
     if earlier is MessageState.HEARD and message.addressed:  # only its second copy shows the mention
         connection.execute(rows.delete().where(rows.c.key == key))
     elif earlier:
+        if message.quotes:
+            shown.add_late(connection, message)
         return False
 
     thread = find_thread(connection, place)
@@ -59,6 +64,8 @@ def admit_message(connection: sa.Connection, settings: InboxSettings, message: M
     text = "" if state is MessageState.DONE else message.text
     incoming = Incoming(key, thread_id, text, envelope, message.sent_at, state, long=bool(workflow_prefix(text)))
     throttling.store_message(connection, settings, incoming)
+    if reaction is not Reaction.STOP:
+        shown.store(connection, thread_id, place, message)
     if reaction is Reaction.STOP:
         _stop(connection, incoming, thread_id, language_of(message.text, default=settings.language))
     elif reaction is Reaction.VOLUNTEER:  # until it turns out to have something to say
@@ -81,20 +88,21 @@ def admit_command(connection: sa.Connection, settings: InboxSettings, incoming: 
 
 
 def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: str, text: str) -> None:
-    still_open = rows.c.state.in_(_OPEN_TO_EDITS) & (rows.c.text != text)
+    still_open = rows.c.state.in_(OPEN_TO_EDITS) & (rows.c.text != text)
     edited = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
     connection.execute(edited.values(text=text, revision=rows.c.revision + 1))
 
 
 def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
     """It is too late to take back an answer, but never to stop drawing on the message's files."""
-    stored = rows.select().where(rows.c.key == inbox.message_key(place, message_id))
+    shown.close(connection, key := inbox.message_key(place, message_id))
+    stored = rows.select().where(rows.c.key == key)
     if not (row := connection.execute(stored.with_for_update()).first()):
         return
     deleted = inbox.from_row(row)
     inbox.update(connection, row.number, envelope=inbox.to_json(replace(deleted.envelope, files=())))
     delete_files(connection, deleted.thread_id, [deleted.turn_id, *deleted.earlier_turn_ids])
-    if deleted.state in _OPEN_TO_EDITS:
+    if deleted.state in OPEN_TO_EDITS:
         connection.execute(inbox.CLOSE.filter_by(number=row.number).values(revision=row.revision + 1))
         if row.long and row.starts:
             request_stop(connection, row.thread_id)
@@ -114,7 +122,8 @@ def _thread_status(connection: sa.Connection, thread: sa.Row[*tuple[Any, ...]], 
     if message.addressed or message.direct:
         return ThreadStatus(working_for_author=working)
     here, author = rows.c.thread_id == thread.id, message.author.key
-    crowded = thread.asker != author or connection.scalar(sa.select(sa.exists().where(here, rows.c.asker != author)))
+    others = sa.exists().where(here, rows.c.asker != author, ~shown.IS_SHOWN)
+    crowded = thread.asker != author or connection.scalar(sa.select(others))
     return ThreadStatus(thread.muted, holds(connection, thread.id), bool(crowded), working)
 
 

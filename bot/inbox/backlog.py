@@ -12,6 +12,7 @@ from agent.storage.database import serialise
 from agent.storage.tables.turns import inbox as rows
 from agent.support.tickets.store import delete_unseen
 from bot.chat.events import Message
+from bot.inbox import shown
 from bot.inbox import store as inbox
 from bot.inbox.store import UNFINISHED, Envelope, Incoming, MessageState
 
@@ -67,11 +68,14 @@ def with_talk(connection: sa.Connection, incoming: Incoming) -> Incoming:
 
 def add_talk(connection: sa.Connection, incoming: Incoming, earlier: Sequence[Message]) -> Incoming:
     """Under keys of their own, since one of them may be a mention whose event has yet to arrive."""
+    place = incoming.envelope.place
     for message in earlier:
         key = inbox.message_key(message.place, f"earlier-{message.id}")
-        envelope = Envelope(incoming.envelope.place, message.author, message.id, direct=message.direct)
+        envelope = Envelope(place, message.author, message.id, files=message.files, direct=message.direct)
         heard = Incoming(key, incoming.thread_id, message.text, envelope, message.sent_at, MessageState.HEARD)
-        inbox.store(connection, heard)
+        if not message.by_app:
+            inbox.store(connection, heard)
+        shown.store(connection, incoming.thread_id, place, message)
     return with_talk(connection, incoming)
 
 

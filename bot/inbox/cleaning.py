@@ -6,7 +6,7 @@ from dataclasses import replace
 from agent.core.request import MAX_QUESTION_CHARS
 from agent.text.plain import storable
 from agent.text.secrets import mask
-from bot.chat.events import Message, Person
+from bot.chat.events import File, Message, Person
 
 QUICK_CHARS = 1000
 """Masking this much takes less time than handing it to a thread."""
@@ -14,8 +14,17 @@ QUICK_CHARS = 1000
 
 async def cleaned(message: Message) -> Message:
     """Without secrets or NUL, as everything is before it is stored."""
-    files = tuple(replace(file, name=mask(storable(file.name)), url=storable(file.url)) for file in message.files)
-    return replace(message, text=await cleaned_text(message.text), author=cleaned_person(message.author), files=files)
+    return replace(
+        message,
+        text=await cleaned_text(message.text),
+        author=cleaned_person(message.author),
+        files=cleaned_files(message.files),
+        quotes=tuple([await cleaned(quote) for quote in message.quotes]),
+    )
+
+
+def cleaned_files(files: tuple[File, ...]) -> tuple[File, ...]:
+    return tuple(replace(file, name=mask(storable(file.name)), url=storable(file.url)) for file in files)
 
 
 async def cleaned_text(text: str) -> str:

@@ -41,6 +41,7 @@ def parse_command(command: Command, language: str) -> Incoming | Post:
         ephemeral_place(command.place, command.author) if command.private else command.place,
         command.author,
         command.id,
+        files=command.files,
         direct=command.direct,
         command=not command.private,
         response=command.response,

@@ -32,7 +32,7 @@ def react(message: Message, status: ThreadStatus | None, *, listening: bool, say
     """`status` is None in a thread that the bot is not in."""
     if message.addressed or message.direct:
         return Reaction.STOP if says_stop else Reaction.ANSWER
-    if not (message.text.strip() or message.files):
+    if message.is_blank:
         return Reaction.IGNORE
     if status is None:
         return Reaction.VOLUNTEER if listening and message.opens_thread and not says_stop else Reaction.IGNORE

@@ -32,6 +32,7 @@ class MessageState(StrEnum):
     DONE = "done"
 
 
+OPEN_TO_EDITS = (MessageState.HELD, MessageState.WAITING, MessageState.HEARD)
 UNFINISHED = inbox.c.state.in_([MessageState.WAITING, MessageState.ANSWERED])
 CLOSE = inbox.update().values(state=MessageState.DONE, text="")
 
@@ -52,6 +53,7 @@ class Envelope:
     files: tuple[File, ...] = ()
     direct: bool = False
     shared: bool = False
+    by_app: bool = False
     unprompted: bool = False
     joins: bool = False
     """The bot is new to a thread that was already going."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.core.errors import FootnoteError
@@ -12,9 +13,9 @@ from agent.runtime.services import Services
 from agent.settings import Settings
 from agent.storage.database import Database
 from agent.text.plain import storable
-from bot.chat.events import Message
+from bot.chat.events import File, Message
 from bot.chat.platform import Platform, Refused, TryAgain
-from bot.inbox import backlog
+from bot.inbox import backlog, shown
 from bot.inbox.cleaning import cleaned
 from bot.inbox.commands import ParsedCommand, parse_message
 from bot.inbox.store import Envelope, Incoming
@@ -22,6 +23,7 @@ from bot.worker.attachments import read_files
 
 log = logging.getLogger(__name__)
 
+TALK_FILES = 3
 LOOKUP_SECONDS = 10
 """A look-up that hangs must not hold up the answer."""
 LOOKUP = Backoff(0.4, 2, tries=3)
@@ -54,6 +56,8 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
 async def build_request(services: Services, platform: Platform, incoming: Incoming, language: str) -> Request:
     settings, pool = services.settings, services.files.pool
     request, envelope = bare_request(settings, incoming), incoming.envelope
+    quotes, incoming = shown.apart(incoming)
+    borrowed = _borrowed_files(incoming, quotes)
     history, internal, staff, attachments = await asyncio.gather(
         _history(platform, incoming),
         _is_internal(settings, platform, envelope),
@@ -61,14 +65,36 @@ async def build_request(services: Services, platform: Platform, incoming: Incomi
         read_files(
             pool,
             platform,
-            envelope.files,
+            [*envelope.files, *borrowed],
             asker=request.user,
             megabytes=settings.attachment_megabytes,
             language=language,
         ),
     )
     collections = readable(settings, request.place, internal=internal, asker=request.user if request.private else None)
-    return replace(request, collections=collections, staff=staff, history=history, attachments=attachments)
+    own, others = attachments[: len(envelope.files)], attachments[len(envelope.files) :]
+    marked = (
+        replace(file, owner=owner, aside=aside) for file, (owner, aside) in zip(others, borrowed.values(), strict=True)
+    )
+    quoted = "\n\n".join(quote.text for quote in quotes if quote.text)
+    return replace(
+        request, collections=collections, staff=staff, quoted=quoted, history=history, attachments=(*own, *marked)
+    )
+
+
+def _borrowed_files(incoming: Incoming, quotes: Sequence[Incoming]) -> dict[File, tuple[str, bool]]:
+    """Those of its quotes and the latest of the talk, each with its `Attachment.owner` and `Attachment.aside`."""
+
+    def files_of(messages: Sequence[Incoming], *, aside: bool) -> list[tuple[File, tuple[str, bool]]]:
+        """An app cannot ask to be forgotten, so its files count as the asker's."""
+        return [
+            (file, ((incoming if said.envelope.by_app else said).envelope.author.key, aside))
+            for said in messages
+            for file in said.envelope.files
+        ]
+
+    room = max(0, TALK_FILES - len(incoming.envelope.files))
+    return dict(files_of(incoming.talk[::-1], aside=True)[:room] + files_of(quotes, aside=False))
 
 
 async def with_earlier_talk(db: Database, platform: Platform, incoming: Incoming) -> Incoming:

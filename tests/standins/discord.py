@@ -120,6 +120,27 @@ class Discord(Chat):
             message |= {"type": 19, "message_reference": reference, "referenced_message": self.messages[reply_to.id]}
         return await self._written(message, text)
 
+    async def alert(self, title, text="", *, thread=None):
+        """An app's post, whose words are all in an embed."""
+        return await self.post_as_app(embeds=[{"type": "rich", "title": title, "description": text}], thread=thread)
+
+    async def post_as_app(self, *, thread=None, **fields):
+        app = self.add_user("Monitor", bot=True)
+        return await self._written(self.store(thread or self.channel, app, "", webhook_id=app, **fields), "")
+
+    async def point_at(self, message, text="", **options):
+        """Replies to the message, with a mention."""
+        return await self.say(text, reply_to=message, **options)
+
+    async def forward(self, message, channel):
+        """A forward has no words of its own, and does not name the author."""
+        stored = self.messages[message.id]
+        copy = {name: stored.get(name, []) for name in ("type", "content", "embeds", "attachments", "components")}
+        copy |= {"timestamp": LONG_AGO, "edited_timestamp": None}
+        reference = {"type": 1, "message_id": message.id, "channel_id": stored["channel_id"]}
+        more = {"message_reference": reference, "message_snapshots": [{"message": copy}]}
+        return await self._written(self.store(channel, self.asker, "", **more), "")
+
     async def direct(self, text, *, user=None, files=None):
         return await self.say(
             text, user=user, channel=self.direct_channel(user or self.asker), mention=False, files=files

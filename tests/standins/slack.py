@@ -139,6 +139,30 @@ class Slack(Chat):
         written.events = [await self.emit(channel, post | {"type": kind}, retry=retry) for kind in copies]
         return written
 
+    async def alert(self, title, text="", *, thread=None):
+        """An app's post, whose words are all in a legacy attachment."""
+        return await self.post_as_app(attachments=[{"title": title, "text": escape(text, quote=False)}], thread=thread)
+
+    async def post_as_app(self, *, thread=None, **fields):
+        """As a webhook or a workflow posts: with no `user`."""
+        post = {"type": "message", "subtype": "bot_message", "bot_id": "B0MONITOR", "username": "Monitor", "text": ""}
+        post |= {"ts": self._stamp(), **fields}
+        if thread:
+            self._reply_to(self.channel, thread, post)
+        self.messages[self.channel, post["ts"]] = post
+        event = await self.emit(self.channel, post)
+        return Written(post["ts"], self.channel, thread or post["ts"], "", post["text"], [event])
+
+    async def point_at(self, message, text="", **options):
+        """Forwards the message, with a mention."""
+        return await self.say(text, attachments=[self.unfurl(message) | {"is_share": True}], **options)
+
+    def unfurl(self, message):
+        post = self.messages[message.channel, message.id]
+        copied = {name: post[name] for name in ("text", "ts", "files") if name in post}
+        author = {"author_id": message.user, "author_name": self.users[message.user].name}
+        return {"is_msg_unfurl": True, "channel_id": message.channel, **author, **copied}
+
     async def direct(self, text, *, user=None, files=None):
         channel = self.direct_channel(user or self.asker)
         return await self.say(text, user=user, channel=channel, mention=False, files=files)

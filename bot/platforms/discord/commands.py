@@ -64,8 +64,6 @@ async def register(client: discord.Client) -> None:
 
 def typed(data: Payload) -> str:
     """The command's text, as it would be typed on a platform without options."""
-    if "target_id" in data:
-        return str(data["resolved"]["messages"][str(data["target_id"])]["content"])
     options: list[Payload] = data.get("options", [])
     words = [f"--effort {option['value']}" for option in options if option["name"] == "effort"]
     for option in options:

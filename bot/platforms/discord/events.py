@@ -1,17 +1,27 @@
 """From Discord's messages to the platform-neutral value."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import discord
 
 from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
+from bot.chat.platform import Refused
+from bot.platforms.discord.content import is_by_app, shown
 from bot.platforms.discord.directory import Directory
+from bot.platforms.discord.errors import translated
 
 NAME = "discord"
 
-_WRITTEN = (discord.MessageType.default, discord.MessageType.reply)
+_WRITTEN = (
+    discord.MessageType.default,
+    discord.MessageType.reply,
+    discord.MessageType.chat_input_command,
+    discord.MessageType.context_menu_command,
+)
 _CODE_OR_TOKEN = re.compile(
     r"```.*?```|`[^`\n]+`|<(?P<kind>@&|@!?|#|t:|a?:\w+:|/[\w -]+:)(?P<id>\d{1,20})(?::\w)?>(?P<after>[,:]? ?)",
     re.DOTALL,
@@ -19,15 +29,28 @@ _CODE_OR_TOKEN = re.compile(
 
 
 async def read(message: discord.Message, directory: Directory, guild_id: int | None) -> Message | None:
-    """None for bots, for Discord's own notices, and for text that is hidden without the message content intent."""
-    if message.author.bot or message.webhook_id or message.type not in _WRITTEN:
+    """None for its own posts, for Discord's notices, and for text that is hidden without the message content intent."""
+    found = await _read_alone(message, directory, guild_id)
+    earlier = await _replied_to(message) if found and not found.by_app else None
+    if found and earlier and (quote := await _read_alone(earlier, directory, guild_id)):
+        return replace(found, quotes=(replace(quote, quotes=()), *quote.quotes))
+    return found
+
+
+async def _read_alone(message: discord.Message, directory: Directory, guild_id: int | None) -> Message | None:
+    if message.author.id == directory.bot_id or message.type not in _WRITTEN:
         return None
     guild = await guild_of(message, directory, guild_id)
     place = await place_of(message.channel, directory, guild_id)
+    author, by_app = person(message.author, guild_id), is_by_app(message)
     addressed = _mentions_bot(message, guild, directory.bot_id) or bool(guild and _answers(message, directory.bot_id))
     text = readable(message, guild, directory.bot_id)
-    attachments = [*message.attachments, *(file for copy in message.message_snapshots for file in copy.attachments)]
-    if not (text or attachments or addressed):
+    # Discord does not say who wrote a forwarded message, so it counts as the forwarder's.
+    forwarded = tuple(
+        Message(place, "", author, readable(copy, guild, directory.bot_id), sent_at=0, files=files_of(copy))
+        for copy in message.message_snapshots
+    )
+    if not (text or message.attachments or forwarded or addressed):
         return None
     if place.thread == str(message.id):
         text = await _with_title(text, message, directory)
@@ -36,14 +59,32 @@ async def read(message: discord.Message, directory: Directory, guild_id: int | N
     return Message(
         place=place,
         id=str(message.id),
-        author=person(message.author, guild_id),
+        author=author,
         text=text,
         sent_at=message.created_at.timestamp(),
-        addressed=addressed,
+        addressed=addressed and not by_app,
         direct=guild is None,
         opens_thread=place.thread == str(message.id),
-        files=tuple(File(file.filename, file.url, file.size, file.content_type or "") for file in attachments),
+        files=files_of(message),
+        quotes=forwarded,
+        by_app=by_app,
     )
+
+
+async def _replied_to(message: discord.Message) -> discord.Message | None:
+    """Discord nearly always sends it along with the reply."""
+    reference = message.reference
+    if message.type is not discord.MessageType.reply or not (reference and reference.message_id):
+        return None
+    if reference.resolved is None:
+        with suppress(Refused):
+            async with translated("read the message that was replied to"):
+                return await message.channel.fetch_message(reference.message_id)
+    return reference.resolved if isinstance(reference.resolved, discord.Message) else None
+
+
+def files_of(message: discord.Message | discord.MessageSnapshot) -> tuple[File, ...]:
+    return tuple(File(file.filename, file.url, file.size, file.content_type or "") for file in message.attachments)
 
 
 def person(user: discord.User | discord.Member, guild_id: int | None) -> Person:
@@ -66,24 +107,23 @@ async def place_of(channel: discord.abc.Snowflake, directory: Directory, guild_i
     return ConversationRef(NAME, str(guild_id), str(channel.id))
 
 
-def readable(message: discord.Message, guild: discord.Guild | None, bot_id: int) -> str:
-    """The text, and that of a forwarded message, with names in place of Discord's tokens. Code is left alone."""
-    names = {user.id: user.display_name for user in message.mentions}
-    written = "\n\n".join(filter(None, [message.content, *(copy.content for copy in message.message_snapshots)]))
-    return without_tokens(written, guild, bot_id, names)
+def readable(message: discord.Message | discord.MessageSnapshot, guild: discord.Guild | None, bot_id: int) -> str:
+    """What it shows, with names in place of Discord's tokens. Code is left alone."""
+    mentioned = message.mentions if isinstance(message, discord.Message) else ()
+    return without_tokens(shown(message), guild, bot_id, {user.id: user.display_name for user in mentioned})
 
 
 def without_tokens(text: str, guild: discord.Guild | None, bot_id: int, names: dict[int, str]) -> str:
     own = {bot_id, guild.self_role.id} if guild and guild.self_role else {bot_id}
 
-    def shown(token: re.Match[str]) -> str:
+    def named(token: re.Match[str]) -> str:
         if not token["kind"]:
             return token[0]
         if token["kind"].startswith("@") and int(token["id"]) in own:
             return ""
         return _name(token["kind"], int(token["id"]), guild, names) + token["after"]
 
-    return _CODE_OR_TOKEN.sub(shown, text).strip()
+    return _CODE_OR_TOKEN.sub(named, text).strip()
 
 
 def _name(kind: str, number: int, guild: discord.Guild | None, names: dict[int, str]) -> str:

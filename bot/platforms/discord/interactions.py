@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from contextlib import suppress
-from typing import cast
+from dataclasses import replace
+from typing import Any, cast
 
 import discord
 
@@ -16,7 +17,7 @@ from bot.platforms.discord import commands, components
 from bot.platforms.discord.commands import Payload
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.errors import translated
-from bot.platforms.discord.events import person, place_of, without_tokens
+from bot.platforms.discord.events import files_of, person, place_of, readable, without_tokens
 from bot.platforms.discord.follow_ups import follow_up
 from bot.platforms.discord.rendering import content, split_post
 
@@ -81,6 +82,13 @@ class Interactions:
         text = without_tokens(commands.typed(data), interaction.guild, directory.bot_id, {})
         private = commands.is_private(data)
         command = Command(name, place, str(interaction.id), author, text, sent_at, response, not guild_id, private)
+        if "target_id" in data:
+            payload = data["resolved"]["messages"][str(data["target_id"])]
+            target = discord.Message(state=interaction._state, channel=cast(Any, interaction.channel), data=payload)
+            parts: list[discord.Message | discord.MessageSnapshot] = [target, *target.message_snapshots]
+            text = "\n\n".join(readable(part, interaction.guild, directory.bot_id) for part in parts).strip()
+            files = tuple(file for part in parts for file in files_of(part))
+            command = replace(command, text=text or ", ".join(file.name for file in files), files=files)
         return await self._receiver.command(command)
 
 

@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.retry import Backoff
 from agent.storage.outages import retry_during_outage
-from bot.chat.events import Receiver
+from bot.chat.events import Message, Receiver
 from bot.chat.platform import Refused, TryAgain
 from bot.platforms.background import BackgroundTasks
 from bot.platforms.discord import commands
@@ -175,13 +175,16 @@ class DiscordListener:
             await _with_retries(partial(self._message, message, guild_id))
 
     async def _message(self, message: discord.Message, guild_id: int | None) -> None:
-        if await self._is_served(message, guild_id) and (found := await read(message, self._directory, guild_id)):
+        if (found := await self._read(message, guild_id)) and found.may_concern_the_bot:
             await self._receiver.message(found)
         self._newest_heard = max(self._newest_heard, message.id)
 
     async def _edited(self, message: discord.Message, guild_id: int | None) -> None:
-        if await self._is_served(message, guild_id) and (found := await read(message, self._directory, guild_id)):
+        if (found := await self._read(message, guild_id)) and not found.by_app:
             await self._receiver.edited(found.place, found.id, found.text)
+
+    async def _read(self, message: discord.Message, guild_id: int | None) -> Message | None:
+        return await read(message, self._directory, guild_id) if await self._is_served(message, guild_id) else None
 
     async def _deleted(self, client: discord.Client, channel_id: int, guild_id: int | None, message_id: int) -> None:
         if guild_id and not self._directory.serves(guild_id):
@@ -192,7 +195,7 @@ class DiscordListener:
         await self._receiver.deleted(place, str(message_id))
 
     async def _is_served(self, message: discord.Message, guild_id: int | None) -> bool:
-        if message.author.bot:
+        if message.author.id == self._directory.bot_id:
             return False
         if guild_id is None:
             return await self._directory.is_member(message.author.id)

@@ -59,11 +59,12 @@ class _Listeners:
     async def on_message(self, body: Json, event: Json) -> None:
         """A retry is treated as a first delivery: it may be the only copy."""
         channel, before = event["channel"], event.get("previous_message") or {}
+        shared = bool(body.get("is_ext_shared_channel"))
         if event.get("subtype") == "message_changed":
-            await self._changed(channel, before, event["message"])
+            await self._changed(channel, before, event["message"], shared=shared)
         elif event.get("subtype") == "message_deleted":
             await self._deleted(channel, before | {"ts": event["deleted_ts"]})
-        elif message := events.read_message(self._me, channel, event, shared=bool(body.get("is_ext_shared_channel"))):
+        elif (message := events.read_message(self._me, channel, event, shared=shared)) and message.may_concern_the_bot:
             await self._receiver.message(message)
 
     async def on_command(self, ack: AsyncAck, body: Json) -> None:
@@ -105,17 +106,21 @@ class _Listeners:
         cause = str(error) if isinstance(error, FootnoteError) else f"It failed with {type(error).__name__}."
         log.error("An event from Slack was not stored, and so not acknowledged. %s", cause)
 
-    async def _changed(self, channel: str, before: Json, after: Json) -> None:
+    async def _changed(self, channel: str, before: Json, after: Json, *, shared: bool) -> None:
         """Slack reports a link's preview and a root's new reply as changes too, and a deleted root as a tombstone."""
         if after.get("subtype") == "tombstone":
             await self._deleted(channel, before | {"ts": after["ts"]})
             return
+        if not (message := events.read_message(self._me, channel, after, shared=shared)) or message.by_app:
+            return
         is_reworded = after.get("text") != before.get("text") if before else "edited" in after
-        if is_reworded and (message := events.read_message(self._me, channel, after)):
+        if is_reworded:
             await self._receiver.edited(message.place, message.id, message.text)
+        elif message.quotes and before and not before.get("attachments"):  # a linked message, unfurled only now
+            await self._receiver.message(message)
 
     async def _deleted(self, channel: str, post: Json) -> None:
-        if not post.get("bot_id"):
+        if not events.is_own(self._me, post):
             await self._receiver.deleted(events.reply_place(self._me, channel, post), post["ts"])
 
     async def _respond(self, response: str, parts: Sequence[Post]) -> None:

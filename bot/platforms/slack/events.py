@@ -2,12 +2,12 @@
 
 import re
 import time
-from textwrap import indent
 from typing import Literal
 
 from agent.core.request import ConversationRef
 from agent.text.plain import storable
 from bot.chat.events import Click, Command, File, Message, Person
+from bot.platforms.slack import content
 from bot.platforms.slack.api import BotUser, Json
 from bot.platforms.slack.layout import read_button
 from bot.platforms.slack.markup import mentions, to_markdown
@@ -20,7 +20,7 @@ COMMANDS: dict[str, Literal["ask", "research", "footnote"]] = {
 ASKER_ONLY = "asker-only:"
 """Marks a command's response URL through which nothing may be shown to others."""
 
-_HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")
+_HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast", "me_message")
 _SLACK_ITSELF = ("USLACKBOT", "USLACK")
 
 # Phones and Macs turn two hyphens into a dash.
@@ -52,30 +52,33 @@ def reply_place(me: BotUser, channel: str, post: Json) -> ConversationRef:
     return place_of(me, channel, thread)
 
 
-def text_of(me: BotUser, post: Json) -> str:
-    """A forwarded message counts as quoted. A link's preview, which arrives in the same field, does not."""
-    forwarded = (item.get("text") for item in post.get("attachments") or () if item.get("is_share"))
-    quotes = (indent(to_markdown(text, me.user), "> ", lambda _: True) for text in forwarded if text)
-    return "\n\n".join([to_markdown(post.get("text") or "", me.user), *quotes]).strip()
+def is_own(me: BotUser, post: Json) -> bool:
+    return post.get("user") == me.user or post.get("bot_id") == me.bot
 
 
 def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False) -> Message | None:
-    """The same value for a mention's `message` and `app_mention` copies; None unless a person wrote it."""
-    if not is_human(post) or post["user"] == me.user:
+    """The same value for a mention's `message` and `app_mention` copies; None for its own posts and for notices."""
+    if is_own(me, post) or post.get("subtype") not in (*_HUMAN_SUBTYPES, "bot_message"):
         return None
-    place = reply_place(me, channel, post)
-    profile = post.get("user_profile") or {}
+    place, by_app = reply_place(me, channel, post), not is_human(post)
+    profile = post.get("user_profile") or post.get("bot_profile") or {}
+    name = post.get("username") or profile.get("display_name") or profile.get("real_name") or profile.get("name")
+    author = _person(me, post.get("user") or post.get("bot_id") or "", name or "")
+    is_mention = post.get("type") == "app_mention" or mentions(post.get("text") or "", me.user)
+    copies = filter(content.is_shared_message, post.get("attachments") or ())
     return Message(
         place=place,
         id=post["ts"],
-        author=_person(me, post["user"], profile.get("display_name") or profile.get("real_name") or ""),
-        text=text_of(me, post),
+        author=author,
+        text=to_markdown(content.shown(post) if by_app else content.typed(post), me.user),
         sent_at=float(post["ts"]),
-        addressed=post.get("type") == "app_mention" or mentions(post.get("text") or "", me.user),
+        addressed=is_mention and not by_app,
         direct=_is_direct(channel),
         opens_thread=place.thread == post["ts"] and not _is_direct(channel),
         shared=shared,
-        files=tuple(_file(file) for file in post.get("files") or () if file.get("mode") != "tombstone"),
+        files=_files(post),
+        quotes=tuple(_quote(me, place, copy, author) for copy in copies),
+        by_app=by_app,
     )
 
 
@@ -136,6 +139,19 @@ def _is_direct(channel: str) -> bool:
 
 def _person(me: BotUser, user: str, name: str = "") -> Person:
     return Person("slack", me.team, user, storable(name))
+
+
+def _quote(me: BotUser, place: ConversationRef, copy: Json, forwarder: Person) -> Message:
+    """Words that no person is named for count as the forwarder's."""
+    user = copy.get("author_id") or ""
+    is_named = user.startswith(("U", "W")) and user not in (me.user, *_SLACK_ITSELF)
+    author = _person(me, user, copy.get("author_name") or "") if is_named else forwarder
+    text = to_markdown(content.attachment(copy), me.user)
+    return Message(place, str(copy.get("ts") or ""), author, text, sent_at=0, files=_files(copy))
+
+
+def _files(post: Json) -> tuple[File, ...]:
+    return tuple(_file(file) for file in post.get("files") or () if file.get("mode") != "tombstone")
 
 
 def _file(file: Json) -> File:

@@ -77,7 +77,7 @@ class SlackPlatform(Poster):
         # Each page of a thread begins with its root, whatever range was asked for.
         earlier = {post["ts"]: post for post in posts if latest is None or float(post["ts"]) < float(latest)}
         messages = (read_message(self.me, place.channel, earlier[ts]) for ts in sorted(earlier, key=float))
-        return [message for message in messages if message][-limit:]
+        return [message for message in messages if message and not message.is_blank][-limit:]
 
     async def download(self, file: File, max_bytes: int) -> bytes:
         return await files.download(self.api, file, max_bytes)

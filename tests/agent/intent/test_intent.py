@@ -61,6 +61,13 @@ async def test_a_question_that_sounds_like_something_else_is_searched(triage, te
     assert is_searched(await triage.read(text, after="answer"))
 
 
+@pytest.mark.parametrize("after", [None, "answer"])
+async def test_pointing_at_a_message_is_no_request_for_sources(triage, after):
+    texts = ["can you answer this?", "do you know the answer to this?", "got anything on this?", "see above"]
+    texts += ["tu peux répondre à ça ?", "위 질문에 답해줘"]
+    assert [text for text in texts if (await triage.read(text, after=after)).intent is not Intent.VAGUE] == []
+
+
 async def test_research_keeps_only_its_topic(triage):
     assert (await triage.read("Please do a deep dive on payroll taxes")).subject == "payroll taxes"
     assert await triage.read("Research: payroll taxes") == Reading(Intent.RESEARCH, "payroll taxes")

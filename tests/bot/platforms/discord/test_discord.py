@@ -117,6 +117,22 @@ async def test_a_reply_opens_a_named_thread_where_replies_edits_and_deletions_ar
     assert (edit, deletion) == ((asked.place, later.id, "When?"), (asked.place, later.id))
 
 
+async def test_a_reply_quotes_what_an_app_shows_even_when_discord_does_not_send_it_along(chat, bot):
+    text = {"type": 10, "content": "Since noon"}
+    section = {"type": 9, "components": [text], "accessory": {"type": 2, "style": 2, "custom_id": "m", "label": "Mute"}}
+    embed = {"type": "rich", "title": "Disk full", "fields": [{"name": "Host", "value": "db"}]}
+    preview = {"type": "article", "title": "A preview"}
+    alert = await chat.post_as_app(embeds=[embed, preview], components=[{"type": 17, "components": [section]}])
+    await chat.point_at(alert, "Why?")
+    reference = {"message_id": alert.id, "channel_id": chat.channel}
+    await chat._written(chat.store(chat.channel, chat.asker, "Why?", type=19, message_reference=reference), "Why?")
+    for message in await bot.heard(2):
+        assert (message.text, [quote.text for quote in message.quotes]) == (
+            "Why?",
+            ["Disk full\nHost: db\n\nSince noon"],
+        )
+
+
 async def test_a_forum_post_has_its_title_and_is_answered_once_it_can_be(chat, bot, platform):
     post = await chat.post_in_forum(chat.add_forum("help"), "Import fails", "What now?", unready=1)
     [asked] = await bot.heard(1)

@@ -28,11 +28,56 @@ def test_slacks_markup_becomes_markdown(written, read):
     assert to_markdown(written, "UBOT") == read
 
 
-def test_a_forwarded_message_is_quoted_and_a_preview_is_not():
-    attachments = [{"is_share": True, "text": "It fails\nagain"}, {"text": "A preview"}]
-    post = {"user": "U1", "ts": "1.1", "text": "Why?", "attachments": attachments}
-    message = read_message(BotUser("T1", None, "UBOT", "B1", ""), "C1", post)
-    assert message.text == "Why?\n\n> It fails\n> again"
+def read(**post):
+    return read_message(BotUser("T1", None, "UBOT", "B1", ""), "C1", {"ts": "1.1", **post})
+
+
+def mrkdwn(text):
+    return {"type": "mrkdwn", "text": text}
+
+
+def rich(*elements, kind="rich_text_section"):
+    return {"type": "rich_text", "elements": [{"type": kind, "elements": list(elements)}]}
+
+
+SECTION = {"type": "section", "text": mrkdwn("Disk full"), "accessory": {"type": "button", "text": mrkdwn("Mute")}}
+TABLE = {"type": "table", "rows": [[{"type": "raw_text", "text": "Code"}, rich({"type": "text", "text": "E42"})]]}
+LINK = {"type": "link", "url": "https://a.example", "text": "log"}
+
+
+@pytest.mark.parametrize(
+    ("post", "text"),
+    [
+        ({"subtype": "bot_message", "workflow_id": "Wf1", "text": "How do I log in?"}, "How do I log in?"),
+        ({"user": "U9", "text": "New alert", "blocks": [SECTION, {"type": "divider"}]}, "Disk full"),
+        ({"blocks": [{"type": "section", "fields": [mrkdwn("a"), mrkdwn("b")]}, TABLE]}, "a\nb\nCode | E42"),
+        ({"blocks": [{"type": "context", "elements": [mrkdwn("a")]}, {"type": "markdown", "text": "b"}]}, "a\nb"),
+        ({"text": "Hi", "blocks": [{"type": "actions", "elements": [SECTION["accessory"]]}]}, "Hi"),
+        ({"blocks": [rich({"type": "text", "text": "1 < 2 "}, LINK)]}, "1 < 2 [log](https://a.example)"),
+        ({"blocks": [rich({"type": "text", "text": "a()"}, kind="rich_text_preformatted")]}, "```\na()\n```"),
+        ({"attachments": [{"pretext": "a", "title": "b", "text": "c", "fallback": "d"}]}, "a\nb\nc"),
+        ({"attachments": [{"fields": [{"title": "Host", "value": "db"}]}, {"fallback": "d"}]}, "Host: db\nd"),
+        ({"attachments": [{"color": "f00", "blocks": [SECTION]}]}, "Disk full"),
+    ],
+)
+def test_an_apps_post_is_read_as_it_is_shown(post, text):
+    message = read(bot_id="B9", **post)
+    assert (message.text, message.by_app) == (text, True)
+
+
+def test_a_forwarded_message_is_a_quote_and_a_pasted_table_is_text_and_a_preview_is_neither():
+    attachments = [
+        {"is_share": True, "author_id": "U2", "text": "It fails\nagain", "files": [{"id": "F1", "name": "a.log"}]},
+        {"is_msg_unfurl": True, "text": "New alert", "message_blocks": [{"message": {"blocks": [SECTION]}}]},
+        {"from_url": "https://a.example", "text": "A preview"},
+        {"blocks": [TABLE]},
+    ]
+    message = read(user="U1", text="Why?", attachments=attachments)
+    assert message.text == "Why?\nCode | E42"
+    assert [(quote.author.id, quote.text, len(quote.files)) for quote in message.quotes] == [
+        ("U2", "It fails\nagain", 1),
+        ("U1", "Disk full", 0),
+    ]
 
 
 @pytest.mark.parametrize(
