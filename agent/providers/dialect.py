@@ -64,7 +64,7 @@ class Dialect:
 
     def messages(self, messages: Sequence[BaseMessage], function: Schema) -> list[BaseMessage]:
         """With one system message at most: some chat templates refuse a second."""
-        rules = [message.text for message in messages if isinstance(message, SystemMessage)]
+        rules: list[str] = [message.text for message in messages if isinstance(message, SystemMessage)]
         first, *rest = (message for message in messages if not isinstance(message, SystemMessage))
         if self.tells_schema:
             schema = {"title": function["name"]} | _pruned(function["parameters"], self.without - CHOICES)

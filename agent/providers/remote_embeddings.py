@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -82,10 +82,10 @@ class RemoteEmbeddingModel:
         import openai
 
         check_address = "Check the server and FOOTNOTE_EMBEDDING_URL."
-        try:  # left to itself the SDK asks for base64, and takes either
-            vectors = self._client.embed_documents(
-                texts, **({"encoding_format": "float"} if encoding == "float" else {})
-            )
+        # Left to itself the SDK asks for base64, and takes either.
+        options: dict[str, Any] = {"encoding_format": "float"} if encoding == "float" else {}
+        try:
+            vectors = self._client.embed_documents(texts, **options)
         except ServerError as error:
             if error.may_pass:
                 raise Transient(str(error), error.after) from error
