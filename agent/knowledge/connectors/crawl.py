@@ -127,7 +127,7 @@ class _Crawl:
         elif len(self._walled) >= self._pages > 0:
             wall = self._walled[0]
             cause = f"{len(self._walled):,} of the pages that it leads to cannot be read ({wall}). {wall.remedy}"
-            held.append(Failed(f"{self._start} and beyond", cause))
+            held.append(Failed(str(self._start), cause))
         for item in [*held, *self._unread]:
             yield item
         for address, reason in self._passed_over.items():

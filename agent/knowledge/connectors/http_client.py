@@ -62,7 +62,7 @@ class Refused(NotFetched):
 class SignInNeeded(Refused):
     """The page wants a sign-in."""
 
-    remedy = "A crawl can only sign in as https://user:password@host/ does. Otherwise ingest an export."
+    remedy = "A crawl fills in no form. For HTTP sign-in, put user:password@ before the host; else ingest an export."
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,8 @@ import warnings
 from typing import Any
 from urllib.parse import quote
 
-from bs4 import BeautifulSoup, PageElement, Tag, UnusualUsageWarning
+from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
+from bs4.element import PageElement
 from markdownify import MarkdownConverter
 
 from agent.knowledge.outline import heading_words

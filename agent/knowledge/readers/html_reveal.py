@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from bs4 import BeautifulSoup, Comment, PageElement, Tag
+from bs4 import BeautifulSoup, Comment, Tag
+from bs4.element import PageElement
 
 from agent.knowledge.readers.html_tree import HEADINGS, attribute, length, refill, remove
 from agent.text.plain import one_line

@@ -6,7 +6,8 @@ page. So elements are changed where they stand, or removed together.
 
 from collections.abc import Iterable
 
-from bs4 import BeautifulSoup, PageElement, Tag
+from bs4 import BeautifulSoup, Tag
+from bs4.element import PageElement
 
 HEADINGS = ["h1", "h2", "h3", "h4", "h5", "h6"]
 CELLS = ["td", "th"]
