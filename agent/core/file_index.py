@@ -32,3 +32,8 @@ class FileIndex:
 
     def around(self, position: int, reach: int) -> list[Passage]:
         return [self.passage(at) for at in range(max(0, position - reach), min(len(self.pieces), position + reach + 1))]
+
+    def texts(self) -> tuple[str, str]:
+        """All that a model may be shown of it: its headings, and what stands under them."""
+        headings = dict.fromkeys(section for _, section, _ in self.pieces)
+        return "\n".join(headings), "\n".join(text for _, _, text in self.pieces)

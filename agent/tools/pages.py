@@ -39,8 +39,8 @@ async def read_page(passage: dict[str, Any], state: GraphState) -> tuple[str, di
 
 async def _page(context: TurnContext, hit: Passage) -> list[Passage]:
     if hit.origin == "attachment":
-        pages = (file.around(hit.position, ATTACHMENT_REACH) for file in await attached_files(context))
-        return next((page for page in pages if any(passage.id == hit.id for passage in page)), [])
+        parts = (file.around(hit.position, ATTACHMENT_REACH) for file in await attached_files(context))
+        return next((page for page in parts if any(passage.id == hit.id for passage in page)), [])
     if hit.origin != "web":
         return await context.services.db.read(store.document_passages, hit.collection, hit.source, hit.document)
     from agent.providers.web import WebFailure

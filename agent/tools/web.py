@@ -1,6 +1,7 @@
 """Searching the web, with a query that gives no document away."""
 
 import asyncio
+from functools import partial
 from typing import Any, cast
 
 from langchain_core.tools import tool
@@ -30,11 +31,14 @@ async def web_search(query: str, state: GraphState) -> tuple[str, dict[str, Any]
     private = [
         context.instructions,
         *(entry.text for entry in history(turn["messages"]) if entry.role == "assistant"),
-        *(file.text for file in await attached_files(context)),
         *(passage.text for passage in await gather(turn, context) if passage.origin != "web"),
     ]
     own_words = error_lines(case_of(turn)["question"] if context.request.text else "")
-    safe = await asyncio.to_thread(web_query, query, own_words=own_words, private=private)
+    files = [text for file in await attached_files(context) for text in file.texts()]
+    make_safe = partial(web_query, query, own_words=own_words, private=[*private, *files])
+    safe = await (
+        context.services.files.pool.run(context.request.user, make_safe) if files else asyncio.to_thread(make_safe)
+    )
     if not context.web or not safe:
         step = "Did not search the web: the query would reveal a document"
         return ToolResult("web_search", query, SearchResult(), step).returned()

@@ -1,7 +1,7 @@
 """Keeping the team's documents out of web queries, whoever wrote the query."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from agent.text.secrets import mask
 
@@ -32,8 +32,9 @@ def _taken(tokens: Sequence[str], asked: list[str], texts: Sequence[list[str]]) 
     keys = [_key(token) for token in tokens]
     foreign = {key for text in texts for key in text} - set(asked)
     taken = {index for index, token in enumerate(tokens) if keys[index] in foreign and _is_name(token, index)}
-    for length, excused in ((MODEL_RUN, _runs(asked, MODEL_RUN)), (ASKER_RUN, set())):
-        copied = {run for text in texts for run in _runs(text, length)} - excused
+    for length, excused in ((MODEL_RUN, _runs(asked, MODEL_RUN)), (ASKER_RUN, ())):
+        proposed = set(_runs(keys, length)).difference(excused)
+        copied = {run for text in texts for run in _runs(text, length) if run in proposed}
         for start in range(len(keys)):
             if tuple(keys[start : start + length]) in copied:
                 taken.update(range(start, start + length))
@@ -44,8 +45,8 @@ def _is_name(token: str, index: int) -> bool:
     return bool(_NAME.search(token[1:] if index == 0 and token.istitle() else token))
 
 
-def _runs(keys: Sequence[str], length: int) -> set[tuple[str, ...]]:
-    return {tuple(keys[start : start + length]) for start in range(len(keys) - length + 1)}
+def _runs(keys: Sequence[str], length: int) -> Iterator[tuple[str, ...]]:
+    return (tuple(keys[start : start + length]) for start in range(len(keys) - length + 1))
 
 
 def _keys(text: str) -> list[str]:

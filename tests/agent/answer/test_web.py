@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.core.request import ConversationRef
+from agent.core.request import Attachment, ConversationRef
 from agent.messages import say
 from agent.tools.web_query import web_query
 from tests.standins.model import decides, faithful, writes
@@ -103,6 +103,14 @@ async def test_the_model_may_search_the_web_but_not_with_the_documents_words(sta
     model.script("Decision", decides("web_search", leak), faithful)
     await agent.ask("Can I reopen a closed period?")
     assert web.queries == ["SEPA direct debit refund deadline rules for banks,"]
+
+
+async def test_a_name_that_only_an_attached_file_knows_stays_out_of_a_web_search(start_agent, model, web):
+    filler = "".join(f"## Part {number}\n\nSEPA direct debit chargeback deadline.\n\n" for number in range(20))
+    notes = Attachment("notes.md", f"{filler}## Falcon\n\nGo through bastion-7.corp.")
+    model.script("Decision", decides("web_search", "when refunds lapse at Falcon bastion-7.corp"), faithful)
+    await (await start_agent()).ask(QUESTION, attachments=(notes,))
+    assert web.queries == ["when refunds lapse at"]
 
 
 def test_a_name_that_only_the_documents_know_stays_out_of_a_query():
