@@ -10,7 +10,7 @@ class TurnSettings(Group):
     """The most turns that one worker runs at a time. Most of them only wait for the model."""
 
     turns_per_user: int = Field(8, ge=1)
-    """The most threads in which one person is answered at a time. Their other questions wait in line."""
+    """The most threads in which one person is answered at a time, short of filling a worker. The rest wait in line."""
 
     workflows_at_once: int = Field(8, ge=1)
     """The most research and persona runs at a time, over all workers. Others wait in line."""

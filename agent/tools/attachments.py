@@ -12,6 +12,7 @@ from agent.core.evidence import Passage, SearchResult
 from agent.core.file_index import FileIndex
 from agent.core.request import Attachment
 from agent.messages import say
+from agent.providers.encoder import in_background
 from agent.providers.failures import ModelFailure, Unseen
 from agent.retrieval.attached import index_file
 from agent.retrieval.overlap import likeliest_of
@@ -72,9 +73,10 @@ async def with_attachments(context: TurnContext, found: SearchResult, question: 
     """For quoting. The files' passages lead only where they answer better, and a log is no answer to its error."""
     if not (passages := await attachment_passages(context, question)):
         return found
-    async with context.services.files.pool.line(context.request.user):  # the models' threads are everyone's
+    async with context.services.files.pool.line(context.request.user):
         prose = await asyncio.to_thread(lambda: [passage for passage in passages if not has_log(passage.text)])
-        own = await context.services.retriever.rank(question, prose)
+        with in_background():  # it costs ten times what a plain question does
+            own = await context.services.retriever.rank(question, prose)
     return (
         SearchResult((*own.passages[:3], *found.passages), own.confidence)
         if own.confidence > found.confidence

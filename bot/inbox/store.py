@@ -179,7 +179,7 @@ def lane_for(connection: sa.Connection, settings: TurnSettings, incoming: Incomi
         filled, most = workflow_lanes(connection), settings.workflows_at_once
     else:
         filled = connection.scalars(_ASKERS_LANES, {"asker": incoming.envelope.author.key}).all()
-        most = settings.turns_per_user
+        most = min(settings.turns_per_user, max(1, settings.turns_at_once - 1))  # never all of a worker
     return filled[0] if len(filled) >= most else incoming.key
 
 

@@ -1,11 +1,16 @@
 """What a thread's files cost the process that answers everyone."""
 
+import asyncio
+import threading
+
 import pytest
 
 from agent.knowledge.chunking import chunker
 from agent.messages import say
+from agent.providers.encoder import Encoder
 from agent.runtime import file_pool
 from agent.storage.tables.conversations import attachments
+from tests.standins.server import PATIENCE
 
 HANGAR = "When does the zeppelin hangar open on weekdays?"
 NOTES = b"The zeppelin hangar opens at 07:45 on weekdays."
@@ -53,3 +58,24 @@ async def test_a_file_that_takes_too_long_is_named_and_the_question_still_answer
     [answer] = await slack.replies(question.thread)
     assert "Forgot password" in answer.text
     assert f"slow.txt: {say('chat.file_too_heavy')}" in answer.text
+
+
+async def test_a_plain_question_waits_for_no_model_that_is_reading_somebody_elses_file(slack, start_bot, monkeypatch):
+    await start_bot(model_threads=1)
+    reading, finished, run = threading.Event(), threading.Event(), Encoder.run
+
+    def slow_over_the_file(encoder, *texts, tokens):
+        if "07:45" in texts[-1]:
+            reading.set()
+            finished.wait()
+        return run(encoder, *texts, tokens=tokens)
+
+    monkeypatch.setattr(Encoder, "run", slow_over_the_file)
+    try:
+        with_file = await slack.say(HANGAR, files={"notes.txt": NOTES})
+        assert await asyncio.to_thread(reading.wait, PATIENCE)
+        plain = await slack.say("How do I reset my password?", user=slack.other)
+        assert "Forgot password" in (await slack.replies(plain.thread))[0].text
+    finally:
+        finished.set()
+    assert "07:45" in (await slack.replies(with_file.thread))[0].text

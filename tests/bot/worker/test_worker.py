@@ -74,8 +74,9 @@ async def test_a_message_whose_job_is_lost_gets_another_and_finished_jobs_are_pr
     assert await bot.db.read(lambda connection: connection.scalars(states).all()) == []
 
 
-async def test_a_flood_from_one_person_delays_nobody_else(slack, model, gate, start_bot):
-    bot = await start_bot(turns_at_once=3, turns_per_user=2)
+@pytest.mark.parametrize("limits", [{"turns_per_user": 2}, {"turns_at_once": 3}])
+async def test_a_flood_from_one_person_delays_nobody_else(slack, model, gate, start_bot, limits):
+    bot = await start_bot(**limits)
     for _ in range(6):
         await bot.took(await slack.say(PASSWORD))
     await model.until(lambda: len(model.asked("Decision")) == 2)
