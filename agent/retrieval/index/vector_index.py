@@ -36,6 +36,9 @@ class VectorIndex:
                 )
                 # LangChain writes only what it embeds itself, and our vectors come from the database.
                 self._collection = self._client.get_collection(name, embedding_function=None)
+                if not url:
+                    self._collection.count()  # which loads the index
+                    self._wipe_stray_memory()
             except BaseException:
                 self.close()
                 raise
@@ -74,6 +77,7 @@ class VectorIndex:
                     metadatas=[{"collection": collection} for collection, _ in added.values()],
                     documents=[""] * len(added),
                 )
+                self._wipe_stray_memory()
 
     def search(self, vector: NDArray[np.float32], collections: Collection[str] | None, limit: int) -> list[str]:
         """Passage ids, the nearest first."""
@@ -88,6 +92,13 @@ class VectorIndex:
 
     def close(self) -> None:
         self._client.close()  # type: ignore[attr-defined]
+
+    def _wipe_stray_memory(self) -> None:
+        """Until it first saves an index, Chroma fills these files with freed memory, questions and all (its #7688)."""
+        for path in (*self._folder.glob("*/data_level0.bin"), *self._folder.glob("*/length.bin")):
+            if not path.with_name("index_metadata.pickle").exists():
+                with path.open("r+b") as file:
+                    file.write(bytes(path.stat().st_size))
 
     def _nearest(self, vector: NDArray[np.float32], limit: int, where: dict[str, Any] | None) -> dict[str, str]:
         with self._explained():
