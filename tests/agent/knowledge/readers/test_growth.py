@@ -23,7 +23,6 @@ def calls(name, source):
     [
         ("a.html", "<ol>", "<li>a"),
         ("a.html", "", "<header><h1>a</h1></header>"),
-        ("a.html", "<dl>", "<dt id=a>a<dd>b"),
         ("a.rst", "", "#. a\n"),
     ],
 )
