@@ -14,7 +14,7 @@ from agent.knowledge.readers import jsonl
 from agent.knowledge.readers.base import EMPTY, MEGABYTE, Unreadable
 from agent.settings.ingest import IngestSettings, Source
 
-READING = 4
+READING = 5
 """Part of every fingerprint. Raise it when readers or the chunker change, and each file is read again."""
 
 MOST_BAD_ROWS = 20
