@@ -33,7 +33,7 @@ async def web_search(query: str, state: GraphState) -> tuple[str, dict[str, Any]
         *(entry.text for entry in history(turn["messages"]) if entry.role == "assistant"),
         *(passage.text for passage in await gather(turn, context) if passage.origin != "web"),
     ]
-    own_words = error_lines(case_of(turn)["question"] if context.request.text else "")
+    own_words = error_lines(case_of(turn)["question"] if context.request.question else "")
     files = [text for file in await attached_files(context) for text in file.texts()]
     make_safe = partial(web_query, query, own_words=own_words, private=[*private, *files])
     safe = await (
