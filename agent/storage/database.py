@@ -120,9 +120,7 @@ class Database:
             return DatabaseUnavailable(f"SQLite in {self.home} cannot be used ({reason}). Check the folder and disk.")
         if isinstance(cause, _POSTGRES_REFUSALS):
             self.refused_at = time.monotonic()
-            return DatabaseUnavailable(
-                f"Postgres stores nothing ({reason}). Check its disk and DATABASE_URL."
-            )
+            return DatabaseUnavailable(f"Postgres stores nothing ({reason}). Check its disk and DATABASE_URL.")
         return DatabaseUnavailable(f"Postgres cannot be reached ({reason}). Check DATABASE_URL and the server.")
 
     def _sqlite_engine(self) -> sa.Engine:

@@ -136,7 +136,11 @@ class Indexes:
             if not (isinstance(error, ValueError | OSError) or is_panic(error)):
                 raise
             logger.warning("The keyword index is rebuilt from the database: %s", error)
-            await self._follow_keywords(snapshot, afresh=True)
+            try:
+                await self._follow_keywords(snapshot, afresh=True)
+            except (ValueError, OSError) as again:
+                remedy = f"Check the disk that holds {self._root}."
+                raise FootnoteError(f"The keyword index cannot be built ({again}). {remedy}") from again
         if snapshot.counts and time.monotonic() >= self._retry_at:
             await self._follow_vectors(snapshot)
         self.snapshot, self._built = snapshot, True

@@ -141,6 +141,17 @@ async def test_a_keyword_index_damaged_within_a_file_is_rebuilt(server, home, ki
         assert found == [[f"locker{number}"] for number in range(30)]
 
 
+async def test_an_index_that_cannot_be_written_is_named_with_its_cause(server, home):
+    (home / "indexes/1/progress.new").mkdir(parents=True)
+    async with process(**server.settings()) as bot:
+        finding = await bot.retriever.check()
+    assert (finding.state, "Is a directory" in finding.detail, "Check the disk" in finding.detail) == (
+        "failed",
+        True,
+        True,
+    )
+
+
 async def test_the_feed_drops_old_removals_and_indexes_that_missed_them_find_out(server, each_database, monkeypatch):
     monkeypatch.setattr(document_writer, "RECENT_CHANGES", 2)
     monkeypatch.setattr(retriever, "CANDIDATES", 1)  # so a passage that stayed in an index hides the right one
