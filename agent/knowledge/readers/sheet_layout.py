@@ -85,7 +85,9 @@ class _Stack:
     def tables(self) -> Iterator[Table]:
         rows, at = self._rows, 0
         if all(row.is_lone for row in rows):
-            yield Table([], rows[:1], rows[1:])
+            # A short list stays in one piece, where its first row can be a name or an item.
+            is_named = len(rows) > SAMPLE_ROWS or any(row.is_bold or standing_out(row, rows[1:]) for row in rows[:1])
+            yield Table([], rows[:1], rows[1:]) if is_named else Table(rows, [])
             return
         while at < len(rows):
             start = next((index for index in range(at, len(rows)) if not self._is_above_a_table(index)), len(rows))
@@ -174,7 +176,11 @@ class _Stack:
             return False  # a title, a total, or a group's first row
         old = table.header[-1] if table.header else Row(0, {})
         if row.is_bold and not below[0].is_bold:
-            return True
+            if apart or odd or standing_out(row, before) or row.cells.keys() != old.cells.keys():
+                return True
+            if headers.could_name(row, old, [*before, *below]):  # bold also makes one row stand out
+                self._warn(row, "is bold, but is read as values", "put an empty row above it")
+            return False
         if any(cell.text == old.text(column) for column, cell in row.cells.items()):
             return bool(apart or odd) or row.texts == old.texts
         return headers.could_name(row, old, [*before, *below]) and self._weigh(at, old, before, apart)

@@ -1,8 +1,10 @@
 """A table's rows as passages that can be read alone, each with every label that it stands under."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise, takewhile
+from itertools import accumulate, groupby, pairwise, takewhile
+from math import isclose
 
 from agent.knowledge.readers.grid import Cell, Row
 from agent.knowledge.readers.sheet_headers import LONGEST_LABEL, column_names, is_amount
@@ -10,6 +12,7 @@ from agent.knowledge.readers.sheet_layout import Table
 from agent.text.plain import escape, one_line
 
 _DITTO = frozenset('"〃”″')
+_FIGURE = re.compile(r"\d+(?:\.\d+)?")
 _MOST_LABELS = 3
 
 
@@ -103,25 +106,40 @@ def _fill_down(rows: Sequence[Row], table: Table, warnings: list[str]) -> None:
         }
     columns = sorted({column for row in rows for column in row.cells})
     inheriting = {row.number for row in rows[1:]}
+    apart = table.after_gap | {row.number for row in rows if row.is_bold or (row is rows[-1] and _adds_up(rows))}
     for column, following in zip(columns[:_MOST_LABELS], columns[1:-1] or columns[1:], strict=False):
-        members = Counter(row.text(following) for row in rows)  # after an empty row, one of its own kind is a total
-        inheriting -= {row.number for row in rows if row.number in table.after_gap and members[row.text(following)] < 2}
+        members = Counter(row.text(following) for row in rows)  # one of its own kind, if set apart, is a total
+        inheriting -= {row.number for row in rows if row.number in apart and members[row.text(following)] < 2}
         inheriting &= {row.number for row in rows if column not in row.cells or _is_covered(row, column)}
         blank = [row for row in rows if row.number in inheriting and column not in row.cells]
         if not inheriting or column not in rows[0].cells:
             return
         if not blank or any(row.cells[column].merge for row in rows if column in row.cells):
             continue
-        if not _is_grouped(rows, column, following, is_outermost=column == columns[0]):
+        runs = [len(list(run)) for has_one, run in groupby([column in row.cells for row in rows]) if not has_one]
+        paths = [tuple(map(row.text, range(column + 1))) for row in rows if column in row.cells]
+        are_groups = len(set(paths)) == len(paths) <= len(runs) * 3
+        if not (are_groups and _recur(rows, columns[columns.index(column) :])):
             if column == columns[0]:
                 warnings.append(
                     f"row {blank[0].number} has no label in its first cell, and is not read under the one above. "
                     "If it belongs there, repeat the label or merge the cells."
                 )
+                if are_groups and len(blank) > 1 and 1 < len(paths) <= len(runs) * 2:
+                    _copy_down(rows, column, inheriting, is_sure=False)
             return
-        for above, row in pairwise(rows):
-            if row.number in inheriting and column not in row.cells and column in above.cells:
-                row.cells = dict(sorted({**row.cells, column: above.cells[column]}.items()))
+        _copy_down(rows, column, inheriting, is_sure=True)
+
+
+def _copy_down(rows: Sequence[Row], column: int, inheriting: set[int], *, is_sure: bool) -> None:
+    """A cell that may really be empty says what stands above it, and leaves the judging to whoever reads it."""
+    label = None
+    for row in rows:
+        if column in row.cells or row.number not in inheriting:
+            label = row.cells.get(column)
+        elif label:
+            cell = label if is_sure else Cell("", f"(empty cell below {label.markdown})")
+            row.cells = dict(sorted({**row.cells, column: cell}.items()))
 
 
 def _is_covered(row: Row, column: int) -> bool:
@@ -129,16 +147,26 @@ def _is_covered(row: Row, column: int) -> bool:
     return merge is not None and merge[0] < row.number
 
 
-def _is_grouped(rows: Sequence[Row], column: int, following: int, *, is_outermost: bool) -> bool:
-    """Each label is written once, and either most have several rows, or the rows are alike without them."""
-    paths = [tuple(map(row.text, range(column + 1))) for row in rows if column in row.cells]
-    if len(set(paths)) < len(paths):
-        return False
-    runs = [len(list(run)) for is_labelled, run in groupby(rows, lambda row: column in row.cells) if not is_labelled]
-    members = [row.text(following) for row in rows if following in row.cells]
-    are_alike = len(set(members)) <= len(members) * 3 / 4 and not all(map(is_amount, members))
-    is_usual = len(runs) * 2 >= len(paths) and (len(runs) > 1 or runs[0] > 1) and len(paths) > 1
-    return (are_alike and len(runs) * 3 >= len(paths)) or (is_usual and is_outermost)
+def _adds_up(rows: Sequence[Row]) -> bool:
+    """Whether the last row has the sum of a column."""
+
+    def figure(row: Row, column: int) -> float:
+        found = _FIGURE.search(row.text(column).replace(",", ""))
+        return float(found[0]) if found else 0
+
+    totals = {column: total for column in list(rows[-1].cells)[-3:] if (total := figure(rows[-1], column))}
+    return any(isclose(total, sum(figure(row, column) for row in rows[:-1])) for column, total in totals.items())
+
+
+def _recur(rows: Sequence[Row], columns: Sequence[int]) -> bool:
+    """Whether the groups have the same members, once each, so that only their labels tell the rows apart."""
+    full = (at for at in columns[1 : _MOST_LABELS + 1] if sum(at in row.cells for row in rows) * 4 > len(rows) * 3)
+    innermost = next(full, columns[1])
+    groups = accumulate(any(columns[0] <= at < innermost for at in row.cells) for row in rows)
+    places = [(group, row.text(innermost)) for group, row in zip(groups, rows, strict=True) if innermost in row.cells]
+    members = {member for _, member in places}
+    are_distinct = len(set(places)) == len(places)
+    return are_distinct and len(members) <= len(places) * 3 / 4 and not all(map(is_amount, members))
 
 
 def _label_columns(rows: Sequence[Row]) -> list[int]:

@@ -331,7 +331,7 @@ def test_a_workbook_gives_each_visible_sheet_with_values_as_shown():
     book["Hidden"].sheet_state = "hidden"
     assert read("a.xlsx", saved(book))[1] == [
         ("Fees › Fees for May › Team", "", "- Plan: Team\n- Rebate: 15%\n- From: 2026-05-01\n- Fee: $9.50"),
-        ("Staff › Ana", "", "- Name: Ana"),
+        ("Staff", "", "Name\n\nAna"),
     ]
 
 
