@@ -8,6 +8,7 @@ from statistics import median_low
 
 from agent.knowledge.readers.base import markdown_table
 from agent.knowledge.readers.pdf_lines import NUMBERING, SENTENCE_END, Cell, TextLine
+from agent.knowledge.readers.sheet_headers import is_amount
 from agent.text.plain import escape
 
 _ITEM_MARK = re.compile(r"[•●○◦▪■‣·]\s*|[–*-] +|(?P<number>\d{1,2}[.)] +)")
@@ -159,6 +160,10 @@ def _code(block: Sequence[TextLine]) -> str:
     return "\n".join(["```", *(" " * round((line.left - margin) / width) + line.text for line in block), "```"])
 
 
+def _are_amounts(texts: Iterable[str]) -> bool:
+    return all(is_amount(text) and len(text.split()) <= 2 and not text.endswith(("-", "–")) for text in texts)
+
+
 def _table(block: Sequence[TextLine]) -> str:
     columns = max((line.cells for line in block), key=len)
 
@@ -168,7 +173,9 @@ def _table(block: Sequence[TextLine]) -> str:
 
     grid: list[list[str]] = []
     for line in block:
-        if not grid or (line.is_row and column_of(line.cells[0]) == 0):
+        # An amount does not wrap onto another, so that is a new row whose first cell is empty.
+        stacked = ((grid[-1][column_of(cell)].strip(), cell.text) for cell in line.cells)
+        if not grid or (line.is_row and column_of(line.cells[0]) == 0) or any(map(_are_amounts, stacked)):
             grid.append([""] * len(columns))
         for cell in line.cells:
             grid[-1][column_of(cell)] += f" {escape(cell.text)}"

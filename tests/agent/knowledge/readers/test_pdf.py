@@ -197,6 +197,13 @@ def test_labels_with_their_values_are_no_table_with_a_header(page):
     assert page.blocks() == ["Spending limit: 7350 EUR", "Approved by: Facilities desk"]
 
 
+def test_a_row_whose_first_cell_is_empty_does_not_join_the_one_above(page):
+    page.say(700, 50, "Country", 150, "Grade", 250, "Limit")
+    page.say(686, 50, "Portugal", 150, "Staff", 250, "85 EUR")
+    page.say(672, 150, "Manager", 250, "115 EUR")
+    assert page.blocks()[0].split("\n")[2:] == ["| Portugal | Staff | 85 EUR |", "|  | Manager | 115 EUR |"]
+
+
 def test_a_form_that_has_no_pages_of_its_own_is_refused(page):
     page.say(700, 50, "Please wait while the form loads.")
     page._doc.Catalog.__NoDefault__ = [*page._doc.Catalog.__NoDefault__, "NeedsRendering"]
