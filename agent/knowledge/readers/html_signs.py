@@ -13,6 +13,7 @@ TICKED, UNTICKED = "☑", "☐"
 _BOX_ROLES = ("checkbox", "radio", "switch")
 _BOX_CLASSES = {"checkbox-on": TICKED, "checkbox-off": UNTICKED}  # Notion's export
 _OPENS_A_PART = re.compile(r"(?<![a-z])(?:tab(?:s|bed)?|nav|menu|drawer|collapse|accordion)(?![a-z])")
+_UNSEEN = {"invisible", "opacity-0"}  # a tick that only keeps a column's width
 _NO_VALUE = ("hidden", "password", "search", "submit", "reset", "button", "image", "file")
 _STRIKE = re.compile(r"text-decoration(?:-line)?\s*:[\w\s#-]{0,40}line-through", re.IGNORECASE)
 _STRIKE_CLASSES = {"line-through", "text-decoration-line-through", "strike", "strikethrough"}
@@ -85,7 +86,7 @@ def _may_be_icon(element: Tag) -> bool:
 
 
 def _picture(element: Tag, *, is_whole_cell: bool) -> str:
-    if element.find_parent(["pre", "code", "button", "summary"]):
+    if element.find_parent(["pre", "code", "button", "summary"]) or _UNSEEN.intersection(classes(element)):
         return ""
     drawn, title = element.find("use"), element.find("title")
     address = attribute(drawn or element, "src", "href", "xlink:href")

@@ -5,11 +5,16 @@ from pathlib import PurePosixPath
 
 from agent.text.plain import one_line
 
+_SET = r"(?:fa|bi|mdi|ri|ti|ph|pi|bx|la|ion|lucide|feather|tabler|[a-z-]*icons?)"
+_LOOK = r"(?:mark|circle|square|fill|filled|solid|outline|bold|thick|heavy|lg|o|icon|green|red|\d\d)"
+# After a set's name, another word makes another icon: `fa-money-check`. Elsewhere "x" is an axis: `border-x`.
 _ICON = re.compile(
-    r"(?:[\w:]+[-_:]+){0,3}?(?:(?P<yes>check|tick|yes)|cross|x|times|close|no)(?:mark)?"
-    r"(?:[-_]+(?:mark|circle|square|fill|filled|solid|outline|bold|thick|lg|o|icon|green|red|\d\d))*"
+    rf"(?:(?:{_SET}[-_:]+)*(?:{_LOOK}[-_:]+)*|(?!{_SET}[-_:])(?:[a-z\d]+[-_:]+){{1,4}}(?!x(?!mark)))"
+    rf"(?:(?P<yes>check|tick|yes)|cross|x|times|close|no)(?:mark)?(?:[-_]+{_LOOK})*"
 )
 _PICTURE_FILE = re.compile(r".*\.(?:png|jpe?g|gif|svg|webp|avif|bmp|tiff?|emf)", re.IGNORECASE)
+_GUESSED = ("Description automatically generated", "AI-generated content may be incorrect")
+"""How Office marks the labels that it makes up."""
 _FEWEST_WORDS = 4
 
 
@@ -24,7 +29,8 @@ def picture_words(label: str, *, describing_only: bool = False) -> str:
     label = one_line(label)
     if label.startswith(("(", "\\[")) and label.endswith((")", "\\]")):
         label = label.strip("()[]\\")
-    if _PICTURE_FILE.fullmatch(label) or (describing_only and len(label.split()) < _FEWEST_WORDS):
+    is_unwritten = _PICTURE_FILE.fullmatch(label) or any(mark in label for mark in _GUESSED)
+    if is_unwritten or (describing_only and len(label.split()) < _FEWEST_WORDS):
         return ""
     return f"({label})" if any(map(str.isalnum, label)) else label
 

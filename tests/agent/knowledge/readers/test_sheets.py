@@ -78,7 +78,7 @@ LAYOUTS = {
         "Land,City,Grade,Max|Norway,Oslo,A,1|,,B,2|Spain,Vigo,A,3|,,B,4|,Leon,A,5|,,B,6",
         "Land: Spain; City: Leon; Grade: B; Max: 6",
     ),
-    "a total apart": ("Kind,Item,Fee|Fruit,Fig,1|,Pear,2|Veg,Leek,3||,Total,6", "Item: Total; Fee: 6"),
+    "a total apart": (f"{HOTELS}||,Mean,133", "Grade: Mean; Limit: 133"),
     "an empty value": ("Item,Colour,Fee|Fig,Red,1|Pear,,2", "Item: Pear; Fee: 2"),
     "a table below": ("Region,Fee|Asia,9|||Product,Repair|Kettle,15", "Product: Kettle; Repair: 15"),
     "a table of words below": ("Region,Fee|Asia,9||Name,Team|Ana,Pay", "Name: Ana; Team: Pay"),
@@ -145,6 +145,32 @@ def test_an_unclear_layout_borrows_no_label_and_says_why(drawing, record, cause)
     assert cause in warnings(file)
 
 
+@pytest.mark.parametrize(
+    "drawing",
+    [
+        "Flag,Part,Stock|Recalled,Hose,4|,Blade,30|,Filter,12|Retired,Belt,2|,Plug,80",
+        "Flag,State,Part|Recalled,Sold,Hose|,Sold,Blade|,Sold,Filter|Retired,Sold,Belt|,Held,Plug",
+    ],
+)
+def test_a_cell_that_may_really_be_empty_is_not_given_the_value_above(drawing):
+    file = as_csv(grid(drawing))
+    assert records(file)[2].startswith("Flag: (empty cell below Recalled); ")
+    assert "Recalled" not in sections(file)[2]
+    assert "row 3 has no label" in warnings(file)
+
+
+def test_a_total_is_not_the_last_groups():
+    rows = grid(f"{HOTELS}|,Total,530")
+    assert records(as_csv(rows))[-2:] == [MANAGER, "Grade: Total; Limit: 530"]
+    assert records(as_xlsx(grid(f"{HOTELS}|,Mean,133"), bold=["A1:C1", "A6:C6"]))[-1] == "Grade: Mean; Limit: 133"
+
+
+def test_the_first_item_of_a_plain_list_does_not_name_the_others():
+    assert records(as_csv(grid("Firefox|Inkscape|Blender"))) == ["Firefox\n\nInkscape\n\nBlender"]
+    assert records(as_xlsx(grid("Allowed|Inkscape"), bold=["A1:A1"])) == ["Allowed: Inkscape"]
+    assert records(as_csv(grid("Port|8080"))) == ["Port: 8080"]
+
+
 def test_a_merged_cell_belongs_to_each_of_its_rows_and_columns():
     rows = grid("Limits|Land,Hotel,,Note|,Staff,Chief|Peru,1,2,Receipts|Mali,3|,|Chad,4,5")
     file = as_xlsx(rows, merged=["A1:D1", "A2:A3", "B2:C2", "D2:D3", "D4:D6", "A5:A6", "B5:C6"])
@@ -183,6 +209,14 @@ def test_bold_or_a_declared_table_tells_names_from_values():
     assert records(as_xlsx(rows, bold=["A1:B1"]))[-1] == "Name: North; Role: Oslo"
     total = as_xlsx(grid("Item,Fee|Fig,1||Total,1||Plan,Seats|Team,5"), bold=["A1:B1", "A4:B4", "A6:B6"])
     assert records(total)[1:] == ["Item: Total; Fee: 1", "Plan: Team; Seats: 5"]
+
+
+def test_a_row_that_is_only_stressed_does_not_name_those_below():
+    file = as_xlsx(grid("Team,Lead|Pay,Ana|Ops,Bo|Web,Cy"), bold=["A1:B1", "A3:B3"])
+    assert records(file)[1:] == ["Team: Ops; Lead: Bo", "Team: Web; Lead: Cy"]
+    assert "row 3 is bold" in warnings(file)
+    below = as_xlsx(grid("Vehicle,Rent|Van,80|Trailer,Deposit|Flatbed,300"), bold=["A1:B1", "A3:B3"])
+    assert (records(below)[-1], warnings(below)) == ("Trailer: Flatbed; Deposit: 300", "")
 
 
 def test_a_struck_row_is_left_out_and_a_struck_value_is_shown_struck():
