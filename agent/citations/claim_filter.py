@@ -31,6 +31,8 @@ MAX_REMARK_CHARS = 400
 SHORTEST_LABEL = 4
 """A link with a shorter one would come back on any chance use of the word."""
 
+_GAP = re.compile(r"(?<=\S)[ \t]{2,}+(?=\S)")
+
 
 class DraftClaim(BaseModel):
     """A claim that the model proposes."""
@@ -62,7 +64,7 @@ class ClaimFilter:
 
     async def check(self, drafts: Sequence[DraftClaim], *, beside: str = "") -> list[CheckedClaim]:
         """One for each draft, in order. `beside` is what else the reply says."""
-        texts = [without_marks(draft.text) for draft in drafts]
+        texts = [_closed_up(without_marks(draft.text)) for draft in drafts]
         said = [draft.translation or text for draft, text in zip(drafts, texts, strict=True)]
         return await asyncio.gather(
             *(
@@ -140,6 +142,11 @@ def unfinished_procedure(checked: Sequence[CheckedClaim], evidence: PromptEviden
             has_code = last + 1 < len(lines) and lines[last + 1].kind == "code"
             return lines[lines.index(steps[0]) : last + 1 + has_code]
     return []
+
+
+def _closed_up(text: str) -> str:
+    """Outside code, a run of spaces reads as one, and would only lengthen the post."""
+    return "".join(_GAP.sub(" ", each.text) if each.kind == "text" else each.text for each in segments(text))
 
 
 def _procedures(lines: Sequence[Line]) -> list[list[Line]]:

@@ -20,8 +20,6 @@ IDLE_QUESTIONS = 6
 POLL_SECONDS = 0.2
 HEALTH_SECONDS = 5
 PATIENCE_SECONDS = 600
-LOAD_SECONDS = 30
-"""Plain questions follow one another until the sender is answered, or for this long."""
 
 ASKED = "How do I invite a colleague, and what went wrong with request 1234?"
 SPACED = "How do I invite a colleague? Space it out."
@@ -76,10 +74,9 @@ async def _measure(chat: Any, health: str, asked: Iterator[str], load: Load) -> 
         poller = group.create_task(_poll(health, polls))
         idle = [await _answered(chat, next(asked)) for _ in range(IDLE_QUESTIONS)]
         polls.clear()
-        sending, deadline = group.create_task(_send(chat, load)), time.monotonic() + LOAD_SECONDS
-        while not sending.done() and time.monotonic() < deadline:
+        sending = group.create_task(_send(chat, load))
+        while not sending.done():
             beside.append(await _answered(chat, next(asked)))
-        await sending
         poller.cancel()
     times, failed = median(beside) / median(idle), sum(not well for well, _ in polls)
     print(

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import threading
 from contextlib import AsyncExitStack
 
 import pytest
@@ -125,3 +126,11 @@ async def test_what_is_posted_aside_reaches_that_person_alone(chat, context):
     person = Person(chat.name, chat.workspace, chat.asker)
     await context.first.send("key", ephemeral_place(context.place, person), Post("For you"))
     assert [post.channel for post in chat.posted] == [chat.direct_channel(chat.asker)]
+
+
+async def test_a_long_post_is_split_off_the_event_loop(chat, context, monkeypatch):
+    threads, split = set(), context.platform.split
+    monkeypatch.setattr(context.platform, "split", lambda post: threads.add(threading.current_thread()) or split(post))
+    await context.second.send("key", context.place, LONG, patience=60)
+    assert len(chat.posted) > 1
+    assert threading.current_thread() not in threads
