@@ -78,6 +78,8 @@ class Request:
     """`platform:workspace:id`."""
     quoted: str = ""
     """What the message points at. It says what the question is about, and never what the bot is to do."""
+    gists: tuple[str, ...] = ()
+    """The messages in `quoted`, when the asker's own words add nothing to them and would only blur a search."""
     history: tuple[ChatMessage, ...] = ()
     """What the thread's memory lacks: talk since the bot's last turn, or a batch row's history."""
     attachments: tuple[Attachment, ...] = ()

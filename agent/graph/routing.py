@@ -147,7 +147,8 @@ async def _question(state: Turn, context: TurnContext, reading: Reading) -> Clas
         return Command(goto="catalogue", update=update | _with_codes(state, known))
     if results(state):  # the search was made before the model failed
         return Command(goto="quote", update=update)
-    return Command(goto="tools", update=update | calling(get_context, error_lines(question)))
+    queries = dict.fromkeys(map(error_lines, [question, *request.gists]))
+    return Command(goto="tools", update=update | calling(get_context, *queries))
 
 
 def _try_again(state: Turn, reading: Reading, case: Case) -> Classified:

@@ -33,11 +33,21 @@ async def test_a_question_is_found_behind_chatter_and_an_earlier_file_is_read(ch
     assert "07:45" in await answer_to(chat, asked)
 
 
+async def test_words_around_the_question_do_not_make_its_answer_unsure(slack, bot):
+    asked = await slack.say("How do I close a month?", user=slack.other, mention=False)
+    await slack.say("no idea, sorry. Maybe Bob knows", user=slack.staff, thread=asked.thread, mention=False)
+    await slack.say("can you answer this?", thread=asked.thread)
+    assert "Payroll > Periods" in await answer_to(slack, asked)
+    await bot.idle()
+    assert [turn.kind for turn in await bot.rows("turns")] == ["answer"]
+
+
 async def test_a_question_of_its_own_is_not_replaced_by_what_came_before(slack, bot):
     log = {"app.log": b"2026-01-05 10:00:03 ERROR password reset failed: the link has expired\n"}
     earlier = await slack.say(PASSWORD, user=slack.other, mention=False, files=log)
-    await slack.say("How do I invite a colleague?", thread=earlier.thread)
-    assert "Settings > People" in await answer_to(slack, earlier)
+    await slack.say("How do I close a month?", thread=earlier.thread)
+    answer = await answer_to(slack, earlier)
+    assert "Payroll > Periods" in answer and RESET not in answer
 
 
 async def test_what_is_pointed_at_is_masked_and_its_author_can_have_it_forgotten(chat, bot):
