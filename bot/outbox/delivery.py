@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -265,7 +265,7 @@ class _Attempt:
                 await self.platform.respond(response.token, part, private=response.private)
                 self._note(index, ShownPart("", _digest(part)))
 
-    async def _split(self, post: Post) -> list[Post]:
+    async def _split(self, post: Post) -> Sequence[Post]:
         """A long one would hold up the event loop. A short one is not worth waiting for a thread."""
         if len(post.text) + len(post.footer) <= QUICK_CHARS:
             return self.platform.split(post)
