@@ -25,6 +25,8 @@ class FileIndex:
     terms: TermIndex
     error_lines: str
     """If it is a log."""
+    warnings: tuple[str, ...] = ()
+    """What its reader had to guess, or left out."""
 
     def passage(self, position: int) -> Passage:
         id_, section, text = self.pieces[position]

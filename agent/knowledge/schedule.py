@@ -64,7 +64,7 @@ async def _sync(db: Database, settings: IngestSettings, source: Source, name: st
         cause = str(error) if isinstance(error, FootnoteError) else f"The sync failed ({type(error).__name__})."
         await db.write(sources.end_sync, source.collection, name, cause, [])
     else:
-        for problem in report.problems:
+        for problem in [*report.warnings, *report.problems]:
             log.warning("%s: %s", name, problem)
         log.info("Synced %s", report)
 

@@ -17,17 +17,18 @@ ERROR_CHARS = 1200
 
 
 def read_file(name: str, data: bytes) -> Attachment:
-    text = read_attachment(name, data)
+    content = read_attachment(name, data)
+    text = content.text
     if len(text) > MAX_CHARS:  # cut at line ends, so that no secret loses the name that gives it away
         head, tail = text[: MAX_CHARS // 2], text[-MAX_CHARS // 2 :]
         text = "\n\n…\n\n".join([head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail])
     text = mask(text)
-    return Attachment(name, text, index=index_file(name, text))
+    return Attachment(name, text, index=index_file(name, text, tuple(map(mask, content.warnings))))
 
 
-def index_file(name: str, text: str) -> FileIndex:
+def index_file(name: str, text: str, warnings: tuple[str, ...] = ()) -> FileIndex:
     name = storable(name)
     passages = chunk_text(name, name, text, origin="attachment")
     pieces = tuple((passage.id, passage.section, passage.text) for passage in passages)
     errors = error_lines(text)[:ERROR_CHARS] if has_log(text) else ""
-    return FileIndex(name, one_line(name), pieces, index_terms(passages), errors)
+    return FileIndex(name, one_line(name), pieces, index_terms(passages), errors, warnings)

@@ -42,11 +42,14 @@ async def read_attachments(context: TurnContext, language: str) -> tuple[Attachm
 
 
 def unread_notes(files: Sequence[Attachment], language: str) -> list[str]:
-    return [
+    """Of the files that were not read, or perhaps not as they were meant."""
+    unread = [
         say("answer.unread", language, name=escape(one_line(file.name, 100)), problem=escape(file.problem))
         for file in files
         if file.problem
     ]
+    doubts = ((file.name, file.index.warnings[0]) for file in files if file.index and file.index.warnings)
+    return [*unread, *(escape(f"{one_line(name, 100)}: {one_line(doubt, 300)}") for name, doubt in doubts)]
 
 
 def attachment_query(question: str, files: Sequence[Attachment]) -> str:

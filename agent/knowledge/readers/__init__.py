@@ -61,10 +61,10 @@ def _parse(kind: str, name: str, data: bytes, limits: IngestSettings) -> Content
         raise Unreadable(f"it is corrupt, or not a {suffix(name)} file. Open it and save it again.") from error
 
 
-def read_attachment(name: str, data: bytes) -> str:
+def read_attachment(name: str, data: bytes) -> Content:
     """A file from chat, as Markdown."""
     try:
         content = read(name, data, ATTACHMENT_LIMITS)
     except Unreadable as error:
         raise FootnoteError(f"{name}: {str(error).partition('. ')[0].rstrip('.')}.") from None
-    return storable(content.text.replace(BREAK, "\n\n"))
+    return replace(content, text=storable(content.text.replace(BREAK, "\n\n")))

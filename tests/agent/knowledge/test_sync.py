@@ -302,6 +302,12 @@ async def test_a_listed_source_is_synced_when_due_and_by_one_process(db, heartbe
     assert await texts(db) == ["Two."]
 
 
+async def test_a_scheduled_sync_logs_what_was_unclear(db, heartbeat, caplog):
+    write(**{"fees.csv": "Kettle,24,15\nToaster,36,18"})
+    await schedule.sync_if_due(db, heartbeat, load_settings(), Source(location="docs"))
+    assert "docs: fees.csv: row 1 is read as values" in caplog.text
+
+
 async def test_a_sync_whose_process_died_is_taken_over(db, heartbeat):
     listed, settings = Source(location="docs"), load_settings()
     write(a="One.")

@@ -395,6 +395,6 @@ def test_a_bad_file_is_refused_with_its_cause(cause):
 
 
 def test_an_attachment_is_markdown_or_a_cause_without_advice_for_operators():
-    assert readers.read_attachment("app.log", b"line one\r\nline two") == "line one\nline two"
+    assert readers.read_attachment("app.log", b"line one\r\nline two").text == "line one\nline two"
     with pytest.raises(FootnoteError, match=r"^core: it is binary, not text\.$"):
         readers.read_attachment("core", bytes(range(256)))

@@ -365,7 +365,7 @@ def test_a_short_export_in_a_legacy_encoding_reads_like_utf_8(encoding, text):
 
 
 def test_a_terminals_colour_codes_do_not_make_text_binary():
-    assert readers.read_attachment("app.log", b"\x1b[1;31mERROR\x1b[0m disk full\x1b[K") == "ERROR disk full"
+    assert readers.read_attachment("app.log", b"\x1b[1;31mERROR\x1b[0m disk full\x1b[K").text == "ERROR disk full"
 
 
 def test_an_encoding_that_is_a_guess_is_named():
