@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 
 from agent.text.secrets.data import PLACES, TOKENS
-from agent.text.secrets.named import PLACEHOLDER, named_secrets
+from agent.text.secrets.named import PLACEHOLDER, column_secrets, named_secrets
 
 MASK = "[redacted]"
 
-_PLAIN_SIGNS = str.maketrans("\t\u00a0\u2007\u2009\u202f\u3000：＝“”„«»‘", '      :="""""\'')
+_PLAIN_SIGNS = str.maketrans("\t\u00a0\u2007\u2009\u200b\u202f\u3000：＝“”„«»‘", '       :="""""\'')
 """One character for one, so that a place in the plain text is the same place in the original."""
 
 _PRIVATE_KEY = re.compile(
@@ -22,8 +22,8 @@ _PRIVATE_KEY = re.compile(
 _TOKEN = re.compile(rf"(?:(?<![\w-])|(?<=\\n)|(?<=%3D)|(?<=%20))(?:{TOKENS})", re.ASCII)
 _PLACED = [re.compile(place, re.IGNORECASE) for place in PLACES]
 _CARD = re.compile(
-    r"(?<![A-Za-z\d_/])(?<!\d[.-])(?<!\d{4} )(?=4|5[1-5]|2[2-7]|3[0-8]|6[025])"
-    r"(?:\d{4}([ .-]?)\d{4}\1\d{4}\1\d{4}|3\d{3}([ .-]?)\d{6}\2\d{4,5})(?![A-Za-z\d_]|[.-]\d)"
+    r"(?<![A-Za-z\d/])(?<!\w_)(?<!\d[.-])(?<!\d{4} )(?=4|5[1-5]|2[2-7]|3[0-8]|6[025])"
+    r"(?:\d{4}( - |[ .–-]?)\d{4}\1\d{4}\1\d{4}|3\d{3}([ .-]?)\d{6}\2\d{4,5})(?!_?[A-Za-z\d]|[.-]\d)"
 )
 _NAMED_AS_ID = re.compile(
     r"(?:(?:(?<![a-z])id|(?-i:Id)|order|invoice|ticket|trace|tracking|ref|imei)(?: number| no)?\W{0,4}"
@@ -49,6 +49,7 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
     )
     yield from (found.span() for found in _CARD.finditer(text) if _is_card(found))
     yield from named_secrets(text)
+    yield from column_secrets(text)
 
 
 def _is_card(number: re.Match[str]) -> bool:

@@ -15,7 +15,7 @@ PLACEHOLDER = re.compile(
 )
 
 _NAME = re.compile(
-    rf"(?:(?P<password>{NAMES['passwords']})|{NAMES['keys']}|(?P<any_key>key))"
+    rf"(?:(?P<password>{NAMES['passwords']})|{NAMES['keys']}|(?P<any_key>{NAMES['maybe']}))"
     r"(?=(?P<rest>(?:\\?[_.-][a-z\d]{1,20}+|(?-i:(?<=[a-z])[A-Z][a-z]{0,20}+)|\d{1,2}+){0,4}+)(?![a-z]))",
     re.IGNORECASE,
 )
@@ -25,45 +25,54 @@ _PUBLIC = re.compile(rf"(?:(?<![a-z])|(?-i:(?=[A-Z])))(?:{NAMES['public']})[\W_]
 
 _QUOTE = r"""\\{0,7}["']|`{1,3}|&quot;|%22"""
 """As it is, or escaped in a log line, a page or an address."""
-_CLOSE = rf"(?:{_QUOTE}|[*_\]]){{0,3}}"
+_CLOSE = rf"(?:{_QUOTE}|[*_~\]]){{0,5}}"
+_WHOSE = rf"(?:\ (?:{NAMES['whose']})(?:\ [^\s:]{{1,40}}){{1,4}}?)"
+_FENCE = r"```\w{0,12}\r?\n"
+_BELOW = rf"(?:\ {{0,20}}\r?\n[\ >]{{0,20}}){{1,2}}(?:{_FENCE}|[•*-]\ )?"
 _LINK = re.compile(
-    rf"""(?P<assigned>{_CLOSE}\ {{0,20}}(?:=>|:=|=(?!=)|%3[AD])\ {{0,20}}
+    rf"""(?P<assigned>{_CLOSE}(?::\ str)?\ {{0,20}}(?:=>|:=|=(?!=)|%3[AD])\ {{0,20}}(?:\n{_FENCE})?
+          | (?:{_QUOTE})?[,\s]{{1,20}}(?:{_QUOTE})?value(?:{_QUOTE})?\ ?[:=]\ ?      # name: X, value: Y
           | (?<=[A-Z])(?:{_QUOTE}),\ ?(?={_QUOTE})                                   # define('DB_PASSWORD', 'X')
-          | (?:{_QUOTE})?,?\s{{1,20}}(?:{_QUOTE})?value(?:{_QUOTE})?\ ?[:=]\ ?       # name: X, value: Y
           | >(?=[^<\n]{{1,512}}</))
-    | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_]{{1,3}}(?=\s))?\ {{0,20}}
-          (?P<below>(?:[|>]-?)?(?:\r?\n[\ >]{{0,20}}){{1,2}}(?:```\w{{0,12}}\r?\n)?)?)
-    | (?P<told>{_CLOSE}(?:(?:\ (?:for|of|on|pour|de)(?:\ \S{{1,40}}){{1,3}}?)?
-          \ (?:is|was|est|c['’]est|ist|es)(?:\ now)?\ ?:?
-          |\ +(?:->|[|–—→-]))\s{{1,20}}|[은는이가을를は是为]\ ?)
+    | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_~]{{1,5}}(?=\s))?\ {{0,20}}(?::[a-z_]{{2,30}}:\ )?
+          (?P<below>(?:[|>]-?)?{_BELOW})?)
+    | (?P<told>{_CLOSE}(?:{_WHOSE}?(?:\ (?:{NAMES["is"]})|['’]s)(?:\ now)?\ ?:?
+          |(?P<whose>{_WHOSE}){_CLOSE}\ ?:[*_]{{0,3}}|\ +(?:->|[|–—→-]))(?:{_BELOW}|\s{{1,20}})
+          |[은는이가을를は是为]\ ?|\((?={_QUOTE}))
     | (?P<to>\ (?:back\ )?to\ )
+    | (?P<heading>{_CLOSE}{_BELOW})
     | \ {{1,20}}""",
     re.VERBOSE | re.IGNORECASE,
 )
 _VALUE = re.compile(
-    rf"""(?P<quote>{_QUOTE}|\|\||\*{{1,2}}(?=\S+\*))(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{1,4096}}+)(?P=quote)
+    rf"""b?(?P<quote>{_QUOTE}|\|\||\*{{1,2}}(?=\S+\*))(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\\])){{1,4096}}+)(?P=quote)
     | (?:{_QUOTE})?(?P<bare>(?:(?!(?:[;&,]|%26)\w{{1,30}}(?:[=:]|%3D)|</|\]\(|\\+["'n])   # up to the next field
-          [^\s"'`가-힣ぁ-ゟ，。]){{1,512}}+)""",
+          (?:[^\s"'`가-힣ぁ-ゟ，。]|(?<=\w)["'](?=\w{{2}}))){{1,512}}+)""",
     re.VERBOSE,
 )
 _NOT_A_VALUE = re.compile(
     r"""(?i:true|false|null|none|nil|undefined|yes|no|required|optional|missing|empty|invalid|expired|incorrect|wrong
         |string|str|reset|failed|denied|revoked|unknown)|\W*
     |(?i:err|error)[-_][\w-]+|[A-Z]{2,}(?:-[A-Z]+)*-\d+|[A-Z]{3,6}\d{3,5}[EW]|0x[\dA-Fa-f]{8}    # error codes
-    |[A-Za-z_][\w.]*(?:\(\)?|[(\[]["']).*|(?:os|process|self|env|config|settings)\.[\w.\[]+|\w+[.\w]*[(\[]$  # code
-    |https?://.*|(?:~|\.{1,2})?(?:/[a-z._-]+){2}(?:/.*)?|\S+\.(?:pem|key|crt|p12|json)|\{".*""",
+    |(?:[a-z_]|\w+\.)[\w.]*\(.*|\w+\(\).*|(?:os|process|self|env|config|settings)\.[\w.\[]+|\w+[.\w]*[(\[]$  # code
+    |(?:https?://|arn:).*|(?:~|\.{1,2})?(?:/[a-z._-]+){2}(?:/.*)?|\S+\.(?:pem|key|crt|p12|json)|\{".*""",
     re.VERBOSE,
 )
 _DESCRIPTION = re.compile(
     r"(?i:\d+\+?-[a-z]+|(?:base|sha|aes|md|utf|rsa|oauth|v)-?[\d.]+(?:-[a-z]+)?|\S+@\S+\.[a-z]+)|[\d.:/TZ-]*[.:/-][\d.:/TZ-]*"
 )
-_SLUG = re.compile(r"(?:[a-z]+\d{0,2}|[A-Z]+|\d{1,4})(?:[_.:/-]+(?:[a-z]+\d{0,2}|[A-Z]+|\d{1,4}))+|\d{1,15}")
-"""A number, or words and small numbers joined: the name of a thing, such as `db-credentials-v2`."""
+_SLUG = re.compile(r"(?:[a-z]+\d{0,2}|[A-Z]+|\d{1,4})(?:[_.:/-]+(?:[a-z]+\d{0,2}|[A-Z]+|\d{1,4}))+|\d{1,15}[a-z]*")
+"""An amount, or words and small numbers joined: the name of a thing, such as `db-credentials-v2`."""
 _ODD = re.compile(r"\d|\w[@#$%^&*!+]\w|[a-z][A-Z]{2}")
+_MIXED = re.compile(r"(?=.*[a-z]).*\d")
 _FIELD = re.compile(r"""(?:^|[,{/|]|: ?\S+ )(?:[ \\"'*_>•-]|&quot;|%22)*(?:[\w.\\-]*|[A-Z][\w-]* )$""")
 _OPTION = re.compile(r"(?<![\w-])--(?:[a-z]{1,20}-){0,2}$")
 _SETTING = re.compile(r"\b(?:set|reset|chang|updat|rotat)", re.IGNORECASE)
-_ERROR = re.compile(r"(?i:error|fail|invalid|wrong|incorrect|expired|bad|denied|unable|not)\b.*\n[A-Z]{1,6}_?\d{3,7}$")
+_ERROR = re.compile(
+    r"(?i:error|fail|invalid|wrong|incorrect|expired|bad|denied|unable|not)\b.*\n(?:[A-Z]{1,6}_?\d{3,7}|[a-z]+_[a-z_]+)$"
+)
+_ROWS = re.compile(r"(?:^[^\n|,]*+[|,].*+\n?){2,}+", re.MULTILINE)
+_CELL = re.compile(r"(?:^|(?<=[|,])) *+([^|,\n]*+)", re.MULTILINE)
 _ENDS_SENTENCE = ".,;:)]}?"
 
 
@@ -104,29 +113,55 @@ def named_secrets(text: str) -> Iterator[tuple[int, int]]:
             after=text[end : end + 60].partition("\n")[0].rstrip(),
         )
         is_verb = name[0].lower() == "pass" and before[-1:] in " " and link.lastgroup in (None, "to")
-        if not is_verb and _is_secret(mention):
+        is_variable = value == name[0] and value.islower()  # api_key=api_key
+        if not (is_verb or is_variable) and _is_secret(mention):
             done = start + len(value)
             yield start, done
 
 
+def column_secrets(text: str) -> Iterator[tuple[int, int]]:
+    """In a pasted table, the name heads a column."""
+    for table in _ROWS.finditer(text):
+        start, columns = table.start(), set()
+        for place, row in enumerate(table[0].split("\n")):
+            for column, cell in enumerate(_CELL.finditer(row)):
+                value = cell[1].rstrip()
+                is_word = 6 <= len(value) <= 200 and " " not in value
+                if column in columns and is_word and _ODD.search(value) and not _is_no_value(value):
+                    yield start + cell.start(1), start + cell.start(1) + len(value)
+                elif place < 2 and (name := _NAME.fullmatch(value.strip("*"))) and not name["any_key"]:
+                    columns.add(column)
+            start += len(row) + 1
+
+
 def _is_secret(mention: Mention) -> bool:
     value, link = mention.value, mention.link.lastgroup
-    if PLACEHOLDER.fullmatch(value) or _NOT_A_VALUE.fullmatch(value):
+    if _is_no_value(value):
         return False
     if not mention.is_password and (len(value) < 6 or _PUBLIC.search(mention.before) or _is_amount(value)):
         return False
     if link == "assigned":
         return mention.is_sure or _looks_made_up(mention)
+    if link in ("colon", "told") and _ERROR.search(f"{mention.before}\n{value}"):
+        return False
+    if link == "heading":
+        return mention.is_sure and not mention.after and bool(_FIELD.search(mention.before)) and _looks_made_up(mention)
     if link == "colon":
         return _follows_colon(mention)
     if link == "to":  # "changed my password to X", and not "export a password to 1Password"
         return bool(_SETTING.search(mention.before)) and _looks_made_up(mention)
+    if mention.link["whose"] and not (mention.is_sure and _MIXED.match(value)):  # "password for account: ACME20931"
+        return False
     if link == "told":
         is_one_quoted_word = mention.is_quoted and " " not in value
         return (mention.is_password and mention.is_sure and is_one_quoted_word) or _looks_made_up(mention)
     if _OPTION.search(mention.before):
         return not value.startswith("-") and (_looks_made_up(mention) or _is_argument(mention))
     return mention.is_sure and _looks_made_up(mention)
+
+
+def _is_no_value(value: str) -> bool:
+    return bool(PLACEHOLDER.fullmatch(value) or _NOT_A_VALUE.fullmatch(value))
 
 
 def _is_amount(value: str) -> bool:
@@ -136,8 +171,6 @@ def _is_amount(value: str) -> bool:
 
 def _follows_colon(mention: Mention) -> bool:
     """After a colon may come a value, an error's code, or more words: "Password: reset it from the login page"."""
-    if _ERROR.search(f"{mention.before}\n{mention.value}"):
-        return False
     stands_alone = mention.is_quoted or not mention.after
     if mention.link["below"] and not stands_alone:
         return False
