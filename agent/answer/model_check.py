@@ -12,7 +12,7 @@ from agent.core.evidence import Passage
 from agent.core.findings import Finding
 from agent.core.meter import Meter
 from agent.providers.chat import ChatModel
-from agent.providers.failures import FailureReason, ModelFailure
+from agent.providers.failures import REMEDIES, Clipped, FailureReason, ModelFailure
 from agent.settings import Settings
 from agent.settings.providers import Step
 
@@ -69,7 +69,7 @@ async def _check_context(model: ChatModel, settings: Settings, short: Trial) -> 
     except ModelFailure as failure:
         detail = f"{name} answered a short prompt, but failed on one of full length ({failure}). {failure.remedy}"
         still_answers = failure.reason in (FailureReason.OVERFLOW, FailureReason.RATE_LIMIT)
-        return Finding(SUBJECT, "warning" if still_answers else "failed", detail)
+        return Finding(SUBJECT, "warning" if still_answers and not isinstance(failure, Clipped) else "failed", detail)
     # The short trial shows which signs can be trusted: the model's reading, and the server's count.
     lost_code = short.found_code and not long.found_code
     lost_tokens = 0 < short.tokens < long.tokens < 0.9 * long.words
@@ -80,8 +80,7 @@ async def _check_context(model: ChatModel, settings: Settings, short: Trial) -> 
         SUBJECT,
         "failed" if lost_tokens else "warning",
         f"The server of {name} {'drops' if lost_tokens else 'seems to drop'} the start of a long prompt, and does not "
-        f"say so.{counted} Give the model a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH=16384), or lower "
-        "FOOTNOTE_EVIDENCE_CHARS.",
+        f"say so.{counted} {REMEDIES[FailureReason.OVERFLOW]}",
     )
 
 

@@ -35,6 +35,7 @@ BLANK_IMAGE = (
     "iVBORw0KGgoAAAANSUhEUgAAAEAAAABAAQAAAACCEkxzAAAAEklEQVR42mP4DwUMo4xRBukMAOPT/hAC2mzjAAAAAElFTkSuQmCC"
 )
 BE_READY = 'Reply with the status "ready".'
+THIS_PROMPT = "It takes other prompts. Check the provider's content filter, or lower FOOTNOTE_EVIDENCE_CHARS."
 
 
 class Ready(BaseModel):
@@ -50,8 +51,8 @@ class ChatModel:
         self._server = ChatServer(address, settings)
         self.dialects = DialectNotes(settings)
         self._breakers: dict[str, Breaker] = defaultdict(lambda: Breaker(settings.model_failures, settings.model_pause))
-        self._settled: set[str] = set()
-        """The models for which one way to get JSON has worked, or all have failed."""
+        self._settled: set[tuple[str, frozenset[str]]] = set()
+        """Each model's forms that have worked, or after which every way to get JSON has failed."""
 
     @property
     def sees_images(self) -> bool:
@@ -104,7 +105,7 @@ class ChatModel:
                 await self._negotiate(Call(name, Ready, prompt, Meter(), 50, self._settings.model_timeout))
             except ModelFailure as failure:
                 return Finding("Chat model", "failed", f"{name} failed ({failure}). {failure.remedy}")
-            self._settled.discard(name)  # a model can get this reply right with no schema
+            self._settled.clear()  # a model can get this reply right with no schema
         return Finding("Chat model", "ok", f"{', '.join(names)} answered")
 
     async def close(self) -> None:
@@ -113,30 +114,41 @@ class ChatModel:
     async def _negotiate(self, call: Call[T]) -> T:
         """Each try gives up a part of the request, so it ends. Only a form that has worked is remembered."""
         known = dialect = self.dialects.of(call.name)
+        is_new = (call.name, known.without) not in self._settled
         plainer: Dialect | None
+        doubted: Dialect | None = None
+        """The last form that was refused, if the prompt or a passing fault may have been the cause."""
+        is_form_sound: bool | None = None
         while True:
             try:
                 result = parse(await self._server.reply(call, dialect), call.schema, was_told=dialect.tells_schema)
             except ServerError as error:
                 plainer = dialect.after_refusal(error, call.function)
+                if error.reason is not FailureReason.OVERFLOW and not (plainer and is_new):
+                    doubted = dialect
                 if not plainer and call.has_image and error.is_about_images:
                     raise Unseen(str(error)) from error
                 if not plainer and error.is_bad_request:
-                    plainer = dialect.after_unexplained(call.function)
+                    if is_form_sound is None:
+                        is_form_sound = await self._server.accepts(call, dialect)
+                    plainer = dialect.unguided() if is_form_sound else dialect.after_unexplained(call.function)
+                elif not plainer and is_new and error.may_hide_refusal:
+                    plainer = dialect.unguided()
                 if not plainer:
-                    raise _failure(error, call) from error
+                    raise _failure(error, call, is_form_sound=bool(is_form_sound)) from error
             except CutOff as failure:
                 if not (failure.was_thinking(call.max_tokens) and (plainer := dialect.after_thinking())):
                     raise
             except ModelFailure as failure:
                 if failure.reason is not FailureReason.BROKEN:
                     raise
-                if not (plainer := dialect.after_broken(explore=call.name not in self._settled)):
-                    self._settled.add(call.name)
+                if not (plainer := dialect.after_broken(explore=is_new)):
+                    self._settled.add((call.name, known.without))
                     raise
             else:
-                self._settled.add(call.name)
-                if learnt := sorted(dialect.without - known.without):
+                self._settled.add((call.name, dialect.without))
+                learnt = sorted(dialect.without - known.without)
+                if learnt and not is_form_sound and (not doubted or await self._server.accepts(call, doubted) is False):
                     self.dialects.add(call.name, *dialect.without)
                     call.meter.record("dialect", model=call.name, without=learnt)
                 return result
@@ -156,13 +168,13 @@ class ChatModel:
                 self.dialects.add(call.name, "images")
 
 
-def _failure(error: ServerError, call: Call[Any]) -> ModelFailure:
+def _failure(error: ServerError, call: Call[Any], *, is_form_sound: bool) -> ModelFailure:
     if error.reason is not FailureReason.REJECTED:
         return ModelFailure(error.reason, str(error))
     if error.is_about_key:  # its words may hold a part of the key
         return ModelFailure(error.reason, "the key was refused", "Check OPENAI_API_KEY.")
     if error.is_bad_request:
-        return Unseen(str(error)) if call.has_image else BadRequest(str(error))
+        return Unseen(str(error)) if call.has_image else BadRequest(str(error), THIS_PROMPT if is_form_sound else "")
     if error.status == 403:  # also what a firewall says to one prompt
         return BadRequest(str(error), "Check that OPENAI_API_KEY may use the model in FOOTNOTE_MODEL.")
     return ModelFailure(error.reason, str(error))

@@ -5,14 +5,14 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import httpx2
 import openai
 from langchain_core.exceptions import ModelRefusalError
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel, SecretStr
@@ -21,7 +21,7 @@ from agent.core.meter import Meter
 from agent.core.retry import Backoff
 from agent.providers.address import Address
 from agent.providers.dialect import Dialect, Schema
-from agent.providers.failures import FailureReason, ModelFailure
+from agent.providers.failures import Clipped, CutOff, FailureReason, ModelFailure
 from agent.providers.proxy import proxy_for
 from agent.providers.server_errors import ServerError, raise_for_error
 from agent.settings.providers import ChatModelSettings
@@ -31,6 +31,12 @@ T = TypeVar("T", bound=BaseModel)
 BACKOFF = Backoff(0.3, 2, tries=2)
 INVITED_TRIES = 4
 """When the server says how long to wait."""
+HARMLESS = (SystemMessage("Reply as briefly as you can."), HumanMessage("Hello."))
+
+FULL_CONTEXTS = {2**power + spare for power in range(10, 17) for spare in (-1, 0, 1, 2)}
+"""The tokens left of a silently cut prompt: a usual size of context, or half of one."""
+MOST_TOKEN_CHARS = 4.4
+"""A little over the usual length of a token."""
 
 
 @dataclass
@@ -95,6 +101,16 @@ class ChatServer:
                 if not error.may_pass or tries >= most or wait >= call.seconds:
                     raise
 
+    async def accepts(self, call: Call[Any], dialect: Dialect) -> bool | None:
+        """Tells a refused form from a refused prompt or a passing fault, by harmless words. None if it cannot."""
+        try:
+            await self._send(replace(call, messages=HARMLESS), dialect)
+        except ServerError as error:
+            return None if error.may_pass and error.status not in (500, 501) else False
+        except ModelFailure:
+            return None
+        return True
+
     async def _send(self, call: Call[Any], dialect: Dialect) -> AIMessage:
         key = call.name, dialect.uses_responses
         client = self._clients.get(key) or self._clients.setdefault(key, await asyncio.to_thread(self._client, *key))
@@ -105,7 +121,9 @@ class ChatServer:
         try:
             async with asyncio.timeout(call.seconds):
                 message = await client.ainvoke(messages, **options)
-        except ServerError:
+        except ServerError as error:
+            if error.is_cut_off:
+                raise CutOff("") from error
             raise
         except openai.LengthFinishReasonError as error:
             message = _unfinished(error.completion)
@@ -115,7 +133,7 @@ class ChatServer:
             raise ModelFailure(FailureReason.UNREACHABLE) from error
         except openai.APIStatusError as error:
             raise ModelFailure(FailureReason.REJECTED, f"{error.status_code}, a redirect") from error
-        except (ModelRefusalError, openai.ContentFilterFinishReasonError) as error:
+        except ModelRefusalError as error:
             raise ModelFailure(FailureReason.REFUSAL) from error
         except Exception as error:  # a server that is nearly compatible can make the SDK raise anything
             remedy = "Check that OPENAI_BASE_URL is an OpenAI-compatible API."
@@ -124,6 +142,9 @@ class ChatServer:
         if usage := message.usage_metadata:
             call.meter.tokens += usage["total_tokens"]
             call.prompt_tokens = usage["input_tokens"]
+            chars = sum(len(each.text) for each in messages)
+            if call.prompt_tokens in FULL_CONTEXTS and call.prompt_tokens * MOST_TOKEN_CHARS < chars:
+                raise Clipped(f"the server silently dropped the prompt's start, and kept {call.prompt_tokens:,} tokens")
         return message
 
     def _client(self, name: str, uses_responses: bool) -> ChatOpenAI:

@@ -15,7 +15,7 @@ from agent.settings.providers import ChatModelSettings
 Schema = dict[str, Any]
 
 OUTPUTS = {
-    "json_schema": "response.?format|schema|structured|grammar",
+    "json_schema": "response.?format|json.mode|schema|structured|grammar",
     "function_calling": "tool|function",
     "json_mode": "response.?format|json",
 }
@@ -113,6 +113,11 @@ class Dialect:
             {self.cap} if self.cap else set(),
         ]
         return next((self.dropping(*parts) for parts in suspects if parts - self.without), None)
+
+    def unguided(self) -> "Dialect | None":
+        """One last form, in which only the prompt asks for JSON and no room to think is set aside."""
+        parts = {*OUTPUTS, self.cap} if self.cap and self.thinking_tokens else {*OUTPUTS}
+        return self.dropping(*parts) if parts - self.without else None
 
     def after_thinking(self) -> "Dialect | None":
         """With more room. Also with the model's own temperature, since at 0 thinking goes round in circles."""

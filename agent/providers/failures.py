@@ -40,7 +40,9 @@ REMEDIES = {
     FailureReason.QUOTA: "Add credit to the account, or raise its spending limit.",
     FailureReason.REJECTED: "Check FOOTNOTE_MODEL, and that OPENAI_BASE_URL is the API's address, often ending in /v1.",
     FailureReason.PAUSED: "Mend the cause of the failures before this one.",
-    FailureReason.OVERFLOW: "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context.",
+    FailureReason.OVERFLOW: (
+        "Lower FOOTNOTE_EVIDENCE_CHARS, or give the model a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH=16384)."
+    ),
     FailureReason.REFUSAL: "If harmless questions are refused, relax the provider's content filter.",
     FailureReason.TRUNCATED: "Give the model a longer context, or lower FOOTNOTE_MODEL_REASONING_EFFORT if it thinks.",
     FailureReason.BROKEN: "Name a stronger model in FOOTNOTE_MODEL.",
@@ -74,6 +76,13 @@ class BadRequest(ModelFailure):
 class Unseen(BadRequest):
     def __init__(self, detail: str) -> None:
         super().__init__(detail, "For screenshots, name a model that sees as `vision` in FOOTNOTE_STEP_MODELS.")
+
+
+class Clipped(ModelFailure):
+    """The server cut the prompt without saying so, and the rules went first."""
+
+    def __init__(self, detail: str) -> None:
+        super().__init__(FailureReason.OVERFLOW, detail)
 
 
 class CutOff(ModelFailure):

@@ -24,6 +24,7 @@ _NO_CREDIT = re.compile(
 """Not "quota" in a sentence: Gemini says that of its limit for each minute."""
 _TOO_FAST = re.compile(r"rate.?limit|too many requests", re.IGNORECASE)
 _FILTERED = re.compile(r"content.{0,12}(filter|policy)|moderation|guardrail", re.IGNORECASE)
+_CAP_SPENT = re.compile(r"max[\w ]{1,12}tokens[\w ]{1,30}reached", re.IGNORECASE)
 _IMAGES = re.compile(r"(?<![a-z])(image|vision|multi.?modal)", re.IGNORECASE)
 _TOO_LONG = re.compile(
     r"context.?(length|size|window|limit)|too many (input )?tokens"
@@ -33,9 +34,9 @@ _TOO_LONG = re.compile(
 
 
 class ServerError(Exception):
-    def __init__(self, status: int, said: str, after: float | None = None) -> None:
+    def __init__(self, status: int, said: str, after: float | None = None, *, is_cut_off: bool = False) -> None:
         super().__init__(one_line(mask(storable(f"{status} {said}")), 300))
-        self.status, self.said, self.after = status, said, after
+        self.status, self.said, self.after, self.is_cut_off = status, said, after, is_cut_off
 
     @property
     def is_about_key(self) -> bool:
@@ -68,6 +69,11 @@ class ServerError(Exception):
         """The server found fault with this request, and may take another."""
         return self.status in (400, 422) and self.reason is FailureReason.REJECTED and not self.is_about_key
 
+    @property
+    def may_hide_refusal(self) -> bool:
+        """A gateway finds no provider for a schema, or a server fails to compile it."""
+        return (self.status, self.reason) in ((404, FailureReason.REJECTED), (500, FailureReason.UNREACHABLE))
+
 
 def raise_for_error(response: "httpx2.Response") -> None:
     """A response hook. A gateway that has sent its headers already reports an error with status 200."""
@@ -86,7 +92,8 @@ def raise_for_error(response: "httpx2.Response") -> None:
     if response.is_success:
         code = str(body.get("code") or body.get("status")) if isinstance(body, dict) else ""
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else _likely_status(said)
-    raise ServerError(status, said, retry_after(response.headers))
+    is_cut_off = status == 400 and bool(_CAP_SPENT.search(response.text))
+    raise ServerError(status, said, retry_after(response.headers), is_cut_off=is_cut_off)
 
 
 def _error_in(body: Any) -> Any:
@@ -95,6 +102,8 @@ def _error_in(body: Any) -> Any:
             return error
         case {"object": "error"}:
             return body
+        case {"finish_reason": str(ending)} if _FILTERED.search(ending):
+            return ending
         case {"choices": [first, *_]} | [first, *_]:
             return _error_in(first)
     return None

@@ -66,6 +66,8 @@ SERVERS = {
         for word in ("temperature", "max_tokens", "maxItems", "enum", "response_format", "system")
     },
     "no reasons at all": [refuses(word, "请求无效") for word in ("temperature", "max_tokens", "json_schema", "tools")],
+    "no route for a schema": [refuses("json_schema", "No endpoints can handle the requested parameters.", status=404)],
+    "a crash at a schema": [refuses("json_schema", "Failed to initialize samplers", status=500)],
     "a misleading reason": [refuses("minItems", "Invalid request. See the docs on temperature and tools.")],
 }
 
@@ -103,6 +105,13 @@ async def test_what_was_learnt_lapses_so_that_a_mended_server_is_used_in_full(co
     os.utime(note, (0, 0))
     await ask(connect(model="ours"))
     assert ["response_format" in call.body for call in model.calls] == [False, True]
+
+
+async def test_a_lapsed_lesson_is_learnt_again_by_the_same_process(connect, model):
+    chat, model.rules = connect(model="ours"), SERVERS["no route for a schema"]
+    await ask(chat)
+    chat.dialects.forget("ours")
+    assert (await ask(chat)).status == "ready"
 
 
 @pytest.mark.parametrize("unguided", [Raw("I pick red."), {"colour": "red"}])
@@ -145,6 +154,21 @@ async def test_room_to_think_yields_to_a_small_context(connect, model, message):
     model.thinks, model.rules = 900, [at_most(2000, message)]
     await ask(connect(model="ours"))
     assert "response_format" in model.calls[-1].body
+
+
+async def test_a_spent_cap_that_comes_as_an_error_is_raised_and_not_given_up(connect, model):
+    spent = Error(400, None, "Could not finish the message because max_tokens or model output limit was reached.")
+    model.rules = [lambda body: spent if (cap_of(body) or 9000) < 1000 else None]
+    await ask(connect(model="ours"))
+    assert [call.body.get("max_tokens") for call in model.calls] == [4700]
+
+
+@pytest.mark.parametrize("context", [2050, 4096])
+async def test_a_reply_to_a_silently_cut_prompt_is_an_overflow(connect, model, context):
+    chat, model.context = connect(), context
+    failure = await failure_of(chat, messages=[HumanMessage("word " * 4500)])
+    assert (failure.reason, "OLLAMA_CONTEXT_LENGTH" in failure.remedy) == ("overflow", True)
+    await ask(chat, messages=[HumanMessage("x" * 4 * context)])
 
 
 @pytest.mark.parametrize("opening", ["<think>", ""])
@@ -220,7 +244,7 @@ async def test_an_error_keeps_its_cause_however_it_is_wrapped(connect, model, wr
         failure = await failure_of(chat)
         assert (failure.reason, remedy in failure.remedy) == (reason, True)
         assert message in failure.detail or remedy == "OPENAI_API_KEY"
-    assert len(model.calls) == 6
+    assert len(model.calls) == 7  # the 404 is tried without the schema too
 
 
 @pytest.mark.parametrize(
@@ -239,6 +263,33 @@ async def test_refused_prompts_pause_the_model_for_nobody_and_teach_nothing(conn
     model.script("Ready", READY)
     await ask(chat)
     assert model.calls[-1].body == model.calls[0].body
+
+
+async def test_a_filter_in_unknown_words_is_sent_the_prompt_only_twice_and_named_in_the_remedy(connect, model):
+    model.rules = [refuses("Go.", "Content Exists Risk")]
+    assert "filter" in (await failure_of(connect(model="ours"))).remedy
+    assert len(model.refused) == 2
+
+
+async def test_a_filter_is_known_by_the_reason_for_finishing(connect, model):
+    model.script("Ready", Raw(None, "content_filter: PROHIBITED_CONTENT"))
+    assert (await failure_of(connect())).reason is FailureReason.REFUSAL
+
+
+@pytest.mark.parametrize("lasts", [1, 2, 7])
+async def test_a_passing_fault_teaches_nothing(connect, model, lasts):
+    chat = connect(model="ours")
+    model.rules = [lambda _: Error(400, None, "Provider returned error") if len(model.refused) < lasts else None]
+    await ask(chat)
+    assert not chat.dialects.of("ours").without
+
+
+async def test_a_prompt_that_one_output_cannot_serve_is_answered_and_teaches_nothing(connect, model):
+    chat, failed = connect(model="ours"), Error(400, None, "Generated JSON does not match the expected schema.")
+    model.rules = [lambda body: failed if "Odd." in str(body) and "response_format" in body else None]
+    await ask(chat)
+    await ask(chat, messages=[HumanMessage("Odd.")])
+    assert not chat.dialects.of("ours").without
 
 
 async def test_a_rate_limit_is_waited_out_if_there_is_time_and_the_server_left_alone_if_not(connect, model):
