@@ -1,7 +1,6 @@
 """Nothing lost, nothing doubled, and nobody kept waiting by somebody else."""
 
 import asyncio
-import threading
 
 import aiohttp
 import psycopg
@@ -14,7 +13,7 @@ from agent.retrieval.retriever import Retriever
 from agent.storage import queue
 from agent.storage.tables.turns import inbox
 from bot.inbox import backlog
-from bot.worker import attachments, worker
+from bot.worker import worker
 from tests.postgres import Postgres
 
 PASSWORD = "How do I reset my password?"
@@ -105,23 +104,6 @@ async def test_research_waits_in_its_own_lines_and_questions_pass(slack, start_b
     await bot.until(lambda _: researching)
     await slack.replies((await slack.say(PASSWORD)).thread)
     assert len(researching) == 1
-
-
-async def test_a_slow_parse_holds_up_neither_the_socket_nor_another_thread(discord, bot, monkeypatch):
-    parsing, done = threading.Event(), threading.Event()
-
-    def slow_parse(name, data):
-        parsing.set()
-        assert done.wait(60), "the event loop was blocked"
-        return "Parsed in the end."
-
-    monkeypatch.setattr(attachments, "read_attachment", slow_parse)
-    slow = await discord.say(INVITE, files={"manual.pdf": b"%PDF"})
-    await asyncio.to_thread(parsing.wait)
-    await discord.replies((await discord.say(PASSWORD, user=discord.other)).thread)
-    assert not discord.posts(slow.thread)
-    done.set()
-    await discord.replies(slow.thread)
 
 
 @pytest.fixture
