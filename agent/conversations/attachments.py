@@ -21,7 +21,11 @@ _KEYS = sa.select(attachments.c.id, attachments.c.created_at)
 
 def store_files(connection: sa.Connection, request: Request, files: Sequence[Attachment]) -> dict[FileKey, Attachment]:
     now = time.time()
-    keyed = {(f"{request.id}:{number}", now): file for number, file in enumerate(files) if file.text}
+    keyed = {
+        (f"{request.id}:{number}{file.message and '@' + file.message}", now): file
+        for number, file in enumerate(files)
+        if file.text
+    }
     shared = {"thread_id": request.thread_id, "created_at": now}
     rows = [
         shared | {"id": id_, "asker": file.owner or request.user, "name": storable(file.name), "text": file.text}
@@ -50,3 +54,9 @@ def delete_files(connection: sa.Connection, thread_id: str | None, turn_ids: Col
     held = connection.scalars(sa.select(attachments.c.id).filter_by(thread_id=thread_id))
     theirs = [id_ for id_ in held if id_.rpartition(":")[0] in turn_ids]
     connection.execute(attachments.delete().where(attachments.c.id.in_(theirs)))
+
+
+def delete_borrowed_files(connection: sa.Connection, message_id: str) -> None:
+    """A message's files, in every thread where a question pointed at it."""
+    theirs = sa.select(attachments.c.id).where(attachments.c.id.endswith(f"@{message_id}", autoescape=True))
+    connection.execute(attachments.delete().where(attachments.c.id.in_(theirs.correlate(None))))

@@ -60,6 +60,8 @@ class Attachment:
     """Of its text. The turn makes one if there is none."""
     owner: str = ""
     """Set when it came with another message than the question: whose `forget` erases it."""
+    message: str = ""
+    """That message's id on its platform. Deleting it deletes the file."""
     aside: bool = False
     """It was posted earlier in the thread. It is evidence, but unless it is pointed at, no part of the question."""
 

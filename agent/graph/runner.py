@@ -74,7 +74,9 @@ async def roll_back(services: Services, thread_id: str, turn_ids: Collection[str
         graph = turn_graph().copy({"checkpointer": saver})
         state = (await graph.aget_state(config)).values
         if state.get("request_id") in turn_ids:
-            removed = [RemoveMessage(id=message.id or "") for message in divide(state["messages"])[1]]
+            before, own = divide(state["messages"])
+            talk = [said for said in before if (said.id or "").startswith(f"{state['request_id']}:")]  # it comes again
+            removed = [RemoveMessage(id=message.id or "") for message in (*talk, *own)]
             update = fresh("") | Turn(case=None, last_kind=None, awaits=None)
             update |= Turn(panel=None) if state["route"] == Route.PERSONA else Turn()
             await graph.aupdate_state(config, {**update, "messages": removed}, as_node="remember")

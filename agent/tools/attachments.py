@@ -42,7 +42,8 @@ async def read_attachments(context: TurnContext, language: str) -> tuple[Attachm
 
 
 def unread_notes(files: Sequence[Attachment], language: str) -> list[str]:
-    """Of the files that were not read, or perhaps not as they were meant."""
+    """Of the question's files that were not read, or perhaps not as they were meant."""
+    files = [file for file in files if not file.aside]
     unread = [
         say("answer.unread", language, name=escape(one_line(file.name, 100)), problem=escape(file.problem))
         for file in files
@@ -98,6 +99,10 @@ def _likeliest(question: str, files: Sequence[FileIndex]) -> list[Passage]:
     return [files[number].passage(position) for number, position in places]
 
 
+def _unread(file: Attachment, problem: str) -> Attachment:
+    return replace(file, text="", image=None, problem=problem)
+
+
 async def _indexed(context: TurnContext, file: Attachment, language: str) -> Attachment:
     if file.index or not file.text:
         return file
@@ -105,7 +110,7 @@ async def _indexed(context: TurnContext, file: Attachment, language: str) -> Att
     try:
         index = await context.services.files.pool.run(context.request.user, index_file, file.name, text)
     except TooHeavy:
-        return Attachment(file.name, problem=say("chat.file_too_heavy", language))
+        return _unread(file, say("chat.file_too_heavy", language))
     return replace(file, text=text, index=index)
 
 
@@ -113,14 +118,14 @@ async def _read(context: TurnContext, file: Attachment, language: str) -> Attach
     if not file.image:
         return file
     if not (context.model and context.model.sees_images):
-        return Attachment(file.name, problem=say("answer.no_vision", language))
+        return _unread(file, say("answer.no_vision", language))
     prompt = HumanMessage(
         [{"type": "text", "text": READ_SCREENSHOT}, {"type": "image_url", "image_url": {"url": file.image}}]
     )
     try:
         seen = await context.model.ask("vision", Screenshot, [prompt], context.meter, seconds=context.seconds_left)
     except Unseen:
-        return Attachment(file.name, problem=say("answer.no_vision", language))
+        return _unread(file, say("answer.no_vision", language))
     except ModelFailure as failure:
-        return Attachment(file.name, problem=say(f"answer.model_{failure.reason}", language))
+        return _unread(file, say(f"answer.model_{failure.reason}", language))
     return replace(file, text=mask(seen.text))

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from agent.conversations.attachments import delete_files
+from agent.conversations.attachments import delete_borrowed_files, delete_files
 from agent.conversations.threads import find_thread, request_stop, set_muted
 from agent.core.request import ConversationRef
 from agent.intent import is_stop, language_of, workflow_prefix
@@ -95,8 +95,9 @@ def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: st
 
 def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
     """It is too late to take back an answer, but never to stop drawing on the message's files."""
-    shown.close(connection, key := inbox.message_key(place, message_id))
-    stored = rows.select().where(rows.c.key == key)
+    shown.close(connection, place, message_id)
+    delete_borrowed_files(connection, message_id)
+    stored = rows.select().where(rows.c.key == inbox.message_key(place, message_id))
     if not (row := connection.execute(stored.with_for_update()).first()):
         return
     deleted = inbox.from_row(row)

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
+from agent.conversations.threads import find_thread
 from agent.core.request import ConversationRef
 from agent.storage.tables.turns import inbox as rows
 from bot.chat.events import Message
@@ -40,9 +41,18 @@ def add_late(connection: sa.Connection, message: Message) -> None:
             store(connection, row.thread_id, message.place, message)
 
 
-def close(connection: sa.Connection, key: str) -> None:
-    """What a deleted message showed goes with it."""
-    connection.execute(inbox.CLOSE.where(rows.c.key.in_(_keys(key))))
+def close(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
+    """What a deleted message showed goes with it, and so do its copies. A turn that has read them begins again."""
+    own, fetched = (_keys(inbox.message_key(place, id_)) for id_ in (message_id, f"earlier-{message_id}"))
+    thread = find_thread(connection, place)
+    asking = sa.select(rows.c.thread_id).where(rows.c.state.in_((MessageState.HELD, MessageState.WAITING)))
+    nearby = rows.c.thread_id.in_([thread.id] if thread else []) | rows.c.thread_id.in_(asking.correlate(None))
+    copies = nearby & (rows.c.envelope["message_id"].as_string() == message_id)
+    heard = inbox.CLOSE.where(rows.c.state == MessageState.HEARD, rows.c.key.in_([*own, *fetched]) | copies)
+    for row in connection.execute(heard.returning(rows.c.thread_id, rows.c.sent_at)).all():
+        begun = rows.update().filter_by(thread_id=row.thread_id, state=MessageState.WAITING, long=False)
+        begun = begun.where(rows.c.starts > 0, rows.c.sent_at >= row.sent_at)
+        connection.execute(begun.values(revision=rows.c.revision + 1))
 
 
 def apart(incoming: Incoming) -> tuple[tuple[Incoming, ...], Incoming]:

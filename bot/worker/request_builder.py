@@ -74,7 +74,14 @@ async def build_request(services: Services, platform: Platform, incoming: Incomi
     collections = readable(settings, request.place, internal=internal, asker=request.user if request.private else None)
     own, others = attachments[: len(envelope.files)], attachments[len(envelope.files) :]
     marked = (
-        replace(file, owner=owner, aside=aside) for file, (owner, aside) in zip(others, borrowed.values(), strict=True)
+        replace(
+            file,
+            # An app cannot ask to be forgotten, so its files count as the asker's.
+            owner=request.user if said.envelope.by_app else said.envelope.author.key,
+            message=said.envelope.message_id,
+            aside=said not in quotes,
+        )
+        for file, said in zip(others, borrowed.values(), strict=True)
     )
     quoted = "\n\n".join(quote.text for quote in quotes if quote.text)
     return replace(
@@ -82,19 +89,14 @@ async def build_request(services: Services, platform: Platform, incoming: Incomi
     )
 
 
-def _borrowed_files(incoming: Incoming, quotes: Sequence[Incoming]) -> dict[File, tuple[str, bool]]:
-    """Those of its quotes and the latest of the talk, each with its `Attachment.owner` and `Attachment.aside`."""
+def _borrowed_files(incoming: Incoming, quotes: Sequence[Incoming]) -> dict[File, Incoming]:
+    """Those of its quotes and the latest of the talk, each with its message."""
 
-    def files_of(messages: Sequence[Incoming], *, aside: bool) -> list[tuple[File, tuple[str, bool]]]:
-        """An app cannot ask to be forgotten, so its files count as the asker's."""
-        return [
-            (file, ((incoming if said.envelope.by_app else said).envelope.author.key, aside))
-            for said in messages
-            for file in said.envelope.files
-        ]
+    def files_of(messages: Sequence[Incoming]) -> list[tuple[File, Incoming]]:
+        return [(file, said) for said in messages for file in said.envelope.files]
 
     room = max(0, TALK_FILES - len(incoming.envelope.files))
-    return dict(files_of(incoming.talk[::-1], aside=True)[:room] + files_of(quotes, aside=False))
+    return dict(files_of(incoming.talk[::-1])[:room] + files_of(quotes))
 
 
 async def with_earlier_talk(db: Database, platform: Platform, incoming: Incoming) -> Incoming:
@@ -110,6 +112,8 @@ async def with_earlier_talk(db: Database, platform: Platform, incoming: Incoming
     except (TryAgain, Refused, TimeoutError) as error:
         log.warning("What came before the mention cannot be read: %s", str(error) or "it took too long.")
         return incoming
+    if envelope.shared:  # a history does not say so, and the other side may not see what a link leads to
+        earlier = [replace(message, quotes=()) for message in earlier]
     return await db.write(backlog.add_talk, incoming, earlier)
 
 

@@ -14,6 +14,15 @@ def is_shared_message(attachment: Json) -> bool:
     return any(attachment.get(flag) for flag in ("is_share", "is_msg_unfurl", "is_reply_unfurl"))
 
 
+def is_shown_to_all(copy: Json, channel: str, *, shared: bool) -> bool:
+    """Slack gives an app a linked message's words even where it hides them from some who read the channel."""
+    source = copy.get("channel_id") or ""
+    if source == channel:
+        return True
+    is_out_of_reach = shared or source.startswith("D")
+    return not (copy.get("private_channel_prompt") or (is_out_of_reach and not copy.get("is_share")))
+
+
 def typed(post: Json) -> str:
     """A person's text holds all that they wrote but a pasted table. A link's preview is not theirs."""
     holders = [post, *(item for item in post.get("attachments") or () if not is_shared_message(item))]
@@ -30,7 +39,7 @@ def shown(post: Json) -> str:
 def attachment(item: Json) -> str:
     fields = (": ".join(filter(None, [field.get("title"), field.get("value")])) for field in item.get("fields") or ())
     copied = _lines(_blocks(copy.get("message") or {}) for copy in item.get("message_blocks") or ())
-    nested = map(attachment, item.get("attachments") or ())
+    nested = (attachment(inner) for inner in item.get("attachments") or () if not is_shared_message(inner))
     parts = [item.get("pretext"), item.get("title"), copied or item.get("text"), *fields, _blocks(item), *nested]
     return _lines(parts) or ("" if item.get("files") else item.get("fallback") or "")
 

@@ -65,7 +65,11 @@ def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False)
     name = post.get("username") or profile.get("display_name") or profile.get("real_name") or profile.get("name")
     author = _person(me, post.get("user") or post.get("bot_id") or "", name or "")
     is_mention = post.get("type") == "app_mention" or mentions(post.get("text") or "", me.user)
-    copies = filter(content.is_shared_message, post.get("attachments") or ())
+    copies = [
+        copy
+        for copy in filter(content.is_shared_message, post.get("attachments") or ())
+        if _is_direct(channel) or content.is_shown_to_all(copy, channel, shared=shared)
+    ]
     return Message(
         place=place,
         id=post["ts"],

@@ -1,11 +1,15 @@
 """Whatever the asker can see and points at is part of the question."""
 
+import asyncio
+
+from agent.graph import runner
 from agent.messages import say
 from tests.standins.model import writes
 
 PASSWORD = "How do I reset my password?"
 RESET = "Forgot password"
 HANGAR = {"notes.txt": b"The zeppelin hangar opens at 07:45 on weekdays.\n"}
+SHOT = {"shot.png": b"\x89PNG\r\n\x1a\n"}
 
 
 async def answer_to(chat, message):
@@ -109,3 +113,49 @@ async def test_on_discord_a_forward_and_the_message_command_bring_embeds_and_fil
     for message, words in ((request, RESET), (with_file, "07:45")):
         await discord.message_command("Ask Footnote", message)
         await discord.until(lambda words=words: any(words in post.text for post in discord.posted if post.thread))
+
+
+async def test_a_file_that_was_pointed_at_goes_when_its_own_message_is_deleted(chat, bot):
+    with_file = await chat.say("When does the hangar open?", user=chat.other, mention=False, files=HANGAR)
+    assert "07:45" in await answer_to(chat, await chat.point_at(with_file))
+    await chat.delete(with_file)
+    await chat.replies((await chat.say(PASSWORD)).thread)
+    await bot.idle()
+    assert await bot.rows("attachments") == []
+
+
+async def test_what_is_deleted_before_the_answer_is_ready_is_not_drawn_on(
+    each_database, slack, model, bot, monkeypatch
+):
+    reached, deleted, read_attachments = asyncio.Event(), asyncio.Event(), runner.read_attachments
+
+    async def reading_slowly(*arguments):
+        reached.set()
+        await deleted.wait()
+        return await read_attachments(*arguments)
+
+    monkeypatch.setattr(runner, "read_attachments", reading_slowly)
+    earlier = await slack.say("Hello all", user=slack.other, mention=False)
+    slip = await slack.say("The quokka code", user=slack.other, thread=earlier.thread, mention=False, files=HANGAR)
+    await slack.say("When does the hangar open?", thread=earlier.thread)
+    await reached.wait()
+    await slack.delete(slip)
+    await slack.acknowledged(slip)
+    deleted.set()
+    assert "07:45" not in await answer_to(slack, earlier)
+    await bot.idle()
+    last = model.asked("Decision")[-1].prompt
+    assert "quokka" not in last and last.count("Hello all") == 1
+    assert await bot.rows("attachments") == []
+
+
+async def test_a_colleagues_unreadable_file_changes_no_reply_that_does_not_point_at_it(slack, bot):
+    asked = await slack.say(PASSWORD)
+    await slack.replies(asked.thread)
+    for count, text in enumerate(("How do I close a month?", "thanks!"), 2):
+        shot = await slack.say("", user=slack.other, thread=asked.thread, mention=False, files=SHOT)
+        await slack.acknowledged(shot)
+        await slack.say(text, thread=asked.thread)
+        assert "shot" not in (await slack.replies(asked.thread, count))[-1].text
+    await bot.idle()
+    assert [turn.kind for turn in await bot.rows("turns")] == ["answer", "answer", "chat"]

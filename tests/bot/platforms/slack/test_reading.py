@@ -28,8 +28,8 @@ def test_slacks_markup_becomes_markdown(written, read):
     assert to_markdown(written, "UBOT") == read
 
 
-def read(**post):
-    return read_message(BotUser("T1", None, "UBOT", "B1", ""), "C1", {"ts": "1.1", **post})
+def read(channel="C1", shared=False, **post):
+    return read_message(BotUser("T1", None, "UBOT", "B1", ""), channel, {"ts": "1.1", **post}, shared=shared)
 
 
 def mrkdwn(text):
@@ -78,6 +78,31 @@ def test_a_forwarded_message_is_a_quote_and_a_pasted_table_is_text_and_a_preview
         ("U2", "It fails\nagain", 1),
         ("U1", "Disk full", 0),
     ]
+
+
+@pytest.mark.parametrize(
+    ("channel", "shared", "copy", "is_read"),
+    [
+        ("C1", False, {"private_channel_prompt": True}, False),
+        ("C1", False, {"private_channel_prompt": True, "is_share": True}, False),
+        ("C1", False, {"channel_id": "D2"}, False),
+        ("C1", True, {}, False),
+        (
+            "C1",
+            False,
+            {"is_share": True, "text": "See", "attachments": [{"is_msg_unfurl": True, "text": "Bob"}]},
+            False,
+        ),
+        ("C1", True, {"is_share": True}, True),
+        ("C1", False, {}, True),
+        ("C2", True, {"private_channel_prompt": True}, True),
+        ("D1", False, {"private_channel_prompt": True}, True),
+    ],
+)
+def test_a_linked_message_is_not_read_where_some_may_not_see_it(channel, shared, copy, is_read):
+    linked = {"is_msg_unfurl": True, "channel_id": "C2", "text": "We let Bob go"} | copy
+    quotes = read(channel, shared, user="U1", text="Why?", attachments=[linked]).quotes
+    assert any("Bob" in quote.text for quote in quotes) is is_read
 
 
 @pytest.mark.parametrize(
