@@ -64,6 +64,8 @@ class Eraser:
     async def forget_user(self, user: User) -> Counts:
         user = await self.db.read(finding.with_keys, user)
         unasked = await self._stop_turns(user.is_(inbox.c.asker))
+        heard = sa.select(inbox.c.thread_id).where(user.is_(inbox.c.asker), inbox.c.state == "heard").correlate(None)
+        await self.wait_for_turns(inbox.c.thread_id.in_(heard))  # somebody else's turn may be reading their words
         await self._forget_answers(answers := await self.db.read(finding.answers_from, user))
         thread_ids = await self.db.read(finding.threads_with, user)
         whole = 0

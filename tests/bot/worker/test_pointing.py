@@ -2,8 +2,10 @@
 
 import asyncio
 
+from agent.erasure import finding
 from agent.graph import runner
 from agent.messages import say
+from bot.worker import worker
 from tests.standins.model import writes
 
 PASSWORD = "How do I reset my password?"
@@ -159,3 +161,39 @@ async def test_a_colleagues_unreadable_file_changes_no_reply_that_does_not_point
         assert "shot" not in (await slack.replies(asked.thread, count))[-1].text
     await bot.idle()
     assert [turn.kind for turn in await bot.rows("turns")] == ["answer", "answer", "chat"]
+
+
+async def test_forget_waits_for_anothers_turn_that_has_the_persons_words_in_hand(slack, bot, monkeypatch):
+    reached, go_on = asyncio.Event(), asyncio.Event()
+    take_turn, is_being_answered, loop = worker.take_turn, finding.is_being_answered, asyncio.get_running_loop()
+
+    async def held(*arguments, **options):
+        reached.set()
+        await go_on.wait()
+        return await take_turn(*arguments, **options)
+
+    def watched(*arguments):
+        if waits := is_being_answered(*arguments):
+            loop.call_soon_threadsafe(go_on.set)
+        return waits
+
+    monkeypatch.setattr(worker, "take_turn", held)
+    monkeypatch.setattr(finding, "is_being_answered", watched)
+    await slack.point_at(await slack.say("Is the quokka insured?", user=slack.other, mention=False, files=HANGAR))
+    await reached.wait()
+    asked = await slack.command("footnote", "forget", user=slack.other)
+    await slack.until(lambda: any(post.text == say("privacy.erased") for post in asked.private))
+    go_on.set()
+    await bot.idle()
+    kept = await bot.stored_text()
+    assert [word for word in ("quokka", "zeppelin") if word in kept] == []
+
+
+async def test_a_link_earlier_in_a_shared_channels_thread_is_not_read(slack, bot):
+    linked = await slack.say("Is the quokka insured?", mention=False)
+    slack.channels[slack.channel].shared = True
+    root = await slack.say("", mention=False, attachments=[slack.unfurl(linked) | {"channel_id": "C0INSIDE"}])
+    await slack.say("can you answer this?", thread=root.thread)
+    await slack.replies(root.thread)
+    await bot.idle()
+    assert "quokka" not in await bot.stored_text()
