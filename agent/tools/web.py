@@ -9,6 +9,7 @@ from langgraph.runtime import get_runtime
 
 from agent.core.evidence import SearchResult
 from agent.runtime.context import TurnContext
+from agent.runtime.file_pool import TooHeavy
 from agent.runtime.memory import history
 from agent.runtime.state import Turn, case_of
 from agent.text.logs import error_lines
@@ -36,9 +37,11 @@ async def web_search(query: str, state: GraphState) -> tuple[str, dict[str, Any]
     own_words = error_lines(case_of(turn)["question"] if context.request.question else "")
     files = [text for file in await attached_files(context) for text in file.texts()]
     make_safe = partial(web_query, query, own_words=own_words, private=[*private, *files])
-    safe = await (
-        context.services.files.pool.run(context.request.user, make_safe) if files else asyncio.to_thread(make_safe)
-    )
+    run = partial(context.services.files.pool.run, context.request.user) if files else asyncio.to_thread
+    try:
+        safe = await run(make_safe)
+    except TooHeavy:  # what cannot be checked is not sent
+        safe = ""
     if not context.web or not safe:
         step = "Did not search the web: the query would reveal a document"
         return ToolResult("web_search", query, SearchResult(), step).returned()

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from agent.core.request import Attachment, ConversationRef
 from agent.messages import say
+from agent.runtime import file_pool
 from agent.tools.web_query import web_query
 from tests.standins.model import decides, faithful, writes
 
@@ -111,6 +112,19 @@ async def test_a_name_that_only_an_attached_file_knows_stays_out_of_a_web_search
     model.script("Decision", decides("web_search", "when refunds lapse at Falcon bastion-7.corp"), faithful)
     await (await start_agent()).ask(QUESTION, attachments=(notes,))
     assert web.queries == ["when refunds lapse at"]
+
+
+async def test_a_query_that_cannot_be_checked_against_the_files_in_time_is_not_sent(
+    start_agent, model, web, monkeypatch
+):
+    def out_of_time(call):
+        monkeypatch.setattr(file_pool, "SECONDS", 0)
+        return decides("web_search", "when refunds lapse")
+
+    model.script("Decision", out_of_time, faithful)
+    await (await start_agent()).ask(QUESTION, attachments=(Attachment("notes.md", "Go through bastion-7.corp."),))
+    assert web.queries == []
+    assert "Did not search the web" in model.asked("Decision")[1].prompt
 
 
 def test_a_name_that_only_the_documents_know_stays_out_of_a_query():
