@@ -34,6 +34,7 @@ from bot.outbox import store as outbox
 from bot.outbox.delivery import PATIENCE, Delivery
 from bot.worker import budget_notices, progress
 from bot.worker.command_echo import post_question
+from bot.worker.isolation import Isolation
 from bot.worker.request_builder import bare_request, build_request, with_earlier_talk
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,6 @@ TRIES = 4
 FATAL_STARTS = 5
 """Likewise, for a turn whose process dies beneath it."""
 BACKOFF = Backoff(0.25, 30)
-ISOLATION_WAIT_SECONDS = 30
 REPLY_LIFETIME = 24 * 3600
 """A reply that the platform refuses, as in a locked thread, is tried again for this long."""
 
@@ -56,7 +56,7 @@ class Worker:
         self._platforms = platforms
         self._delivery = delivery
         self._desk = desk
-        self._isolation = asyncio.Lock()
+        self._isolation = Isolation()
 
     async def handle(self, number: int) -> None:
         """Answer that message, after whatever was written before it in its thread."""
@@ -91,24 +91,19 @@ class Worker:
 
     @asynccontextmanager
     async def _start_counted(self, incoming: Incoming) -> AsyncIterator[None]:
-        """Suspects run one at a time, so that a message that kills its process gets no other blamed."""
-        counted, isolated = incoming.starts < backlog.SUSPECT_STARTS, False
+        """A suspect's start counts only once it is its turn to run."""
+        counted = incoming.starts < backlog.SUSPECT_STARTS
         try:
-            if not counted:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(ISOLATION_WAIT_SECONDS):
-                        isolated = await self._isolation.acquire()
-                await retry_during_outage(lambda: self._db.write(backlog.count_start, incoming.number))
-                counted = True
-            yield
+            async with self._isolation.turn(incoming.starts):
+                if not counted:
+                    await retry_during_outage(lambda: self._db.write(backlog.count_start, incoming.number))
+                    counted = True
+                yield
         except asyncio.CancelledError:  # handed back at shutdown, which is no fault of the message
             if counted:
                 with suppress(DatabaseUnavailable):
                     await self._db.write(backlog.count_start, incoming.number, -1)
             raise
-        finally:
-            if isolated:
-                self._isolation.release()
 
     async def _answer_with_retries(self, first: Incoming) -> None:
         failures = TRIES if first.starts >= FATAL_STARTS else 0
