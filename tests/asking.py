@@ -62,7 +62,7 @@ class Agent:
 
 
 @pytest.fixture
-async def start_agent():
+async def start_agent(remembering_models):
     """Starts an agent over the handbook, or over `docs`. Other arguments override settings."""
     async with AsyncExitStack() as stack:
 

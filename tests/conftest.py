@@ -1,12 +1,15 @@
 import asyncio
+import gc
 import os
 import sys
 from dataclasses import dataclass
+from functools import lru_cache
 
 import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
+from agent.providers.encoder import Encoder
 from agent.storage import open_database
 from bot.settings import load_settings
 from tests.postgres import Postgres, programs
@@ -17,6 +20,9 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+gc.set_threshold(20_000, 20, 20)  # as the command does
+REMEMBERED_RUN = lru_cache(maxsize=3000)(Encoder.run)
 
 OUTSIDE = ("FOOTNOTE_", "SLACK_", "DISCORD_", "OPENAI_", "TAVILY_", "LANGSMITH_", "LANGCHAIN_", "CHROMA_")
 
@@ -37,6 +43,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("FOOTNOTE_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     return tmp_path / "home"
+
+
+@pytest.fixture
+def remembering_models(monkeypatch):
+    """The real local models, run only once for a text that many tests send."""
+    monkeypatch.setattr(Encoder, "run", REMEMBERED_RUN)
 
 
 @pytest.fixture(scope="session")

@@ -163,7 +163,7 @@ def gate(model):
 
 
 @pytest.fixture
-async def start_bot(_surroundings, monkeypatch):
+async def start_bot(_surroundings, monkeypatch, remembering_models):
     """Starts the bot over the handbook, or over `docs`. Other arguments override settings."""
     monkeypatch.setattr(loop, "GRACE_SECONDS", 0)
     bots = []
