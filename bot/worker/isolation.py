@@ -22,8 +22,9 @@ class Isolation:
         self._open.set()
 
     @asynccontextmanager
-    async def turn(self, starts: int) -> AsyncIterator[None]:
-        """`starts` is how often it has begun and never ended."""
+    async def turn(self, starts: int) -> AsyncIterator[bool]:
+        """`starts` is how often it has begun and never ended. Gives False if it ran out of time to wait."""
+        is_apart = False
         async with AsyncExitStack() as stack:
             with suppress(TimeoutError):
                 async with asyncio.timeout(WAIT_SECONDS):
@@ -35,10 +36,11 @@ class Isolation:
                         stack.callback(self._open.set)
                         stack.callback(asyncio.get_running_loop().call_later(WAIT_SECONDS, self._open.set).cancel)
                         await self._idle.wait()
+                    is_apart = True
             self._running += 1
             self._idle.clear()
             try:
-                yield
+                yield is_apart
             finally:
                 self._running -= 1
                 if not self._running:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import partial
 
 import sqlalchemy as sa
@@ -64,9 +64,9 @@ class Worker:
             while begun := await retry_during_outage(lambda: self._db.write(self._begin, number)):
                 incoming, spent = begun
                 with about_thread(incoming.thread_id):
-                    async with self._start_counted(incoming):
+                    async with self._start_counted(incoming) as isolation:
                         await self._announce(spent, incoming.envelope.place)
-                        await self._answer_with_retries(incoming)
+                        await self._answer_with_retries(incoming, isolation)
                 if incoming.number == number:
                     return
             await retry_during_outage(lambda: self._take_back(number))  # its first try may have died with its process
@@ -90,29 +90,29 @@ class Worker:
                 await budget_notices.send(self._settings, self._db, platform, asked_in, budget)
 
     @asynccontextmanager
-    async def _start_counted(self, incoming: Incoming) -> AsyncIterator[None]:
-        """A suspect's start counts only once it is its turn to run."""
+    async def _start_counted(self, incoming: Incoming) -> AsyncIterator[AsyncExitStack]:
+        """A suspect's start counts only if it runs apart. Closing the stack lets the others run."""
         counted = incoming.starts < backlog.SUSPECT_STARTS
         try:
-            async with self._isolation.turn(incoming.starts):
-                if not counted:
+            async with AsyncExitStack() as isolation:
+                if await isolation.enter_async_context(self._isolation.turn(incoming.starts)) and not counted:
                     await retry_during_outage(lambda: self._db.write(backlog.count_start, incoming.number))
                     counted = True
-                yield
+                yield isolation
         except asyncio.CancelledError:  # handed back at shutdown, which is no fault of the message
             if counted:
                 with suppress(DatabaseUnavailable):
                     await self._db.write(backlog.count_start, incoming.number, -1)
             raise
 
-    async def _answer_with_retries(self, first: Incoming) -> None:
+    async def _answer_with_retries(self, first: Incoming, isolation: AsyncExitStack) -> None:
         failures = TRIES if first.starts >= FATAL_STARTS else 0
         incoming: Incoming | None = first
         while incoming:
             try:
                 if incoming.revision and failures < TRIES:
                     await self._take_back(incoming.number)
-                if await self._answer(incoming, failures):
+                if await self._answer(incoming, failures, isolation):
                     return
             except Lapsed:
                 pass
@@ -127,7 +127,7 @@ class Worker:
             incoming = await retry_during_outage(lambda: self._db.read(backlog.unfinished, first.number))
         await retry_during_outage(lambda: self._take_back(first.number))
 
-    async def _answer(self, incoming: Incoming, failures: int) -> bool:
+    async def _answer(self, incoming: Incoming, failures: int, isolation: AsyncExitStack) -> bool:
         """False when the question was edited or deleted meanwhile."""
         language = detect(incoming.text[:1000], default=self._settings.language)
         platform = self._platforms.get(incoming.envelope.place.platform)
@@ -142,6 +142,7 @@ class Worker:
                 request, reply = await self._take_turn(platform, incoming, language)
             else:
                 reply = await self._give_up(request, language, for_good=failures >= 2 * TRIES)
+            await isolation.aclose()  # a platform can keep a post waiting for long
             if not await self._post(incoming, request, reply, language, plainly=failures > TRIES):
                 return False
         _report(incoming, reply)

@@ -36,10 +36,9 @@ async def test_the_more_often_a_turn_died_the_fewer_run_beside_it(starts, met):
     assert await companions(starts) == met
 
 
-@pytest.mark.parametrize(("endless", "next_one"), [(0, 3), (3, 0), (3, 3)])
-async def test_nobody_waits_for_ever_for_a_long_turn(monkeypatch, endless, next_one):
+@pytest.mark.parametrize("endless", [0, 2, 3])
+async def test_a_suspect_waits_only_so_long_for_a_long_turn_and_is_then_not_apart(monkeypatch, endless):
     monkeypatch.setattr(isolation, "WAIT_SECONDS", 0.01)
-    apart, ran = Isolation(), []
-    async with apart.turn(endless), apart.turn(next_one):
-        ran.append(next_one)
-    assert ran == [next_one]
+    apart = Isolation()
+    async with apart.turn(endless) as first, apart.turn(3) as second:
+        assert (first, second) == (True, False)

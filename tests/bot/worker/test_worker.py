@@ -13,7 +13,7 @@ from agent.retrieval.retriever import Retriever
 from agent.storage import queue
 from agent.storage.tables.turns import inbox
 from bot.inbox import backlog
-from bot.worker import worker
+from bot.worker import isolation, worker
 from tests.postgres import Postgres
 
 PASSWORD = "How do I reset my password?"
@@ -55,6 +55,21 @@ async def test_a_turn_is_handed_back_at_shutdown_unblamed_but_one_that_keeps_kil
     assert ["Inviting a colleague" in post.text for post in slack.posts(innocent.thread)] == [True]
     assert [say("handover.failure") in post.text for post in slack.posts(killer.thread)] == [True]
     assert (await bot.took(innocent)).starts == 1
+
+
+async def test_a_suspect_whose_post_hangs_holds_up_nobody(slack, model, gate, bot, monkeypatch):
+    monkeypatch.setattr(isolation, "WAIT_SECONDS", 3600)
+    suspect = await slack.say(PASSWORD)
+    await model.until(lambda: model.asked("Decision"))
+    await bot.db.write(backlog.count_start, (await bot.took(suspect)).number, isolation.ALONE_STARTS)
+    await bot.stop()
+    gate.set()
+    hanging = slack.hold(stored=True)
+    await bot.start()
+    await slack.replies(suspect.thread)
+    [answer] = await slack.replies((await slack.say(INVITE, user=slack.other)).thread)
+    assert "Inviting a colleague" in answer.text
+    hanging.release()
 
 
 async def test_a_message_whose_job_is_lost_gets_another_and_finished_jobs_are_pruned(slack, model, gate, bot):
