@@ -32,6 +32,7 @@ class Process:
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,
             start_new_session=True,
+            limit=2**24,  # a command prints its JSON on one line
         )
         self.pid = self._process.pid
         self._reading = asyncio.create_task(self._read())
