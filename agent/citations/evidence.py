@@ -110,7 +110,7 @@ def _size(passage: Passage) -> int:
 
 
 def _title(passage: Passage) -> str:
-    labels = (passage.edition, ORIGINS.get(passage.origin))
+    labels = (passage.edition, passage.edited and f"edited {passage.edited}", ORIGINS.get(passage.origin))
     return heading_of(passage.title or passage.document) + "".join(f" ({label})" for label in labels if label)
 
 

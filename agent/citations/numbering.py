@@ -54,12 +54,13 @@ def source_lines(reply: Reply) -> str:
 
 
 def place_of(citation: Citation, language: str) -> str:
-    """Where a quote stands, as Markdown: title, section, page and edition, linked where it can be."""
+    """Where a quote stands, as Markdown: title, section, page, edition and date, linked where it can be."""
     path = [citation.title or citation.document, *filter(None, citation.section.split(" › "))]
     place = linked(" › ".join(one_line(part, 90) for part in dict.fromkeys(path)), citation.url)
     if citation.page:
         place += say("receipts.page", language, page=citation.page)
     labels = [escape(citation.edition), say("receipts.web", language) if citation.origin == "web" else ""]
+    labels.append(citation.edited and say("receipts.edited", language, day=citation.edited))
     return place + "".join(f" ({label})" for label in labels if label)
 
 
@@ -88,6 +89,7 @@ def _citation(n: int, claim: str, quote: Quote) -> Citation:
         collection=passage.collection,
         page=passage.page,
         edition=passage.edition,
+        edited=passage.edited,
         claim=claim,
         passage=passage.id,
     )

@@ -24,8 +24,16 @@ class Passage:
     edition: str = ""
     position: int = 0
     """Its place among the passages of its document, from 0."""
+    edited: str = ""
+    """The day when its page was last edited, as YYYY-MM-DD, where a service tells."""
+    question: str = ""
+    """What was asked, if this is an answer in a thread. It helps to find the passage, and is never shown."""
     score: float = 0.0
     """How well it fits the search that found it, 0 to 1."""
+
+    @property
+    def searched_text(self) -> str:
+        return "\n".join([self.title, self.section, self.question, self.text])
 
     @property
     def document_key(self) -> tuple[str, ...]:

@@ -26,6 +26,8 @@ class Citation(BaseModel):
     collection: str = ""
     page: int | None = None
     edition: str = ""
+    edited: str = ""
+    """The day when the page was last edited, where its service tells."""
     claim: str = ""
     """The words of the reply that this quote supports."""
     passage: str = ""

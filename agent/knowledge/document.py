@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple, TypedDict
 
 Form = Literal["markdown", "plain", "converted", "pages", "rows"]
 """
@@ -23,6 +23,25 @@ class Document:
     text: str
     form: Form = "plain"
     url: str | None = None
+    edited: str = ""
+    question: str = ""
+
+
+class Notes(TypedDict, total=False):
+    """What reading a file showed besides its text, kept for the syncs that do not read it again."""
+
+    empty: bool
+    skipped: list[tuple[str, str]]
+    warnings: list[str]
+    leads_to: list[str]
+
+
+class Known(NamedTuple):
+    """A document as an earlier sync left it."""
+
+    file: str
+    fingerprint: str
+    notes: Notes
 
 
 def digest(*parts: object) -> str:

@@ -3,13 +3,13 @@
 import time
 import uuid
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
 from agent.core.evidence import Origin, Passage
 from agent.knowledge.chunking.chunker import chunk_text, embedded_text, identified
-from agent.knowledge.document import digest
+from agent.knowledge.document import Notes, digest
 from agent.knowledge.store import PASSAGE_COLUMNS, PASSAGE_FIELDS, as_passage, batches, version
 from agent.storage.database import insert, serialise
 from agent.storage.tables.knowledge import documents, feed, passage_changes, passages, sources, vectors
@@ -28,6 +28,7 @@ class Prepared:
     fingerprint: str
     passages: tuple[Passage, ...]
     text_hashes: tuple[str, ...]
+    notes: Notes = field(default_factory=Notes)
 
 
 def prepare(
@@ -83,11 +84,12 @@ def store_documents(connection: sa.Connection, collection: str, source: str, bat
     if stale or fresh:
         record(connection, dict.fromkeys([*stale, *fresh]))
     entry = insert(connection, documents)
-    latest = {"file": entry.excluded.file, "fingerprint": entry.excluded.fingerprint}
+    names = ("file", "fingerprint", "notes")
+    latest = {name: entry.excluded[name] for name in names}
     connection.execute(
         entry.on_conflict_do_update(index_elements=["collection", "source", "id"], set_=latest),
         [
-            {"collection": collection, "source": source, "id": one.id, "file": one.file, "fingerprint": one.fingerprint}
+            {"collection": collection, "source": source, "id": one.id} | {name: getattr(one, name) for name in names}
             for one in batch
         ],
     )

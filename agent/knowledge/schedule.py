@@ -11,8 +11,9 @@ import sqlalchemy as sa
 from agent.core.errors import FootnoteError
 from agent.knowledge import connectors, sources, store
 from agent.knowledge.sync import ingest
+from agent.knowledge.sync_report import SyncReport
 from agent.knowledge.vectors import PassageEmbedder, embed_missing
-from agent.settings.ingest import IngestSettings, Source
+from agent.settings.ingest import Source, SyncSettings
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat
 
@@ -24,7 +25,7 @@ RETRY_SECONDS = 300.0
 PAUSE_AFTER_FAULT = 20.0
 
 
-async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: IngestSettings, embedder: PassageEmbedder) -> None:
+async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: SyncSettings, embedder: PassageEmbedder) -> None:
     """Runs until cancelled. Any number of processes may run it; each sync falls to one of them."""
     started = time.time()
     embedded_version = -1
@@ -43,7 +44,7 @@ async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: IngestSetting
 
 
 async def sync_if_due(
-    db: Database, heartbeat: Heartbeat, settings: IngestSettings, listed: Source, started: float = 0
+    db: Database, heartbeat: Heartbeat, settings: SyncSettings, listed: Source, started: float = 0
 ) -> None:
     """`started` is when this process began. A release may have brought new files or new options."""
     interval = 60 * (listed.refresh_minutes or settings.refresh_minutes)
@@ -55,14 +56,14 @@ async def sync_if_due(
                 await _sync(db, settings, source, name)
 
 
-async def _sync(db: Database, settings: IngestSettings, source: Source, name: str) -> None:
+async def _sync(db: Database, settings: SyncSettings, source: Source, name: str) -> None:
     await db.write(sources.begin_sync, source, name)
     try:
         report = await ingest(db, settings, source)
     except Exception as error:  # shown by `footnote sources`, and tried again later
         log.warning("%s could not be synced", name, exc_info=not isinstance(error, FootnoteError))
         cause = str(error) if isinstance(error, FootnoteError) else f"The sync failed ({type(error).__name__})."
-        await db.write(sources.end_sync, source.collection, name, cause, [])
+        await db.write(sources.end_sync, SyncReport(name, source.collection, error=cause))
     else:
         for problem in [*report.warnings, *report.problems]:
             log.warning("%s: %s", name, problem)

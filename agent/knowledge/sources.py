@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 
 from agent.knowledge import connectors, document_writer, store
+from agent.knowledge.document import Known
+from agent.knowledge.sync_report import SyncReport
 from agent.settings.ingest import Source
 from agent.storage.database import insert
 from agent.storage.tables.knowledge import documents, passages, sources
 
-_OPTIONS = {"include", "exclude", "base_url", "edition", "current", "crawl"}
+_OPTIONS = {"include", "exclude", "base_url", "edition", "current", "crawl", "restricted"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +30,9 @@ class SourceStatus:
     last_sync: float | None
     error: str | None
     failures: list[str]
+    skipped: list[dict[str, str]]
+    """Each is a `file` and a `reason`."""
+    warnings: list[str]
 
 
 def get_source(connection: sa.Connection, collection: str, name: str) -> sa.Row[Any] | None:
@@ -45,7 +50,7 @@ def name_for(connection: sa.Connection, source: Source) -> str:
     taken: dict[str, str] = {row.name: row.location for row in rows}
     place = connectors.canonical(source.location)
     for name, location in taken.items():
-        if location.rstrip("/") == place.rstrip("/"):
+        if location and connectors.canonical(location).rstrip("/") == place.rstrip("/"):
             return name
 
     def is_free(name: str) -> bool:
@@ -93,25 +98,27 @@ def begin_sync(connection: sa.Connection, source: Source, name: str) -> None:
     connection.execute(sources.update().filter_by(collection=source.collection, name=name).values(tried_at=None))
 
 
-def end_sync(connection: sa.Connection, collection: str, name: str, error: str | None, failures: Sequence[str]) -> None:
+def end_sync(connection: sa.Connection, report: SyncReport) -> None:
     now = time.time()
-    outcome = sources.update().filter_by(collection=collection, name=name)
-    outcome = outcome.values(tried_at=now, error=error, failures=list(failures))
-    connection.execute(outcome if error else outcome.values(synced_at=now))
+    outcome = sources.update().filter_by(collection=report.collection, name=report.name)
+    outcome = outcome.values(tried_at=now, error=report.error, failures=list(map(str, report.failures)))
+    if report.skipped or not report.error:  # a try that read nothing tells nothing new of them
+        outcome = outcome.values(skipped=list(map(asdict, report.skipped)), warnings=report.warnings)
+    connection.execute(outcome if report.incomplete else outcome.values(synced_at=now))
 
 
-def known_documents(connection: sa.Connection, collection: str, name: str) -> dict[str, tuple[str, str]]:
-    """The file and the fingerprint of each document."""
+def known_documents(connection: sa.Connection, collection: str, name: str) -> dict[str, Known]:
     rows = connection.execute(sa.select(documents).filter_by(collection=collection, source=name))
-    return {row.id: (row.file, row.fingerprint) for row in rows}
+    return {row.id: Known(row.file, row.fingerprint, row.notes) for row in rows}
 
 
 def summaries(connection: sa.Connection) -> list[SourceStatus]:
-    def counts(table: sa.Table) -> dict[tuple[str, str], int]:
-        key = (table.c.collection, table.c.source)
-        return {(row[0], row[1]): row[2] for row in connection.execute(sa.select(*key, sa.func.count()).group_by(*key))}
+    def counts(column: sa.ColumnElement[str]) -> dict[tuple[str, str], int]:
+        key = (passages.c.collection, passages.c.source)
+        rows = connection.execute(sa.select(*key, sa.func.count(column)).group_by(*key))
+        return {(row[0], row[1]): row[2] for row in rows}
 
-    document_counts, passage_counts = counts(documents), counts(passages)
+    document_counts, passage_counts = counts(passages.c.document.distinct()), counts(passages.c.document)
     superseded = {(one.collection, one.source) for one in store.editions(connection) if not one.current}
     return [
         SourceStatus(
@@ -125,6 +132,8 @@ def summaries(connection: sa.Connection) -> list[SourceStatus]:
             last_sync=row.synced_at,
             error=row.error,
             failures=row.failures,
+            skipped=row.skipped,
+            warnings=row.warnings,
         )
         for row in connection.execute(sa.select(sources).order_by(sources.c.collection, sources.c.name))
     ]

@@ -11,12 +11,14 @@ from contextlib import aclosing
 
 import sqlalchemy as sa
 
+from agent.core.errors import UsageError
 from agent.knowledge import connectors, document_writer, sources
-from agent.knowledge.change_detection import ChangeDetector, SyncReport
+from agent.knowledge.change_detection import ChangeDetector
 from agent.knowledge.connectors.files import Fetch, Selection, Unreachable, without_credentials
 from agent.knowledge.document_writer import Prepared
 from agent.knowledge.readers import NAMES
-from agent.settings.ingest import IngestSettings, Source
+from agent.knowledge.sync_report import SyncReport
+from agent.settings.ingest import Source, SyncSettings
 from agent.storage.database import Database
 
 BATCH_PASSAGES = 300
@@ -25,7 +27,7 @@ BATCH_SECONDS = 1.0
 
 async def ingest(
     db: Database,
-    settings: IngestSettings,
+    settings: SyncSettings,
     source: Source | str,
     *,
     collection: str = "default",
@@ -40,11 +42,14 @@ async def ingest(
     if isinstance(source, str):
         source = Source(location=source, collection=collection, name=name)
     source = await db.read(sources.remembered, source)
+    if source.restricted and (shared := settings.collections.get(source.collection)) and shared.public:
+        raise UsageError(f"Guests read the collection {source.collection}. Choose another for restricted pages.")
     report = SyncReport(source.name or "", source.collection)
     key = (report.collection, report.name)
     known = await db.read(sources.known_documents, *key)
     detector = ChangeDetector(source, report, known, settings)
-    job = Fetch(source, Selection(source), settings, {file for file, _ in known.values()}, detector.is_current)
+    files = {one.file: one.notes.get("leads_to", ()) for one in known.values()}
+    job = Fetch(source, Selection(source), settings, files, detector.is_current)
     try:
         async with aclosing(connectors.connector_for(source.location).fetch(job)) as fetched:
             async for items in fetched:
@@ -55,18 +60,22 @@ async def ingest(
                 progress(report)
     except Unreachable as error:
         report.error = without_credentials(str(error))
+    gone = set(detector.withdrawn())
+    if not report.error and (report.documents or detector.is_complete):
+        gone.update(detector.missing())
+    if gone:
+        await db.write(document_writer.remove_documents, *key, gone)
+    indexed = {id_ for id_, one in known.items() if not one.notes.get("empty")}
+    report.removed += len(indexed & gone)
     if not report.documents and not report.error:
         report.error = str(report.failures.pop()) if len(report.failures) == 1 else _why_nothing(source, report)
-    if report.error and known:
-        report.error += f" What was indexed before is kept ({len(known):,} document{'s' * (len(known) != 1)})."
     if not report.error:
         await db.write(sources.register, source, report.name)
-        if gone := detector.gone():
-            await db.write(document_writer.remove_documents, *key, gone)
-            report.removed = len(gone)
+    elif kept := len(indexed) - report.removed:
+        report.error += f" What was indexed before is kept ({kept:,} document{'s' * (kept != 1)})."
     if report.changed or report.removed:
         await db.write(document_writer.prune)
-    await db.write(sources.end_sync, *key, report.error, [str(failure) for failure in report.failures])
+    await db.write(sources.end_sync, report)
     return report
 
 
@@ -76,6 +85,8 @@ def _why_nothing(source: Source, report: SyncReport) -> str:
         return f"Nothing in {place} could be read."
     if source.include or source.exclude:
         return f"{place} has no document that the patterns let through. Check include and exclude."
+    if connectors.is_service(source.location):
+        return f"{place} has no page to take. Check the address, and what is shared with these credentials."
     return f"{place} is empty of documents. It should hold {NAMES}."
 
 

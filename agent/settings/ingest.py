@@ -1,8 +1,10 @@
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
+from agent.settings.channels import ChannelSettings
 from agent.settings.group import Group, Id, Table, Url
+from agent.settings.services import ServiceSettings
 
 Patterns = Annotated[tuple[str, ...], BeforeValidator(lambda value: (value,) if isinstance(value, str) else value)]
 
@@ -11,7 +13,7 @@ class Source(Table):
     """`[[sources]]`"""
 
     location: str = Field(min_length=1)
-    """A file, a folder, a git URL, a page, a site or a sitemap."""
+    """A file, a folder, a git URL, a page, a site, a sitemap, a wiki or a help centre."""
 
     name: str | None = None
     """What citations and `footnote sources` call it. Default: the file's, folder's or site's name."""
@@ -37,8 +39,18 @@ class Source(Table):
     crawl: bool = True
     """Whether to follow a page's links. With false, only that page is taken."""
 
+    restricted: bool = False
+    """Whether to take drafts and restricted pages too. It needs a collection of its own, which is not public."""
+
     refresh_minutes: float | None = Field(None, gt=0)
     """Minutes between syncs of this source, instead of the general setting."""
+
+    @field_validator("restricted")
+    @classmethod
+    def _kept_apart(cls, restricted: bool, info: ValidationInfo) -> bool:
+        if restricted and info.data.get("collection") == "default":
+            raise ValueError("every channel reads the default collection, so name another collection for these pages")
+        return restricted
 
 
 class IngestSettings(Group):
@@ -54,7 +66,7 @@ class IngestSettings(Group):
     """The largest file or page that is read. JSON Lines is read a row at a time, so there it limits a row."""
 
     max_unpacked_mb: float = Field(200, gt=0)
-    """The most that a DOCX, an xlsx or a compressed sitemap may unpack to."""
+    """The most that a zip, an Office file or a compressed sitemap may unpack to."""
 
     max_pdf_pages: int = Field(2000, gt=0)
     """The longest PDF that is read."""
@@ -75,3 +87,7 @@ class IngestSettings(Group):
         if twice := next((key for key in keys if keys.count(key) > 1), None):
             raise ValueError(f'"{twice[1]}" is listed twice, so give each [[sources]] entry a name of its own')
         return sources
+
+
+class SyncSettings(IngestSettings, ServiceSettings, ChannelSettings):
+    """What a sync needs: the limits, the credentials, and which collections are public."""

@@ -35,7 +35,7 @@ def without_other_codes(question: str, found: SearchResult) -> SearchResult:
     if not asked:
         return found
     code_alone = len(set(terms(question)) - set(terms(" ".join(asked)))) <= MOSTLY_CODE
-    whole = {passage.id: f"{passage.title}\n{passage.section}\n{passage.text}" for passage in found.passages}
+    whole = {passage.id: passage.searched_text for passage in found.passages}
     kept = [passage for passage in found.passages if not is_about_another_code(question, whole[passage.id])]
     naming = [passage for passage in kept if any(mentions_code(whole[passage.id], code) for code in asked)]
     if code_alone:

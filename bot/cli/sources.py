@@ -24,10 +24,10 @@ from bot.cli.output import counted, print_json, print_lines
 from bot.worker.erased_posts import redraw_purged
 from bot.worker.erasure import make_eraser
 
-SHOWN_FAILURES = 10
+SHOWN = 10
 
 
-async def show(db: Database, settings: Settings, *, as_json: bool) -> None:
+async def show(db: Database, settings: Settings, *, as_json: bool, in_full: bool) -> None:
     listed = await db.read(sources.summaries)
     waiting = await db.read(count_missing, Embedder.from_settings(settings).name)
     channels = _channels(settings)
@@ -35,7 +35,7 @@ async def show(db: Database, settings: Settings, *, as_json: bool) -> None:
         print_json([asdict(one) | {"channels": _readers(one, channels)} for one in listed])
         return
     for source in listed:
-        print_lines(*_described(source))
+        print_lines(*_described(source, None if in_full else SHOWN))
     if not listed:
         print("Nothing is indexed yet. Add a source with: footnote ingest docs/")
     if waiting:
@@ -95,7 +95,7 @@ def _readers(source: SourceStatus, channels: dict[str, tuple[str, ...]]) -> list
     return [id_ for id_, names in channels.items() if source.collection in names]
 
 
-def _described(source: SourceStatus) -> Iterator[str]:
+def _described(source: SourceStatus, most: int | None) -> Iterator[str]:
     edition = f", edition {source.edition}{'' if source.current else ' (superseded)'}" if source.edition else ""
     yield f"{source.name} (collection {source.collection}{edition})"
     if source.location:
@@ -105,9 +105,13 @@ def _described(source: SourceStatus) -> Iterator[str]:
     yield f"  {counted(source.documents, 'document')}, {counted(source.passages, 'passage')}, {synced}"
     if source.error:
         yield f"  The last try failed: {source.error}"
-    yield from (f"  Failed: {failure}" for failure in source.failures[:SHOWN_FAILURES])
-    if len(source.failures) > SHOWN_FAILURES:
-        yield f"  {len(source.failures) - SHOWN_FAILURES:,} more failed; --json lists them all."
+    groups = {"Failed": source.failures, "Warning": source.warnings}
+    for skipped in source.skipped:
+        groups.setdefault(f"Skipped ({skipped['reason']})", []).append(skipped["file"])
+    for heading, lines in groups.items():
+        yield from (f"  {heading}: {line}" for line in lines[:most])
+        if most and len(lines) > most:
+            yield f"  {heading}: {len(lines) - most:,} more; --all lists them."
 
 
 def _reading(collections: Sequence[str], listed: Sequence[SourceStatus]) -> str:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from agent.core.errors import FootnoteError
 from agent.knowledge import store
-from agent.knowledge.change_detection import SyncReport
 from agent.knowledge.connectors.files import without_credentials
 from agent.knowledge.schedule import sync_if_due
 from agent.knowledge.sync import ingest
+from agent.knowledge.sync_report import SyncReport
 from agent.knowledge.vectors import embed_missing
 from agent.providers.embeddings import Embedder
-from agent.settings.ingest import IngestSettings, Source
+from agent.settings.ingest import Source, SyncSettings
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat
 from bot.observability.progress import progress
@@ -20,7 +20,7 @@ from bot.observability.progress import progress
 NAMED_SKIPS = 5
 
 
-async def ingest_at_start(db: Database, heartbeat: Heartbeat, settings: IngestSettings, docs: Sequence[str]) -> None:
+async def ingest_at_start(db: Database, heartbeat: Heartbeat, settings: SyncSettings, docs: Sequence[str]) -> None:
     """Make the sources searchable by keyword. Those of footnote.toml are waited for only when nothing is indexed."""
     reports = [await ingest_shown(db, settings, source) for source in docs]
     if await db.read(store.passage_counts):
@@ -31,7 +31,7 @@ async def ingest_at_start(db: Database, heartbeat: Heartbeat, settings: IngestSe
         raise FootnoteError("No document could be read, so there is nothing to answer from. Check --docs.")
 
 
-async def ingest_shown(db: Database, settings: IngestSettings, source: Source | str) -> SyncReport:
+async def ingest_shown(db: Database, settings: SyncSettings, source: Source | str) -> SyncReport:
     """One source, with its progress, its problems and its result."""
     place = without_credentials(source if isinstance(source, str) else source.location)
     with progress(f"Reading {place}") as update:

@@ -28,6 +28,7 @@ _CONTENTS = re.compile(
     r"\W*(?:topics|(?:table of )?contents|(?:on|in) this (?:page|article|section))\W*", re.IGNORECASE
 )
 _STATEMENT_WORDS = 7
+_QUESTION_STORED, _QUESTION_EMBEDDED = 3000, 300
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,13 +53,15 @@ def chunk(document: Document, *, origin: Origin = "docs") -> list[Passage]:
     if form == "plain" and _MARKDOWN_SIGNS.search(text):
         form = "markdown"
     outline = Outline(title, derive_anchors=form == "markdown")
+    whole = Passage("", document.id, title, "", origin=origin, edited=document.edited)
+    whole = replace(whole, question=one_line(storable(document.question), _QUESTION_STORED))
     passages: list[Passage] = []
     for number, part in enumerate(text.split(BREAK) if form in ("pages", "rows") else [text], 1):
         page = number if form == "pages" else None
         for piece in _Part(part, form, document.url).pieces(outline):
             url = _link(document.url, f"page={page}" if page else piece.anchor)
             section = SEPARATOR.join(piece.path)
-            passages.append(Passage("", document.id, title, piece.text, section, url, page, origin))
+            passages.append(replace(whole, text=piece.text, section=section, url=url, page=page))
     return identified(passages)
 
 
@@ -78,7 +81,7 @@ def embedded_text(passage: Passage) -> str:
     words = boundaries.readable(passage.text)
     title = "" if words.startswith(passage.title) else passage.title[:LONGEST_HEADING]
     place = ": ".join(filter(None, [title, *passage.section.split(SEPARATOR)[-3:]]))
-    return f"{place}\n{words}" if place else words
+    return "\n".join(filter(None, [place, passage.question[:_QUESTION_EMBEDDED], words]))
 
 
 def _link(url: str | None, fragment: str) -> str | None:

@@ -41,5 +41,9 @@ def canonical(location: str) -> str:
     return connector_for(location).canonical(location)
 
 
+def is_service(location: str) -> bool:
+    return False
+
+
 def is_local(location: str) -> bool:
     return connector_for(location) is folder

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +10,8 @@ from typing import BinaryIO
 from pathspec import GitIgnoreSpec
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.settings.ingest import IngestSettings, Source
+from agent.knowledge.readers.base import Content
+from agent.settings.ingest import Source, SyncSettings
 
 _CREDENTIALS = re.compile(r"(https?://)[^/\s]*@")
 
@@ -20,23 +21,38 @@ class Unreachable(FootnoteError):
 
 
 @dataclass(frozen=True, slots=True)
+class Skipped:
+    """A file that is no document, which is nobody's fault."""
+
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
 class SourceFile:
     id: str
     """Its path within the source, or its URL."""
     name: str
     """A file name whose extension tells the format."""
-    content: Path | bytes
+    content: Path | bytes | Content
     url: str | None = None
     base_url: str | None = None
     """Where the folder that holds it is published."""
     version: str | None = None
-    """The service's own mark of this revision, for `Fetch.is_current` at the next sync.
-
-    Give such a file the source's `base_url`, which is compared too.
-    """
+    """The service's own mark of this revision, for `Fetch.is_current` at the next sync."""
+    title: str = ""
+    edited: str = ""
+    question: str = ""
+    """See `Passage`."""
+    leads_to: Sequence[str] = ()
+    """What only its body names, such as child pages. The next sync finds it in `Fetch.known`."""
+    skipped: Sequence[Skipped] = ()
+    """Reported again at each sync that finds the file unchanged."""
 
     def open(self) -> BinaryIO:
-        return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+        if isinstance(self.content, Path):
+            return self.content.open("rb")
+        return io.BytesIO(self.content if isinstance(self.content, bytes) else self.content.text.encode())
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,20 +71,32 @@ class Failed:
     line: int | None = None
     covers: str | None = None
     """Files whose ids start with this were not seen either, and are kept too. "" marks a listing as incomplete."""
+    title: str = ""
 
     def __str__(self) -> str:
-        return f"{self.file}{f', line {self.line}' if self.line else ''}: {self.cause}"
+        return f"{label(self.file, self.title)}{f', line {self.line}' if self.line else ''}: {self.cause}"
 
 
 @dataclass(frozen=True, slots=True)
-class Skipped:
-    """A file that is no document, which is nobody's fault."""
+class Gone:
+    """A file that may no longer be read. It is removed with the files under it, even if the rest of the sync fails."""
 
-    file: str
-    reason: str
+    id: str
 
 
-Fetched = SourceFile | Unchanged | Failed | Skipped
+@dataclass(frozen=True, slots=True)
+class Caution:
+    """Something that the operator should know of the source as a whole."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Complete:
+    """The service listed all that it has, so even an empty listing is believed."""
+
+
+Fetched = SourceFile | Unchanged | Failed | Skipped | Gone | Caution | Complete
 
 
 class Selection:
@@ -97,11 +125,15 @@ class Fetch:
 
     source: Source
     selection: Selection
-    settings: IngestSettings
-    known: Collection[str]
-    """The ids of the files that earlier syncs stored."""
+    settings: SyncSettings
+    known: Mapping[str, Sequence[str]]
+    """The ids of the files that earlier syncs stored, each with its `leads_to`."""
     is_current: Callable[[str, str], bool]
     """Whether the file with this id is stored at this version."""
+
+
+def label(id_: str, title: str) -> str:
+    return f"{title} ({id_})" if title else id_
 
 
 def without_credentials(text: str) -> str:

@@ -26,6 +26,10 @@ class Unreadable(FootnoteError):
     """The message follows the file's name: the cause, then the remedy."""
 
 
+class NoDocument(Unreadable):
+    """The file is skipped rather than failed. The message is a short reason."""
+
+
 @dataclass(frozen=True, slots=True)
 class Content:
     text: str

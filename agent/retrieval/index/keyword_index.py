@@ -170,7 +170,7 @@ def _dictionary() -> SpellChecker:
 
 
 def passage_terms(passage: Passage) -> list[str]:
-    said = search_terms(f"{passage.title}\n{passage.section}\n{passage.text}")
+    said = search_terms(passage.searched_text)
     return said + sorted(set(search_terms(name_of_file(passage))).difference(said))
 
 

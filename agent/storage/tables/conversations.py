@@ -63,6 +63,7 @@ receipts = Table(
     Column("collection", Text, nullable=False),
     Column("edition", Text, nullable=False),
     Column("created_at", Double, nullable=False),
+    Column("edited", Text, nullable=False, server_default=""),
     Index(None, "source", "created_at"),
 )
 

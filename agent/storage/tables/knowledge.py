@@ -18,6 +18,8 @@ sources = Table(
     Column("busy_until", Double),  # only release 0.1.0 uses it
     Column("error", Text),  # why the last try read nothing
     Column("failures", JSON, nullable=False, default=list),
+    Column("skipped", JSON, nullable=False, server_default="[]"),
+    Column("warnings", JSON, nullable=False, server_default="[]"),
 )
 
 documents = Table(
@@ -28,6 +30,7 @@ documents = Table(
     Column("id", Text, primary_key=True),
     Column("file", Text, nullable=False),  # the file or page that holds it
     Column("fingerprint", Text, nullable=False),
+    Column("notes", JSON, nullable=False, server_default="{}"),  # see `document.Notes`
 )
 
 passages = Table(
@@ -46,6 +49,8 @@ passages = Table(
     Column("title", Text, nullable=False),
     Column("section", Text, nullable=False),
     Column("text", Text, nullable=False),
+    Column("edited", Text, nullable=False, server_default=""),
+    Column("question", Text, nullable=False, server_default=""),
     Index(None, "collection", "source", "document"),
 )
 

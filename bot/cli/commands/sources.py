@@ -17,7 +17,8 @@ def ingest(
         list[str] | None,
         typer.Argument(
             metavar="SOURCE...",
-            help="A file, folder, git URL, page, site or sitemap, or a source's name. Default: those in footnote.toml.",
+            help="A file, folder, git URL, web address, wiki or help centre, or a source's name. "
+            "Default: those in footnote.toml.",
         ),
     ] = None,
     collection: Annotated[str | None, typer.Option(help="The collection that it joins. Default: default.")] = None,
@@ -30,6 +31,9 @@ def ingest(
         bool | None, typer.Option("--current/--superseded", help="Whether search prefers this edition.")
     ] = None,
     crawl: Annotated[bool | None, typer.Option("--crawl/--single-page", help="Whether to follow links.")] = None,
+    restricted: Annotated[
+        bool | None, typer.Option(help="Take drafts and restricted pages too. Needs --collection.")
+    ] = None,
     embed: Annotated[bool, typer.Option(help="With --no-embed, a running bot or the next ingest does it.")] = True,
 ) -> None:
     """Add sources, or sync them again. Options are remembered; an empty value clears one."""
@@ -44,6 +48,7 @@ def ingest(
         "edition": edition,
         "current": current,
         "crawl": crawl,
+        "restricted": restricted,
     }
     options = {key: value for key, value in given.items() if value is not None}
     if not with_database(ingest_all, locations or [], options, embed=embed):
@@ -51,12 +56,16 @@ def ingest(
 
 
 @sources_app.callback()
-def sources(context: typer.Context, as_json: AsJson = False) -> None:
-    """List what is indexed, and what each channel reads."""
+def sources(
+    context: typer.Context,
+    as_json: AsJson = False,
+    in_full: Annotated[bool, typer.Option("--all", help="Name every failed or skipped file, not ten a cause.")] = False,
+) -> None:
+    """List what is indexed, what was skipped, and what each channel reads."""
     if context.invoked_subcommand is None:
         from bot.cli.sources import show
 
-        with_database(show, as_json=as_json)
+        with_database(show, as_json=as_json, in_full=in_full)
 
 
 @sources_app.command()
