@@ -7,12 +7,10 @@ from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.knowledge.connectors.files import Failed, Fetch, Fetched, Selection, Skipped, SourceFile, Unreachable
-from agent.knowledge.readers import NAMES, SUFFIXES, suffix
-
-_HIDDEN = (".", "~$")  # Office keeps a lock file beside each open document
-_NOT_DOCUMENTS = {"node_modules", "__pycache__", "__MACOSX", "site-packages"}
-_BARE_NAMES = {"readme", "faq", "changelog", "changes", "install", "news"}
+from agent.knowledge.connectors import archive
+from agent.knowledge.connectors.file_names import is_document, is_hidden
+from agent.knowledge.connectors.files import Failed, Fetch, Fetched, Skipped, SourceFile, Unreachable
+from agent.knowledge.readers import NAMES, suffix
 
 
 def accepts(location: str) -> bool:
@@ -30,16 +28,18 @@ def names(place: str) -> list[str]:
 
 
 async def fetch(job: Fetch) -> AsyncGenerator[Iterator[Fetched]]:
-    yield walk(Path(canonical(job.source.location)), job.selection, job.source.base_url)
+    yield walk(Path(canonical(job.source.location)), job, job.source.base_url)
 
 
-def walk(root: Path, selection: Selection, base_url: str | None) -> Iterator[Fetched]:
+def walk(root: Path, job: Fetch, base_url: str | None) -> Iterator[Fetched]:
     try:
         if root.is_dir():
-            yield from _folder(root, root.resolve(), "", selection, base_url)
+            yield from _folder(root, root.resolve(), "", job, base_url)
         elif not root.is_file():
             raise Unreachable(f"{root} does not exist. Check the path.")
-        elif _is_document(root.name) or suffix(root.name) in ("", ".log"):
+        elif suffix(root.name) == ".zip":
+            yield from _zip(SourceFile(_spelled(root.name), root.name, root, base_url=base_url), job, named=True)
+        elif is_document(root.name) or suffix(root.name) in ("", ".log"):
             yield SourceFile(_spelled(root.name), root.name, root, base_url=base_url)
         else:
             yield Failed(_spelled(root.name), f"{suffix(root.name)} files are not read. Save it as {NAMES}.")
@@ -47,20 +47,22 @@ def walk(root: Path, selection: Selection, base_url: str | None) -> Iterator[Fet
         raise Unreachable(f"{root} cannot be read ({error.strerror}). Check its permissions.") from None
 
 
-def _folder(folder: Path, root: Path, prefix: str, selection: Selection, base_url: str | None) -> Iterator[Fetched]:
+def _folder(folder: Path, root: Path, prefix: str, job: Fetch, base_url: str | None) -> Iterator[Fetched]:
     for path in sorted(folder.iterdir()):
         id_ = prefix + _spelled(path.name)
-        if path.name.startswith(_HIDDEN) or path.name in _NOT_DOCUMENTS:
+        if is_hidden(path.name):
             continue
         try:
             if path.is_symlink() and (reason := _why_not_followed(path, root)):
                 yield Skipped(id_, reason)
             elif path.is_dir():
-                if not selection.excludes(f"{id_}/"):
-                    yield from _folder(path, root, f"{id_}/", selection, base_url)
-            elif not selection.takes(id_):
+                if not job.selection.excludes(f"{id_}/"):
+                    yield from _folder(path, root, f"{id_}/", job, base_url)
+            elif not job.selection.takes(id_):
                 continue
-            elif _is_document(path.name) and path.is_file():
+            elif suffix(path.name) == ".zip" and path.is_file():
+                yield from _zip(SourceFile(id_, path.name, path), job, named=False)
+            elif is_document(path.name) and path.is_file():
                 yield SourceFile(id_, path.name, path, base_url=base_url)
             else:
                 yield Skipped(id_, "other file type")
@@ -77,8 +79,12 @@ def _why_not_followed(link: Path, root: Path) -> str | None:
     return None
 
 
-def _is_document(name: str) -> bool:
-    return suffix(name) in SUFFIXES or name.lower() in _BARE_NAMES
+def _zip(file: SourceFile, job: Fetch, *, named: bool) -> Iterator[Fetched]:
+    def takes(path: str) -> bool:
+        return job.selection.takes(path) if named else not job.selection.excludes(path, f"{file.id}/{path}")
+
+    known = any(id_.startswith(f"{file.id}/") for id_ in job.known)
+    return archive.members(file, job.settings, restricted=job.source.restricted, named=named, known=known, takes=takes)
 
 
 def _spelled(name: str) -> str:

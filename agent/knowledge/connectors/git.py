@@ -55,7 +55,7 @@ async def fetch(job: Fetch) -> AsyncGenerator[Iterator[Fetched]]:
         await _clone(url, branch, target, CLONE_TIMEOUTS * job.settings.fetch_timeout)
         if not await asyncio.to_thread(_holds, target, folder):
             raise Unreachable(f'{url} has no folder "{folder}". Check the part after the colon.')
-        yield walk(target / folder, job.selection, job.source.base_url or base_url)
+        yield walk(target / folder, job, job.source.base_url or base_url)
     finally:
         await asyncio.to_thread(shutil.rmtree, target, ignore_errors=True)
 

@@ -80,9 +80,12 @@ def check_package(data: bytes, limits: IngestSettings) -> None:
     if data.startswith(_OLD_OFFICE):
         raise Unreadable("it is encrypted, or in the old Office format. Save it as DOCX or xlsx, without a password.")
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        size = sum(member.file_size for member in archive.infolist()) / MEGABYTE
-    if size > limits.max_unpacked_mb:
+        check_unpacked(sum(member.file_size for member in archive.infolist()), limits)
+
+
+def check_unpacked(size: int, limits: IngestSettings) -> None:
+    if size > limits.max_unpacked_mb * MEGABYTE:
         raise Unreadable(
-            f"it unpacks to {size:,.0f} MB, over the limit of {limits.max_unpacked_mb:g} MB. "
+            f"it unpacks to {size / MEGABYTE:,.0f} MB, over the limit of {limits.max_unpacked_mb:g} MB. "
             "Split it, or raise FOOTNOTE_MAX_UNPACKED_MB."
         )

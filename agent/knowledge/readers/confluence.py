@@ -58,6 +58,17 @@ def to_markdown(storage: str, *, site: str = "", space: str = "") -> str:
     return html.to_markdown(page)
 
 
+def view_to_markdown(body: Tag) -> str:
+    """Of a page that Confluence has rendered, as in its HTML export."""
+    remove(body.select(".toc-macro, .expand-control-icon, .plugin_attachments_container"))
+    for name, kind in (_CALLOUTS | {"information": "Info"}).items():
+        for box in body.select(f".confluence-information-macro-{name}"):
+            make_callout(box.select_one(".confluence-information-macro-body") or box, bold(f"{kind}:"))
+    for code in body.select("pre[data-syntaxhighlighter-params]"):
+        code["class"] = attribute(code, "data-syntaxhighlighter-params").replace("brush: ", "language-")
+    return html.to_markdown(body)
+
+
 def _parse(markup: str) -> BeautifulSoup:
     """Unlike a browser's, this parser closes `<ri:page/>`, and moves nothing out of the macro that hides it."""
     return BeautifulSoup(markup, "html.parser")
