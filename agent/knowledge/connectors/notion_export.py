@@ -20,7 +20,7 @@ from agent.text.markdown import link, quoted, segments
 from agent.text.plain import one_line
 
 PAGE = re.compile(r"(?:^|[ /])([0-9a-f]{32})(?:_all)?\.(md|html|csv)$")
-_CALLOUT = re.compile(r"^( *)<aside>\n((?:(?!<aside>).)*?)\n *\n *</aside>$", re.MULTILINE | re.DOTALL)
+_CALLOUT = re.compile(r"^( *)<aside> *\n((?:(?!<aside>).)*?)\n *\n *</aside> *$", re.MULTILINE | re.DOTALL)
 _DECORATION = ".page-header-icon, .page-cover-image, .property-icon, .user .icon, .table_of_contents"
 
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from agent.knowledge.readers.base import Content, Unreadable, check_size, check_unpacked
+from agent.knowledge.readers.base import EMPTY, Content, Unreadable, check_size, check_unpacked
 from agent.settings.ingest import IngestSettings
 
-PART = re.compile(r"Part-\d+\.zip$")  # of Notion's export
+PART = re.compile(r"^[^/]*Part-\d+\.zip$")  # of Notion's export
 _DEEPEST = 3
 
 
@@ -24,6 +24,8 @@ class Entry:
 
     def read(self) -> bytes:
         check_size(self.info.file_size, self.limits)
+        if not self.info.file_size:
+            raise Unreadable(EMPTY)
         return self.unpack()
 
     def unpack(self, most: int | None = None) -> bytes:

@@ -13,12 +13,13 @@ from agent.knowledge.readers import html
 from agent.knowledge.readers.callouts import make_callout
 from agent.knowledge.readers.html_signs import TICKED, UNTICKED
 from agent.knowledge.readers.html_tree import attribute, refill
+from agent.text.markdown import unmarked
 
 SITE = "https://www.notion.so"
 
 _INLINE = MarkdownIt().disable(["entity", "emphasis"])
 _INLINE.parse("ready")  # before two threads can use it at once
-_LITERAL = r"\\.|`+[^`]+`+|<[^<>]*>|\]\([^()\s]*\)"
+_LITERAL = r"\\.| \* |`+[^`]+`+|<[^<>]*>|\]\([^()\s]*\)"
 _STYLED = re.compile(rf"{_LITERAL}|(\*{{1,3}}|~~)((?>{_LITERAL}|.)+?)\1")
 """Notion escapes every other star, and styles spaces too, as in `**Note: **`, which CommonMark would not read."""
 _STYLES = {"*": "em", "~~": "del"}
@@ -45,6 +46,8 @@ def to_markdown(text: str) -> str:
         elif element.name == "mention-date":
             ends = (f"{attribute(element, end)} {attribute(element, f'{end}time')}".strip() for end in ("start", "end"))
             refill(element, [f"{' to '.join(filter(None, ends))} {attribute(element, 'timezone')}".strip()])
+        elif element.name == "summary" and element.find(["p", "li"]):  # of a meeting
+            element.name = "div"
         elif element.name == "img":
             del element["src"]
         elif element.name in ("a", "page", "database", "embed", "bookmark", *_FILES) or "mention-" in element.name:
@@ -82,8 +85,8 @@ def _parse(text: str) -> BeautifulSoup:
             parts.append("<hr>" if words == "---" else _inline(words))
         else:
             start, end = _block(words)
-            if parts and parts[-1] == end and end.startswith("</li>"):  # the list goes on
-                parts[-1], start = "</li>", start.partition(">")[2]
+            if parts and parts[-1] == end and end.startswith(("</li>", "</tr>")):  # the list or table goes on
+                parts[-1], start = end[:5], start.partition(">")[2]
             parts.append(start)
             opened.append((depth, end))
     return BeautifulSoup("".join(parts), "html.parser")
@@ -100,6 +103,9 @@ def _code(fence: re.Match[str], margin: str, lines: Iterator[str]) -> str:
 
 def _block(line: str) -> tuple[str, str]:
     """The HTML that comes before its children, and after them."""
+    if line.startswith("|") and line.endswith("|"):
+        cells = re.split(r"(?<!\\)\|", line)[1:-1] if line.strip("|-: ") else []
+        return "<table><tr>" + "".join(f"<td>{_inline(cell.strip())}</td>" for cell in cells), "</tr></table>"
     bare = _ATTRIBUTES.sub("", line)
     mark = _MARK.match(bare)
     assert mark
@@ -117,12 +123,14 @@ def _block(line: str) -> tuple[str, str]:
 def _inline(words: str) -> str:
     def styled(found: re.Match[str]) -> str:
         if not found[1]:
-            return found[0]
+            is_placeholder = re.fullmatch(r"<(?!br>)\w+>", found[0]) and f"</{found[0][1:]}" not in words
+            return f"\\{found[0]}" if is_placeholder and not _WHOLE.match(found[0]) else found[0]
         name = _STYLES.get(found[1], "strong")
         return f"<{name}>{_STYLED.sub(styled, found[2])}</{name}>"
 
+    if picture := re.fullmatch(r"!\[(.*)\]\(.*\)", words):  # whatever its signed address holds
+        return f'<img alt="{escape(unmarked(picture[1]))}">'
     words = re.sub(r"(?<!\\)\$(`[^`]+`)\$", r"\1", words)  # an equation
-    words = re.sub(r"(?<!\\)\]\(file://[^()\s]*\)", "]()", words)  # the parser would leave such an address as text
     return str(_INLINE.renderInline(_STYLED.sub(styled, words)))
 
 

@@ -15,6 +15,11 @@ SITE = "https://acme.example/wiki"
 HOME, PLANS, ROW = "1a" * 16, "2b" * 16, "3c" * 16
 
 
+@pytest.fixture
+def each_database():
+    """SQLite alone: nothing here depends on the database."""
+
+
 def packed(files, method=zipfile.ZIP_DEFLATED):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", method) as archive:
@@ -168,11 +173,13 @@ async def test_a_bad_member_keeps_its_text_and_attachments_and_stops_nothing(db)
     report = await take(db, newer.replace(b"Not on", b"Now on"))
     assert [failure.file for failure in report.failures] == ["wiki.zip/12"]
     assert [text[:19] for _, text in await texts(db)] == ["> **Warning:** Not ", "Work.", "Port 443."]
+    await take(db, RENDERED | {"OPS/13.html": ""})
+    assert ("Fridays", "Work.") in await texts(db)
 
 
 def notion(root):
     inner = {
-        f"{root}/Home {HOME}.md": f"# Home: café\n\n<aside>\n⚠️\n\nNo undo.\n\n</aside>\n\n"
+        f"{root}/Home {HOME}.md": f"# Home: café\n\n<aside> \n⚠️\n\nNo undo.\n\n</aside>\n\n"
         f"See [Plans](Home/Plans%20{PLANS}.csv) and [terms](Home/terms.txt).",
         f"{root}/Home/Plans {PLANS}.csv": "\ufeffName,Price\nPro,5\n",
         f"{root}/Home/Plans {PLANS}_all.csv": "\ufeffName,Price\nPro,5\nMax,9\n",

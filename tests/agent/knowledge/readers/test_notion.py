@@ -51,6 +51,10 @@ CASES = {
         f'Ask <mention-user url="user://{TWO}"/>, see <mention-page url="https://n.example/{ONE}">Plans</mention-page>',
         f"Ask (a user), see [Plans](https://n.example/{ONE})",
     ),
+    "pipe table": ("| A | B |\n|---|:-:|\n| x \\| y | **z** |", "| A | B |\n| --- | --- |\n| x \\| y | **z** |"),
+    "not escaped": ("2 * 3 * 4 on <hostname>", r"2 \* 3 \* 4 on \<hostname\>"),
+    "meeting": ("<meeting-notes>\n\t<summary>\n\t\t- One\n\t\t- Two\n\t</summary>\n</meeting-notes>", "- One\n- Two"),
+    "odd picture": ("![Step [1](https://files.example/a (1).png?X-Amz-Signature=f00)", r"(Step \[1)"),
     "own link": (f"[Plans](/{ONE})", f"[Plans](https://www.notion.so/{ONE})"),
     "signed": (
         f'![The login form]({SIGNED})\n<pdf src="{SIGNED}">2026</pdf>\n[Get it]({SIGNED})\n![](file://%7B%7D)',
