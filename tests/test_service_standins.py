@@ -55,3 +55,73 @@ async def test_a_held_request_waits_for_its_release(client):
     assert not client.service.bodies
     hold.release()
     assert "Text 0" in await reading
+
+
+async def test_a_download_from_confluence_goes_by_rest_to_another_host(tmp_path):
+    async with connected("confluence", tmp_path, scoped=True) as client:
+        service, page = client.service, client.service.add("Refunds")
+        file = service.attach(page, "terms.txt", b"Terms")
+        [listed] = (await client.get(f"/wiki/api/v2/pages/{page.id}/attachments")).json()["results"]
+        assert (await client.http.get(f"/wiki{listed['downloadLink']}")).status_code == 401
+        assert (await client.http.get(f"{service.origin}/wiki/api/v2/spaces")).status_code == 401
+        path = f"/wiki/rest/api/content/{page.id}/child/attachment/{file.id}/download"
+        assert (await client.http.get(path, follow_redirects=True)).content == b"Terms"
+        assert ["Authorization" in headers for headers in service.files.headers] == [False]
+
+
+async def test_notion_caps_a_query_and_lets_search_lag(tmp_path):
+    async with connected("notion", tmp_path) as client:
+        service, database = client.service, client.service.add_database("Plans")
+        rows = [service.add(f"Plan {n}", parent=database) for n in range(3)]
+        service.row_cap = 2
+        path = f"/v1/data_sources/{database.children[0].id}/query"
+        sorts = [{"timestamp": "created_time", "direction": "ascending"}]
+        first = await client.post(path, sorts=sorts)
+        assert (first["has_more"], first["request_status"]["type"]) == (False, "incomplete")
+        window = {"timestamp": "created_time", "created_time": {"on_or_after": first["results"][-1]["created_time"]}}
+        second = await client.post(path, sorts=sorts, filter=window)
+        assert [row["id"] for row in second["results"]] == [row.id for row in rows[1:]]
+        before = await client.links()
+        service.lag_search()
+        service.add("New")
+        service.restrict(rows[0])
+        assert await client.links() == before
+
+
+async def test_drive_tells_who_reads_only_when_asked_and_allowed(tmp_path):
+    async with connected("gdrive", tmp_path) as client:
+        service, folder = client.service, client.service.add_folder("Private")
+        page = service.add("Pay", parent=folder)
+        service.restrict(folder)
+
+        async def domain(file):
+            reply = await client.get(f"/drive/v3/files/{file.id}/permissions", fields="permissions(type,view)")
+            return [grant for grant in reply.json()["permissions"] if grant["type"] == "domain"]
+
+        assert await domain(service.root) == [{"type": "domain"}]
+        assert await domain(folder) == [{"type": "domain", "view": "metadata"}]
+        assert await domain(page) == []
+        service.role = "reader"
+        assert (await client.http.get(f"/drive/v3/files/{page.id}/permissions")).status_code == 403
+        service.expire_tokens()
+        assert (await client.http.get("/drive/v3/files")).status_code == 401
+
+
+async def test_zendesk_shows_drafts_and_segments_to_a_token_alone(tmp_path):
+    async with connected("zendesk", tmp_path) as client:
+        service = client.service
+        public, draft, staff = service.add("A", None), service.add("B", draft=True), service.add("C", segments=(1, 2))
+        assert await client.links() == {public.url, draft.url, staff.url}
+        del client.http.headers["Authorization"]
+        assert await client.links() == {public.url}
+        assert await client.read(public) is None
+
+
+async def test_github_gives_partial_data_beside_an_error(tmp_path):
+    async with connected("github", tmp_path) as client:
+        client.service.add("Lost", "Never sent.", broken=True)
+        client.service.add("Why?", "Because.")
+        query = '{ repository(owner: "example", name: "handbook") { discussions(first: 9) { nodes { title } } } }'
+        reply = await client.post("/graphql", query=query)
+        assert reply["data"]["repository"]["discussions"]["nodes"] == [{"title": "Why?"}, None]
+        assert [error["type"] for error in reply["errors"]] == ["INTERNAL"]

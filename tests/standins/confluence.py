@@ -17,6 +17,7 @@ CLOUD_ID = "c10d1d00-0000-4000-8000-000000000001"
 SPACE_ID, KEY = "98306", "HELP"
 EVERYONE, MANAGERS = "e0e0e0e0-0000-4000-8000-000000000001", "e0e0e0e0-0000-4000-8000-000000000002"
 GROUPS = {EVERYONE: "confluence-users-example", MANAGERS: "managers"}
+SORTS = {"id": "id", "title": "title", "created-date": "created", "modified-date": "edited"}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -176,6 +177,12 @@ class Confluence(Service):
         ]
         if SPACE_ID not in _values(request, "space-id", SPACE_ID):
             pages = []
+        if request.query.get("depth") == "root":
+            pages = [page for page in pages if not page.parent]
+        sort = request.query.get("sort", "id")
+        if not (field := SORTS.get(sort.removeprefix("-"))):
+            raise Refusal(400, "Provided value for 'sort' is not the correct type.")
+        pages.sort(key=lambda page: getattr(page, field), reverse=sort.startswith("-"))
         return self._results(request, pages, lambda page: self._show(request, page))
 
     def _one(self, request, id, kind="page"):
