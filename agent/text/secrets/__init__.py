@@ -7,8 +7,7 @@ support needs to see.
 import re
 from collections.abc import Iterator
 
-from agent.text.secrets.data import PLACES, TOKENS
-from agent.text.secrets.named import PLACEHOLDER, column_secrets, named_secrets
+from agent.text.secrets.named import PATTERNS, PLACEHOLDER, column_secrets, named_secrets
 
 MASK = "[redacted]"
 
@@ -19,8 +18,8 @@ _PRIVATE_KEY = re.compile(
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----(?=(?s:.){0,200}?[A-Za-z0-9+/]{20})"
     r"(?:(?:[^-]|-(?!----))*+-----END [A-Z0-9 ]{1,50}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{20,}+)*+)"
 )
-_TOKEN = re.compile(rf"(?:(?<![\w-])|(?<=\\n)|(?<=%3D)|(?<=%20))(?:{TOKENS})", re.ASCII)
-_PLACED = [re.compile(place, re.IGNORECASE) for place in PLACES]
+_TOKEN = re.compile(rf"(?:(?<![\w-])|(?<=\\n)|(?<=%3D)|(?<=%20))(?:{'|'.join(PATTERNS['tokens'].values())})", re.ASCII)
+_PLACED = [re.compile(place, re.IGNORECASE) for place in PATTERNS["places"].values()]
 _CARD = re.compile(
     r"(?<![A-Za-z\d/])(?<!\w_)(?<!\d[.-])(?<!\d{4} )(?=4|5[1-5]|2[2-7]|3[0-8]|6[025])"
     r"(?:\d{4}( - |[ .–-]?)\d{4}\1\d{4}\1\d{4}|3\d{3}([ .-]?)\d{6}\2\d{4,5})(?!_?[A-Za-z\d]|[.-]\d)"

@@ -5,10 +5,13 @@ X" or `STRIPE_KEY=X`, X must look made up.
 """
 
 import re
+import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.resources import files
 
-from agent.text.secrets.data import NAMES
+PATTERNS = tomllib.loads(files(__package__).joinpath("secrets.toml").read_text("utf-8"))
+NAMES = {kind: "|".join(words) for kind, words in PATTERNS["names"].items()}
 
 PLACEHOLDER = re.compile(
     r"\$\{?[A-Z_]+\}?|\$[{(].*|\{\{.*|<.*>|%\w+%|%s|[*x•.]+|your[_ -].*|.*\[redacted.*", re.IGNORECASE
@@ -32,14 +35,14 @@ _BELOW = rf"(?:\ {{0,20}}\r?\n[\ >]{{0,20}}){{1,2}}(?:{_FENCE}|[•*-]\ )?"
 _LINK = re.compile(
     rf"""(?P<assigned>{_CLOSE}(?::\ str)?\ {{0,20}}(?:=>|:=|=(?!=)|%3[AD])\ {{0,20}}(?:\n{_FENCE})?
           | (?:{_QUOTE})?[,\s]{{1,20}}(?:{_QUOTE})?value(?:{_QUOTE})?\ ?[:=]\ ?      # name: X, value: Y
-          | (?<=[A-Z])(?:{_QUOTE}),\ ?(?={_QUOTE})                                   # define('DB_PASSWORD', 'X')
+          | (?-i:(?<=[A-Z]))(?:{_QUOTE}),\ ?(?={_QUOTE})                             # define('DB_PASSWORD', 'X')
           | >(?=[^<\n]{{1,512}}</))
-    | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_~]{{1,5}}(?=\s))?\ {{0,20}}(?::[a-z_]{{2,30}}:\ )?
+    | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_~]{{1,5}}(?=\s))?\ {{0,20}}
           (?P<below>(?:[|>]-?)?{_BELOW})?)
-    | (?P<told>{_CLOSE}(?:{_WHOSE}?(?:\ (?:{NAMES["is"]})|['’]s)(?:\ now)?\ ?:?
+    | (?P<told>{_CLOSE}(?:{_WHOSE}?\ (?:{NAMES["is"]})\ ?:?
           |(?P<whose>{_WHOSE}){_CLOSE}\ ?:[*_]{{0,3}}|\ +(?:->|[|–—→-]))(?:{_BELOW}|\s{{1,20}})
           |[은는이가을를は是为]\ ?|\((?={_QUOTE}))
-    | (?P<to>\ (?:back\ )?to\ )
+    | (?P<to>\ to\ )
     | (?P<heading>{_CLOSE}{_BELOW})
     | \ {{1,20}}""",
     re.VERBOSE | re.IGNORECASE,
@@ -112,9 +115,8 @@ def named_secrets(text: str) -> Iterator[tuple[int, int]]:
             is_quoted=bool(found["quoted"]),
             after=text[end : end + 60].partition("\n")[0].rstrip(),
         )
-        is_verb = name[0].lower() == "pass" and before[-1:] in " " and link.lastgroup in (None, "to")
         is_variable = value == name[0] and value.islower()  # api_key=api_key
-        if not (is_verb or is_variable) and _is_secret(mention):
+        if not is_variable and _is_secret(mention):
             done = start + len(value)
             yield start, done
 
@@ -138,7 +140,7 @@ def _is_secret(mention: Mention) -> bool:
     value, link = mention.value, mention.link.lastgroup
     if _is_no_value(value):
         return False
-    if not mention.is_password and (len(value) < 6 or _PUBLIC.search(mention.before) or _is_amount(value)):
+    if not mention.is_password and (len(value) < 6 or _PUBLIC.search(mention.before)):
         return False
     if link == "assigned":
         return mention.is_sure or _looks_made_up(mention)
@@ -162,11 +164,6 @@ def _is_secret(mention: Mention) -> bool:
 
 def _is_no_value(value: str) -> bool:
     return bool(PLACEHOLDER.fullmatch(value) or _NOT_A_VALUE.fullmatch(value))
-
-
-def _is_amount(value: str) -> bool:
-    """As in `max_token=100000`."""
-    return len(value) < 12 and value.replace("_", "").replace(",", "").isdecimal()
 
 
 def _follows_colon(mention: Mention) -> bool:
