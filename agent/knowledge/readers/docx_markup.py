@@ -7,7 +7,7 @@ import zipfile
 from lxml import etree
 
 from agent.knowledge.readers.docx_numbers import Numbering
-from agent.knowledge.readers.docx_styles import WORD, Element, Styles, W, child, find, is_on, run_of, value
+from agent.knowledge.readers.docx_styles import WORD, Element, Styles, W, child, find, is_on, value
 from agent.knowledge.readers.symbols import as_drawn
 
 LABEL = "label:"
@@ -53,7 +53,8 @@ def _rewrite(root: Element, styles: Styles, numbering: Numbering) -> None:
             _empty(control)
     for formula in list(root.iter("{*}oMathPara", "{*}oMath")):
         if (parent := formula.getparent()) is not None:
-            parent.replace(formula, run_of(_linear(formula)))
+            parent.replace(formula, run := etree.Element(W + "r"))
+            child(run, "t").text = _linear(formula)
     for paragraph in list(root.iter(W + "p")):
         _mark_paragraph(paragraph, styles, numbering)
     for run in list(root.iter(W + "r")):

@@ -13,7 +13,7 @@ _OFF = ("0", "false", "off")
 
 
 def find(element: Element | None, path: str) -> Element | None:
-    return None if element is None else element.find("/".join(W + step for step in path.split("/")))
+    return None if element is None else element.find(path, {"": WORD})
 
 
 def value(element: Element | None, path: str, attribute: str = "val") -> str | None:
@@ -33,12 +33,6 @@ def child(parent: Element, name: str, **attributes: str) -> Element:
     for key, text in attributes.items():
         found.set(W + key, text)
     return found
-
-
-def run_of(text: str) -> Element:
-    run = etree.Element(W + "r")
-    child(run, "t").text = text
-    return run
 
 
 class Styles:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from pdfminer.pdfinterp import PDFPageInterpreter
 from pdfminer.pdfpage import PDFPage
-from pdfminer.pdftypes import PDFStream, dict_value, list_value, resolve1
+from pdfminer.pdftypes import PDFStream, dict_value, int_value, list_value, resolve1
 from pdfminer.psparser import PSLiteral, literal_name
-from pdfminer.utils import Rect
+from pdfminer.utils import Rect, choplist, get_bound
 
 from agent.knowledge.readers.pdf_glyphs import UNREAD, Drawing, Glyph, string
 from agent.knowledge.readers.pdf_lines import words
@@ -36,11 +36,11 @@ class Annotation:
 
 def annotations(page: PDFPage, drawing: Drawing, angle: int) -> Iterator[Annotation]:
     """Placed among the glyphs of that angle. Comments that open on a click are not part of the page."""
-    for facts in map(dict_value, list_value(page.annots or [])):
-        corners = _numbers(facts.get("Rect"))
-        if len(corners) != 4 or _flags(facts.get("F")) & _NOT_SHOWN:
+    for facts in map(dict_value, list_value(page.annots)):
+        corners = _points(facts.get("Rect"))
+        if len(corners) != 2 or int_value(facts.get("F")) & _NOT_SHOWN:
             continue
-        box = drawing.placed(_bounds(corners), angle)
+        box = drawing.placed(get_bound(corners), angle)
         match _name(facts.get("Subtype")):
             case "Widget":
                 yield from _field(_inherited(facts), box, drawing)
@@ -51,9 +51,8 @@ def annotations(page: PDFPage, drawing: Drawing, angle: int) -> Iterator[Annotat
             case "Caret":
                 yield Annotation("insertion", box, one_line(string(facts.get("Contents"))))
             case "StrikeOut":
-                points = _numbers(facts.get("QuadPoints"))
-                for line in [points[at : at + 8] for at in range(0, len(points) - 7, 8)] or [corners]:
-                    yield Annotation("strike", drawing.placed(_bounds(line), angle))
+                for line in list(choplist(4, _points(facts.get("QuadPoints")))) or [corners]:
+                    yield Annotation("strike", drawing.placed(get_bound(line), angle))
 
 
 def correct(glyphs: Sequence[Glyph], added: Iterable[Annotation]) -> None:
@@ -85,39 +84,39 @@ def is_sign(glyph: Glyph) -> bool:
 def _field(facts: Facts, box: Rect, drawing: Drawing) -> Iterator[Annotation]:
     kind, name = _name(facts.get("FT")), one_line(string(facts.get("TU")) or string(facts.get("T")))
     value = resolve1(facts.get("V"))
-    if _flags(facts.get("Ff")) & _PUSH_BUTTON:
+    if int_value(facts.get("Ff")) & _PUSH_BUTTON:
         return
-    if _flags(facts.get("Ff")) & _PASSWORD:
+    if int_value(facts.get("Ff")) & _PASSWORD:
         yield Annotation("value", box, "(hidden)", name)
     elif kind == "Btn":
-        states = resolve1(dict_value(facts.get("AP", {})).get("N"))
+        states = resolve1(dict_value(facts.get("AP")).get("N"))
         state = _name(facts.get("AS")) or _name(value)
         is_on = state not in ("", "Off") and ("AS" in facts or not isinstance(states, dict) or state in states)
         yield Annotation("box", box, TICKED if is_on else UNTICKED, name)
     elif kind in ("Tx", "Ch"):
-        pairs = (pair for pair in map(resolve1, list_value(facts.get("Opt", []))) if isinstance(pair, list) and pair)
+        pairs = (pair for pair in map(resolve1, list_value(facts.get("Opt"))) if isinstance(pair, list) and pair)
         wording = {string(pair[0]): string(pair[-1]) for pair in pairs}
         chosen = [string(one) or _name(one) for one in (value if isinstance(value, list) else [value])]
         text = one_line(", ".join(wording.get(one, one) for one in chosen))
-        is_formatted = "F" in dict_value(facts.get("AA", {}))  # such as 0.15, shown as 15%
+        is_formatted = "F" in dict_value(facts.get("AA"))  # such as 0.15, shown as 15%
         yield Annotation("value", box, (is_formatted and _shown(facts, drawing)) or text, name)
 
 
 def _inherited(facts: Facts) -> Facts:
     parent = facts
     for _ in range(_DEEPEST_FIELD):
-        parent = dict_value(parent.get("Parent", {}))
+        parent = dict_value(parent.get("Parent"))
         facts = parent | facts
     return facts
 
 
 def _shown(facts: Facts, page: Drawing) -> str:
     """The words of its own appearance."""
-    stream = resolve1(dict_value(facts.get("AP", {})).get("N"))
+    stream = resolve1(dict_value(facts.get("AP")).get("N"))
     if not isinstance(stream, PDFStream):
         return ""
     drawing = Drawing(page.rsrcmgr)
-    PDFPageInterpreter(page.rsrcmgr, drawing).render_contents(dict_value(stream.get("Resources", {})), [stream])
+    PDFPageInterpreter(page.rsrcmgr, drawing).render_contents(dict_value(stream.get("Resources")), [stream])
     return " ".join(map(words, drawing.glyphs.values()))
 
 
@@ -126,14 +125,5 @@ def _name(value: object) -> str:
     return literal_name(value) if isinstance(value, PSLiteral) else ""
 
 
-def _flags(value: object) -> int:
-    value = resolve1(value)
-    return value if isinstance(value, int) else 0
-
-
-def _numbers(value: object) -> list[float]:
-    return [one for one in map(resolve1, list_value(value or [])) if isinstance(one, int | float)]
-
-
-def _bounds(points: Sequence[float]) -> Rect:
-    return min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])
+def _points(value: object) -> tuple[Any, ...]:
+    return tuple(choplist(2, (one for one in map(resolve1, list_value(value)) if isinstance(one, int | float))))
