@@ -114,13 +114,10 @@ class ChatServer:
     async def _send(self, call: Call[Any], dialect: Dialect) -> AIMessage:
         key = call.name, dialect.uses_responses
         client = self._clients.get(key) or self._clients.setdefault(key, await asyncio.to_thread(self._client, *key))
-        messages, options = (
-            dialect.messages(call.messages, call.function),
-            dialect.options(call.function, call.max_tokens),
-        )
+        messages = dialect.messages(call.messages, call.function)
         try:
             async with asyncio.timeout(call.seconds):
-                message = await client.ainvoke(messages, **options)
+                message = await client.ainvoke(messages, **dialect.options(call.function, call.max_tokens))
         except ServerError as error:
             if error.is_cut_off:
                 raise CutOff("") from error

@@ -33,11 +33,13 @@ class FailureReason(StrEnum):
         )
 
 
-REMEDIES = {
-    FailureReason.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
-    FailureReason.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
+ACCOUNT_REMEDIES = {
     FailureReason.RATE_LIMIT: "Wait, or raise the account's rate limit.",
     FailureReason.QUOTA: "Add credit to the account, or raise its spending limit.",
+}
+REMEDIES = ACCOUNT_REMEDIES | {
+    FailureReason.TIMEOUT: "Raise FOOTNOTE_MODEL_TIMEOUT, or use a faster model.",
+    FailureReason.UNREACHABLE: "Check OPENAI_BASE_URL and that the server is running.",
     FailureReason.REJECTED: "Check FOOTNOTE_MODEL, and that OPENAI_BASE_URL is the API's address, often ending in /v1.",
     FailureReason.PAUSED: "Mend the cause of the failures before this one.",
     FailureReason.OVERFLOW: (
@@ -55,11 +57,8 @@ class ModelFailure(Exception):
         self.reason = reason
         self.detail = detail
         self.remedy = remedy or REMEDIES[reason]
-
-    @property
-    def counts_toward_pause(self) -> bool:
+        self.counts_toward_pause = reason.is_outage and reason is not FailureReason.RATE_LIMIT
         """A rate limit does not: the server says itself how long to stay away."""
-        return self.reason.is_outage and self.reason is not FailureReason.RATE_LIMIT
 
 
 class BadRequest(ModelFailure):
@@ -67,10 +66,7 @@ class BadRequest(ModelFailure):
 
     def __init__(self, detail: str, remedy: str = "") -> None:
         super().__init__(FailureReason.REJECTED, detail, remedy)
-
-    @property
-    def counts_toward_pause(self) -> bool:
-        return False
+        self.counts_toward_pause = False
 
 
 class Unseen(BadRequest):

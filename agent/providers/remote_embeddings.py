@@ -13,7 +13,7 @@ from pydantic import SecretStr
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.retry import Backoff, Transient
 from agent.providers.address import Address
-from agent.providers.failures import FailureReason
+from agent.providers.failures import ACCOUNT_REMEDIES, FailureReason
 from agent.providers.proxy import proxy_for
 from agent.providers.server_errors import ServerError, raise_for_error
 from agent.settings.providers import OPENAI_URL, ProviderSettings
@@ -27,11 +27,7 @@ TEXTS_PER_REQUEST = 64
 MAX_CHARS = 4000
 BACKOFF = Backoff(0.5, 60, tries=3)
 
-REMEDIES = {
-    FailureReason.QUOTA: "Add credit to the account, or raise its spending limit.",
-    FailureReason.RATE_LIMIT: "Wait, or raise the account's rate limit.",
-    FailureReason.REJECTED: "Check FOOTNOTE_EMBEDDING_MODEL and FOOTNOTE_EMBEDDING_URL.",
-}
+REMEDIES = ACCOUNT_REMEDIES | {FailureReason.REJECTED: "Check FOOTNOTE_EMBEDDING_MODEL and FOOTNOTE_EMBEDDING_URL."}
 REMEDY = "Check the server and FOOTNOTE_EMBEDDING_MODEL."
 
 
