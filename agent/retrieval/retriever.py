@@ -125,9 +125,7 @@ class Retriever:
         editions = [edition for edition in snapshot.editions if edition.collection in searched]
         asked_before = [storable(said.text) for said in reversed(history) if said.role == "user"]
         meant = preference(editions, storable(text), asked_before)
-        query = await asyncio.to_thread(
-            lambda: parse_query(keywords.respelled(meant.question), history, keywords.rarity)
-        )
+        query = await asyncio.to_thread(_query, keywords, meant.question, history)
         query_vectors = await self._models.query_vectors(query)
         nominated = await self._nominate(query, query_vectors, keywords, among, CANDIDATES + len(exclude))
         ids = [id_ for id_ in nominated if id_ not in exclude]
@@ -144,9 +142,7 @@ class Retriever:
             return SearchResult()
         numbered = [replace(passage, id=str(number)) for number, passage in enumerate(passages)]
         keywords = await asyncio.to_thread(_index_in_memory, numbered)
-        query = await asyncio.to_thread(
-            lambda: parse_query(keywords.transliterated(storable(text)), (), keywords.rarity)
-        )
+        query = await asyncio.to_thread(_query, keywords, storable(text), ())
         worded = await asyncio.to_thread(keywords.search, query.weights, None, EMBEDDED_FOR_RANKING)
         ids = list(dict.fromkeys([*worded, *(passage.id for passage in numbered)]))[:EMBEDDED_FOR_RANKING]
         chosen = [numbered[int(id_)] for id_ in ids]
@@ -286,6 +282,12 @@ def _candidates(
 
 def _passages(candidates: Sequence[Candidate]) -> list[Passage]:
     return [candidate.passage for candidate in candidates]
+
+
+def _query(keywords: KeywordIndex, text: str, history: Sequence[ChatMessage]) -> Query:
+    """With its words as the passages spell them."""
+    respelled = keywords.corrected(keywords.transliterated(keywords.spelled_out(text)))
+    return parse_query(respelled, history, keywords.rarity)
 
 
 def _index_in_memory(passages: Sequence[Passage]) -> KeywordIndex:

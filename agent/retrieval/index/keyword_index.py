@@ -94,10 +94,6 @@ class KeywordIndex:
         searcher = self._index.searcher()
         return {term: rarity(searcher.doc_freq("terms", term), searcher.num_docs) for term in wanted}
 
-    def respelled(self, text: str) -> str:
-        """With its words as the documents spell them."""
-        return self.corrected(self.transliterated(self.spelled_out(text)))
-
     def spelled_out(self, text: str) -> str:
         """With each short name as the documents mostly write it: "Postgres" becomes "Postgresql"."""
 

@@ -15,7 +15,7 @@ from langchain_chroma import Chroma
 from numpy.typing import NDArray
 
 from agent.core.errors import FootnoteError
-from agent.knowledge.store import PassageChange
+from agent.knowledge.store import PassageChange, batches
 from agent.providers.proxy import is_loopback
 from agent.settings.search import SearchSettings
 
@@ -59,8 +59,8 @@ class VectorIndex:
 
     def remove(self, ids: Sequence[str]) -> None:
         with self._explained():
-            for start in range(0, len(ids), PAGE):
-                self._store.delete(list(ids[start : start + PAGE]))
+            for some in batches(ids, PAGE):
+                self._store.delete(some)
 
     def write(self, changes: Sequence[PassageChange]) -> None:
         """Safe to repeat, and to do from several processes on one server."""
