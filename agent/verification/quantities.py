@@ -54,34 +54,23 @@ def misstated(claims: Sequence[str], language: str, sentences: Sequence[str], ev
     said = [[each for each in _mentions(claim, language) if not each[0].is_pronoun] for claim in claims]
     lines = map(without_identifiers, sentences if any(said) else ())
     known = {mention for line in lines for _, mention in _mentions(line, evidence_language)}
+    is_comparable = language == evidence_language
     for claim, own in zip(claims, said, strict=True):
-        if fault := _fault(claim, own, known, evidence, language, evidence_language):
+        for number, mention in own:
+            shown = "-" * number.value.startswith("-") + claim[number.start : number.end]
+            same = {each for each in known if each.readings & number.readings}
+            rivals = [each for each in known if mention.kind and each.kind == mention.kind and each not in same]
+            if not same:
+                if not _is_given_otherwise(number, evidence, evidence_language, bool(rivals)):
+                    return f"{shown} is not in the evidence"
+            elif all(each.kind != mention.kind for each in same):
+                if (number.unit and all(each.unit for each in same)) or (rivals and all(each.kind for each in same)):
+                    return f"{shown} counts something else in the evidence"
+            elif is_comparable and _belongs_to_a_rival(mention, same, rivals):
+                return f"{shown} is said of something else in the evidence"
+        if is_comparable and (fault := _changed_period(claim, evidence)):
             return fault
     return None
-
-
-def _fault(
-    claim: str,
-    said: Sequence[tuple[Number, _Mention]],
-    known: Set[_Mention],
-    evidence: str,
-    language: str,
-    evidence_language: str,
-) -> str | None:
-    is_comparable = language == evidence_language
-    for number, mention in said:
-        shown = "-" * number.value.startswith("-") + claim[number.start : number.end]
-        same = {each for each in known if each.readings & number.readings}
-        rivals = [each for each in known if mention.kind and each.kind == mention.kind and each not in same]
-        if not same:
-            if not _is_given_otherwise(number, evidence, evidence_language, bool(rivals)):
-                return f"{shown} is not in the evidence"
-        elif all(each.kind != mention.kind for each in same):
-            if (number.unit and all(each.unit for each in same)) or (rivals and all(each.kind for each in same)):
-                return f"{shown} counts something else in the evidence"
-        elif is_comparable and _belongs_to_a_rival(mention, same, rivals):
-            return f"{shown} is said of something else in the evidence"
-    return _changed_period(claim, evidence) if is_comparable else None
 
 
 def _mentions(sentence: str, language: str) -> Iterator[tuple[Number, _Mention]]:
