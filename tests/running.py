@@ -102,26 +102,10 @@ class Bot:
         return "\n".join([repr([tuple(row) for row in await self.rows(table)]) for table in schema().tables])
 
 
-class RememberingEmbedder:
-    """The real model, asked only once a test session for each text."""
-
-    vectors = {}  # noqa: RUF012
-
-    def __init__(self, settings):
-        self._embedder = Embedder.from_settings(settings)
-        self.name = self._embedder.name
-
-    async def embed_passages(self, texts):
-        if new := [text for text in texts if (self.name, text) not in self.vectors]:
-            embedded = await self._embedder.embed_passages(new)
-            self.vectors.update(zip([(self.name, text) for text in new], embedded, strict=True))
-        return [self.vectors[self.name, text] for text in texts]
-
-
 async def index(db, settings, source=HANDBOOK, **options):
     report = await ingest(db, settings, str(source), **options)
     assert not report.problems
-    await embed_missing(db, RememberingEmbedder(settings))
+    await embed_missing(db, Embedder.from_settings(settings))
 
 
 def serving(stand_in, monkeypatch):

@@ -117,9 +117,11 @@ async def test_a_page_that_is_gone_is_removed_and_one_that_fails_is_kept_with_th
         {"/robots.txt": 500},
         {"/docs/": ("redirect", "/login"), "/login": page("Sign in.")},
         dict.fromkeys(["/docs/", "/docs/a.html", "/docs/b.html", "/docs/c.html"], "<div id=app></div>"),
+        {"/docs/": ("redirect", "/maintenance"), "/maintenance": page("Back soon.")},
+        dict.fromkeys(["/docs/", "/docs/a.html", "/docs/b.html", "/docs/c.html"], page("Back soon.")),
     ],
 )
-async def test_a_site_that_is_down_or_blank_keeps_its_documents_and_says_so(site, crawl, change):
+async def test_a_site_that_is_down_blank_or_a_notice_keeps_its_documents_and_says_so(site, crawl, change):
     await crawl()
     site.pages |= change
     report, texts = await crawl()
@@ -202,21 +204,6 @@ async def test_pages_that_are_no_longer_given_keep_their_text(site, crawl, wall)
     report, texts = await crawl()
     assert texts == "A. B. C. Home."
     assert [failure.file for failure in report.failures] == [f"{site.origin}/docs/{name}.html" for name in "bc"]
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"/docs/": ("redirect", "/maintenance"), "/maintenance": page("Back soon.")},
-        dict.fromkeys(["/docs/", "/docs/a.html", "/docs/b.html", "/docs/c.html"], page("Back soon.")),
-    ],
-)
-async def test_a_notice_in_place_of_the_site_replaces_nothing(site, crawl, change):
-    await crawl()
-    site.pages |= change
-    report, texts = await crawl()
-    assert "is kept" in report.error
-    assert texts == "A. B. C. Home."
 
 
 async def test_a_public_front_page_before_closed_pages_is_no_success(site, crawl):
