@@ -15,7 +15,7 @@ from agent.conversations.withdrawals import withdrawal_of
 from agent.core.reply import Citation, Reply
 from agent.core.request import Access
 from agent.messages import say
-from agent.text.markdown import unmarked
+from agent.text.markdown import quoted, unmarked
 from agent.text.plain import escape, one_line
 
 LISTED_CLAIMS = 8
@@ -133,5 +133,4 @@ def _when(seconds: float, language: str) -> str:
 
 
 def _quoted(quotes: Sequence[str]) -> str:
-    text = "\n\n".join(textwrap.dedent(quote).strip() for quote in quotes)
-    return "\n".join(f"> {line}".rstrip() for line in text.splitlines())
+    return quoted("\n\n".join(textwrap.dedent(quote).strip() for quote in quotes))

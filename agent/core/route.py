@@ -24,3 +24,8 @@ class Route(StrEnum):
     PERSONA = auto()
     REFUSED = auto()
     FAILURE = auto()
+
+
+REPEATING_ROUTES = (Route.SUMMARY, Route.SOURCES)
+"""Their replies repeat what was said earlier in the thread."""
+WORKFLOW_ROUTES = (Route.RESEARCH_PLAN, Route.RESEARCH, Route.PERSONA)

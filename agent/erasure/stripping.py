@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from agent.conversations.stored_turns import StoredTurn, redact, turns_of
 from agent.conversations.threads import request_stop
-from agent.core.route import Route
+from agent.core.route import REPEATING_ROUTES, WORKFLOW_ROUTES, Route
 from agent.erasure.finding import UNANSWERED, User, is_theirs_alone, tables_of_askers
 from agent.messages import say
 from agent.storage.tables.conversations import attachments, threads, turns
@@ -28,10 +28,6 @@ from agent.support.saved_answers import store as answer_store
 from agent.support.tickets.store import update_ticket
 from agent.support.tickets.timeline import ASKING_KINDS
 
-REPEATING_ROUTES = (Route.SUMMARY, Route.SOURCES)
-"""Their replies repeat what was said earlier in the thread."""
-WORKFLOW_ROUTES = (Route.RESEARCH_PLAN, Route.RESEARCH, Route.PERSONA)
-"""Their replies repeat the topic, however the run ended."""
 SEQUELS: dict[str, str] = {Route.RESEARCH_PLAN: Route.RESEARCH, Route.PERSONA: Route.PERSONA}
 """Anybody can give the go-ahead to another's plan, or revise their persona."""
 

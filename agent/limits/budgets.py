@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from agent.core.reply import Reply
 from agent.core.request import Request
-from agent.core.route import Route
+from agent.core.route import WORKFLOW_ROUTES, Route
 from agent.limits import allowances
 from agent.limits.allowances import pseudonym
 from agent.settings.operations import OperationSettings
@@ -39,7 +39,7 @@ def count_run(
 
 def charge(connection: sa.Connection, request: Request, reply: Reply, route: Route, now: float) -> None:
     """A plan is no run yet. Nor is one that ended before it spent anything, or that a later try refused or gave up."""
-    is_workflow = route in (Route.RESEARCH, Route.RESEARCH_PLAN, Route.PERSONA)
+    is_workflow = route in WORKFLOW_ROUTES
     did_nothing = is_workflow and not (reply.tokens or reply.kind in ("report", "persona"))
     if did_nothing or route in (Route.RESEARCH_PLAN, Route.REFUSED, Route.FAILURE):
         allowances.cancel(connection, _runs(request), request.id, now)

@@ -1,9 +1,14 @@
 """What the bot shows, in terms that no platform owns."""
 
+import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
+
+T = TypeVar("T")
 
 STOP_ACTION = "stop"
+QUICK_CHARS = 2_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,3 +63,10 @@ class Form:
 
 MAX_FIELD_CHARS = 3000
 """The most that a form's field holds on every platform."""
+
+
+async def lay_out(layout: Callable[..., T], post: Post, *arguments: str) -> T:
+    """Parsing a long post would hold up the event loop. A short one is not worth waiting for a thread."""
+    if len(post.text) + len(post.footer) <= QUICK_CHARS:
+        return layout(post, *arguments)
+    return await asyncio.to_thread(layout, post, *arguments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from agent.text import markdown
 from agent.text.plain import escape, one_line
 
 
@@ -10,7 +11,7 @@ def quoted(text: str, limit: int | None = None) -> str:
     if limit and len(text) > limit:
         text = text[: limit - 1].rstrip() + "…"
     # An indented line would become code, and show its escapes.
-    return "\n".join(f"> {escape(line.strip())}".rstrip() for line in text.splitlines())
+    return text and markdown.quoted("\n".join(escape(line.strip()) for line in text.splitlines()))
 
 
 def brief(text: str, limit: int = 80) -> str:

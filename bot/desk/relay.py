@@ -23,12 +23,11 @@ async def record(context: DeskContext, message: Message) -> bool:
     """Note what is said on an open ticket. True when the message is for staff, and so not for the bot."""
     if message.addressed or not (ticket := await context.db.read(_ticket_of, message)):
         return False
-    parts = (message, *message.quotes) if message.direct else (message,)
-    names = ", ".join(file.name for part in parts for file in part.files)
-    quotes = (quoted(part.text) for part in parts[1:] if part.text)
-    text = paragraphs(
-        message.text, *quotes, context.say("relay.files", names=names) if names and message.direct else ""
-    )
+    text = message.text
+    if message.direct:
+        names = ", ".join(file.name for part in (message, *message.quotes) for file in part.files)
+        quotes = (quoted(quote.text) for quote in message.quotes)
+        text = paragraphs(text, *quotes, names and context.say("relay.files", names=names))
     await context.db.write(
         timeline.add_event,
         ticket.number,

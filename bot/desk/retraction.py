@@ -8,7 +8,7 @@ from agent.conversations import withdrawals
 from agent.conversations.stored_turns import StoredTurn, find_turn, last_answer
 from agent.conversations.threads import find_thread
 from agent.conversations.withdrawals import Withdrawal
-from agent.core.route import Route
+from agent.core.route import REPEATING_ROUTES
 from agent.messages import say
 from agent.support import actions, changes
 from agent.support.reviews import was_posted
@@ -79,7 +79,7 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
     if (turn := find_turn(connection, withdrawal.turn_id)) is None:
         return
     language, name = turn.reply.language, escape(withdrawal.name)
-    if withdrawal.cause == "retracted" and turn.route in (Route.SUMMARY, Route.SOURCES):  # it only repeated one
+    if withdrawal.cause == "retracted" and turn.route in REPEATING_ROUTES:
         outbox.edit(connection, turn.id, Post(say("receipts.retracted", language)))
     elif withdrawal.cause == "retracted":
         outbox.edit(connection, turn.id, Post(say("correction.retracted", language, name=name)))

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -19,7 +19,7 @@ from agent.storage.locks import Heartbeat, KeyedLock
 from agent.storage.outages import retry_during_outage
 from bot.chat.ephemeral import ephemeral_viewer
 from bot.chat.platform import Gone, Platform, Refused, TryAgain
-from bot.chat.posts import Post
+from bot.chat.posts import Post, lay_out
 from bot.observability import metrics
 from bot.outbox import store as outbox
 from bot.outbox.store import CommandResponse, Outgoing, PostState, ShownPart, UnconfirmedSend
@@ -29,7 +29,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 Work = Callable[[sa.Connection], object]
 
-QUICK_CHARS = 2_000
 SETTLE_SECONDS = 1.0
 """A send whose outcome is unknown gets this long to show up on the platform before it is looked for."""
 SWEEP_SECONDS = 0.5
@@ -217,7 +216,7 @@ class _Attempt:
         place = await self.platform.direct(person) if person else self.outgoing.place
         if self.outgoing.unsure:
             await self._find(place, self.outgoing.unsure)
-        parts = await self._split(self.outgoing.post)
+        parts = await lay_out(self.platform.split, self.outgoing.post)
         for index, part in enumerate(parts):
             if index == len(self.outgoing.shown):
                 await self._send(place, index, part)
@@ -236,8 +235,8 @@ class _Attempt:
         """Learn how far an earlier try came."""
         await asyncio.sleep(min(max(0, unsure.since + SETTLE_SECONDS - time.time()), SETTLE_SECONDS))
         shown = [replace(part, digest="") for part in self.outgoing.shown]  # it may have edited any of them
-        tried = await self._split(unsure.post)
-        parts = [*tried, *(await self._split(self.outgoing.post))[len(tried) :]]
+        tried = await lay_out(self.platform.split, unsure.post)
+        parts = [*tried, *(await lay_out(self.platform.split, self.outgoing.post))[len(tried) :]]
         with suppress(Refused):  # with no permission to look, twice is better than never
             for part in parts[len(shown) :]:
                 message_id = await self.platform.find(place, part, self._part_key(len(shown)), unsure.since)
@@ -259,17 +258,11 @@ class _Attempt:
 
     async def _respond(self, response: CommandResponse) -> None:
         """A response can be neither looked for nor edited, so one whose outcome is unknown is sent again."""
-        for index, part in enumerate(await self._split(self.outgoing.post)):
+        for index, part in enumerate(await lay_out(self.platform.split, self.outgoing.post)):
             if index == len(self.outgoing.shown):
                 self._check_claim()
                 await self.platform.respond(response.token, part, private=response.private)
                 self._note(index, ShownPart("", _digest(part)))
-
-    async def _split(self, post: Post) -> Sequence[Post]:
-        """A long one would hold up the event loop. A short one is not worth waiting for a thread."""
-        if len(post.text) + len(post.footer) <= QUICK_CHARS:
-            return self.platform.split(post)
-        return await asyncio.to_thread(self.platform.split, post)
 
     def _check_claim(self) -> None:
         if not self._heartbeat.fresh or self._heartbeat.lapses != self._lapses:

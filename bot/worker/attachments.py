@@ -9,7 +9,8 @@ from agent.core.request import Attachment
 from agent.core.retry import Backoff
 from agent.messages import say
 from agent.retrieval.attached import read_file
-from agent.runtime.file_pool import FilePool, TooHeavy
+from agent.runtime.file_pool import TooHeavy
+from agent.runtime.services import Services
 from bot.chat.events import File
 from bot.chat.platform import Platform, Refused, TryAgain
 
@@ -21,35 +22,31 @@ _IMAGES = {b"\x89PNG\r\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"G
 
 
 async def read_files(
-    pool: FilePool, platform: Platform, files: Sequence[File], *, asker: str, megabytes: float, language: str
+    services: Services, platform: Platform, files: Sequence[File], asker: str, language: str
 ) -> tuple[Attachment, ...]:
     """One attachment for each file. What cannot be read says why."""
-    read = [await _read(pool, platform, file, asker, megabytes, language) for file in files[:MAX_FILES]]
+    read = [await _read(services, platform, file, asker, language) for file in files[:MAX_FILES]]
     too_many = say("chat.too_many_files", language, limit=MAX_FILES)
     return (*read, *(Attachment(file.name, problem=too_many) for file in files[MAX_FILES:]))
 
 
-async def _read(
-    pool: FilePool, platform: Platform, file: File, asker: str, megabytes: float, language: str
-) -> Attachment:
+async def _read(services: Services, platform: Platform, file: File, asker: str, language: str) -> Attachment:
+    megabytes = services.settings.attachment_megabytes
     limit = int(megabytes * 2**20)
     if file.size > limit:
         return Attachment(file.name, problem=say("chat.file_too_large", language, megabytes=f"{megabytes:g}"))
     try:
         data = await DOWNLOAD.retry(lambda: platform.download(file, limit))
         if kind := _image_kind(data):
-            return Attachment(file.name, image=await asyncio.to_thread(_data_url, kind, data))
-        return await pool.run(asker, read_file, file.name, data)
+            encoded = await asyncio.to_thread(base64.b64encode, data)
+            return Attachment(file.name, image=f"data:image/{kind};base64,{encoded.decode()}")
+        return await services.files.pool.run(asker, read_file, file.name, data)
     except TooHeavy:
         return Attachment(file.name, problem=say("chat.file_too_heavy", language))
     except TryAgain:
         return Attachment(file.name, problem=say("chat.file_unreachable", language))
     except (Refused, FootnoteError) as error:
         return Attachment(file.name, problem=str(error).removeprefix(f"{file.name}: ").rstrip("."))
-
-
-def _data_url(kind: str, data: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
 
 
 def _image_kind(data: bytes) -> str | None:

@@ -54,7 +54,7 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
 
 
 async def build_request(services: Services, platform: Platform, incoming: Incoming, language: str) -> Request:
-    settings, pool = services.settings, services.files.pool
+    settings = services.settings
     request, envelope = bare_request(settings, incoming), incoming.envelope
     quotes, incoming = shown.apart(incoming)
     borrowed = _borrowed_files(incoming, quotes)
@@ -62,14 +62,7 @@ async def build_request(services: Services, platform: Platform, incoming: Incomi
         _history(platform, incoming),
         _is_internal(settings, platform, envelope),
         _is_staff(settings, platform, envelope),
-        read_files(
-            pool,
-            platform,
-            [*envelope.files, *borrowed],
-            asker=request.user,
-            megabytes=settings.attachment_megabytes,
-            language=language,
-        ),
+        read_files(services, platform, [*envelope.files, *borrowed], request.user, language),
     )
     collections = readable(settings, request.place, internal=internal, asker=request.user if request.private else None)
     own, others = attachments[: len(envelope.files)], attachments[len(envelope.files) :]

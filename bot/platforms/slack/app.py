@@ -9,11 +9,11 @@ from slack_bolt.authorization import AuthorizeResult
 
 from agent.core.errors import FootnoteError
 from bot.chat.events import Receiver
-from bot.chat.posts import Form, Post
+from bot.chat.posts import Form, Post, lay_out
 from bot.platforms.slack import events
 from bot.platforms.slack.api import SDK_LOG, Api, BotUser, Json
 from bot.platforms.slack.forms import modal, read_submission
-from bot.platforms.slack.layout import in_sections, lay_out, split_post
+from bot.platforms.slack.layout import in_sections, split_post
 from bot.platforms.slack.responses import post_ephemeral, respond
 
 log = logging.getLogger(__name__)

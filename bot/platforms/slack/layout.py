@@ -1,11 +1,9 @@
 """A post as Slack messages, within Slack's limits."""
 
-import asyncio
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from agent.text.plain import one_line
 from bot.chat.markdown import split
@@ -23,16 +21,6 @@ LABEL_CHARS = 75
 ROW_BUTTONS = 25
 NOTHING = "…"
 """Slack refuses a message without text."""
-QUICK_CHARS = 2_000
-
-T = TypeVar("T")
-
-
-async def lay_out(layout: Callable[..., T], post: Post, *arguments: str) -> T:
-    """Parsing a long post would hold up acknowledgements. A short one is not worth waiting for a thread."""
-    if len(post.text) + len(post.footer) <= QUICK_CHARS:
-        return layout(post, *arguments)
-    return await asyncio.to_thread(layout, post, *arguments)
 
 
 def split_post(post: Post) -> list[Post]:

@@ -14,12 +14,12 @@ from typing import TypeVar
 
 from agent.core.request import ConversationRef
 from bot.chat.platform import Gone, Refused
-from bot.chat.posts import Post, Upload
+from bot.chat.posts import Post, Upload, lay_out
 from bot.platforms.slack import files
 from bot.platforms.slack.api import Api, BotUser, Json
 from bot.platforms.slack.errors import LayoutRefused
 from bot.platforms.slack.events import is_timestamp
-from bot.platforms.slack.layout import lay_out, plain, rich, split_post
+from bot.platforms.slack.layout import plain, rich, split_post
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +40,6 @@ class OwnPosts:
     """By key."""
     files: list[tuple[str, Json]]
     """Each with its message's id."""
-
-    def has_file(self, file: Upload, after: str) -> bool:
-        return self.file_of(_size(file), after) is not None
 
     def file_of(self, size: int, after: str) -> Json | None:
         """The first of that size after a message, since a file's own message can carry no key."""
@@ -75,7 +72,7 @@ class Poster:
             return await self._send_words(place, part, key)
         sent = await self._sent_lately(place)
         message_id = sent.ids.get(key) or await self._send_words(place, part, key)
-        if not sent.has_file(part.upload, after=message_id):
+        if not sent.file_of(_size(part.upload), after=message_id):
             await self._send_file(place, part.upload, key, sent)
         return message_id
 
@@ -85,7 +82,7 @@ class Poster:
         except Gone:
             return None
         message_id = sent.ids.get(key)
-        if message_id and part.upload and not sent.has_file(part.upload, after=message_id):
+        if message_id and part.upload and not sent.file_of(_size(part.upload), after=message_id):
             return None
         return message_id
 

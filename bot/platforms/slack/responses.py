@@ -6,11 +6,11 @@ from collections.abc import Awaitable, Callable
 from agent.providers.proxy import proxy_for
 from bot.chat.events import Click
 from bot.chat.platform import Refused, TryAgain
-from bot.chat.posts import Post
+from bot.chat.posts import Post, lay_out
 from bot.platforms.slack.api import Api, Json, reaching
 from bot.platforms.slack.errors import LayoutRefused, failure
 from bot.platforms.slack.events import ASKER_ONLY
-from bot.platforms.slack.layout import in_sections, lay_out, plain, split_post
+from bot.platforms.slack.layout import in_sections, plain, split_post
 from bot.platforms.slack.posting import with_or_without_buttons
 
 
