@@ -14,12 +14,15 @@ _EXTENSIONS = {
     "application/pdf": ".pdf",
     "application/vnd.openxmlformats-officedocument.wordprocessingml.document": ".docx",
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/vnd.openxmlformats-officedocument.presentationml.presentation": ".pptx",
+    "application/vnd.oasis.opendocument.text": ".odt",
+    "application/x-ipynb+json": ".ipynb",
     "text/markdown": ".md",
     "text/csv": ".csv",
 }
 NOT_READ = re.compile(
     r"\.(?:png|jpe?g|gif|svg|webp|avif|ico|css|m?js|map|json|xml|rss|atom|woff2?|ttf|mp[34]|webm|mov"
-    r"|zip|t?gz|bz2|xz|7z|exe|dmg|msi|deb|rpm|whl|jar|epub|pptx?|doc|xls|od[tsp]|rtf)$",
+    r"|zip|t?gz|bz2|xz|7z|exe|dmg|msi|deb|rpm|whl|jar|epub|ppt|doc|xls|od[sp]|rtf)$",
     re.IGNORECASE,
 )
 PAGE_FILES = (".html", ".htm", ".xhtml", ".php", ".asp", ".aspx", ".jsp", ".xml", ".gz")
@@ -48,6 +51,8 @@ def file_name(response: Download) -> str | None:
         return name
     if response.body[:200].lstrip().lower().startswith((b"<!doctype html", b"<html")):
         return f"{name}.html"
+    if response.media_type.endswith(("json", "yaml", "openapi")):  # as a framework serves it at /v3/api-docs
+        return f"{name}.yaml"
     return f"{name}.txt" if response.media_type == "text/plain" and not suffix(name) else None
 
 
