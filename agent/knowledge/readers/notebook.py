@@ -13,7 +13,7 @@ from agent.settings.ingest import IngestSettings
 from agent.text.markdown import blocks, fenced, language_of
 
 _EMBEDDED = re.compile(r"data:[\w/+.-]{0,80};base64,[\w+/=]*|[A-Za-z\d+/]{200,}=*")
-_UNSHOWN = re.compile(r"\x1b\[[\d;]*[A-Za-z]|^.*\r(?!$)|^\[?<[\w.]+[ :].*>\]?$", re.MULTILINE)
+_UNSHOWN = re.compile(r"\x1b\[[\d;]*[A-Za-z]|^.*\r(?!$)|^\[?<[\w.]+[ :].*>\]?$\n?", re.MULTILINE)
 """Colours, a progress bar's earlier states, and the placeholder of a figure or a widget."""
 _LONGEST_OUTPUT = 1000
 

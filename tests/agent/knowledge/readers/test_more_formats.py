@@ -284,7 +284,7 @@ def bomb(level):
     [
         ("a.yaml", bomb("a{0}: &a{0} [{1}]\n"), "aliases"),
         ("a.yaml", bomb("a{0}: &a{0} {{<<: [{1}]}}\n"), "aliases"),
-        ("a.yaml", "openapi: 3.0.0\na: " + "[" * 100_000, "nested too deeply"),
+        ("a.yaml", "openapi: 3.0.0\na: " + "[" * 300 + "]" * 300, "nested too deeply"),
         ("a.yaml", "openapi: 3.0.0\ninfo:\n  a: b: c", "at line 3"),
         ("a.json", '{"openapi": "3.0.0",\n"paths": {', "at line 2"),
         ("a.ipynb", '{"cells": [', "corrupt"),
