@@ -12,7 +12,7 @@ _FILE_BROWSERS = ("/blob/", "/src/branch/")
 
 
 def published(base_url: str, path: str, slug: str | None = None) -> str:
-    """Markdown loses its extension and reStructuredText becomes .html, as site generators have it.
+    """Markdown loses its extension and reStructuredText and AsciiDoc become .html, as site generators have it.
 
     For another layout, the base URL says where `{path}` or `{stem}` (the path without its extension) goes, or
     `{slug}`: the page's usual address, in lower case and with hyphens for spaces.
@@ -28,7 +28,7 @@ def published(base_url: str, path: str, slug: str | None = None) -> str:
     elif extension in _MARKDOWN:
         page = stem.removesuffix(file.stem) if file.stem.lower() in ("index", "_index", "readme") else stem
     else:
-        page = f"{stem}.html" if extension in (".rst", ".rest") else path
+        page = f"{stem}.html" if extension in (".rst", ".rest", ".adoc", ".asciidoc") else path
     if "{slug}" in base_url:
         page = page if slug or extension not in _MARKDOWN else "/".join(map(outline.slug, page.split("/")))
         address = quote(page.strip("/"))

@@ -52,21 +52,23 @@ def _markdown(lines: Iterator[str], known: dict[str, str]) -> Iterator[str]:
         fence, heading = _DELIMITER.fullmatch(line), re.fullmatch(r"([=#]{1,6}) +(.+)", line)
         if entry := re.fullmatch(r":([\w!-]+):(?: +(.*))?", line):
             known[entry[1].lower()] = _expanded(entry[2] or "", known)[:_LONGEST_VALUE]
-        elif re.fullmatch(r"\[\[[^\[\]]+\]\]|\[[^\[].*\]|\+|<<<|'''|", line):
+            known.pop(entry[1].lower().strip("!") if "!" in entry[1] else "", None)
+        elif re.fullmatch(r"\[\[[^\[\]]+\]\]|\[(?:[^\[\]\"]|\"[^\"]*\")*+\]|\+|<<<|'''|", line):
             style, above, is_joined = style + line, "", is_joined or line == "+"
-        elif above.startswith("= "):  # its author and date
-            continue
+        elif above in ("=", "= author") and not heading:  # the two lines below the title
+            above = "= author" if above == "=" else ""
         elif (lists or not above) and not heading and (item := _ITEM.fullmatch(line)):
             mark = re.sub(r"\d+", ".", item[1] or item[3])
             lists = {one: lists[one] for one in takewhile(mark.__ne__, lists)} | {mark: lists.get(mark, 0) + 1}
             lead = f"{lists[mark]}." if mark[0] in ".<" else f"- **{item[2]}**:" if item[2] else "-"
             yield "\n" * (not above) + "    " * (len(lists) - 1) + _inline(f"{lead} {item[4]}".strip(), known)
             style, above, is_joined = "", line, not item[4]
-        elif above and (not fence or (line[0] in "=-" and abs(len(line) - len(above)) < 2)):  # or underlines a title
+        elif above and (not (fence or heading) or (not lists and line[0] in "=-" and abs(len(line) - len(above)) < 2)):
             yield "    " * len(lists) + _inline(line.strip(), known)
             above, is_joined = "" if fence else line, False
         else:
             lists, above = lists if is_joined else {}, ""
+            is_defining = is_joined and "+" not in style
             if not fence and re.match(r"\.[^\s.]", line):  # the next block's title
                 yield indent(f"\n**{_inline(line[1:], known)}**", "    " * len(lists))
                 continue
@@ -74,12 +76,16 @@ def _markdown(lines: Iterator[str], known: dict[str, str]) -> Iterator[str]:
                 anchor = re.search(r"""(?:\[\[|\[\w*#|\[id=["']?)([\w:{}-]+)""", style)
                 own = anchor[1] if anchor else "_".join(["", *re.findall(r"\w+", heading[2].lower())])
                 text = _inline(f"{'#' * len(heading[1])} {heading[2]} {{#{own}}}", known)
-                above = line * (heading[1] == "=")
-            elif fence or line[0].isspace() or re.search(r"\[(?:source|listing|literal|comment)", style):
+                above = "=" * (heading[1] == "=")
+            elif (
+                fence
+                or (line[0].isspace() and not is_defining)
+                or re.search(r"\[(?:source|listing|literal|comment)", style)
+            ):
                 body = [line] * (not fence) + list(takewhile((fence[2] or line if fence else "").__ne__, lines))
                 text = _block(line if fence else "....", style, body, known)
             else:
-                text, above = _label(style) + _inline(line, known), line
+                text, above = _label(style) + _inline(line.strip(), known), line
             yield indent(f"\n{text}", "    " * len(lists))
             style, is_joined = "", False
 

@@ -78,7 +78,9 @@ def check_size(size: int, limits: IngestSettings) -> None:
 def check_package(data: bytes, limits: IngestSettings) -> None:
     """An Office file is a zip archive, and `zipfile` unpacks no more than the sizes that it declares."""
     if data.startswith(_OLD_OFFICE):
-        raise Unreadable("it is encrypted, or in the old Office format. Save it as DOCX or xlsx, without a password.")
+        raise Unreadable(
+            "it is encrypted, or in the old Office format. Save it as DOCX, xlsx or pptx, with no password."
+        )
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         check_unpacked(sum(member.file_size for member in archive.infolist()), limits)
 

@@ -163,12 +163,13 @@ def test_a_notebook_keeps_its_words_code_and_short_outputs():
         (":on:\nifdef::on[shown]\nifndef::on[]\nhidden\nendif::[]", "shown"),
         (":u: https://a.test\n\n{u}/b[FAQ^], <<x,Pay>>, xref:o.adoc[Other]", "[FAQ](https://a.test/b), Pay, Other"),
         ("Set `+{a}+`.footnote:[Not `b`.] Press kbd:[F1].", "Set `{a}`. (Not `b`.) Press F1."),
+        ("= A\n== B\n[x] is off, see link:c[C]", "# A {#_a}\n\n## B {#_b}\n\n[x] is off, see [C](c)"),
         ("[WARNING]\n====\nBack up.\n====", "> WARNING: Back up."),
         (
             ". Stop:\n+\n[source,sh]\n----\n// a\nstop <1>\n----\n. Start\n.. Wait\n\nDone",
             "1. Stop:\n\n    ```sh\n    // a\n    stop\n    ```\n\n2. Start\n    1. Wait\n\nDone",
         ),
-        ("timeout:: Seconds.\nretries::\n\nCount.", "- **timeout**: Seconds.\n- **retries**:\n\n    Count."),
+        ("timeout:: Seconds.\nretries::\n\n  Count.", "- **timeout**: Seconds.\n- **retries**:\n\n    Count."),
         (
             '.Plans\n[cols="1,2"]\n|===\n|Plan\n|Days\n\n|Free\n.2+|30\nor so\n|Pro\n|===',
             "**Plans**\n\n| Plan | Days |\n| --- | --- |\n| Free | 30 or so |\n| Pro | 30 or so |",
