@@ -14,3 +14,7 @@ from agent.knowledge.links import published
 )
 def test_a_base_url_can_ask_for_a_sites_lower_case_addresses(path, slug, address):
     assert published("https://docs.test/{slug}/", path, slug) == f"https://docs.test/{address}"
+
+
+def test_asciidoc_is_published_as_html():
+    assert published("https://docs.test", "guide/pay.adoc") == "https://docs.test/guide/pay.html"

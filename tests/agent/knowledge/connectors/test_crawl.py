@@ -239,11 +239,29 @@ async def test_a_sitemap_of_pages_that_are_out_of_reach_says_so(site, crawl):
     assert "outside the source's path" in report.error
 
 
+async def test_linked_notebooks_and_asciidoc_are_taken_and_so_is_an_api_that_is_named(site, crawl):
+    cells = '{"nbformat": 4, "metadata": {}, "cells": [{"cell_type": "markdown", "metadata": {}, "source": "N."}]}'
+    api = ("application/json", b'{"openapi": "3.0.0", "paths": {"/pets": {"get": {}}}}')
+    site.pages |= {
+        "/docs/b.html": page("B.", "n.ipynb", "p.adoc", "chart.yaml", "deck.pptx", "terms.odt"),
+        "/docs/n.ipynb": ("application/json", cells.encode()),
+        "/docs/p.adoc": ("text/plain", b"// draft\nP."),
+        "/docs/chart.yaml": ("text/yaml", b"a: ["),
+        "/openapi.json": api,
+        "/v3/api-docs": api,
+    }
+    report, texts = await crawl()
+    assert (texts, report.problems) == ("A. B. C. Home. N. P.", [])
+    assert {"/docs/deck.pptx", "/docs/terms.odt"} <= set(site.requested)
+    for count, path in enumerate(["/openapi.json", "/v3/api-docs"], 1):
+        assert (await crawl(path))[1].count("`GET /pets`") == count
+
+
 async def test_linked_files_that_are_not_taken_are_named(site, crawl):
-    site.pages["/docs/b.html"] = page("B.", "deck.pptx", "/files/old.doc", "/files/terms.pdf", "/blog/")
+    site.pages["/docs/b.html"] = page("B.", "deck.odp", "/files/old.doc", "/files/terms.pdf", "/blog/")
     report, _ = await crawl()
     assert {one.file.removeprefix(site.origin): one.reason for one in report.skipped} == {
-        "/docs/deck.pptx": "other file type",
+        "/docs/deck.odp": "other file type",
         "/files/old.doc": "other file type",
         "/files/terms.pdf": "outside the source's path",
     }
