@@ -2,7 +2,7 @@
 
 import math
 import random
-from asyncio import sleep
+from asyncio import sleep as sleep
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar

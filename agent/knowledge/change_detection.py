@@ -56,6 +56,7 @@ class ChangeDetector:
                 self._report.warnings.append(item.text)
             case Gone():
                 self._withdrawn.add(item.id)
+                self._report.skipped += [Skipped(item.id, item.reason)] if item.reason else []
             case Complete():
                 self.is_complete = True
             case Unchanged():

@@ -70,6 +70,11 @@ def remembered(connection: sa.Connection, source: Source) -> Source:
     return Source.model_validate(earlier | source.model_dump(exclude_unset=True) | {"name": name})
 
 
+def stored(connection: sa.Connection) -> list[Source]:
+    rows = connection.execute(sa.select(sources).where(sources.c.location != ""))
+    return [Source(**row.options, location=row.location, name=row.name, collection=row.collection) for row in rows]
+
+
 def options(source: Source) -> dict[str, object]:
     return source.model_dump(mode="json", include=_OPTIONS)
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from agent.core.errors import UsageError
 from agent.knowledge import connectors, document_writer, sources
 from agent.knowledge.change_detection import ChangeDetector
-from agent.knowledge.connectors.files import Fetch, Selection, Unreachable, without_credentials
+from agent.knowledge.connectors.files import OPT_IN, Fetch, Selection, Unreachable, without_credentials
 from agent.knowledge.document_writer import Prepared
 from agent.knowledge.readers import NAMES
 from agent.knowledge.sync_report import SyncReport
@@ -86,7 +86,8 @@ def _why_nothing(source: Source, report: SyncReport) -> str:
     if source.include or source.exclude:
         return f"{place} has no document that the patterns let through. Check include and exclude."
     if connectors.is_service(source.location):
-        return f"{place} has no page to take. Check the address, and what is shared with these credentials."
+        remedy = OPT_IN if any("restrict" in one.reason for one in report.skipped) else "Check what is shared there."
+        return f"{place} has no page to take. {remedy}"
     return f"{place} is empty of documents. It should hold {NAMES}."
 
 

@@ -4,7 +4,7 @@ import asyncio
 import os
 import stat
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,8 @@ from pathlib import Path
 from agent.conversations.threads import count_threads
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
-from agent.knowledge import store
+from agent.knowledge import sources, store
+from agent.knowledge.checks import check_services
 from agent.providers.embeddings import Embedder
 from agent.retrieval.retriever import open_retriever
 from agent.runtime.services import chat_model, web_search
@@ -131,6 +132,14 @@ async def _indexes(settings: BotSettings) -> list[Finding]:
         return [finding, *(await check_collections(settings, db) if await db.read(store.passage_counts) else ())]
 
 
+async def _sources(settings: BotSettings) -> list[Finding]:
+    stored = []
+    with suppress(FootnoteError):  # the database has its own finding
+        async with open_database(settings) as db:
+            stored = await db.read(sources.stored)
+    return await check_services(settings, stored)
+
+
 async def _platform(name: str, settings: BotSettings) -> list[Finding]:
     title = name.title()
     if name not in settings.adapters():
@@ -175,6 +184,7 @@ _STORAGE = ("home", "database_url")
 PROBES = (
     Probe("Database", _database, _STORAGE),
     Probe("Indexes", _indexes, (*_STORAGE, "embedding_", "reranker_", "chroma_")),
+    Probe("Sources", _sources, ("sources", "confluence_", "notion_", "google_", "zendesk_", "github_")),
     *(Probe(name.title(), partial(_platform, name), (f"{name}_",)) for name in ADAPTERS),
     Probe("Chat model", _model, ("openai_",)),
     Probe("Web search", _web, ("tavily_",)),

@@ -44,7 +44,7 @@ class File(Page):
     permissions: list = field(default_factory=list)  # its own; those above it are inherited unless it is `restricted`
     unreadable: bool = False  # the account only views it, so it cannot list its permissions
     unshared: bool = False
-    too_large: bool = False  # for `export`; `exportLinks` still work
+    too_large: tuple = ()  # the types that `export` refuses; `exportLinks` still work
     resource_key: str | None = None
     target: "File | None" = None
     is_drive: bool = False
@@ -227,7 +227,7 @@ class GoogleDrive(Service):
             raise Refusal(403, "Export only supports Docs Editors files.", "fileNotExportable")
         if type not in EXPORTS[file.kind]:
             raise Refusal(400, "The requested conversion is not supported.", "badRequest")
-        if file.too_large or len(data := _exported(file, type)) > 10 * 2**20:
+        if type in file.too_large or len(data := _exported(file, type)) > 10 * 2**20:
             raise Refusal(403, "This file is too large to be exported.", "exportSizeLimitExceeded")
         self.bodies.append(id)
         return web.Response(body=data, content_type=type)

@@ -6,6 +6,7 @@ from typing import Protocol
 from agent.core.errors import UsageError
 from agent.knowledge.connectors import folder, git, site
 from agent.knowledge.connectors.files import Fetch, Fetched
+from agent.knowledge.connectors.services import SERVICES, ServiceConnector
 
 
 class Connector(Protocol):
@@ -26,7 +27,7 @@ class Connector(Protocol):
         """
 
 
-CONNECTORS: list[Connector] = [git, site, folder]
+CONNECTORS: list[Connector] = [*SERVICES, git, site, folder]
 """The first that accepts a location reads it. `folder` takes almost anything, so it stays last."""
 
 
@@ -42,7 +43,7 @@ def canonical(location: str) -> str:
 
 
 def is_service(location: str) -> bool:
-    return False
+    return isinstance(connector_for(location), ServiceConnector)
 
 
 def is_local(location: str) -> bool:

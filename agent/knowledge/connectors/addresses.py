@@ -8,7 +8,7 @@ from yarl import URL
 from agent.knowledge.connectors.http_client import Download
 from agent.knowledge.readers import FORMATS, SUFFIXES, suffix
 
-_EXTENSIONS = {
+EXTENSIONS = {
     "text/html": ".html",
     "application/xhtml+xml": ".html",
     "application/pdf": ".pdf",
@@ -45,7 +45,7 @@ def page_key(url: URL) -> str:
 
 def file_name(response: Download) -> str | None:
     name = response.url.name or response.url.parent.name or response.url.path.strip("/").rpartition("/")[2] or "index"
-    if extension := _EXTENSIONS.get(response.media_type):
+    if extension := EXTENSIONS.get(response.media_type):
         return name if suffix(name) == extension else name + extension
     if suffix(name) in SUFFIXES:
         return name

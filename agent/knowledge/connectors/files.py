@@ -13,6 +13,8 @@ from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge.readers.base import Content
 from agent.settings.ingest import Source, SyncSettings
 
+OPT_IN = "To take restricted pages, add --restricted --collection NAME."
+
 _CREDENTIALS = re.compile(r"(https?://)[^/\s]*@")
 
 
@@ -82,6 +84,8 @@ class Gone:
     """A file that may no longer be read. It is removed with the files under it, even if the rest of the sync fails."""
 
     id: str
+    reason: str = ""
+    """With one, it counts as skipped. It is named by its id alone, since a title can be confidential too."""
 
 
 @dataclass(frozen=True, slots=True)

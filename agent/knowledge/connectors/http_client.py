@@ -137,7 +137,9 @@ class SiteClient:
             async with self._session.get(url, allow_redirects=False, proxy=proxy_for(str(url))) as response:
                 status, headers = response.status, response.headers
                 if status == HTTPStatus.OK:
-                    return Download(url, response.content_type, response.charset, await self._body(response))
+                    is_media = response.content_type.startswith(("image/", "video/", "audio/", "font/"))
+                    body = b"" if is_media else await bounded_body(response, self._settings)
+                    return Download(url, response.content_type, response.charset, body)
                 if 300 <= status < 400 and "Location" in response.headers:
                     return url.join(URL(response.headers["Location"])).with_fragment(None).with_user(None)
         except TimeoutError:
@@ -160,12 +162,11 @@ class SiteClient:
         is_passing = status >= 500 or status == HTTPStatus.REQUEST_TIMEOUT
         raise (NotFetched if is_passing else Refused)(f"HTTP {status}")
 
-    async def _body(self, response: aiohttp.ClientResponse) -> bytes:
-        if response.content_type.startswith(("image/", "video/", "audio/", "font/")):
-            return b""
-        body = bytearray()
-        check_size(response.content_length or 0, self._settings)
-        async for piece in response.content.iter_chunked(2**16):
-            body += piece
-            check_size(len(body), self._settings)
-        return bytes(body)
+
+async def bounded_body(response: aiohttp.ClientResponse, limits: IngestSettings) -> bytes:
+    body = bytearray()
+    check_size(response.content_length or 0, limits)
+    async for piece in response.content.iter_chunked(2**16):
+        body += piece
+        check_size(len(body), limits)
+    return bytes(body)

@@ -5,7 +5,8 @@ from contextlib import aclosing
 from urllib.parse import urlsplit
 
 from agent.core.errors import UsageError
-from agent.knowledge.connectors.files import Fetch, Fetched, without_credentials
+from agent.knowledge.connectors.files import Fetch, Fetched, Unreachable, without_credentials
+from agent.knowledge.connectors.services import SERVICES
 
 
 def accepts(location: str) -> bool:
@@ -27,6 +28,12 @@ def names(place: str) -> list[str]:
 async def fetch(job: Fetch) -> AsyncGenerator[list[Fetched]]:
     from agent.knowledge.connectors.crawl import crawl
 
-    async with aclosing(crawl(job)) as pages:
-        async for page in pages:
-            yield [page]
+    try:
+        async with aclosing(crawl(job)) as pages:
+            async for page in pages:
+                yield [page]
+    except Unreachable as error:
+        likely = [one for one in SERVICES if one.resembles(job.source.location)]
+        raise Unreachable(
+            " ".join([str(error), *(f"Or write it as {one.kind}:{one.example}." for one in likely)])
+        ) from None

@@ -50,7 +50,9 @@ def to_markdown(text: str) -> str:
             element.name = "div"
         elif element.name == "img":
             del element["src"]
-        elif element.name in ("a", "page", "database", "embed", "bookmark", *_FILES) or "mention-" in element.name:
+        elif element.name in ("page", "database"):
+            element.clear()  # it is a document of its own, and its title must go when it does
+        elif element.name in ("a", "embed", "bookmark", *_FILES) or "mention-" in element.name:
             _link(element)
     return html.to_markdown(page)
 

@@ -4,19 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.core import retry
 from agent.core.retry import Backoff, Transient, retry_after
-
-
-@pytest.fixture
-def waits(monkeypatch):
-    asked = []
-
-    async def note(seconds):
-        asked.append(seconds)
-
-    monkeypatch.setattr(retry, "sleep", note)
-    return asked
 
 
 def scripted(*outcomes):
