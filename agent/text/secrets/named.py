@@ -39,7 +39,7 @@ _LINK = re.compile(
           | >(?=[^<\n]{{1,512}}</))
     | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_~]{{1,5}}(?=\s))?\ {{0,20}}
           (?P<below>(?:[|>]-?)?{_BELOW})?)
-    | (?P<told>{_CLOSE}(?:{_WHOSE}?\ (?:{NAMES["is"]})\ ?:?
+    | (?P<told>{_CLOSE}(?:{_WHOSE}?\ (?:{NAMES["is"]})(?:\ now)?\ ?:?
           |(?P<whose>{_WHOSE}){_CLOSE}\ ?:[*_]{{0,3}}|\ +(?:->|[|–—→-]))(?:{_BELOW}|\s{{1,20}})
           |[은는이가을를は是为]\ ?|\((?={_QUOTE}))
     | (?P<to>\ to\ )
@@ -115,8 +115,9 @@ def named_secrets(text: str) -> Iterator[tuple[int, int]]:
             is_quoted=bool(found["quoted"]),
             after=text[end : end + 60].partition("\n")[0].rstrip(),
         )
+        is_verb = name[0].lower() == "pass" and before[-1:] in " " and link.lastgroup in (None, "to")
         is_variable = value == name[0] and value.islower()  # api_key=api_key
-        if not is_variable and _is_secret(mention):
+        if not (is_verb or is_variable) and _is_secret(mention):
             done = start + len(value)
             yield start, done
 
