@@ -31,7 +31,7 @@ FORMATS = {
     ".docx": "docx",
 }
 SUFFIXES = {*FORMATS, *jsonl.SUFFIXES}
-NAMES = "Markdown, HTML, PDF, DOCX, xlsx, pptx, text or another format that docs/documents.md lists"
+NAMES = "Markdown, HTML, PDF, DOCX, xlsx, pptx, CSV, OpenAPI or text"
 
 _VERSION = rb"(?:openapi[\"']?\s*:\s*[\"']?3|swagger[\"']?\s*:\s*[\"']?2(?!\.\d+\.))"
 

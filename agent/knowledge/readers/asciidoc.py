@@ -7,7 +7,7 @@ from html import escape
 from itertools import takewhile
 from textwrap import dedent, indent
 
-from agent.knowledge.readers.base import Content, decode
+from agent.knowledge.readers.base import Content, Unreadable, decode
 from agent.knowledge.readers.html import fragment_to_markdown
 from agent.knowledge.readers.markdown import first_heading
 from agent.knowledge.readers.pictures import picture_words
@@ -22,16 +22,28 @@ _INLINE = re.compile(
     r"`\+{1,3}([^`]+?)\+{1,3}`|(`[^`]+`)|<<(?:[^<>,]++, *)?([\w`\"][^<>]*+)>>|\[\[[\w:.-]+\]\]| \+$"
     r"|\b(https?|mailto|link|xref|image|footnote|kbd|btn|menu|pass)::?([^\s\[]{0,500}+)\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]"
 )
-_LONGEST_VALUE = 500  # or attributes that name each other could double without end
+_LITERAL = re.compile(r"\[(?:source|listing|literal|comment)")
+
+
+class _Attributes(dict[str, str]):
+    _room = 5_000_000  # or attributes that name each other could double without end
+
+    def expanded(self, text: str) -> str:
+        parts = re.split(r"(?<![\\+])\{([\w-]+)\}", text)
+        parts[1::2] = [self.get(name.lower(), f"{{{name}}}") for name in parts[1::2]]
+        self._room -= sum(map(len, parts[1::2]))
+        if self._room < 0:
+            raise Unreadable("its attributes expand to far more than its own size. Simplify them, or exclude it.")
+        return "".join(parts)
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
-    known = {"nbsp": " ", "sp": " ", "empty": "", "zwsp": "", "plus": "+", "cpp": "C++"}
+    known = _Attributes(nbsp=" ", sp=" ", empty="", zwsp="", plus="+", cpp="C++")
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(_markdown(_chosen(decode(data), known), known))).strip()
     return Content(text, "converted", first_heading(text))
 
 
-def _chosen(text: str, known: dict[str, str]) -> Iterator[str]:
+def _chosen(text: str, known: _Attributes) -> Iterator[str]:
     """Without what a condition leaves out, given the page's own attributes. `include` reads no file."""
     shown = [True]
     for line in map(str.rstrip, text.split("\n")):
@@ -45,13 +57,13 @@ def _chosen(text: str, known: dict[str, str]) -> Iterator[str]:
             yield from [found[3]] * shown.pop() if found[2] and found[3] else ()
 
 
-def _markdown(lines: Iterator[str], known: dict[str, str]) -> Iterator[str]:
+def _markdown(lines: Iterator[str], known: _Attributes) -> Iterator[str]:
     """`above` is the last line of an open paragraph, and `lists` counts the items under each open list's mark."""
     lists, style, above, is_joined = dict[str, int](), "", "", False
     for line in (line for line in lines if not line.startswith("//") or _DELIMITER.fullmatch(line)):
         fence, heading = _DELIMITER.fullmatch(line), re.fullmatch(r"([=#]{1,6}) +(.+)", line)
         if entry := re.fullmatch(r":([\w!-]+):(?: +(.*))?", line):
-            known[entry[1].lower()] = _expanded(entry[2] or "", known)[:_LONGEST_VALUE]
+            known[entry[1].lower()] = known.expanded(entry[2] or "")
             known.pop(entry[1].lower().strip("!") if "!" in entry[1] else "", None)
         elif re.fullmatch(r"\[\[[^\[\]]+\]\]|\[(?:[^\[\]\"]|\"[^\"]*\")*+\]|\+|<<<|'''|", line):
             style, above, is_joined = style + line, "", is_joined or line == "+"
@@ -64,11 +76,10 @@ def _markdown(lines: Iterator[str], known: dict[str, str]) -> Iterator[str]:
             yield "\n" * (not above) + "    " * (len(lists) - 1) + _inline(f"{lead} {item[4]}".strip(), known)
             style, above, is_joined = "", line, not item[4]
         elif above and (not (fence or heading) or (not lists and line[0] in "=-" and abs(len(line) - len(above)) < 2)):
-            yield "    " * len(lists) + _inline(line.strip(), known)
+            yield "    " * len(lists) + _inline(line.strip(), known)  # a paragraph's next line, or a title's underline
             above, is_joined = "" if fence else line, False
         else:
             lists, above = lists if is_joined else {}, ""
-            is_defining = is_joined and "+" not in style
             if not fence and re.match(r"\.[^\s.]", line):  # the next block's title
                 yield indent(f"\n**{_inline(line[1:], known)}**", "    " * len(lists))
                 continue
@@ -77,11 +88,7 @@ def _markdown(lines: Iterator[str], known: dict[str, str]) -> Iterator[str]:
                 own = anchor[1] if anchor else "_".join(["", *re.findall(r"\w+", heading[2].lower())])
                 text = _inline(f"{'#' * len(heading[1])} {heading[2]} {{#{own}}}", known)
                 above = "=" * (heading[1] == "=")
-            elif (
-                fence
-                or (line[0].isspace() and not is_defining)
-                or re.search(r"\[(?:source|listing|literal|comment)", style)
-            ):
+            elif fence or _LITERAL.search(style) or (line[0].isspace() and (not is_joined or "+" in style)):
                 body = [line] * (not fence) + list(takewhile((fence[2] or line if fence else "").__ne__, lines))
                 text = _block(line if fence else "....", style, body, known)
             else:
@@ -94,21 +101,21 @@ def _label(style: str) -> str:
     return "".join(f"{name}: " for name in re.findall(r"\[(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\b", style))
 
 
-def _block(mark: str, style: str, lines: list[str], known: dict[str, str]) -> str:
+def _block(mark: str, style: str, lines: list[str], known: _Attributes) -> str:
     text = "\n".join(lines)
     if mark[0] in "/+" or "[comment" in style:
         return fragment_to_markdown(text) if mark[0] == "+" else ""
     if mark[0] == "|" and "csv" not in style:
-        return _table(text.strip(), style, known)
+        return _table(re.sub(r"(?m)^//.*", "", text).strip(), style, known)
     if (mark[0] in "-.`|,:" and mark != "--") or "[source" in style:
         language = "".join(re.findall(r"\[(?:source[^,\]]*)?, *(\w+)", style)[:1]) or mark[3:] * (mark[0] == "`")
-        text = re.sub(r"(?m)(?<![#/ ]) +<[\d.]+>$", "", _expanded(text, known) if "attributes" in style else text)
+        text = re.sub(r"(?m)(?<![#/ ]) +<[\d.]+>$", "", known.expanded(text) if "attributes" in style else text)
         return fenced(dedent(text), language)  # without callouts that would break a command
     text = "\n".join(_markdown(iter(lines), known)).strip()
     return quoted(_label(style) + "\n\n" * (not text[:1].isalpha()) + text) if _label(style) else text
 
 
-def _table(text: str, style: str, known: dict[str, str]) -> str:
+def _table(text: str, style: str, known: _Attributes) -> str:
     cols = re.sub(r"^\d+$", r"\g<0>*", "".join(re.findall(r"""cols=["']?((?<=["'])[^"']+|[^,\]]+)""", style)))
     counts = re.findall(r"(?:^|[,;]) *(?:(\d{1,3})\*)?", cols) if cols else []
     width = sum(int(n or 1) for n in counts or [one[1] for one in _CELL.finditer(text.partition("\n")[0])])
@@ -116,18 +123,13 @@ def _table(text: str, style: str, known: dict[str, str]) -> str:
     for across, down, cell in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         html, row = (f"{html}<tr>", row + 1) if taken[row] >= width else (html, row)
         taken.update(dict.fromkeys(range(row, row + int(down or 1)), int(across or 1)))
-        words = (
-            " ".join(_markdown(iter(cell.strip().split("\n")), known)) if "\n" in cell.strip() else _inline(cell, known)
-        )
+        lines = cell.strip().split("\n")
+        words = " ".join(_markdown(iter(lines), known)) if lines[1:] else _inline(cell, known)
         html += f'<td colspan="{across or 1}" rowspan="{down or 1}">{escape(words)}</td>'
     return fragment_to_markdown(html, holds_markdown=True)
 
 
-def _expanded(text: str, known: dict[str, str]) -> str:
-    return re.sub(r"(?<![\\+])\{([\w-]+)\}", lambda name: known.get(name[1].lower(), name[0]), text)
-
-
-def _inline(text: str, known: dict[str, str]) -> str:
+def _inline(text: str, known: _Attributes) -> str:
     """Code and emphasis are close enough to Markdown's as they are."""
 
     def written(found: re.Match[str]) -> str:
@@ -138,4 +140,4 @@ def _inline(text: str, known: dict[str, str]) -> str:
         forms = {"footnote": f" ({label})" * bool(label), "image": picture_words(label), "menu": f"{target} > {label}"}
         return f"`{literal}`" if literal else code or reference or forms.get(macro, label or target)
 
-    return _INLINE.sub(written, _expanded(text, known))
+    return _INLINE.sub(written, known.expanded(text))

@@ -36,7 +36,9 @@ def _cell(cell: Any, language: str) -> Iterator[str]:
     elif cell.cell_type == "code" and source.strip() and "remove-input" not in tags:
         yield fenced(source.strip("\n"), language)
     outputs = () if "remove-output" in tags else cell.get("outputs", ())
-    shown = _EMBEDDED.sub("…", _UNSHOWN.sub("", "\n".join(_output(one).rstrip() for one in outputs))).strip("\r\n")
+    shown = _EMBEDDED.sub("…", _UNSHOWN.sub("", "\n".join(_output(one)[:20_000].rstrip() for one in outputs))).strip(
+        "\r\n"
+    )
     if len(shown) > _LONGEST_OUTPUT:
         shown = shown[:_LONGEST_OUTPUT].rsplit("\n", 1)[0] + "\n…"
     if shown.strip():

@@ -17,12 +17,13 @@ from agent.text.markdown import blocks
 from agent.text.plain import escape_inline, one_line
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_RESOLVERS = {first: yaml.SafeLoader.yaml_implicit_resolvers[first][-1:] for first in ("", *"<~nNtTfF")}
 
 
 class _Yaml(yaml.CSafeLoader):
     """Values stay as written: NO is a country, and 1.10 a version."""
 
-    yaml_implicit_resolvers = {sign: yaml.SafeLoader.yaml_implicit_resolvers[sign] for sign in "<tTfF"}  # noqa: RUF012
+    yaml_implicit_resolvers = _RESOLVERS
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
@@ -80,10 +81,8 @@ def _parts(root: dict[str, Any], schemas: Schemas) -> Iterator[str]:
         yield "\n\n".join(["# Authentication", *filter(None, lines)])
     for tag in (tag for tag in map(at, root.get("tags") or ()) if tag.get("description")):
         yield f"# {escape_inline(str(tag.get('name')))}\n\n{_prose(tag['description'])}"
-    for path, item in [
-        *at(root.get("paths")).items(),
-        *((f"webhook {k}", v) for k, v in at(root.get("webhooks")).items()),
-    ]:
+    hooks = {f"webhook {name}": item for name, item in at(root.get("webhooks")).items()}
+    for path, item in (at(root.get("paths")) | hooks).items():
         for method, operation in (item := at(item)).items():
             if method in _METHODS and not path.startswith("x-"):
                 shared = {"security": root.get("security")} | item | at(operation)
@@ -104,14 +103,11 @@ def _operation(call: str, operation: dict[str, Any], schemes: dict[str, Any], sc
             form = forms[(kinds := list(same))[0]]
             said = {key: form.get(key) or holder.get(key) for key in ("description", "deprecated", "example")} | own
             said["required"] = holder.get("required") is True
-            typed = " or ".join(map(escape_inline, filter(None, kinds)))
-            yield schemas.outline(
-                ", ".join(filter(None, [label, typed])), form.get("schema", form), most, least, **said
-            )
+            typed = f"{label}, {escape_inline(' or '.join(kinds))}" if kinds[0] else label
+            yield schemas.outline(typed, form.get("schema", form), most, least, **said)
 
-    for (place, name), one in {
-        (one.get("in"), one.get("name")): one for one in map(at, operation["parameters"])
-    }.items():
+    parameters = {(one.get("in"), one.get("name")): one for one in map(at, operation["parameters"])}
+    for (place, name), one in parameters.items():
         label = f"{code(name)} in {place}" if name else name_of(str(one.get("$ref")))
         lists["Request body" if place in ("body", "formData") else "Parameters"] += bodies(label, one, 30, 1)
     if body := at(operation.get("requestBody")):
@@ -124,14 +120,14 @@ def _operation(call: str, operation: dict[str, Any], schemes: dict[str, Any], sc
         " and ".join(_scheme(key, at(schemes.get(key)), scopes) for key, scopes in way.items()) or "none"
         for way in ([{}] if operation["security"] == [] else operation["security"] or ())
     ]
-    summary = one_line(str(operation.get("summary") or ""))
+    name, summary = escape_inline(call), escape_inline(one_line(str(operation.get("summary") or "")))
     facts = [f"operation {code(operation['operationId'])}"] if operation.get("operationId") else []
     facts += ["**deprecated**"] * (operation.get("deprecated") is True)
-    head = [f"# {escape_inline(call + f': {summary}' * bool(summary))}", ", ".join([code(call), *facts])]
+    head = [f"# {name}: {summary}".removesuffix(": "), ", ".join([code(call), *facts])]
     head += [_prose(operation.get("description")), f"Authentication: {', or '.join(ways)}" * bool(ways)]
     head += [_servers(operation.get("servers") or ())]
-    for caption in ("**{}**", "## {}"):
-        sections = (caption.format(title) + "\n\n" + "\n".join(lines) for title, lines in lists.items() if lines)
+    for caption in ("**{}**", "## {} of {}"):
+        sections = ("\n".join([caption.format(key, name), "", *lines]) for key, lines in lists.items() if lines)
         if size(text := "\n\n".join([*filter(None, head), *sections])) < LIMIT - 50:
             break
     schemas.spend(len(text))
@@ -146,6 +142,5 @@ def _scheme(name: str, scheme: dict[str, Any], scopes: Any = ()) -> str:
 
 
 def _servers(servers: Any) -> str:
-    return "\n".join(
-        f"- Base URL: {code(one['url'])} {one.get('description', '')}".strip() for one in servers if one["url"]
-    )
+    lines = (f"- Base URL: {code(one['url'])} {one.get('description') or ''}" for one in servers if one.get("url"))
+    return "\n".join(map(str.strip, lines))

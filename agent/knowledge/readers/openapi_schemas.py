@@ -20,9 +20,8 @@ _FACT = re.compile(r"format|const|default|pattern|example|(?:min|max|exclusive)\
 
 
 def code(value: Any) -> str:
-    return code_span(
-        one_line(value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False), 300)
-    )
+    text = value if isinstance(value, str) and value else json.dumps(value, ensure_ascii=False)
+    return code_span(one_line(text, 300))
 
 
 def name_of(ref: str) -> str:
@@ -56,7 +55,7 @@ class Schemas:
             both = {key: (whole[key], part[key]) for key in ("properties", "required") if key in whole and key in part}
             whole |= part | {key: a | b for key, (a, b) in both.items() if type(a) is type(b) is dict}
             whole |= {key: a + b for key, (a, b) in both.items() if type(a) is type(b) is list}
-            self.spend(len(part) + sum(len(a) for a, _ in both.values() if isinstance(a, dict | list)))
+            self.spend(5 + len(part) + sum(len(a) for a, _ in both.values() if isinstance(a, dict | list)))
         return whole
 
     def outline(self, label: str, node: Any, most: int, least: int = 0, **own: Any) -> str:
@@ -75,28 +74,21 @@ class Schemas:
         kind, facts = schema.get("type") or [], facts | {key: value for key, value in own.items() if value}
         name = next(iter(refs)) if refs and ("$ref" in node or len(node["allOf"]) == 1) else ""
         kinds += [name_of(name), escape_inline(" or ".join(map(str, kind)) if isinstance(kind, list) else str(kind))]
-        notes = [
-            " ".join(filter(None, kinds)).removesuffix(" of"),
-            *(flag for flag in _FLAGS if facts.get(flag) is True),
-        ]
+        notes = [" ".join(filter(None, kinds)).removesuffix(" of"), *(key for key in _FLAGS if facts.get(key) is True)]
         notes += [f"{key} {code(value)}" for key, value in facts.items() if _FACT.fullmatch(key) and value is not None]
         notes += ["one of " + " ".join(map(code, facts["enum"]))] if facts.get("enum") else []
-        said, words = (
-            ", ".join(filter(None, notes)),
-            one_line(str(facts.get("description") or facts.get("title") or "")),
-        )
+        said = ", ".join(filter(None, notes))
+        words = one_line(str(facts.get("description") or facts.get("title") or ""))
         line = f"- {label}{f' ({said})' * bool(said)}{f': {words}' * bool(words)}"
         required = schema["required"] if isinstance(schema.get("required"), list) else []
         parts = [(code(key), part, key in required) for key, part in (schema.get("properties") or {}).items()]
         parts += [("either", part, False) for key in ("oneOf", "anyOf") for part in schema.get(key) or ()]
-        parts += [
-            ("any key", part, False) for part in [schema.get("additionalProperties")] if part and part is not True
-        ]
+        parts += [("any key", part, False)] if isinstance(part := schema.get("additionalProperties"), dict) else []
         self.spend(len(line) + len(parts))
-        if parts and ((name and hops <= 0) or (refs and within.issuperset(refs))):
+        if parts and refs and (hops <= (0 if name else -1) or within.issuperset(refs)):
             self.named |= {name: None} if name else refs
             parts = []
         yield line
         for key, part, is_required in parts:
-            below = self._lines(key, part, hops - bool(name), within.union(refs), {"required": is_required})
+            below = self._lines(key, part, hops - bool(refs), within.union(refs), {"required": is_required})
             yield from (f"  {one}" for one in below)

@@ -1,9 +1,11 @@
 """PowerPoint through anydoc, once each slide holds only what its audience sees, in reading order. A slide is a page."""
 
 import io
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 from uuid import uuid4
 
@@ -22,6 +24,7 @@ from agent.settings.ingest import IngestSettings
 _UNSEEN = ".//*[*/p:cNvPr[@hidden='1' or @hidden='true']] | .//a:hlinkClick[@action]"
 _WORDED = ".//a:t[normalize-space()] | .//a:graphic | .//p:cNvPr/@descr"
 _TITLE = "*/*/p:ph[@type='title' or @type='ctrTitle']"
+_MOST_BOXES = 200
 _OVERLAP = 180_000  # half a centimetre: boxes are drawn larger than their words
 
 
@@ -43,46 +46,37 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
         raise Unreadable(NO_TEXT)
     title = first_heading(pages[0]) if deck.slides[0].element.xpath(".//p:ph[@type='ctrTitle']") else ""
     # An empty heading ends the last slide's section, and a title alone is its slide's text.
-    pages = [
-        f"##\n\n{page}" if page[:1] != "#" else page if "\n" in page else f"{page}\n\n{page[3:]}" for page in pages
-    ]
-    return Content(BREAK.join(pages), "pages", title)
+    pages = [page if page.startswith("#") else f"##\n\n{page}" for page in pages]
+    return Content(BREAK.join(page if "\n" in page else f"{page}\n\n{page[3:]}" for page in pages), "pages", title)
 
 
 def _tidy(shapes: Any) -> None:
-    for shape in sorted(
-        _in_order([one for one in shapes if one.element.xpath(_WORDED)]), key=lambda one: not one.element.xpath(_TITLE)
-    ):
+    worded = [one for one in shapes if one.element.xpath(_WORDED)]
+    boxes = [(one.top or 0, one.left or 0, one.height or 0, one.width or 0, index) for index, one in enumerate(worded)]
+    for shape in sorted((worded[box[4]] for box in _in_order(boxes)), key=lambda one: not one.element.xpath(_TITLE)):
         (element := shape.element).getparent().append(element)
         _tidy(getattr(shape, "shapes", ()))
         for picture in element.xpath("p:nvPicPr/p:cNvPr"):
             picture.set("descr", picture_words(picture.get("descr", "")))
         for raised in element.xpath("p:txBody//a:r[a:rPr/@baseline > 0][number(a:t) = number(a:t)]"):
             raised.text = f"^{raised.text}"  # 10³ must not read as 103
-        for row in element.xpath(".//a:tr[a:tc/@vMerge or a:tc/@hMerge]"):  # a row is read alone
-            for column, cell in enumerate(row.tc_lst):
-                origin = (
-                    row.tc_lst[column - 1] if cell.hMerge else row.getprevious().tc_lst[column] if cell.vMerge else None
-                )
-                cell[:] = cell[:] if origin is None else deepcopy(origin)[:]
-        for cell in element.xpath(".//a:tc"):
+        for cell in element.xpath(".//a:tc"):  # a row is read alone, so it repeats a merged cell
+            if cell.hMerge or cell.vMerge:
+                above = cell.getparent().getprevious()
+                cell[:] = deepcopy(cell.getprevious() if cell.hMerge else above.tc_lst[cell.col_idx])[:]
             cell.attrib.clear()
-        for value in (
-            shape.chart.element.xpath(".//c:numCache[c:formatCode]//c:v") if getattr(shape, "has_chart", 0) else ()
-        ):
-            form = value.getparent().getparent().findtext("{*}formatCode")
+        for value in shape.chart.element.xpath(".//c:numCache//c:v") if getattr(shape, "has_chart", False) else ():
+            form = value.getparent().getparent().findtext("{*}formatCode") or "General"
             with suppress(ValueError, OverflowError, TypeError):
                 value.text = shown(from_excel(float(value.text)) if is_date_format(form) else float(value.text), form)
 
 
-def _in_order(shapes: list[Any]) -> list[Any]:
+def _in_order(boxes: Sequence[tuple[int, ...]]) -> list[tuple[int, ...]]:
     """Cut at the widest gap that crosses them all, so that a column stays whole, and so does a row."""
     cuts = []
-    for side, size in (("left", "width"), ("top", "height")):
-        spans = sorted((getattr(one, side) or 0, index, getattr(one, size) or 0) for index, one in enumerate(shapes))
-        ends = enumerate(accumulate((start + length for start, _, length in spans[:-1]), max), 1)
-        cuts += [(spans[at][0] - end, -abs(len(spans) - 2 * at), at, spans) for at, end in ends]
-    gap, _, at, spans = max(cuts, default=(-_OVERLAP, 0, 0, []))
-    if gap <= -_OVERLAP:
-        return sorted(shapes, key=lambda one: (one.top or 0, one.left or 0))
-    return [one for half in (spans[:at], spans[at:]) for one in _in_order([shapes[span[1]] for span in half])]
+    for axis in (0, 1) if len(boxes) <= _MOST_BOXES else ():
+        ordered = sorted(boxes, key=itemgetter(axis))
+        ends = enumerate(accumulate((box[axis] + box[axis + 2] for box in ordered[:-1]), max), 1)
+        cuts += [(ordered[at][axis] - end, at, ordered) for at, end in ends]
+    gap, at, ordered = max(cuts, key=itemgetter(0), default=(-_OVERLAP, 0, []))
+    return _in_order(ordered[:at]) + _in_order(ordered[at:]) if gap > -_OVERLAP else sorted(boxes)

@@ -171,7 +171,7 @@ def test_a_notebook_keeps_its_words_code_and_short_outputs():
         ),
         ("timeout:: Seconds.\nretries::\n\n  Count.", "- **timeout**: Seconds.\n- **retries**:\n\n    Count."),
         (
-            '.Plans\n[cols="1,2"]\n|===\n|Plan\n|Days\n\n|Free\n.2+|30\nor so\n|Pro\n|===',
+            '.Plans\n[cols="1,2"]\n|===\n|Plan\n|Days\n\n|Free\n.2+|30\nor so\n// |Old |14\n|Pro\n|===',
             "**Plans**\n\n| Plan | Days |\n| --- | --- |\n| Free | 30 or so |\n| Pro | 30 or so |",
         ),
     ],
@@ -234,7 +234,25 @@ def test_a_long_operation_is_a_section_and_a_long_reply_is_described_once():
     fields = {f"field{number}": {"description": "What it is for. " * 4} for number in range(40)}
     description = api({"requestBody": body("Big"), "responses": {"200": body("Big")}}, Big={"properties": fields})
     found = passages("a.json", json.dumps(description))
-    assert [one.section for one in found if "field39" in one.text] == ["POST /pets/{id} › Request body", "Schema Big"]
+    assert [one.section for one in found if "field39" in one.text] == [
+        "POST /pets/{id} › Request body of POST /pets/{id}",
+        "Schema Big",
+    ]
+
+
+def test_schemas_that_each_name_the_next_many_times_are_read_in_proportion():
+    def schema(number):
+        return {"properties": {field: {"allOf": [ref(f"S{number + 1}"), ref("Base")]} for field in "abcd"}}
+
+    schemas = {f"S{number}": schema(number) for number in range(20)} | {"Base": {}, "S20": {"properties": {"end": {}}}}
+    assert "`end`" in read("a.json", json.dumps(api({"requestBody": body("S0")}, **schemas))).text
+
+
+def test_what_a_description_leaves_blank_is_not_shown():
+    text = read(
+        "a.yaml", "openapi: 3.0.0\nservers: [{}]\npaths: {/a: {get: {summary: ~, description: null}}, /b: }"
+    ).text
+    assert text.split() == ["#", "GET", "/a", "`GET", "/a`"]
 
 
 def test_swagger_2_is_read_with_its_values_as_written():
@@ -288,6 +306,7 @@ def bomb(level):
         ("a.yaml", "openapi: 3.0.0\na: " + "[" * 300 + "]" * 300, "nested too deeply"),
         ("a.yaml", "openapi: 3.0.0\ninfo:\n  a: b: c", "at line 3"),
         ("a.json", '{"openapi": "3.0.0",\n"paths": {', "at line 2"),
+        ("a.adoc", ":a: text\n" + ":a: {a}{a}{a}\n" * 40, "attributes"),
         ("a.ipynb", '{"cells": [', "corrupt"),
         ("a.pptx", b"\xd0\xcf\x11\xe0 locked", "encrypted"),
         ("a.pptx", odt(""), "corrupt"),
