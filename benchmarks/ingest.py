@@ -21,7 +21,7 @@ from agent.providers.embeddings import Embedder
 from agent.storage import open_database
 from bot.settings import load_settings
 
-SAMPLE_EVERY_SECONDS = 1.0
+SAMPLE_EVERY_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,13 +31,13 @@ class Run:
     """Resident memory, sampled from start to end."""
 
 
-def ingest(corpus: Path, home: Path) -> Run:
+def ingest(source: Path | str, home: Path, *options: str) -> Run:
     """The real command, start-up and model loading included."""
     environment = os.environ | {"FOOTNOTE_HOME": str(home)}
     megabytes = []
     began = time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, "-m", "bot", "ingest", corpus], env=environment, stdout=sys.stderr
+        [sys.executable, "-m", "bot", "ingest", source, *options], env=environment, stdout=sys.stderr
     ) as process:
         while process.returncode is None:
             try:

@@ -13,7 +13,7 @@ class Source(Table):
     """`[[sources]]`"""
 
     location: str = Field(min_length=1)
-    """A file, a folder, a git URL, a page, a site, a sitemap, a wiki or a help centre."""
+    """A file, a folder, a git URL, a page, a site, a sitemap, or a [wiki or help centre](connectors.md)."""
 
     name: str | None = None
     """What citations and `footnote sources` call it. Default: the file's, folder's or site's name."""
