@@ -74,6 +74,9 @@ def _tidy(content: Any, styles: Any) -> str:
             if covered.tag == f"{_TABLE}covered-table-cell":  # a row is read alone, so it repeats a merged cell
                 covered.tag = cell.tag
                 etree.SubElement(covered, f"{_TEXT}p").text = " ".join(map(_words, cell))[:_LONGEST_REPEAT]
+    for level in "123456":  # converters often give a plain paragraph a heading's style
+        for heading in styled(f"(@style:name | @style:parent-style-name) = 'Heading_20_{level}'"):
+            heading.tag, heading.attrib[f"{_TEXT}outline-level"] = f"{_TEXT}h", level
     titles = styled("@style:name='Title' or @style:parent-style-name='Title'")
     return _words(titles[0]) if titles else ""
 

@@ -92,6 +92,7 @@ def odt(body, manifest=""):
     names = ("office", "text", "table", "style")
     spaces = " ".join(f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in names)
     styles = """<style:style style:name="Title" style:family="paragraph"/>
+        <style:style style:name="P1" style:family="paragraph" style:parent-style-name="Heading_20_2"/>
         <style:style style:name="H" style:family="text"><style:text-properties text:display="none"/></style:style>
         <text:list-style style:name="L"><text:list-level-style-number text:level="1" style:num-format="1"
         style:num-suffix="."/></text:list-style>"""
@@ -120,7 +121,7 @@ def test_opendocument_text_reads_as_its_page_shows():
         <text:p>Too long?</text:p></office:annotation><text:span text:style-name="H"> or 60</text:span>.</text:p>
         <text:section text:display="none"><text:p>Draft</text:p></text:section>
         <text:list text:style-name="L"><text:list-item><text:p>Ask</text:p></text:list-item></text:list>
-        <text:h text:outline-level="2">Plans</text:h>
+        <text:p text:style-name="P1">Plans</text:p>
         <table:table>{"".join(f"<table:table-row>{row}</table:table-row>" for row in rows)}</table:table>""")
     assert [(one.title, one.section, one.text) for one in passages("a.odt", document)] == [
         ("Policy", "", "Policy"),
