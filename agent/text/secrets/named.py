@@ -37,9 +37,9 @@ _LINK = re.compile(
           | (?:{_QUOTE})?[,\s]{{1,20}}(?:{_QUOTE})?value(?:{_QUOTE})?\ ?[:=]\ ?      # name: X, value: Y
           | (?-i:(?<=[A-Z]))(?:{_QUOTE}),\ ?(?={_QUOTE})                             # define('DB_PASSWORD', 'X')
           | >(?=[^<\n]{{1,512}}</))
-    | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_~]{{1,5}}(?=\s))?\ {{0,20}}
+    | (?P<colon>(?:\ \([^()\n]{{1,30}}\))?{_CLOSE}\ {{0,20}}:(?:[*_~]{{1,5}}(?=\s))?\ {{0,20}}(?::[a-z_]{{2,30}}:\ )?
           (?P<below>(?:[|>]-?)?{_BELOW})?)
-    | (?P<told>{_CLOSE}(?:{_WHOSE}?\ (?:{NAMES["is"]})(?:\ now)?\ ?:?
+    | (?P<told>{_CLOSE}(?:{_WHOSE}?(?:\ (?:{NAMES["is"]})|['’]s)(?:\ now)?\ ?:?
           |(?P<whose>{_WHOSE}){_CLOSE}\ ?:[*_]{{0,3}}|\ +(?:->|[|–—→-]))(?:{_BELOW}|\s{{1,20}})
           |[은는이가을를は是为]\ ?|\((?={_QUOTE}))
     | (?P<to>\ to\ )
@@ -141,7 +141,7 @@ def _is_secret(mention: Mention) -> bool:
     value, link = mention.value, mention.link.lastgroup
     if _is_no_value(value):
         return False
-    if not mention.is_password and (len(value) < 6 or _PUBLIC.search(mention.before)):
+    if not mention.is_password and (len(value) < 6 or _PUBLIC.search(mention.before) or _is_amount(value)):
         return False
     if link == "assigned":
         return mention.is_sure or _looks_made_up(mention)
@@ -165,6 +165,11 @@ def _is_secret(mention: Mention) -> bool:
 
 def _is_no_value(value: str) -> bool:
     return bool(PLACEHOLDER.fullmatch(value) or _NOT_A_VALUE.fullmatch(value))
+
+
+def _is_amount(value: str) -> bool:
+    """As in `max_token=100000`."""
+    return len(value) < 12 and value.replace("_", "").replace(",", "").isdecimal()
 
 
 def _follows_colon(mention: Mention) -> bool:

@@ -61,7 +61,7 @@ def sources(
     as_json: AsJson = False,
     in_full: Annotated[bool, typer.Option("--all", help="Name every failed or skipped file, not ten a cause.")] = False,
 ) -> None:
-    """List what is indexed, what was skipped, and what each channel reads."""
+    """List what is indexed or skipped, and who reads it."""
     if context.invoked_subcommand is None:
         from bot.cli.sources import show
 

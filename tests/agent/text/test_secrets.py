@@ -75,6 +75,7 @@ WORDS = st.lists(st.sampled_from(["why", "does", "login", "fail?", "build", "4.2
         ("my password is “{}”", "swordfish"),
         ("__**Password:**__ {}", "Hunter22"),
         ("~Password:~\u200b {}", "Hunter22"),
+        ("Password: :point_right: {}", "Hunter22"),
         ("card _{}_", "4111111111111111"),
         ("card {}", "4111 - 1111 - 1111 - 1111"),
         # Words between the two
@@ -83,6 +84,7 @@ WORDS = st.lists(st.sampled_from(["why", "does", "login", "fail?", "build", "4.2
         ("le mot de passe du compte admin : {}", "Soleil#25"),
         ("my password is now {}", "Hunter22"),
         ("the password I used was {}", "Hunter22"),
+        ("my password's {}", "Hunter22"),
         ("creds are admin / {} on staging", "Hunter22"),
         ("username and password: ann, {}", "Hunter22"),
         ('password: str = "{}"', "swordfish"),
@@ -177,6 +179,7 @@ def test_a_secret_is_masked_and_the_rest_is_kept(template, secret):
         "Use --password instead. Does --api-key override the file?",
         "invalid password: E10042",
         "Error checking the token: AADSTS50173",
+        "max_token=100000",
         'The fields are "user", "password", "email" and "token", "expires".',
         "Invalid token: signature_mismatch",
         "the error with the password was E10042",
