@@ -88,9 +88,6 @@ class ChangeDetector:
     def _read(self, file: SourceFile) -> Iterator[Prepared]:
         try:
             yield from self._rows(file) if readers.suffix(file.name) in jsonl.SUFFIXES else self._file(file)
-        except NoDocument as reason:
-            self._seen.discard(file.id)
-            self._report.skipped.append(Skipped(label(file.id, file.title), str(reason)))
         except Unreadable as error:
             self._report.failures.append(Failed(file.id, str(error), title=file.title))
         except OSError as error:
@@ -106,11 +103,16 @@ class ChangeDetector:
             fingerprint = self._fingerprint(hashlib.sha256(data).hexdigest() + file.title + file.edited, file.base_url)
         if self._is_unchanged(file.id, file, fingerprint):
             return
-        content = file.content if isinstance(file.content, Content) else readers.read(file.name, data, self._limits)
+        name = label(file.id, file.title)
+        try:
+            content = file.content if isinstance(file.content, Content) else readers.read(file.name, data, self._limits)
+        except NoDocument as reason:
+            notes = Notes(skipped=[(name, str(reason))])
+            yield from self._prepared(Document(file.id, "", ""), replace(file, version=fingerprint), fingerprint, notes)
+            return
         url = links.published(file.base_url, file.id, content.slug) if file.base_url else file.url
         text = links.absolute_links(content.text, url, file.id, file.base_url) if url else content.text
         title = file.title or content.title or _title_from(file.name)
-        name = label(file.id, file.title)
         notes = Notes(
             skipped=[(f"{name} page {page}", "scanned page") for page in content.scanned_pages]
             + [(one.file, one.reason) for one in file.skipped],

@@ -20,11 +20,14 @@ async def test_each_kind_of_file_goes_to_its_reader(drive, library):
     drive.add("Survey", kind="form")
     drive.upload("notes.md", b"Note words.")
     drive.upload("film.mp4", b"\0")
+    data = drive.upload("data.json", b"{}")
+    await library.sync()
     report = await library.sync()
+    assert drive.bodies.count(data.id) == 1
     texts = {passage.title: passage.text for passage in await library.passages()}
     assert "Price: 20" in texts.pop("Sheet")
     assert texts == {"Open": "Open words.", "Doc": "Doc words.", "Slides": "Slide words.", "notes.md": "Note words."}
-    assert (reasons(report), report.problems) == (["other file type"] * 2, [])
+    assert (reasons(report), report.problems) == (["other file type"] * 3, [])
 
 
 async def test_only_what_everybody_can_find_is_taken(drive, library, monkeypatch):
