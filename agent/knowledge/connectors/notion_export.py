@@ -21,6 +21,8 @@ from agent.text.plain import one_line
 
 PAGE = re.compile(r"(?:^|[ /])([0-9a-f]{32})(?:_all)?\.(md|html|csv)$")
 _CALLOUT = re.compile(r"^( *)<aside> *\n((?:(?!<aside>).)*?)\n *\n *</aside> *$", re.MULTILINE | re.DOTALL)
+_RELATION = re.compile(rb" \(\S{0,1000}?[0-9a-f]{32}\.(?:md|html|csv)\)")
+_TABLE = re.compile(r"^ *\|(?: --- \|)+\n(?: *\| (?:(?!```).){0,20000}? \|$\n?)+", re.MULTILINE | re.DOTALL)
 _DECORATION = ".page-header-icon, .page-cover-image, .property-icon, .user .icon, .table_of_contents"
 
 
@@ -32,9 +34,11 @@ def pages(files: dict[str, Entry]) -> Iterator[Member | Skipped]:
     for id_, path in chosen.items():
         entry, title = files.pop(path), PAGE.sub("", PurePosixPath(path).name)
         read = {"md": partial(_markdown, entry), "html": partial(_html, entry, id_, chosen)}.get(named[path][2])
-        yield Member(id_, path, read or entry.read, f"{SITE}/{named[path][1]}", title)
+        rows = partial(lambda table: _RELATION.sub(b"", table.read()), entry)
+        yield Member(id_, path, read or rows, f"{SITE}/{named[path][1]}", title)
+    folders = {PAGE.sub("", path): [found[1]] for path, found in named.items()}  # newer ones have no id
     for path in [path for path in files if not re.fullmatch(r"([^/]*/)?index\.html", path)]:
-        entry, owners = files.pop(path), re.findall(r" ([0-9a-f]{32})/", path)
+        entry, owners = files.pop(path), re.findall(r" ([0-9a-f]{32})/", path) or folders.get(path.rpartition("/")[0])
         if path in named:
             yield Skipped(path, "a second copy")
         else:
@@ -54,7 +58,9 @@ def _markdown(entry: Entry) -> Content:
         words = re.sub(r"\A([^\w\s]+)\s+", r"\1 ", dedent(found[2]).strip())  # the icon joins its text
         return indent(quoted(words), found[1])
 
-    content = readers.read("page.md", _CALLOUT.sub(callout, decode(entry.read())).encode(), entry.limits)
+    text = decode(_RELATION.sub(b"", entry.read()))
+    text = _TABLE.sub(lambda rows: re.sub(r"(?<![|\n])\n+", " ", rows[0]), text)  # a cell's line breaks are left raw
+    content = readers.read("page.md", _CALLOUT.sub(callout, text).encode(), entry.limits)
     parts = []
     for part in segments(content.text):
         address = _address(part.target) if part.kind == "link" else ""

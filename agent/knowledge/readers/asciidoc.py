@@ -20,6 +20,7 @@ _ITEM = re.compile(r"\s*+(?:(\*{1,5}|-|\.{1,5}|\d+\.|<[\d.]+>) +|(\S.{0,200}?)(?
 _CELL = re.compile(r"(?:(?<!\S)(?:(\d{0,2})(?:\.(\d{1,2}))?\+)?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)\|")
 _INLINE = re.compile(
     r"`\+{1,3}([^`]+?)\+{1,3}`|(`[^`]+`)|<<(?:[^<>,]++, *)?([\w`\"][^<>]*+)>>|\[\[[\w:.-]+\]\]| \+$"
+    r"|\[\.?([\w.-]+)\]#{1,2}([^#]+)#{1,2}|\[\.[\w.-]+\](?=[`*_])|\({3}[^()]+\){3}"
     r"|\b(https?|mailto|link|xref|image|footnote|kbd|btn|menu|pass)::?([^\s\[]{0,500}+)\[((?:[^\[\]]|\[[^\[\]]*\])*+)\]"
 )
 _LITERAL = re.compile(r"\[(?:source|listing|literal|comment)")
@@ -45,7 +46,7 @@ def read(name: str, data: bytes, limits: IngestSettings) -> Content:
 
 def _chosen(text: str, known: _Attributes) -> Iterator[str]:
     """Without what a condition leaves out, given the page's own attributes. `include` reads no file."""
-    shown = [True]
+    shown, text = [True], re.sub(r"(?m)^:[\w-]+:(?:.* \\\n)+ *", lambda entry: re.sub(r"\\\n *", "", entry[0]), text)
     for line in map(str.rstrip, text.split("\n")):
         if not (found := _DIRECTIVE.fullmatch(line)):
             yield from [line] * shown[-1]
@@ -71,7 +72,8 @@ def _markdown(lines: Iterator[str], known: _Attributes) -> Iterator[str]:
             above = "= author" if above == "=" else ""
         elif (lists or not above) and not heading and (item := _ITEM.fullmatch(line)):
             mark = re.sub(r"\d+", ".", item[1] or item[3])
-            lists = {one: lists[one] for one in takewhile(mark.__ne__, lists)} | {mark: lists.get(mark, 0) + 1}
+            number = int(start[1]) if (start := re.search(r"\bstart=\"?(\d{1,8})", style)) else lists.get(mark, 0) + 1
+            lists = {one: lists[one] for one in takewhile(mark.__ne__, lists)} | {mark: number}
             lead = f"{lists[mark]}." if mark[0] in ".<" else f"- **{item[2]}**:" if item[2] else "-"
             yield "\n" * (not above) + "    " * (len(lists) - 1) + _inline(f"{lead} {item[4]}".strip(), known)
             style, above, is_joined = "", line, not item[4]
@@ -120,12 +122,14 @@ def _table(text: str, style: str, known: _Attributes) -> str:
     counts = re.findall(r"(?:^|[,;]) *(?:(\d{1,3})\*)?", cols) if cols else []
     width = sum(int(n or 1) for n in counts or [one[1] for one in _CELL.finditer(text.partition("\n")[0])])
     html, row, taken, parts = "<table><tr>", 0, Counter[int](), _CELL.split(text)
+    has_labels = "noheader" in style or ("header" not in style and re.match(r"[^,;]*h", cols))
     for across, down, cell in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
         html, row = (f"{html}<tr>", row + 1) if taken[row] >= width else (html, row)
+        tag = "th" if has_labels and not taken[row] else "td"
         taken.update(dict.fromkeys(range(row, row + int(down or 1)), int(across or 1)))
         lines = cell.strip().split("\n")
         words = " ".join(_markdown(iter(lines), known)) if lines[1:] else _inline(cell, known)
-        html += f'<td colspan="{across or 1}" rowspan="{down or 1}">{escape(words)}</td>'
+        html += f'<{tag} colspan="{across or 1}" rowspan="{down or 1}">{escape(words)}</{tag}>'
     return fragment_to_markdown(html, holds_markdown=True)
 
 
@@ -133,11 +137,12 @@ def _inline(text: str, known: _Attributes) -> str:
     """Code and emphasis are close enough to Markdown's as they are."""
 
     def written(found: re.Match[str]) -> str:
-        literal, code, reference, macro, target, label = found.groups("")
+        literal, code, reference, role, styled, macro, target, label = found.groups("")
+        styled = f"~~{styled}~~" if "line-through" in role else styled
         label = re.sub(r"\^$|(?:^|, *)(?:\w+=|\d+(?:,|$)).*" if macro != "footnote" else "^$", "", label)
         if macro in ("http", "https", "mailto", "link") and "{" not in target:
             return link(label or target.lstrip("/"), target if macro == "link" else f"{macro}:{target}")
         forms = {"footnote": f" ({label})" * bool(label), "image": picture_words(label), "menu": f"{target} > {label}"}
-        return f"`{literal}`" if literal else code or reference or forms.get(macro, label or target)
+        return f"`{literal}`" if literal else code or reference or styled or forms.get(macro, label or target)
 
     return _INLINE.sub(written, known.expanded(text))

@@ -13,8 +13,8 @@ from agent.settings.ingest import IngestSettings
 from agent.text.markdown import blocks, fenced, language_of
 
 _EMBEDDED = re.compile(r"data:[\w/+.-]{0,80};base64,[\w+/=]*|[A-Za-z\d+/]{200,}=*")
-_UNSHOWN = re.compile(r"\x1b\[[\d;]*[A-Za-z]|^.*\r(?!$)|^\[?<[\w.]+[ :].*>\]?$\n?", re.MULTILINE)
-"""Colours, a progress bar's earlier states, and the placeholder of a figure or a widget."""
+_UNSHOWN = re.compile(r"^.*\r(?!$)|\x1b\[[\d;]*[A-Za-z]|^\[?<[\w.]+[ :].*>\]?$\n?", re.MULTILINE)
+"""A progress bar's earlier states, colours, and the placeholder of a figure or a widget."""
 _LONGEST_OUTPUT = 1000
 
 
@@ -36,9 +36,8 @@ def _cell(cell: Any, language: str) -> Iterator[str]:
     elif cell.cell_type == "code" and source.strip() and "remove-input" not in tags:
         yield fenced(source.strip("\n"), language)
     outputs = () if "remove-output" in tags else cell.get("outputs", ())
-    shown = _EMBEDDED.sub("…", _UNSHOWN.sub("", "\n".join(_output(one)[:20_000].rstrip() for one in outputs))).strip(
-        "\r\n"
-    )
+    printed = "\n".join(_output(one)[:20_000].rstrip() for one in outputs)
+    shown = _EMBEDDED.sub("…", _UNSHOWN.sub("", printed)).strip("\r\n")
     if len(shown) > _LONGEST_OUTPUT:
         shown = shown[:_LONGEST_OUTPUT].rsplit("\n", 1)[0] + "\n…"
     if shown.strip():

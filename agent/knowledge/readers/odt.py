@@ -17,9 +17,7 @@ NO_TEXT = "it is empty, or holds only pictures or hidden parts. Add its text, or
 _NAMES = {name: f"urn:oasis:names:tc:opendocument:xmlns:{name}:1.0" for name in ("office", "style", "table", "text")}
 _TEXT, _TABLE = (f"{{{_NAMES[name]}}}" for name in ("text", "table"))
 _UNSEEN = "//office:annotation | //text:table-of-content | //text:section[@text:display='none'] | //text:note-citation"
-_UNSEEN += (
-    " | //text:bookmark | //text:bookmark-start | //text:hidden-text | //*[@text:is-hidden='true']/parent::text:p"
-)
+_UNSEEN += " | //text:bookmark | //text:bookmark-start | //text:hidden-text | //text:p[*/@text:is-hidden='true']"
 _LONGEST_REPEAT = 200
 
 
@@ -61,6 +59,9 @@ def _tidy(content: Any, styles: Any) -> str:
     etree.strip_elements(content, "unseen", with_tail=False)
     for raised in styled("*[starts-with(@style:text-position, 'super')]"):  # 10³ must not read as 103
         raised.text = f"^{raised.text}" if (raised.text or "").lstrip("-−").isdecimal() else raised.text
+    for shape in find("//text:p/*[text:p][contains(namespace-uri(), ':drawing:')]"):  # or its words join the line's
+        shape.getparent().addnext(section := etree.Element(f"{_TEXT}section"))
+        section.extend(shape.findall(f"{_TEXT}*"))
     for note in find("//text:note"):  # at the end, it would be filed under the last heading
         words = " ".join(map(_words, note.iter(f"{_TEXT}p")))
         note.clear(keep_tail=True)
@@ -68,9 +69,8 @@ def _tidy(content: Any, styles: Any) -> str:
     for cell in find("//table:table-cell[@table:number-rows-spanned > 1 or @table:number-columns-spanned > 1]"):
         down, across = (int(cell.attrib.pop(f"{_TABLE}number-{way}-spanned", 1)) for way in ("rows", "columns"))
         row, column = cell.getparent(), cell.getparent().index(cell)
-        for covered in (
-            one for line in islice(chain([row], row.itersiblings()), down) for one in line[column:][:across]
-        ):
+        lines = islice(chain([row], row.itersiblings()), down)
+        for covered in (one for line in lines for one in line[column:][:across]):
             if covered.tag == f"{_TABLE}covered-table-cell":  # a row is read alone, so it repeats a merged cell
                 covered.tag = cell.tag
                 etree.SubElement(covered, f"{_TEXT}p").text = " ".join(map(_words, cell))[:_LONGEST_REPEAT]

@@ -1,6 +1,7 @@
 """OpenAPI 3 and Swagger 2, in JSON or YAML. An operation is a passage, or a section if it is long."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -18,12 +19,17 @@ from agent.text.plain import escape_inline, one_line
 
 _METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
 _RESOLVERS = {first: yaml.SafeLoader.yaml_implicit_resolvers[first][-1:] for first in ("", *"<~nNtTfF")}
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d{0,3}[1-9])?$")  # one that reads back as it was written
 
 
 class _Yaml(yaml.CSafeLoader):
     """Values stay as written: NO is a country, and 1.10 a version."""
 
-    yaml_implicit_resolvers = _RESOLVERS
+    yaml_implicit_resolvers = _RESOLVERS | {first: [("number", _NUMBER)] for first in "-0123456789"}
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {"number": lambda _, node: json.loads(node.value)}
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        return {str(key): value for key, value in super().construct_mapping(node, deep).items()}
 
 
 def read(name: str, data: bytes, limits: IngestSettings) -> Content:
@@ -84,7 +90,7 @@ def _parts(root: dict[str, Any], schemas: Schemas) -> Iterator[str]:
     hooks = {f"webhook {name}": item for name, item in at(root.get("webhooks")).items()}
     for path, item in (at(root.get("paths")) | hooks).items():
         for method, operation in (item := at(item)).items():
-            if method in _METHODS and not path.startswith("x-"):
+            if method in _METHODS and not path.startswith("x-") and not (item | at(operation)).get("x-internal"):
                 shared = {"security": root.get("security")} | item | at(operation)
                 shared["parameters"] = [*(item.get("parameters") or ()), *(at(operation).get("parameters") or ())]
                 yield _operation(f"{method.upper()} {path}", shared, schemes, schemas)
@@ -107,7 +113,7 @@ def _operation(call: str, operation: dict[str, Any], schemes: dict[str, Any], sc
             yield schemas.outline(typed, form.get("schema", form), most, least, **said)
 
     parameters = {(one.get("in"), one.get("name")): one for one in map(at, operation["parameters"])}
-    for (place, name), one in parameters.items():
+    for (place, name), one in (pair for pair in parameters.items() if not pair[1].get("x-internal")):
         label = f"{code(name)} in {place}" if name else name_of(str(one.get("$ref")))
         lists["Request body" if place in ("body", "formData") else "Parameters"] += bodies(label, one, 30, 1)
     if body := at(operation.get("requestBody")):

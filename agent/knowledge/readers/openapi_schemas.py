@@ -71,6 +71,8 @@ class Schemas:
         while isinstance(schema.get("items"), dict) and len(kinds) < 5:
             node, kinds, refs = schema["items"], [*kinds, "array of"], {}
             facts = (schema := self.merged(node, refs)) | facts
+        if facts.get("x-internal") and "description" not in own:  # a field; a public operation still needs its body
+            return
         kind, facts = schema.get("type") or [], facts | {key: value for key, value in own.items() if value}
         name = next(iter(refs)) if refs and ("$ref" in node or len(node["allOf"]) == 1) else ""
         kinds += [name_of(name), escape_inline(" or ".join(map(str, kind)) if isinstance(kind, list) else str(kind))]

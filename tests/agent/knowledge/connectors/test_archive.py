@@ -205,6 +205,20 @@ async def test_notion_markdown_in_its_wrapper(db):
     assert [title for title, _ in await texts(db)] == ["Home: café", "terms.txt"]
 
 
+async def test_notion_markdown_keeps_broken_cells_and_names_relations_without_their_files(db):
+    relation = f"Plan (EU) (../Plans/Plan%20(EU)%20{ROW}.md)"
+    page = f"# Home\n\nPlan: {relation}\n\n| Plan | Room |\n| --- | --- |\n| Free | 2 GB\n\nshared |\n| Pro | 9 GB |"
+    code = "```\n| sort\nuniq |\n```"
+    files = {f"Home {HOME}.md": f"{page}\n\n{code}", f"Rows {PLANS}.csv": f"Name,Plan\nAcme,{relation}"}
+    await take(db, files | {"Home/terms.txt": "Net 30."})
+    table = "| Plan | Room |\n| --- | --- |\n| Free | 2 GB shared |\n| Pro | 9 GB |"
+    assert (await texts(db))[:2] == [
+        ("Home", f"Plan: Plan (EU)\n\n{table}\n\n{code}"),
+        ("Rows", "- Name: Acme\n- Plan: Plan (EU)"),
+    ]
+    assert (await stored(db))[2].url == f"https://www.notion.so/{HOME}"
+
+
 async def test_notion_html_keeps_properties_and_callouts(db):
     row = """<article class="page sans"><header><h1 class="page-title">Pro</h1><table class="properties">
     <tr><th>Tags</th><td>

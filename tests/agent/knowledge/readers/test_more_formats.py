@@ -53,6 +53,8 @@ def test_a_slide_is_a_page_and_what_the_audience_does_not_see_is_left_out():
     slide.placeholders[1].text = "Open it\nClose it"
     slide.notes_slide.notes_text_frame.text = "Skip the price rise"
     add_box(slide.shapes, "Draft", 1, 1).element.xpath(".//p:cNvPr")[0].set("hidden", "1")
+    for left, top in [(26, 1), (-9, 1), (1, 20), (1, -3)]:
+        add_box(slide.shapes, "Parked", left, top)
     add_box(add_slide(deck, "").shapes, "Untitled", 1, 1)
     add_slide(deck, "Refunds take 30 days")
     assert [(one.title, one.section, one.page, one.text) for one in passages("a.pptx", saved(deck))] == [
@@ -73,6 +75,24 @@ def test_shapes_are_read_by_column_and_group_whatever_order_they_were_drawn_in()
     assert read("a.pptx", saved(deck)).text.split() == ["##", "Plans", "Free", "Nothing", "Pro", "Nine", "Both", "Last"]
 
 
+@pytest.mark.parametrize(
+    ("rows", "step", "expected"),
+    [
+        (["1h Lead", "4h Manager", "8h Director"], 2.1, "| 1h | Lead |\n| 4h | Manager |\n| 8h | Director |"),
+        (["A B C", "1 2 3", "x y z"], 4, "| A | B | C |\n| 1 | 2 | 3 |\n| x | y | z |"),
+        (["A B C", "1 2 3", "x y z"], 2.1, "\n\n".join("A1xB2yC3z")),
+    ],
+    ids=["labels beside values", "close cards", "plain columns"],
+)
+def test_boxes_in_a_grid_keep_each_value_with_its_label(rows, step, expected):
+    shapes = add_slide(deck := Presentation(), "Grid").shapes
+    add_box(shapes, "Below", 1, 16.5, 22)
+    for down, row in enumerate(rows):
+        for across, text in enumerate(row.split()):
+            add_box(shapes, text, 1 + 8 * across, 5 + step * down - across / 20, 7)
+    assert read("a.pptx", saved(deck)).text.endswith(f"{expected}\n\nBelow")
+
+
 def test_a_slides_table_repeats_merged_cells_and_its_chart_keeps_its_units():
     shapes = add_slide(deck := Presentation(), "Figures").shapes
     table = shapes.add_table(3, 3, 0, Cm(5), Cm(20), Cm(3)).table
@@ -89,7 +109,7 @@ def test_a_slides_table_repeats_merged_cells_and_its_chart_keeps_its_units():
 
 
 def odt(body, manifest=""):
-    names = ("office", "text", "table", "style")
+    names = ("office", "text", "table", "style", "drawing")
     spaces = " ".join(f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"' for name in names)
     styles = """<style:style style:name="Title" style:family="paragraph"/>
         <style:style style:name="P1" style:family="paragraph" style:parent-style-name="Heading_20_2"/>
@@ -130,6 +150,11 @@ def test_opendocument_text_reads_as_its_page_shows():
     ]
 
 
+def test_a_drawn_shapes_words_do_not_run_into_their_paragraph():
+    shape = "<drawing:custom-shape><text:p>Room 1</text:p></drawing:custom-shape>"
+    assert read("a.odt", odt(f"<text:p>{shape}20 seats</text:p>")).text.split() == ["20", "seats", "Room", "1"]
+
+
 def notebook(*cells):
     cells = [{"metadata": {}, **cell} for cell in cells]
     return json.dumps({"nbformat": 4, "metadata": {"language_info": {"name": "python"}}, "cells": cells})
@@ -138,7 +163,7 @@ def notebook(*cells):
 def test_a_notebook_keeps_its_words_code_and_short_outputs():
     picture = "iVBORw0KGgo" * 40
     outputs = [
-        {"output_type": "stream", "text": ["10%\r100%\n", "\x1b[32mdone\x1b[0m\n"]},
+        {"output_type": "stream", "text": ["\x1b[1m10%\r100%\n", "\x1b[32mdone\x1b[0m\n"]},
         {"output_type": "display_data", "data": {"image/png": picture, "text/plain": ["<Figure size 640x480>"]}},
         {"output_type": "error", "ename": "KeyError", "evalue": "'id'", "traceback": ["frames"]},
     ]
@@ -165,6 +190,12 @@ def test_a_notebook_keeps_its_words_code_and_short_outputs():
         (":u: https://a.test\n\n{u}/b[FAQ^], <<x,Pay>>, xref:o.adoc[Other]", "[FAQ](https://a.test/b), Pay, Other"),
         ("Set `+{a}+`.footnote:[Not `b`.] Press kbd:[F1].", "Set `{a}`. (Not `b`.) Press F1."),
         ("= A\n== B\n[x] is off, see link:c[C]", "# A {#_a}\n\n## B {#_b}\n\n[x] is off, see [C](c)"),
+        (":about: one \\\n  two\n= Guide\n\n{about}", "# Guide {#_guide}\n\none two"),
+        ("[.line-through]#9# 11 for [.ui]#C++#, [.file]`a`(((index)))", "~~9~~ 11 for C++, `a`"),
+        ("[start=5]\n. Five\n.. One\n. Six", "5. Five\n    1. One\n6. Six"),
+        ('[cols="1h,3"]\n|===\n|Port |80\n|Host |a\n|===', "- Port: 80\n- Host: a"),
+        ("[%noheader]\n|===\n|Port |80\n|Host |a\n|===", "- Port: 80\n- Host: a"),
+        ('[%header,cols="h,1"]\n|===\n|Key |Use\n|a |b\n|===', "| Key | Use |\n| --- | --- |\n| a | b |"),
         ("[WARNING]\n====\nBack up.\n====", "> WARNING: Back up."),
         (
             ". Stop:\n+\n[source,sh]\n----\n// a\nstop <1>\n----\n. Start\n.. Wait\n\nDone",
@@ -254,6 +285,21 @@ def test_what_a_description_leaves_blank_is_not_shown():
         "a.yaml", "openapi: 3.0.0\nservers: [{}]\npaths: {/a: {get: {summary: ~, description: null}}, /b: }"
     ).text
     assert text.split() == ["#", "GET", "/a", "`GET", "/a`"]
+
+
+def test_what_is_marked_internal_is_left_out():
+    secret = {"x-internal": True, "description": "secret"}
+    operation = {"parameters": [{"name": "debug", "in": "query"} | secret], "requestBody": body("Pet")}
+    description = api(operation, Pet={"properties": {"name": {}, "cost": ref("Cost")}}, Cost=secret)
+    description["paths"] |= {"/a": {"get": secret}, "/b": secret | {"get": {"summary": "secret"}}}
+    text = read("a.json", json.dumps(description)).text
+    assert "`name`" in text and "secret" not in text
+
+
+def test_an_example_in_yaml_keeps_its_numbers():
+    example = "{kg: 3, tax: -0.5, zip: 01234, at: 16:30, id: '7'}"
+    text = read("a.yaml", f"openapi: 3.0.0\npaths:\n /a:\n  put:\n   requestBody:\n    example: {example}").text
+    assert '{"kg": 3, "tax": -0.5, "zip": "01234", "at": "16:30", "id": "7"}' in text
 
 
 def test_swagger_2_is_read_with_its_values_as_written():
