@@ -43,7 +43,7 @@ class ChangeDetector:
         self._limits = limits
         self._seen: set[str] = set()
         self._withdrawn: set[str] = set()
-        self.is_complete = False
+        self.complete: Complete | None = None
 
     def take(self, item: Fetched) -> Iterator[Prepared]:
         """The documents in it that are new or changed."""
@@ -58,7 +58,7 @@ class ChangeDetector:
                 self._withdrawn.add(item.id)
                 self._report.skipped += [Skipped(item.id, item.reason)] if item.reason else []
             case Complete():
-                self.is_complete = True
+                self.complete = item
             case Unchanged():
                 self._keep(item.id)
             case SourceFile():

@@ -1,5 +1,6 @@
 """Whether each wiki and help centre lets Footnote in, for `footnote doctor`."""
 
+import asyncio
 from collections.abc import Sequence
 
 from agent.core.errors import FootnoteError
@@ -22,7 +23,11 @@ async def check_services(settings: SyncSettings, stored: Sequence[Source]) -> li
             if isinstance(connector, ServiceConnector) and key not in findings:
                 subject = key[1]
                 service = connector.service(Fetch(source, Selection(source), settings, {}, lambda *_: False))
-                findings[key] = Finding(subject, "ok", f"{await check(service)} can be read.")
+                async with asyncio.timeout(settings.fetch_timeout):
+                    findings[key] = Finding(subject, "ok", f"{await check(service)} can be opened.")
+        except TimeoutError:
+            cause = f"No answer in {settings.fetch_timeout:g} s. It is slow, or its rate limit is spent. Try later."
+            findings[key] = Finding(subject, "failed", cause)
         except FootnoteError as error:
             findings[source.collection, subject] = Finding(subject, "failed", str(error))
     return list(findings.values())

@@ -50,7 +50,7 @@ def name_for(connection: sa.Connection, source: Source) -> str:
     taken: dict[str, str] = {row.name: row.location for row in rows}
     place = connectors.canonical(source.location)
     for name, location in taken.items():
-        if location and connectors.canonical(location).rstrip("/") == place.rstrip("/"):
+        if _is_at(location, place):
             return name
 
     def is_free(name: str) -> bool:
@@ -103,10 +103,11 @@ def begin_sync(connection: sa.Connection, source: Source, name: str) -> None:
     connection.execute(sources.update().filter_by(collection=source.collection, name=name).values(tried_at=None))
 
 
-def end_sync(connection: sa.Connection, report: SyncReport) -> None:
+def end_sync(connection: sa.Connection, report: SyncReport, access: str | None = None) -> None:
     now = time.time()
     outcome = sources.update().filter_by(collection=report.collection, name=report.name)
     outcome = outcome.values(tried_at=now, error=report.error, failures=list(map(str, report.failures)))
+    outcome = outcome.values(access=access) if access else outcome
     if report.skipped or not report.error:  # a try that read nothing tells nothing new of them
         outcome = outcome.values(skipped=list(map(asdict, report.skipped)), warnings=report.warnings)
     connection.execute(outcome if report.incomplete else outcome.values(synced_at=now))
@@ -147,8 +148,13 @@ def summaries(connection: sa.Connection) -> list[SourceStatus]:
 def matching(listed: Sequence[SourceStatus], wanted: str, collection: str | None) -> list[SourceStatus]:
     """By name, or else by location."""
     within = [one for one in listed if collection in (None, one.collection)]
-    place = connectors.canonical(wanted).rstrip("/")
-    return [one for one in within if one.name == wanted] or [one for one in within if one.location.rstrip("/") == place]
+    place = connectors.canonical(wanted)
+    return [one for one in within if one.name == wanted] or [one for one in within if _is_at(one.location, place)]
+
+
+def _is_at(stored: str, place: str) -> bool:
+    """An address that was stored as a site's may be a service's by now."""
+    return bool(stored) and connectors.canonical(stored).rstrip("/") == place.rstrip("/")
 
 
 def remove_source(connection: sa.Connection, collection: str, name: str) -> None:

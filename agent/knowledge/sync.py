@@ -49,7 +49,8 @@ async def ingest(
     known = await db.read(sources.known_documents, *key)
     detector = ChangeDetector(source, report, known, settings)
     files = {one.file: one.notes.get("leads_to", ()) for one in known.values()}
-    job = Fetch(source, Selection(source), settings, files, detector.is_current)
+    row = await db.read(sources.get_source, *key)
+    job = Fetch(source, Selection(source), settings, files, detector.is_current, row.access if row else None)
     try:
         async with aclosing(connectors.connector_for(source.location).fetch(job)) as fetched:
             async for items in fetched:
@@ -61,7 +62,7 @@ async def ingest(
     except Unreachable as error:
         report.error = without_credentials(str(error))
     gone = set(detector.withdrawn())
-    if not report.error and (report.documents or detector.is_complete):
+    if not report.error and (report.documents or detector.complete):
         gone.update(detector.missing())
     if gone:
         await db.write(document_writer.remove_documents, *key, gone)
@@ -75,7 +76,7 @@ async def ingest(
         report.error += f" What was indexed before is kept ({kept:,} document{'s' * (kept != 1)})."
     if report.changed or report.removed:
         await db.write(document_writer.prune)
-    await db.write(sources.end_sync, report)
+    await db.write(sources.end_sync, report, detector.complete.access if detector.complete else None)
     return report
 
 

@@ -38,4 +38,4 @@ class SyncReport:
         parts = [f"{count:,} {word}" for word, count in counts.items() if count]
         total = f"{self.name}: {self.documents:,} document{'s' * (self.documents != 1)}"
         summary = f"{total} ({', '.join(parts)})" if parts else total
-        return f"{summary}; the sync is incomplete" if self.incomplete else summary
+        return f"{summary}; the sync is incomplete" if self.incomplete and self.documents else summary

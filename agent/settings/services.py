@@ -48,4 +48,4 @@ class ServiceSettings(Group):
     """Another endpoint, such as `https://HOST/api/v3`."""
 
     everybody_groups: Names = ()
-    """Confluence or Google groups that hold everybody, so that what they can read is not restricted."""
+    """Confluence groups, or Google groups or domains, that hold everybody: what they can read is not restricted."""

@@ -28,9 +28,16 @@ async def ingest_all(
     # Each is built anew with all its fields set, so that an option deleted from footnote.toml is not remembered.
     listed = [Source.model_validate(entry.model_dump()) for entry in settings.sources]
     wanted = [_source(text, options, listed, stored) for text in typed] or listed
-    reports = [await ingest_shown(db, settings, source) for source in wanted]
+    reports, wrong = [], []
+    for source in wanted:
+        try:
+            reports.append(await ingest_shown(db, settings, source))
+        except UsageError as error:  # one source's missing token must not hold up the others
+            wrong.append(str(error))
     if embed and any(report.documents for report in reports):
         print(f"Embedded {counted(await embed_shown(db, Embedder.from_settings(settings)), 'passage')}.")
+    if wrong:
+        raise UsageError("\n".join(dict.fromkeys(wrong)))
     return not any(report.problems for report in reports)
 
 

@@ -38,7 +38,7 @@ async def ingest_shown(db: Database, settings: SyncSettings, source: Source | st
         report = await ingest(db, settings, source, progress=lambda so_far: update(so_far.documents, None))
     for line in [*_skips(report), *report.warnings, *report.problems]:
         print(line, file=sys.stderr)
-    if report.documents:
+    if report.documents or report.removed:
         print(report, flush=True)
     return report
 

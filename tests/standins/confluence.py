@@ -16,7 +16,7 @@ ACCOUNT = "712020:0b0b0b0b-0000-4000-8000-000000000001"
 CLOUD_ID = "c10d1d00-0000-4000-8000-000000000001"
 SPACE_ID, KEY = "98306", "HELP"
 EVERYONE, MANAGERS = "e0e0e0e0-0000-4000-8000-000000000001", "e0e0e0e0-0000-4000-8000-000000000002"
-GROUPS = {EVERYONE: "confluence-users-example", MANAGERS: "managers"}
+GROUPS = {EVERYONE: "confluence-users", MANAGERS: "managers"}
 SORTS = {"id": "id", "title": "title", "created-date": "created", "modified-date": "edited"}
 
 

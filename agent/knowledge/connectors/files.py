@@ -99,6 +99,9 @@ class Caution:
 class Complete:
     """The service listed all that it has, so even an empty listing is believed."""
 
+    access: str | None = None
+    """A short checksum of the address and the account, by which a later sync tells unsharing from a wrong setting."""
+
 
 Fetched = SourceFile | Unchanged | Failed | Skipped | Gone | Caution | Complete
 
@@ -134,6 +137,8 @@ class Fetch:
     """The ids of the files that earlier syncs stored, each with its `leads_to`."""
     is_current: Callable[[str, str], bool]
     """Whether the file with this id is stored at this version."""
+    access: str | None = None
+    """That of the last `Complete`."""
 
 
 def label(id_: str, title: str) -> str:

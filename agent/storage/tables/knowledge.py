@@ -18,6 +18,7 @@ sources = Table(
     Column("busy_until", Double),  # only release 0.1.0 uses it
     Column("error", Text),  # why the last try read nothing
     Column("failures", JSON, nullable=False, default=list),
+    Column("access", Text),  # see `Complete.access`
     Column("skipped", JSON, nullable=False, server_default="[]"),
     Column("warnings", JSON, nullable=False, server_default="[]"),
 )

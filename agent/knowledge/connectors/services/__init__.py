@@ -39,7 +39,8 @@ class ServiceConnector:
         raise UsageError(f"{without_credentials(location)} cannot be read. Write it as {self.kind}:{self.example}")
 
     def canonical(self, location: str) -> str:
-        return f"{self.kind}:{self.place(self.parts(location))}"
+        parts = self._parts(location)
+        return f"{self.kind}:{self.place(parts)}" if parts else without_credentials(location)
 
     def names(self, place: str) -> list[str]:
         return [self.parts(place).get("name") or self.kind, place]

@@ -29,6 +29,7 @@ Json = dict[str, Any]
 
 OUTAGES = Backoff(1, 60, tries=3)
 RATE_LIMITS = Backoff(1, 300, tries=8)
+NOTICEABLE_SECONDS = 10
 
 
 class ApiError(FootnoteError):
@@ -160,7 +161,8 @@ class Api:
             cause = f"cannot be reached at {url.host} ({type(error).__name__})"
             raise Outage(f"{self.title} {cause}. Check the address and the network.") from None
         if (asked := self.pause_asked(reply)) is not None:
-            log.info("%s asks for a pause of %.0f s", self.title, asked)
+            if NOTICEABLE_SECONDS < asked <= RATE_LIMITS.longest and time.monotonic() > self._resumes_at:
+                log.warning("%s's rate limit is reached. Waiting %.0f s.", self.title, asked)
             self._resumes_at = time.monotonic() + asked * (asked <= RATE_LIMITS.longest)
             raise RateLimited("", asked)
         if reply.status >= HTTPStatus.MULTIPLE_CHOICES:

@@ -25,8 +25,6 @@ from agent.knowledge.readers.confluence import to_markdown
 from agent.providers.proxy import is_loopback
 
 SIGN_IN = "Set CONFLUENCE_EMAIL and CONFLUENCE_TOKEN to an account and its API token"
-ALL_USERS = "confluence-users"
-"""How the name of Atlassian's own group for everybody with a licence begins."""
 
 
 class Page(NamedTuple):
@@ -52,6 +50,7 @@ class Confluence(Service):
             )
         self.base = (api or site).rstrip("/").removesuffix("/api/v2").removesuffix("/wiki") + "/wiki"
         self._wiki, self._key, self._top = f"{site}/wiki", unquote(parts["name"]), parts["part"].rpartition("/")[2]
+        self.everybody |= {"confluence-users", f"confluence-users-{str(URL(site).host).partition('.')[0]}"}
         self._pages: dict[str, Page] = {}
         self._above: dict[str, list[str]] = {}
         self._is_restricted: dict[str, bool] = {}
@@ -67,6 +66,11 @@ class Confluence(Service):
         if not found["results"]:
             raise Missing(f'Confluence shows no space "{self._key}". Check its key, and that the account can view it.')
         space, self._wiki = found["results"][0], found.get("_links", {}).get("base", self._wiki)
+        hosts = {str(URL(url).host) for url in (self._wiki, self.parts["site"])}
+        if len({host for host in hosts if host.endswith(".atlassian.net")}) > 1:
+            raise UsageError(
+                f"CONFLUENCE_API_URL leads to {self._wiki}, which is another site. Correct it, or unset it."
+            )
         self._space = f"/api/v2/spaces/{space['id']}"
         if space.get("status") in ("archived", "trashed"):
             raise Withdrawn(f"The space {self._key} is {space['status']}. Restore it, or remove the source.")
@@ -94,25 +98,26 @@ class Confluence(Service):
         except Outage:
             raise
         except ApiError as error:
-            raise Unverified(str(error)) from None
+            raise Unverified(str(error), error.status) from None
         if is_withheld:
             yield Gone(address, "restricted")
             return
         version = self._pages[id_].version
         yield Unchanged(address) if self.job.is_current(address, version) else await self._page(id_, address, version)
-        with suppress(Missing):
-            async for file in self._results(f"/api/v2/pages/{id_}/attachments", status="current"):
-                name, revision = file["title"], file["version"]
-                attachment = SourceFile(
-                    f"{address}/attachments/{quote(name, safe='')}",
-                    name,
-                    b"",
-                    url=self._wiki + (file.get("webuiLink") or file["downloadLink"]),
-                    version=f"{file['id']} {revision['number']}",
-                    title=name,
-                    edited=day(revision.get("createdAt")),
-                )
-                yield self.file(attachment, partial(self._attachment, id_, file), file.get("fileSize") or 0)
+        async for file in self.attachments(
+            address, self._results(f"/api/v2/pages/{id_}/attachments", status="current")
+        ):
+            name, revision = file["title"], file["version"]
+            attachment = SourceFile(
+                f"{address}/attachments/{quote(name, safe='')}",
+                name,
+                b"",
+                url=self._wiki + (file.get("webuiLink") or file["downloadLink"]),
+                version=f"{file['id']} {revision['number']}",
+                title=name,
+                edited=day(revision.get("createdAt")),
+            )
+            yield self.file(attachment, partial(self._attachment, id_, file), file.get("fileSize") or 0)
 
     async def _page(self, id_: str, address: str, version: str) -> SourceFile:
         page = await self.get(f"/api/v2/pages/{id_}", {"body-format": "storage"})
@@ -149,7 +154,7 @@ class Confluence(Service):
                 expand = {"expand": "restrictions.user,restrictions.group"}
                 found = await self.get(f"/rest/api/content/{id_}/restriction/byOperation/read", expand)
                 users, groups = (found["restrictions"][kind]["results"] for kind in ("user", "group"))
-                is_open = any(self._is_everybody(group.get("name", "")) for group in groups)
+                is_open = any(group.get("name", "").casefold() in self.everybody for group in groups)
                 self._is_restricted[id_] = bool(users or groups) and not is_open
             if self._is_restricted[id_]:
                 return True
@@ -162,16 +167,17 @@ class Confluence(Service):
             if (grant["operation"]["key"], grant["operation"]["targetType"]) == ("read", "space")
         ]
         groups = [reader["id"] for reader in readers if reader["type"] == "group"]
-        # A free site has no permissions. A role stands for everybody, or for visitors.
-        if not readers or any(reader["type"] not in ("user", "group") for reader in readers):
+        roles = [reader["id"].lower() for reader in readers if reader["type"] not in ("user", "group")]
+        # A free site has no permissions. A role stands for the admins, for everybody or for visitors.
+        if not readers or any("admin" not in role for role in roles):
             return
         names = []
         for id_ in groups:
             with suppress(Missing):
                 names.append((await self.get("/rest/api/group/by-id", {"id": id_}))["name"])
-        if any(map(self._is_everybody, [*groups, *names])):
+        if any(group.casefold() in self.everybody for group in (*groups, *names)):
             return
-        if len(names) < len(groups):
+        if groups and not names:
             self._cautions = [
                 Caution(f"Confluence does not name the groups that read {self._key}. Check that all may.")
             ]
@@ -180,9 +186,6 @@ class Confluence(Service):
             raise Withdrawn(f"The space {self._key} is restricted to {', '.join(names)}. {remedy} {OPT_IN}")
         else:
             raise Withdrawn(f"The space {self._key} is restricted to named people. {OPT_IN}")
-
-    def _is_everybody(self, group: str) -> bool:
-        return group.startswith(ALL_USERS) or group.casefold() in self.everybody
 
     async def _results(self, path: str, **query: str) -> AsyncIterator[Json]:
         async for page in self.pages(

@@ -30,7 +30,7 @@ EXPORTS = {
     f"{NATIVE}spreadsheet": ("application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", ".xlsx"),
 }
 
-_GRANT = "type,domain,emailAddress,allowFileDiscovery,view"
+_GRANT = "type,role,domain,emailAddress,allowFileDiscovery,view"
 _FILE = (
     "id,name,mimeType,trashed,modifiedTime,md5Checksum,size,webViewLink,driveId,resourceKey,shortcutDetails,"
     f"permissions({_GRANT})"
@@ -71,6 +71,7 @@ class Drive(Service):
             if isinstance(error, exceptions.TransportError) or error.retryable:
                 raise Unreachable("Google's sign-in cannot be reached. Check the network, or try later.") from None
             raise Unreachable(f"Google refused the key ({str(error.args[0]).rstrip('.')}). {SIGN_IN}") from None
+        self.account = f"{account.service_account_email} {self.settings.google_drive_subject}"
         return str(account.token)
 
     def pause_asked(self, reply: Reply) -> float | None:
@@ -157,7 +158,14 @@ class Drive(Service):
         readers = [grant for grant in grants if not grant.get("view")]
         if any(reader.get("emailAddress", "").casefold() in self.everybody for reader in readers):
             return None
-        wide = [reader for reader in readers if reader["type"] in ("domain", "anyone")]
+        keepers = (one.get("emailAddress", "") for one in readers if one.get("role") in ("owner", "organizer"))
+        ours = {address.partition("@")[2].casefold() for address in keepers if address}
+        wide = [
+            reader
+            for reader in readers
+            if reader["type"] == "anyone"
+            or (reader["type"] == "domain" and (not ours or reader["domain"].casefold() in ours | self.everybody))
+        ]
         if any(reader.get("allowFileDiscovery") for reader in wide):
             return None
         return "restricted to those with its link" if wide else "restricted"
@@ -170,7 +178,7 @@ class Drive(Service):
         except Outage:
             raise
         except ApiError as error:
-            raise Unverified(str(error)) from None
+            raise Unverified(str(error), error.status) from None
 
     async def _look_up(self, id_: str, key: str | None = None) -> Json:
         headers = _keyed({"id": id_, "resourceKey": key})

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
+from itertools import filterfalse
 from typing import ClassVar
 
 from agent.core.retry import retry_after
@@ -12,6 +13,8 @@ from agent.knowledge.connectors.services.api import ApiError, Json, Missing, Rep
 from agent.knowledge.connectors.services.service import Service, Steps, Task, Withdrawn, day, required
 from agent.knowledge.document import digest
 from agent.knowledge.readers.base import Content
+from agent.text.markdown import blocks
+from agent.text.terms import words
 
 SIGN_IN = "Set GITHUB_TOKEN to a token that reads the repository's issues and discussions."
 MAINTAINERS = ("OWNER", "MEMBER", "COLLABORATOR")
@@ -36,9 +39,9 @@ class GitHub(Service):
         self._path = f"/repos/{parts['name']}"
 
     async def sign_in(self) -> dict[str, str]:
-        token = required(self.settings.github_token, SIGN_IN)
+        self.account = required(self.settings.github_token, SIGN_IN)
         return {
-            "Authorization": f"Bearer {token}",
+            "Authorization": f"Bearer {self.account}",
             "Accept": "application/vnd.github+json",
             "X-GitHub-Api-Version": "2022-11-28",
         }
@@ -98,7 +101,8 @@ class GitHub(Service):
                 thread = _data((await self.request("POST", self._graphql, json=query)).json, "discussion")
             if not (answer := thread["answer"]):
                 raise Missing("its answer was unmarked")
-            yield _answer(id_, version, thread, answer["body"], answer["url"], answer["updatedAt"])
+            text = _own_words(answer["body"], thread["body"] or "")
+            yield _answer(id_, version, thread, text, answer["url"], answer["updatedAt"])
 
     async def _issues(self) -> Steps:
         query = {"state": "closed", "sort": "created", "direction": "asc", "per_page": 100}
@@ -115,12 +119,10 @@ class GitHub(Service):
             for item in stored:
                 yield item
             return
-        replies: list[Json] = []
-        if issue["comments"]:
-            async for comments in self.pages(
-                f"{self._path}/issues/{issue['number']}/comments", {"per_page": 100}, _onward
-            ):
-                replies += filter(_is_maintainers, comments)
+        pages = self.pages(f"{self._path}/issues/{issue['number']}/comments", {"per_page": 100}, _onward)
+        comments = [comment async for page in pages for comment in page] if issue["comments"] else []
+        others = " ".join(one["body"] or "" for one in [issue, *filterfalse(_is_maintainers, comments)])
+        replies = [one | {"body": _own_words(one["body"], others)} for one in comments if _is_maintainers(one)]
         if not replies:
             skipped = [Skipped(label(id_, issue["title"]), "no reply by a maintainer")]
             yield SourceFile(id_, "", Content("", "plain"), version=version, title=issue["title"], skipped=skipped)
@@ -158,8 +160,17 @@ def _is_maintainers(comment: Json) -> bool:
     return comment["author_association"] in MAINTAINERS and not is_bot and not comment.get("minimized")
 
 
-def _answer(id_: str, version: str, thread: Json, text: str | None, url: str, updated: str) -> SourceFile:
-    content, question = Content(text or "", "markdown"), thread["body"] or ""
+def _own_words(reply: str | None, others: str) -> str:
+    """Without the quotes of what was asked, or they would be cited as the answer."""
+    text, said = (reply or "").replace("\r\n", "\n"), " ".join(words(others))
+    for block in reversed(blocks(text)):
+        if block.kind == "quote" and not block.depth and " ".join(words(text[block.start : block.end])) in said:
+            text = text[: block.start] + text[block.end :]
+    return text
+
+
+def _answer(id_: str, version: str, thread: Json, text: str, url: str, updated: str) -> SourceFile:
+    content, question = Content(text, "markdown"), thread["body"] or ""
     return SourceFile(id_, "", content, url, None, version, thread["title"], day(updated), question)
 
 

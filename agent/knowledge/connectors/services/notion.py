@@ -42,8 +42,8 @@ class Notion(Service):
         self._searched: defaultdict[str, set[str]] = defaultdict(set)
 
     async def sign_in(self) -> dict[str, str]:
-        token = required(self.settings.notion_token, SIGN_IN)
-        return {"Authorization": f"Bearer {token}", "Notion-Version": "2026-03-11"}
+        self.account = required(self.settings.notion_token, SIGN_IN)
+        return {"Authorization": f"Bearer {self.account}", "Notion-Version": "2026-03-11"}
 
     async def open(self) -> str:
         try:
@@ -143,7 +143,7 @@ class Notion(Service):
     async def _body(self, page: Page, path: str, version: str) -> Steps:
         address, is_taken = _address(page.id), self.job.selection.takes(path)
         is_unsettled = time.time() < datetime.fromisoformat(page.edited).timestamp() + UNSETTLED_SECONDS
-        text = await self._markdown(page.id, {link.split()[1] for link in self._searched.get(page.id, ())})
+        text = await self._markdown(page.id, set())
         links = [" ".join(child) for child in markup.children(text)]
         skipped = [] if is_taken else [Skipped(label(address, page.title), "not included")]
         for name, url in dict.fromkeys([*page.files, *markup.files(text)] if is_taken else []):
@@ -153,7 +153,7 @@ class Notion(Service):
                 links.append(step.id)
                 yield step
         content = await self.converted(text, lambda text: f"{page.properties}\n\n{markup.to_markdown(text)}" * is_taken)
-        if "<synced_block_reference" in text:  # an edit of the original does not date this page
+        if "<synced_block_reference" in text or "<unknown" in text:  # these change without dating the page
             version = _for_today(version)
         if is_unsettled:
             version = digest(version, content.text, *links)
@@ -163,18 +163,29 @@ class Notion(Service):
         for child in self._children(page.id, links, path):
             yield child
 
-    async def _markdown(self, id_: str, elsewhere: set[str]) -> str:
+    async def _markdown(self, id_: str, asked: set[str]) -> str:
         """With the blocks that the first reply left out, each in its place."""
-        elsewhere.add(id_)
+        asked.add(id_)
         reply = await self.get(f"/pages/{id_}/markdown")
         text: str = reply["markdown"]
         for block in map(bare, reply["unknown_block_ids"]):
-            if block not in elsewhere:
-                with suppress(Missing):  # a block that the connection may not see
-                    rest = await self._markdown(block, elsewhere)
-                    mark = re.search(rf"(?m)^(\t*)<unknown [^>]*{block}[^>]*>", text)
-                    text = text.replace(mark[0], textwrap.indent(rest, mark[1])) if mark else f"{text}\n{rest}"
+            if block not in asked and (rest := await self._left_out(block, asked)):
+                mark = re.search(rf"(?m)^(\t*)<unknown [^>]*{block}[^>]*>", text)
+                text = text.replace(mark[0], textwrap.indent(rest, mark[1])) if mark else f"{text}\n{rest}"
         return text
+
+    async def _left_out(self, block: str, asked: set[str]) -> str:
+        """A child stays a document of its own, so that it can be unshared by itself."""
+        with suppress(Missing):
+            kind = (await self.get(f"/blocks/{block}"))["type"].removeprefix("child_")
+            if kind in ("page", "database"):
+                return f'<{kind} url="{_address(block)}"></{kind}>'
+        try:
+            return await self._markdown(block, asked)
+        except ApiError as error:
+            if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):
+                raise
+            return ""  # it has no Markdown, or the connection may not see it
 
     def _attachment(self, page: Page, name: str, link: str) -> Skipped | Unchanged | Task:
         """Its link is signed, so it is not stored. An upload is never changed, only replaced."""

@@ -3,13 +3,15 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pydantic import SecretStr
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge import readers
 from agent.knowledge.connectors.files import Fetch, Fetched, Skipped, SourceFile, Unchanged, label
-from agent.knowledge.connectors.services.api import Api
+from agent.knowledge.connectors.services.api import Api, ApiError, Json, Missing
+from agent.knowledge.document import digest
 from agent.knowledge.readers.base import Content, check_size
 
 
@@ -34,16 +36,23 @@ class Withdrawn(FootnoteError):
     """The service says that the whole source is deleted or restricted."""
 
 
-class Unverified(FootnoteError):
+class Unverified(ApiError):
     """The service will not say who may read the page."""
 
 
 class Service(Api):
+    account: str | None = None
+    """Who signed in. Left unset where a refused credential can look like a missing page."""
+
     def __init__(self, job: Fetch, parts: dict[str, str]) -> None:
         super().__init__(job.settings)
         self.job = job
         self.parts = parts
         self.everybody = {group.casefold() for group in job.settings.everybody_groups}
+
+    @property
+    def access(self) -> str | None:
+        return self.account and digest(self.base, self.parts, self.account)[:8]
 
     async def open(self) -> str:
         """Signs in and looks the source up, and says what it is. Raises `Withdrawn`."""
@@ -57,6 +66,19 @@ class Service(Api):
         parts = [part for part in self.job.known.get(id_, ()) if part.startswith(f"{id_}/")]
         is_stored = self.job.is_current(id_, version) and all(part in self.job.known for part in parts)
         return [Unchanged(one) for one in (id_, *parts) if is_stored]
+
+    async def attachments(self, page: str, listing: AsyncIterator[Json]) -> AsyncIterator[Json]:
+        """The page was just seen, so a listing that is not found proves no deletion."""
+        try:
+            async for found in listing:
+                yield found
+        except Missing as error:
+            if page in self._with_attachments:
+                raise ApiError(f"its attachments cannot be listed. {error}") from None
+
+    @cached_property
+    def _with_attachments(self) -> set[str]:
+        return {id_.partition("/attachments/")[0] for id_ in self.job.known if "/attachments/" in id_}
 
     def file(
         self, file: SourceFile, download: Callable[[], Awaitable[bytes]], size: int = 0

@@ -11,12 +11,11 @@ from agent.knowledge.connectors.files import (
     Failed,
     Fetched,
     Gone,
-    Skipped,
     SourceFile,
     Unchanged,
     Unreachable,
 )
-from agent.knowledge.connectors.services.api import Missing, Outage
+from agent.knowledge.connectors.services.api import ApiError, Missing, Outage
 from agent.knowledge.connectors.services.service import Service, Task, Unverified, Withdrawn
 
 log = logging.getLogger(__name__)
@@ -29,19 +28,28 @@ async def traverse(service: Service) -> AsyncGenerator[list[Fetched]]:
     async with service:
         try:
             with _explained(service):
-                await service.open()
+                await _open(service)
                 async for items in _Traversal(service).run():
                     yield items
         except Withdrawn as reason:
             yield [Gone(id_) for id_ in service.job.known]
             raise Unreachable(str(reason)) from None
-        except Missing as error:  # a wrong credential can look the same, so nothing is removed
+        except Missing as error:  # a wrong setting can look the same, so nothing is removed
             remedy = f" If it was withdrawn, run `footnote sources remove {service.job.source.name}`."
             raise Unreachable(f"{error}{remedy * bool(service.job.known)}") from None
         except UsageError:
             raise
         except FootnoteError as error:
             raise Unreachable(str(error)) from None
+
+
+async def _open(service: Service) -> None:
+    try:
+        await service.open()
+    except Missing as error:
+        if service.access and service.access == service.job.access:
+            raise Withdrawn(f"It was deleted or unshared, so its pages are removed. {error}") from None
+        raise
 
 
 async def check(service: Service) -> str:
@@ -80,11 +88,13 @@ class _Traversal:
         while self._waiting:
             yield await self._run_some()
         # Had the credentials lost their access meanwhile, the rest would have looked deleted.
-        await self._service.open()
-        causes = {str(error) for _, error in self._failed if not isinstance(error, Missing)}
-        if len(causes) == 1 and len(self._failed) > 1 and not self._has_read:  # such as a missing scope
-            raise Unreachable(causes.pop())
-        yield [*(self._outcome(task, error) for task, error in self._failed), Complete()]
+        await _open(self._service)
+        refusals = [
+            error for _, error in self._failed if isinstance(error, ApiError) and not isinstance(error, Missing)
+        ]
+        if len(refusals) > 1 and not self._has_read:  # the fault is not the pages', as with a missing scope
+            raise Unreachable(str(refusals[0]))
+        yield [*(self._outcome(task, error) for task, error in self._failed), Complete(self._service.access)]
 
     async def _run_some(self) -> list[Fetched]:
         """The newest first, so that few are waiting at a time."""
@@ -118,9 +128,9 @@ class _Traversal:
             self._started.add((step.id, step.via))
             self._waiting.append(step)
 
-    def _outcome(self, task: Task, error: FootnoteError) -> Gone | Skipped | Failed:
+    def _outcome(self, task: Task, error: FootnoteError) -> Gone | Failed:
         if isinstance(error, Unverified):
             return Gone(task.id, "its restrictions cannot be read")
         if isinstance(error, Missing):
-            return Skipped(task.id, "deleted, or not shared")
+            return Gone(task.id, "deleted, or not shared")
         return Failed(task.id, str(error), covers="" if task.is_listing else f"{task.id}/", title=task.title)

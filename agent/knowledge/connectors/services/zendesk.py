@@ -1,6 +1,5 @@
 """A Zendesk help centre in one language, or one of its categories, sections or articles."""
 
-from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 from urllib.parse import quote
@@ -8,7 +7,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from agent.knowledge.connectors.files import Fetch, Gone, SourceFile, Unchanged, Unreachable
-from agent.knowledge.connectors.services.api import ApiError, Json, Missing, Outage, Reply, query_of
+from agent.knowledge.connectors.services.api import ApiError, Json, Outage, Reply, query_of
 from agent.knowledge.connectors.services.service import Service, Steps, Task, day, required
 from agent.knowledge.document import digest
 from agent.knowledge.readers.html import fragment_to_markdown
@@ -63,6 +62,7 @@ class Zendesk(Service):
         """Only the full listing shows removals. It cannot be had without the bodies."""
         async for page in self.pages(self._articles, {"page[size]": 100}, _onward):
             for article in [page["article"]] if self._is_single else page["articles"]:
+                article["title"] = article["title"] or "Untitled"
                 address = f"{self.base}/hc/{self.parts['locale'].lower()}/articles/{article['id']}"
                 is_segmented = article.get("user_segment_id") or article.get("user_segment_ids")
                 if not self.job.selection.takes(article["title"]):
@@ -81,23 +81,22 @@ class Zendesk(Service):
         else:
             content = await self.converted(body, fragment_to_markdown)
             yield SourceFile(address, "", content, article["html_url"], version=version, title=title, edited=edited)
-        with suppress(Missing):
-            files = f"/api/v2/help_center/articles/{article['id']}/attachments"
-            async for page in self.pages(files, {"page[size]": 100}, _onward):
-                for file in page["article_attachments"]:
-                    name, link = file["file_name"], URL(file["content_url"])
-                    attachment = SourceFile(
-                        f"{address}/attachments/{file['id']}/{quote(name, safe='')}",
-                        name,
-                        b"",
-                        url=str(link),
-                        version=file["updated_at"],
-                        title=name,
-                        edited=day(file["updated_at"]),
-                    )
-                    # The link may name the help centre's own domain, where the credentials do not go.
-                    download = partial(self.download, link.raw_path_qs if link.path.startswith("/hc/") else str(link))
-                    yield self.file(attachment, download, file.get("size") or 0)
+        pages = self.pages(f"/api/v2/help_center/articles/{article['id']}/attachments", {"page[size]": 100}, _onward)
+        async for page in self.attachments(address, pages):
+            for file in page["article_attachments"]:
+                name, link = file["file_name"], URL(file["content_url"])
+                attachment = SourceFile(
+                    f"{address}/attachments/{file['id']}/{quote(name, safe='')}",
+                    name,
+                    b"",
+                    url=str(link),
+                    version=file["updated_at"],
+                    title=name,
+                    edited=day(file["updated_at"]),
+                )
+                # The link may name the help centre's own domain, where the credentials do not go.
+                download = partial(self.download, link.raw_path_qs if link.path.startswith("/hc/") else str(link))
+                yield self.file(attachment, download, file.get("size") or 0)
 
 
 def _onward(reply: Reply) -> Json | None:

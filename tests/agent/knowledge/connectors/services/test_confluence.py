@@ -71,9 +71,22 @@ async def test_a_space_for_one_group_is_withdrawn_unless_that_is_everybody(wiki,
     assert await library.texts() == []
     monkeypatch.setenv("FOOTNOTE_EVERYBODY_GROUPS", "Managers")
     assert (await library.sync()).added == 1
-    wiki.readers = [("user", ACCOUNT)]
+    wiki.readers = [("user", ACCOUNT), ("role", "ALL_PRODUCT_ADMINS")]
     assert "named people" in (await library.sync()).error
     assert await library.texts() == []
+
+
+async def test_groups_that_only_sound_like_everybody_or_are_deleted_do_not_open_a_space(wiki, library):
+    wiki.readers, wiki.groups = [("group", "1"), ("group", "2")], {"1": "confluence-users-hr"}
+    assert "restricted to confluence-users-hr." in (await library.sync()).error
+    wiki.groups = {}
+    assert "does not name the groups" in (await library.sync()).warnings[0]
+
+
+async def test_an_api_address_of_another_site_is_refused(wiki, library):
+    wiki.origin, location = "https://one.atlassian.net", "confluence:https://two.atlassian.net/wiki/spaces/HELP"
+    with pytest.raises(UsageError, match="another site"):
+        await library.sync(location)  # every request goes to CONFLUENCE_API_URL, which is the stand-in
 
 
 async def test_a_pages_address_takes_only_what_is_under_it(wiki, library):

@@ -39,7 +39,6 @@ async def test_each_fault_gets_one_line_and_loses_nothing(service, library, home
         "missing scope": (service.drop_scope, "scope|capability|Enable|GITHUB_TOKEN"),
         "repeated cursor": (lambda: setattr(service, "repeat_cursor", True), "repeated a cursor.*Try again"),
         "broken listing": (lambda: service.fail_listing_after(1), "HTTP 500.*Try again"),
-        "unknown source": (lambda: service.fail(lambda request: request.kind != "token", 404), "sources remove"),
         "endless rate limit": (lambda: service.throttle(times=100), "rate limit is spent"),
     }
     service.page_size, said = 1, []
@@ -57,12 +56,24 @@ async def test_each_fault_gets_one_line_and_loses_nothing(service, library, home
     assert not [secret for secret in service.secrets if secret.encode() in everything]
 
 
-async def test_rate_limits_are_waited_out(service, library):
+async def test_a_source_that_is_not_found_is_emptied_only_if_no_setting_can_be_the_cause(service, library):
+    await library.sync(name="team")
+    service.fail(lambda request: request.kind != "token", 404)
+    mistyped = service.location[:-1] + ("b" if service.location.endswith("a") else "a")
+    assert "sources remove team" in (await library.sync(mistyped, name="team")).error
+    assert len(await library.texts()) == 5
+    await library.sync(name="team")
+    may_be_a_refusal = service.location.startswith(("confluence", "zendesk"))
+    assert len(await library.texts()) == (5 if may_be_a_refusal else 0)
+
+
+async def test_rate_limits_are_waited_out(service, library, caplog):
     service.throttle(times=3, seconds=20)
     report = await library.sync()
     assert (report.added, report.problems) == (5, [])
     is_told = not service.location.startswith("gdrive")
     assert len([wait for wait in library.waits if wait >= (20 if is_told else 0.8)]) >= 3
+    assert ("Waiting 2" in caplog.text) == is_told
 
 
 async def test_deleting_every_page_empties_the_source(service, library):
@@ -149,6 +160,12 @@ async def test_attachments_are_read_once_and_go_with_their_page(kind, library, t
     assert (report.unchanged, service.bodies.count(sheet.id)) == (3, 1)
     assert [one.file.split()[0] for one in report.skipped if one.reason == "other file type"] == ["logo.gif"]
 
+    if kind != "notion":
+        service.fail(lambda request: request.path.endswith("/attachments"), 404, times=2)
+        [problem] = (await library.sync()).problems
+        assert "attachments cannot be listed" in problem
+        assert len(await library.texts()) == 4
+
     service.restrict(page)
     await library.sync()
     assert await library.texts() == ["Other words."]
@@ -213,6 +230,6 @@ def test_pasted_addresses(typed, stored):
 
 
 @pytest.mark.parametrize("typed", ["confluence:HR", "notion:Handbook", "gdrive:", "zendesk:acme", "github:acme"])
-def test_a_wrong_address_is_shown_the_right_form(typed):
+async def test_a_wrong_address_is_shown_the_right_form(typed, library):
     with pytest.raises(UsageError, match=f"Write it as {typed.partition(':')[0]}:"):
-        connectors.canonical(typed)
+        await library.sync(typed)

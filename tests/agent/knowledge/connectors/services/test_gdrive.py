@@ -2,7 +2,7 @@ import pytest
 
 from agent.core.errors import UsageError
 from tests.services import reasons
-from tests.standins.gdrive import ANYONE_WITH_LINK, GROUP, XLSX, GoogleDrive
+from tests.standins.gdrive import ANYONE_WITH_LINK, DOMAIN, GROUP, XLSX, GoogleDrive
 
 
 @pytest.fixture(params=["my drive", "shared drive"])
@@ -37,9 +37,14 @@ async def test_only_what_everybody_can_find_is_taken(drive, library, monkeypatch
     await library.sync()
     drive.restrict(folder)
     drive.restrict(linked, to=[ANYONE_WITH_LINK])
+    drive.restrict(drive.add("Partner", "Partner words."), to=[DOMAIN | {"domain": "partner.example"}])
     unreadable.unreadable = True
     report = await library.sync()
-    assert reasons(report) == ["its restrictions cannot be read", "restricted", "restricted to those with its link"]
+    assert reasons(report) == [
+        "its restrictions cannot be read",
+        *["restricted"] * 2,
+        "restricted to those with its link",
+    ]
     assert await library.texts() == ["Open words."]
     monkeypatch.setenv("FOOTNOTE_EVERYBODY_GROUPS", GROUP["emailAddress"])
     await library.sync()

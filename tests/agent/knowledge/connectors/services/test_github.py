@@ -78,3 +78,11 @@ async def test_a_limit_that_lasts_long_ends_the_sync_and_says_when(github, libra
     github.throttle(seconds=1800)
     assert "in 30 minutes" in (await library.sync()).error
     assert (len(github.requests), library.waits) == (1, [])
+
+
+async def test_a_reply_is_stored_without_its_quotes_of_the_asker(github, library):
+    reply = "> Refunds take *90* days\r\n\r\nNo. The terms say:\r\n\r\n> Refunds take 30 days."
+    github.add("Refunds", reply, question="I think refunds take 90 days, right?")
+    github.add_issue("Refunds", reply, question="I think refunds take 90 days, right?")
+    await library.sync()
+    assert await library.texts() == ["No. The terms say:\n\n> Refunds take 30 days."] * 2

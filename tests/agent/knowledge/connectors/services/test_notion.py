@@ -119,3 +119,37 @@ async def test_a_file_that_is_named_only_by_its_block_is_fetched_through_that(no
     notion.add("Page", raw=f'<file src="file://{quote(json.dumps(named), safe="")}"></file>')
     await library.sync()
     assert "Attached words." in await library.texts()
+
+
+async def test_a_token_of_another_workspace_removes_nothing(notion, library, monkeypatch):
+    notion.add("Page", "Page words.")
+    await library.sync()
+    monkeypatch.setenv("NOTION_TOKEN", "ntn_another")
+    monkeypatch.setattr(notion, "authorise", lambda request: None)
+    notion.restrict(notion.root)
+    assert "is kept" in (await library.sync()).error
+    assert await library.texts() == ["Page words."]
+
+
+async def test_an_unshared_page_goes_even_while_another_fails(notion, library):
+    failing, unshared = notion.add("Failing", "Failing words."), notion.add("Unshared", "Unshared words.")
+    await library.sync()
+    notion.restrict(unshared)
+    notion.fail(lambda request: failing.id[-6:] in request.path, 500)
+    assert (await library.sync()).incomplete
+    assert await library.texts() == ["Failing words."]
+
+
+async def test_a_child_that_a_long_page_leaves_out_is_still_a_page_of_its_own(notion, library):
+    page = notion.add("Page", "Page words.")
+    notion.lag_search()
+    notion.add("Child", "Child words.", parent=page, truncated=True)
+    await library.sync()
+    assert {one.title: one.text for one in await library.passages()} == {"Page": "Page words.", "Child": "Child words."}
+
+
+async def test_a_missing_token_does_not_hold_up_the_other_sources(notion, footnote, tmp_path):
+    (tmp_path / "guide.md").write_text("Guide words.")
+    result = await footnote("ingest", notion.location, "guide.md", "--no-embed", NOTION_TOKEN="")
+    assert (result.code, result.out) == (2, "guide.md: 1 document (1 new)\n")
+    assert "NOTION_TOKEN" in result.err
