@@ -21,6 +21,7 @@ _BRACKETED_ADDRESS = re.compile(r"(?:(https?://[^\s\[\]]+) )?\[ ?(https?://[^\s\
 _DECORATION = re.compile(r"^\s*(?:>+ ?|:::+\w*|\[![A-Z]+\]|[*=_-]{5,}\s*$)|\{:[^{}]*\}")
 _BLOCK_MARK = re.compile(r"^(\d*)((?<!\d)(?:[#+-]+(?= |$)|[=>])|(?<=\d)[.)](?= |$))")
 _FOOTNOTE = re.compile(r"(?: |(?<=[.,]))\[\d{1,2}\](?=[ .,]|$)")  # it would pass for one of our own marks
+_HARD_BREAK = re.compile(r"(?<=[^\s\\])\\$", re.MULTILINE)
 _BREAK = "  \n"
 
 
@@ -92,11 +93,11 @@ def _block(group: Sequence[Line], numbers: dict[Line, int], bullet: str, *, alon
 
 
 def _paragraph(lines: Sequence[Line]) -> str:
-    first, text = lines[0], lines[0].span.text
+    first, text = lines[0], _HARD_BREAK.sub("", lines[0].span.text)
     for before, line in pairwise(lines):
         gap = line.passage.text[before.span.end : line.span.start]
         is_line = "\n" in gap and not has_words(gap) and not before.plain.endswith((".", "?", "!"))
-        text += ("\n\n" if is_line else " ") + line.span.text
+        text += ("\n\n" if is_line else " ") + _HARD_BREAK.sub("", line.span.text)
     text = _limited(without_list_mark(text) if first.kind == "step" else text)
     rows = [_DECORATION.sub("", row).strip() for row in text.split("\n")]
     joined = rows[:1]

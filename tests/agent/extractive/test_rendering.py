@@ -34,6 +34,11 @@ def test_a_quote_is_shown_as_clean_markdown(text, expected):
     assert shown(text) == expected
 
 
+def test_a_hard_break_leaves_no_backslash_but_a_commands_continuation_stays():
+    assert shown("Open Payroll.\\\nPress Close\\\nand wait.").count("\\") == 0
+    assert "\\" in shown("backup --all \\\n--quiet")
+
+
 def test_two_rows_of_a_sheet_do_not_run_into_one_list():
     rows = [Passage(grade, "d", "", f"- Grade: {grade}\n- Limit: 40") for grade in ("Lead", "Partner", "Trainee")]
     blocks = MarkdownIt("commonmark").parse(render(lines_of(rows)))
