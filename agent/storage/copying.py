@@ -1,8 +1,8 @@
-"""Copying an embedded installation into Postgres."""
+"""Copying an embedded installation into Postgres, or some tables into a scratch database."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,6 +51,16 @@ async def copy_installation(source: Database, target: Database, progress: Callab
             copied = Copied(await target.write(_copy_tables, source.engine), checkpoints)
     await prepare_queue(target)
     return copied
+
+
+def copy_snapshot(target: sa.Connection, source: Database, tables: Sequence[sa.Table]) -> None:
+    """These tables as they are at one moment, while others write. No row stays tied to a conversation."""
+    with source.engine.connect() as reading:
+        reading.exec_driver_sql("BEGIN" if source.embedded else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        for table in tables:
+            rows = reading.execute(sa.select(*(column for column in table.c if column.name != "thread_id")))
+            for batch in rows.mappings().partitions(BATCH_ROWS):
+                target.execute(table.insert(), [dict(row) for row in batch])
 
 
 def _copied_earlier(target: sa.Connection, source_engine: sa.Engine) -> dict[str, int] | None:

@@ -21,7 +21,7 @@ from agent.support.saved_answers.store import SavedAnswer
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
-from agent.text.plain import escape, storable
+from agent.text.plain import escape, has_words, one_line, storable
 from agent.text.secrets import mask
 
 
@@ -117,6 +117,22 @@ def save_draft(connection: sa.Connection, settings: AnswerSettings, draft: Answe
     if not draft.text:
         raise Refusal("desk.done_already")
     return answer_store.add_answer(connection, settings, _change_draft(connection, draft, state="saved"))
+
+
+def save_answer(
+    connection: sa.Connection, settings: AnswerSettings, question: str, text: str, by: Actor, collection: str
+) -> SavedAnswer:
+    """One that no ticket led to. It replaces the collection's answer to the very same question."""
+    entry = drafts.verbatim(mask(storable(question)), [storable(text)])
+    if not (has_words(entry.question) and has_words(entry.text) and (collection := storable(collection).strip())):
+        raise UsageError("The question, the answer or the collection is empty. Write each in quotes.")
+    if len(one_line(question)) > drafts.QUESTION_CHARS:
+        raise UsageError(f"The question has more than {drafts.QUESTION_CHARS} characters. Shorten it.")
+    tickets.lock_desk(connection)
+    for earlier in answer_store.find_answers(connection):
+        if (earlier.question, earlier.collection) == (entry.question, collection):
+            return answer_store.revise(connection, settings, earlier.number, entry, by)
+    return answer_store.add_entry(connection, settings, entry, by, collection)
 
 
 def edit_draft(connection: sa.Connection, draft: AnswerDraft, entry: FaqEntry, by: Actor) -> AnswerDraft:

@@ -64,6 +64,9 @@ class Platform(Protocol):
     async def is_secluded(self, place: ConversationRef) -> bool:
         """Whether fewer people can read this thread than its channel, as in Discord's private threads."""
 
+    async def is_public(self, place: ConversationRef) -> bool:
+        """Whether every member of the workspace can read this thread."""
+
     async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         """What people wrote in a thread before that message: the latest `limit`, oldest first."""
 

@@ -110,7 +110,8 @@ def list_answers(connection: sa.Connection, _: DeskSettings, as_json: bool) -> s
         return _json(
             [
                 {"number": one.number, "question": one.question, "text": one.text, "author": one.author_name}
-                | {"date": one.date, "ticket": one.ticket, "collections": one.collections, "in_review": one.in_review}
+                | {"date": one.date, "ticket": one.ticket or None}
+                | {"collections": one.collections, "in_review": one.in_review}
                 for one in found
             ]
         )
@@ -121,6 +122,13 @@ def list_answers(connection: sa.Connection, _: DeskSettings, as_json: bool) -> s
         for one in found
     ]
     return _plain(entries or ["No saved answers."])
+
+
+def add_answer(
+    connection: sa.Connection, settings: DeskSettings, question: str, text: str, by: Actor, collection: str
+) -> str:
+    saved = actions.save_answer(connection, settings, question, text, by, collection)
+    return f"Saved answer {saved.number}, for {readers_of(saved.collection)}."
 
 
 def widen_answer(connection: sa.Connection, settings: DeskSettings, number: int, collection: str) -> str:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from agent.conversations.threads import terminal_place
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
 from agent.core.reply import Reply
@@ -15,10 +16,11 @@ from agent.settings.answers import AnswerSettings
 from agent.settings.support import SupportSettings
 from agent.storage.tables.support import staff_answers
 from agent.support.saved_answers.drafts import AnswerDraft, FaqEntry
-from agent.support.tickets.store import get_ticket, lock_desk
+from agent.support.tickets.store import Ticket, get_ticket, lock_desk
 
 SOURCE = "staff-answers"
 DAY = 86_400
+NO_TICKET = 0
 
 
 class NoSuchAnswer(FootnoteError):
@@ -63,19 +65,32 @@ _COLUMNS = [staff_answers.c[field.name] for field in fields(SavedAnswer)]
 
 def add_answer(connection: sa.Connection, settings: AnswerSettings, draft: AnswerDraft) -> SavedAnswer:
     """It replaces what was saved before the ticket was reopened."""
-    ticket, now = get_ticket(connection, draft.ticket), time.time()
+    ticket = get_ticket(connection, draft.ticket)
     for earlier in find_answers(connection, staff_answers.c.ticket == ticket.number):
         remove(connection, earlier.number)
+    entry, by = FaqEntry(draft.question, draft.text), Actor(draft.author, draft.author_name)
+    return add_entry(connection, settings, entry, by, draft.collection, ticket)
+
+
+def add_entry(
+    connection: sa.Connection,
+    settings: AnswerSettings,
+    entry: FaqEntry,
+    by: Actor,
+    collection: str,
+    ticket: Ticket | None = None,
+) -> SavedAnswer:
+    now = time.time()
     row = staff_answers.insert().values(
-        thread_id=ticket.thread_id,
-        ticket=ticket.number,
-        place=ticket.place.key,
-        asker=ticket.asker,
-        question=draft.question,
-        text=draft.text,
-        author=draft.author,
-        author_name=draft.author_name,
-        collection=draft.collection,
+        thread_id=ticket.thread_id if ticket else None,
+        ticket=ticket.number if ticket else NO_TICKET,
+        place=(ticket.place if ticket else terminal_place("")).key,
+        asker=ticket.asker if ticket else by.key,
+        question=entry.question,
+        text=entry.text,
+        author=by.key,
+        author_name=by.name,
+        collection=collection,
         saved_at=now,
         reviewed_at=now,
         in_review=False,

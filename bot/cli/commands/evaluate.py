@@ -1,4 +1,4 @@
-"""`search` and `eval`."""
+"""`search`, `eval` and `impact`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -46,3 +46,19 @@ def evaluate(
     from bot.cli.evaluate import score_folder
 
     run_async(score_folder(folder, save=save, compare=compare, search_only=search_only, misses=misses, as_json=as_json))
+
+
+@app.command()
+def impact(
+    folder: Annotated[Path, typer.Argument(help="The documents as they would be.")],
+    source: Annotated[str, typer.Option(metavar="NAME", help="The source that they would replace.")],
+    collection: Annotated[str | None, typer.Option(help="Its collection, if several have that name.")] = None,
+    last: Annotated[int, typer.Option(min=1, max=100_000, help="How many of the latest messages to replay.")] = 500,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a change to the documents would do to the answers that people got. It changes nothing."""
+    if not folder.exists():
+        raise UsageError(f"{folder} does not exist. Name the folder that holds the changed documents.")
+    from bot.cli.impact import show_impact
+
+    run_async(show_impact(folder.absolute(), source, collection, last, as_json=as_json))

@@ -90,11 +90,24 @@ def reopen_ticket(number: TicketNumber, name: StaffName = None) -> None:
 
 @answers.callback(invoke_without_command=True)
 def list_answers(context: typer.Context, as_json: AsJson = False) -> None:
-    """List, widen and remove the answers that staff saved."""
+    """List, add, widen and remove the answers that staff saved."""
     if not context.invoked_subcommand:
         from bot.cli import staff
 
         staff.read(staff.list_answers, as_json)
+
+
+@answers.command("add")
+def add_answer(
+    question: Annotated[str, typer.Argument(help="The question, as people ask it.")],
+    answer: Annotated[str, typer.Argument(help="The answer, as Markdown.")],
+    collection: Annotated[str, typer.Option(help="The collection that it joins.")] = "default",
+    name: StaffName = None,
+) -> None:
+    """Save a staff answer."""
+    from bot.cli import staff
+
+    staff.write(staff.add_answer, question, answer, _operator(name), collection)
 
 
 @answers.command("widen")

@@ -78,6 +78,10 @@ class DiscordPlatform(Poster):
         except Refused:
             return True  # When in doubt, the smaller audience.
 
+    async def is_public(self, place: ConversationRef) -> bool:
+        channel = await self.directory.channel_with_roles(place.channel)
+        return channel.permissions_for(channel.guild.default_role).view_channel and not await self.is_secluded(place)
+
     async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         guild_id = int(place.workspace) if place.workspace else None
         found: list[discord.Message] = []

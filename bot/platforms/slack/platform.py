@@ -62,6 +62,10 @@ class SlackPlatform(Poster):
         """Whoever reads a Slack channel reads its threads."""
         return False
 
+    async def is_public(self, place: ConversationRef) -> bool:
+        details = await self._directory.channel(place.channel)
+        return not any(details.get(kind) for kind in ("is_private", "is_im", "is_mpim"))
+
     async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         doing, client = f"read {place.channel}", self.api.client
         latest = before if is_timestamp(before) else None
