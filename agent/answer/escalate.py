@@ -118,7 +118,7 @@ async def hand_over(
         )
         lines.append(say("handover.added" if opened.existing else "handover.opened", language, number=opened.number))
         if not staffed:  # otherwise, whoever posts the card says whether it arrived
-            where = "terminal" if request.place.platform == "terminal" else "channel"
+            where = "channel" if request.place.in_chat else "terminal"
             lines.append(say(f"handover.unnotified_{where}", language))
         reply = reply.model_copy(update={"ticket": opened.number})
     return reply.model_copy(update={"text": " ".join(lines)})

@@ -19,7 +19,7 @@ class ConversationRef:
     """Where a conversation happens."""
 
     platform: str
-    """`slack`, `discord` or `terminal`."""
+    """`slack`, `discord`, `terminal` or `api`."""
     workspace: str
     """Slack's team or Discord's guild; empty for a Discord direct message and the terminal."""
     channel: str
@@ -30,6 +30,11 @@ class ConversationRef:
     @property
     def key(self) -> str:
         return f"{self.platform}:{self.workspace}:{self.channel}:{self.thread}"
+
+    @property
+    def in_chat(self) -> bool:
+        """Elsewhere no staff channel hears of a ticket, and nothing can be posted to the asker later."""
+        return self.platform not in ("terminal", "api")
 
     @classmethod
     def from_key(cls, key: str) -> "ConversationRef":

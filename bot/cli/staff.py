@@ -81,8 +81,9 @@ def show_ticket(connection: sa.Connection, _: DeskSettings, number: int, as_json
 
 def answer_ticket(connection: sa.Connection, _: DeskSettings, number: int, text: str, by: Actor) -> str:
     actions.reply(connection, number, by, text)
-    if tickets.get_ticket(connection, number).place.platform == "terminal":
-        return f"Stored your answer on ticket {number}. It came from the terminal, so nobody is notified."
+    if not (place := tickets.get_ticket(connection, number).place).in_chat:
+        origin = "API" if place.platform == "api" else "terminal"
+        return f"Stored your answer on ticket {number}. It came from the {origin}, so nobody is notified."
     return f"Stored your answer on ticket {number}. The running bot will post it to the asker."
 
 

@@ -61,7 +61,7 @@ def _last_staff_action(connection: sa.Connection, ticket: Ticket) -> float:
 async def send_events(context: DeskContext) -> None:
     for event in await context.db.read(timeline.unsent_events):
         ticket = await context.db.read(tickets.get_ticket, event.ticket)
-        if ticket.place.platform == "terminal":
+        if not ticket.place.in_chat:
             await context.db.write(timeline.mark_sent, event)
         elif ticket.place.platform in context.platforms:
             await _send_event(context, ticket, event)
