@@ -100,10 +100,12 @@ async def hand_over(
     lines = [] if explained else [say(f"handover.{case['reason']}", language)]
     reply = Reply(kind="escalation", level=3, text="", nearest=() if agreed else nearest, language=language)
     staffed = services.settings.staff_channel_for(request.place) is not None
+    for_desk = services.settings.uses_helpdesk(request.place)
     if request.thread_id is None or (request.draft and not agreed):
         lines.append(say("handover.needs_person", language))
     elif not agreed and (request.private or services.settings.escalation == "offer"):
-        lines.append(say("handover.offer_private" if request.private and staffed else "handover.offer", language))
+        offer = "helpdesk.offer_private" if for_desk else "handover.offer_private" if staffed else "handover.offer"
+        lines.append(say(offer if request.private else "handover.offer", language))
         reply = reply.model_copy(update={"awaits": "ticket"})
     else:
         opened = await services.db.write(
@@ -115,9 +117,10 @@ async def hand_over(
             nearest=nearest,
             reason=case["reason"],
             language=language,
+            for_desk=for_desk,
         )
         lines.append(say("handover.added" if opened.existing else "handover.opened", language, number=opened.number))
-        if not staffed:  # otherwise, whoever posts the card says whether it arrived
+        if not (staffed or for_desk):  # otherwise, whoever passes it on says whether it arrived
             where = "channel" if request.place.in_chat else "terminal"
             lines.append(say(f"handover.unnotified_{where}", language))
         reply = reply.model_copy(update={"ticket": opened.number})

@@ -101,9 +101,12 @@ def resolve_and_save(
 
     A `secluded` thread may have fewer readers than its channel, so its answer is kept for that thread alone.
     """
-    resolve(connection, number, by)
+    if not tickets.awaits_saving(connection, number):
+        resolve(connection, number, by)
     ticket = tickets.get_ticket(connection, number)
     replies = [event for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
+    if not replies and ticket.owner != by.key:
+        raise FootnoteError(f"Ticket {number} was resolved with no reply, so it has no answer to save.")
     if not replies:
         raise FootnoteError(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
     entry = drafts.verbatim(ticket.question, [event.text for event in replies])

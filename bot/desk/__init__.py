@@ -42,13 +42,13 @@ RELAY_SECONDS = 1.0
 
 class Desk:
     def __init__(self, context: DeskContext) -> None:
-        self._context = context
+        self.context = context
         self._changes = corrections.ChangeWatcher(context)
         self._digest = digest.Digest(context)
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
-        context = self._context
+        context = self.context
         try:
             if click.action not in CLICKS:
                 raise Refusal("desk.stale")
@@ -60,16 +60,16 @@ class Desk:
 
     async def intercept(self, message: Message) -> bool:
         """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""
-        return await retraction.offer(self._context, message) or await relay.record(self._context, message)
+        return await retraction.offer(self.context, message) or await relay.record(self.context, message)
 
     async def edited(self, place: ConversationRef, message_id: str, text: str) -> None:
         """An empty text stands for a deletion."""
-        if await self._context.db.read(timeline.find_event, key := message_key(place, message_id)):
-            await self._context.db.write(timeline.reword, key, text)
+        if await self.context.db.read(timeline.find_event, key := message_key(place, message_id)):
+            await self.context.db.write(timeline.reword, key, text)
 
     async def tell_staff(self, request: Request, reply: Reply) -> str:
         """Try a ticket's card, or hold a draft for review. Returns what to tell the asker of it. Safe to repeat."""
-        context = self._context
+        context = self.context
         notice = await handover.notify_staff(context, reply.ticket, reply.language) if reply.ticket else ""
         if request.draft and (turn := await context.db.read(find_turn, request.id)):
             await review_mode.hold_for_staff(context, turn)
@@ -87,7 +87,7 @@ class Desk:
             slow.cancel()
 
     async def _send_updates(self) -> None:
-        context = self._context
+        context = self.context
         await _each(
             lambda: cards.refresh_cards(context),
             lambda: handover.send_notices(context),
@@ -97,7 +97,7 @@ class Desk:
         )
 
     async def _run_slow_tasks(self, models: drafter.Models, now: float) -> None:
-        context = self._context
+        context = self.context
         await _each(
             lambda: drafter.offer_drafts(context, models),
             lambda: cards.remind(context, now),

@@ -1,12 +1,17 @@
 """Handing a ticket to staff: what its asker is told, and the buttons on its card."""
 
+import time
+
 import sqlalchemy as sa
 
 from agent.core.identity import Actor, same_person
 from agent.core.request import ConversationRef
+from agent.core.retry import Backoff
 from agent.messages import say
+from agent.settings.desk import DeskSettings
 from agent.support import actions
 from agent.support.tickets import store as tickets
+from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
 from bot.chat.events import Click
 from bot.chat.posts import Form, FormField, Post
@@ -15,17 +20,25 @@ from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_
 from bot.desk.context import DeskContext
 from bot.outbox import store as outbox
 
+DESK_WAIT_SECONDS = 8.0
+"""How long the asker's reply waits for the help desk to take the ticket."""
+
 
 async def notify_staff(context: DeskContext, number: int, language: str) -> str:
-    """Try the card, and return what the asker may truthfully be told. Without a staff channel the reply says it all."""
+    """Try the card, and return what the asker may truthfully be told. With nobody to tell, the reply says it all."""
     ticket = await context.db.read(tickets.get_ticket, number)
-    if context.settings.staff_channel_for(ticket.place) is None:
+    for_desk = _is_for_desk(context.settings, ticket)
+    if context.settings.staff_channel_for(ticket.place) is None and not for_desk:
         return ""
     if key := await cards.place_card(context, ticket):
         await context.delivery.deliver(key)
-    if await context.db.write(_note_arrival, number):
-        return say("ticket.told_private" if ticket.private else "ticket.told", language)
-    return say("ticket.not_told", language, number=number)
+    if for_desk:
+        await Backoff(0.1, 0.5).poll(lambda: context.db.read(_desk_has_answered, number), bool, DESK_WAIT_SECONDS)
+    news = await context.db.write(_note_arrival, context.settings, number)
+    if news == "ticket.arrived":
+        where = "helpdesk" if for_desk else "ticket"
+        news = f"{where}.told_private" if ticket.private else "ticket.told"
+    return say(news, language, number=number)
 
 
 async def send_notices(context: DeskContext) -> None:
@@ -35,23 +48,52 @@ async def send_notices(context: DeskContext) -> None:
             continue
         if ticket.word_owed == "any" and (place := await context.staff_place(ticket.place)):
             await context.delivery.deliver(cards.card_key(ticket.number, place))
-        if ticket.word_owed == "any" or await context.db.read(cards.is_posted, ticket):
-            await context.db.write(_send_notice, ticket.number)
+        if await context.db.read(_has_news, context.settings, ticket):
+            await context.db.write(_send_notice, context.settings, ticket.number)
 
 
-def _note_arrival(connection: sa.Connection, number: int) -> bool:
-    arrived = cards.is_posted(connection, tickets.get_ticket(connection, number))
-    tickets.update_ticket(connection, number, word_owed=None if arrived else "arrival")
-    return arrived
+def _is_for_desk(settings: DeskSettings, ticket: Ticket) -> bool:
+    return bool(ticket.desk_ref) and settings.uses_helpdesk(ticket.place)
 
 
-def _send_notice(connection: sa.Connection, number: int) -> None:
-    tickets.lock_desk(connection)
+def _is_at_desk(connection: sa.Connection, ticket: Ticket) -> bool:
+    return bool(ticket.desk_id) and not timeline.due_for_desk(connection, ticket.number)
+
+
+def _desk_has_answered(connection: sa.Connection, number: int) -> bool:
     ticket = tickets.get_ticket(connection, number)
-    if ticket.word_owed:
-        news = "arrived" if _note_arrival(connection, number) else "not_told"
-        post = Post(say(f"ticket.{news}", ticket.language, number=number))
-        key = f"{news}:{number}:{ticket.opened_at:.3f}"
+    return bool(ticket.desk_problem) or _is_at_desk(connection, ticket)
+
+
+def _has_news(connection: sa.Connection, settings: DeskSettings, ticket: Ticket) -> bool:
+    if not _is_for_desk(settings, ticket):
+        return ticket.word_owed == "any" or cards.is_posted(connection, ticket)
+    is_late = ticket.desk_problem or time.time() > ticket.opened_at + DESK_WAIT_SECONDS
+    return bool(ticket.word_owed == "any" and is_late) or _is_at_desk(connection, ticket)
+
+
+def _note_arrival(connection: sa.Connection, settings: DeskSettings, number: int) -> str:
+    """The key of the message that says how things stand."""
+    ticket = tickets.get_ticket(connection, number)
+    has_card = cards.is_posted(connection, ticket)
+    if not _is_for_desk(settings, ticket):
+        arrived, news = has_card, "ticket.arrived" if has_card else "ticket.not_told"
+    elif arrived := _is_at_desk(connection, ticket):
+        news = "ticket.arrived" if has_card or ticket.desk_link else "helpdesk.one_way"
+    else:
+        news = "helpdesk.waiting_with_card" if has_card else "helpdesk.waiting"
+    tickets.update_ticket(connection, number, word_owed=None if arrived else "arrival")
+    return news
+
+
+def _send_notice(connection: sa.Connection, settings: DeskSettings, number: int) -> None:
+    ticket = tickets.lock_ticket(connection, number)
+    if ticket.word_owed and _has_news(connection, settings, ticket):
+        news = _note_arrival(connection, settings, number)
+        post = Post(say(news, ticket.language, number=number))
+        key = f"{news.partition('.')[2]}:{number}:{ticket.opened_at:.3f}"
+        if _is_for_desk(settings, ticket):  # each hand-over may meet an outage of its own
+            key += f":{timeline.events_of(connection, number)[-1].id}"
         outbox.put(connection, key, ticket.place, post, thread_id=ticket.thread_id)
 
 

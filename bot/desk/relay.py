@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
 from agent.messages import say
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
@@ -21,10 +21,16 @@ from bot.outbox import store as outbox
 
 async def record(context: DeskContext, message: Message) -> bool:
     """Note what is said on an open ticket. True when the message is for staff, and so not for the bot."""
-    if message.addressed or not (ticket := await context.db.read(_ticket_of, message)):
+    # Agents at a help desk cannot see the thread, and an answer to their reply often mentions the bot that posted it.
+    if message.addressed and (message.direct or not context.settings.uses_helpdesk(message.place)):
+        return False
+    if not (ticket := await context.db.read(_ticket_of, message)):
+        return False
+    is_askers = same_person(message.author.key, ticket.asker)
+    if message.addressed and not (is_askers and ticket.desk_ref):
         return False
     text = message.text
-    if message.direct:
+    if message.direct or (is_askers and ticket.desk_ref):
         names = ", ".join(file.name for part in (message, *message.quotes) for file in part.files)
         quotes = (quoted(quote.text) for quote in message.quotes)
         text = paragraphs(text, *quotes, names and context.say("relay.files", names=names))
@@ -36,6 +42,7 @@ async def record(context: DeskContext, message: Message) -> bool:
         key=message_key(message.place, message.id),
         text=text,
         unsent=message.direct,
+        for_desk=is_askers,
     )
     return message.direct
 
@@ -59,26 +66,33 @@ def _last_staff_action(connection: sa.Connection, ticket: Ticket) -> float:
 
 
 async def send_events(context: DeskContext) -> None:
+    """A ticket's events wait for a post to the asker that is still being tried, so that they arrive in order."""
+    held = set()
     for event in await context.db.read(timeline.unsent_events):
         ticket = await context.db.read(tickets.get_ticket, event.ticket)
         if not ticket.place.in_chat:
             await context.db.write(timeline.mark_sent, event)
-        elif ticket.place.platform in context.platforms:
-            await _send_event(context, ticket, event)
+        elif ticket.place.platform not in context.platforms or ticket.number in held:
+            continue
+        elif not await _send_event(context, ticket, event):
+            held.add(ticket.number)
 
 
-async def _send_event(context: DeskContext, ticket: Ticket, event: TicketEvent) -> None:
+async def _send_event(context: DeskContext, ticket: Ticket, event: TicketEvent) -> bool:
     key, refused = f"event:{event.id}", False
     if post := for_asker(ticket, event):
         state = await context.delivery.send(key, ticket.place, post, thread_id=ticket.thread_id, patience=0)
+        if state is outbox.PostState.PENDING:
+            return False
         refused = state is outbox.PostState.REFUSED
     note = for_staff(ticket, event, context.settings.language, refused=refused)
     if note and context.settings.staff_channel_for(ticket.place):
         if beneath := await context.db.read(cards.card_thread, ticket):
             await context.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
         elif ticket.state != "resolved":
-            return  # it waits for its card
+            return True  # it waits for its card
     await context.db.write(timeline.mark_sent, event)
+    return True
 
 
 def for_asker(ticket: Ticket, event: TicketEvent) -> Post | None:

@@ -109,7 +109,8 @@ async def give_reason(context: DeskContext, click: Click) -> Post:
 async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
     turn, place = await context.db.read(clicked_turn, click)
-    language, has_staff = turn.reply.language, context.settings.staff_channel_for(place) is not None
+    language, for_desk = turn.reply.language, context.settings.uses_helpdesk(place)
+    has_staff = for_desk or context.settings.staff_channel_for(place) is not None
     key, asker = f"click:{click.id}", click.author.key
     request = Request(key, "", turn.thread_id, place, asker, private=turn.private, collections=frozenset())
 
@@ -123,6 +124,7 @@ async def get_person(context: DeskContext, click: Click) -> Post:
             nearest=turn.pages,
             reason="asked",
             language=language,
+            for_desk=for_desk,
         )
         if has_staff and not opened.existing:
             tickets.update_ticket(connection, opened.number, word_owed="any")

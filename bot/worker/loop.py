@@ -82,6 +82,10 @@ class WorkerLoop:
             chores.create_task(self._repeat(services.files.drop_deleted, FORGET_SECONDS))
             chores.create_task(self._repeat(lambda: apply_retention(eraser), RETENTION_SECONDS))
             chores.create_task(keep_fresh(self._db, services.heartbeat, settings, services.embedder))
+            if settings.helpdesk:
+                from bot.desk.helpdesk import keep_in_step  # it loads the connectors' client
+
+                chores.create_task(keep_in_step(self._desk.context, settings, services.heartbeat))
             self._jobs = jobs
             self.started.set()
             try:

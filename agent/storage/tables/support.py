@@ -1,6 +1,7 @@
 """Tickets, ratings, what staff taught the bot, and what they took back."""
 
 from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Integer, LargeBinary, Table, Text, UniqueConstraint
+from sqlalchemy.sql import false
 
 from agent.storage.tables import Serial, metadata
 from agent.storage.tables.conversations import thread_column
@@ -36,7 +37,7 @@ tickets = Table(
     Column("created_at", Double, nullable=False),
     Column("opened_at", Double, nullable=False),  # or last reopened
     Column("claimed_at", Double),  # the first claim
-    Column("resolved_at", Double),
+    Column("resolved_at", Double, index=True),
     Column("reminded", Boolean, nullable=False, default=False),
     Column("draft_due", Boolean, nullable=False, default=False, index=True),
     Column("embedder", Text),
@@ -47,6 +48,12 @@ tickets = Table(
     Column("card_place", Text),
     Column("card_stale", Boolean, nullable=False, default=True, index=True),
     Column("word_owed", Text, index=True),
+    *(
+        Column(name, Text, nullable=False, server_default="")
+        for name in ("desk_ref", "desk_site", "desk_id", "desk_link", "desk_version", "desk_problem")
+    ),
+    Column("desk_solved", Boolean, nullable=False, server_default=false()),
+    Column("desk_unsure_at", Double),
     sqlite_autoincrement=True,
 )
 
@@ -63,6 +70,7 @@ ticket_events = Table(
     Column("text", Text, nullable=False),
     Column("unsent", Boolean, nullable=False, index=True),  # the other side has yet to see it
     Column("created_at", Double, nullable=False),
+    Column("desk_due", Boolean, nullable=False, server_default=false(), index=True),  # the help desk has yet to
     sqlite_autoincrement=True,
 )
 

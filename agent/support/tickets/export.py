@@ -27,6 +27,7 @@ def as_json(ticket: Ticket) -> dict[str, Any]:
         "summary": ticket.summary,
         "nearest": [page.model_dump() for page in ticket.nearest],
         "link": ticket.link,
+        "helpdesk_link": ticket.desk_link or None,
         "private": ticket.private,
         "asker": ticket.asker_name or ticket.asker,
         "owner": ticket.owner_name or None,

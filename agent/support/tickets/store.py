@@ -2,6 +2,7 @@
 
 import re
 import time
+import uuid
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -15,7 +16,7 @@ from agent.core.request import ConversationRef, Request
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ticket_events, tickets
-from agent.support.tickets.timeline import add_event, find_event
+from agent.support.tickets.timeline import HELPDESK, add_event, find_event
 from agent.text.plain import storable
 
 TicketState = Literal["open", "claimed", "resolved", "reopened"]
@@ -69,6 +70,17 @@ class Ticket:
     card_place: ConversationRef | None
     word_owed: Literal["any", "arrival"] | None
     """What the asker has yet to hear about the card: any news at all, or that it arrived after all."""
+    desk_ref: str = ""
+    """Its mark at the help desk. Empty for a ticket that does not go there."""
+    desk_site: str = ""
+    desk_id: str = ""
+    desk_link: str = ""
+    desk_version: str = ""
+    desk_solved: bool = False
+    """As it was last seen there."""
+    desk_unsure_at: float | None = None
+    """When a write began whose outcome is not known."""
+    desk_problem: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,24 +104,34 @@ def open_ticket(
     nearest: Sequence[Page],
     reason: Reason,
     language: str,
+    for_desk: bool = False,
 ) -> Opened:
     """Open a ticket, add to the thread's open one, or reopen the one just resolved. Safe to repeat."""
     if request.thread_id is None:
         raise ValueError("A question that stands alone cannot have a ticket.")
     lock_desk(connection)
-    if done := find_event(connection, request.id):
+    if (done := find_event(connection, request.id)) and done.kind != "said":
         return Opened(done.ticket, existing=done.kind == "added")
+    if done:  # the message was noted on the ticket as it came in, and its key is needed for the hand-over
+        connection.execute(ticket_events.update().filter_by(id=done.id).values(key=f"{done.key}:said"))
 
     asker, question = Actor(request.user), storable(question)
     latest = next(iter(find_tickets(connection, tickets.c.thread_id == request.thread_id, newest=1)), None)
     if live := live_ticket(connection, request.thread_id):
         news = "" if question == live.question else question
-        add_event(connection, live.number, "added", asker, key=request.id, text=news, unsent=bool(news))
+        if for_desk and not live.desk_ref:
+            send_to_desk(connection, live.number)
+        is_new = not (done and live.desk_ref and same_person(done.person, live.asker))
+        add_event(
+            connection, live.number, "added", asker, key=request.id, text=news, unsent=bool(news), for_desk=is_new
+        )
         if priority_of(question, reason) == "high":
             update_ticket(connection, live.number, priority="high", card_stale=True)
         return Opened(live.number, existing=True)
     if latest and _is_same_issue(connection, latest, question, reason):
         news = "" if question == latest.question else question
+        if for_desk and not latest.desk_ref:
+            send_to_desk(connection, latest.number)
         mark_reopened(connection, latest.number, asker, key=request.id, text=news)
         return Opened(latest.number, existing=False)
 
@@ -133,8 +155,15 @@ def open_ticket(
             "opened_at": now,
         },
     ).scalar_one()
+    if for_desk:
+        send_to_desk(connection, number)
     add_event(connection, number, "opened", asker, key=request.id, unsent=len(question) > CARD_QUESTION_CHARS)
     return Opened(number, existing=False)
+
+
+def send_to_desk(connection: sa.Connection, number: int) -> None:
+    """As a new ticket there. Its mark is random, since several installations may share a desk."""
+    update_ticket(connection, number, desk_ref=f"footnote-{uuid.uuid4().hex[:16]}", desk_site="", desk_id="")
 
 
 def mark_reopened(connection: sa.Connection, number: int, by: Actor, *, key: str | None = None, text: str = "") -> None:
@@ -144,12 +173,13 @@ def mark_reopened(connection: sa.Connection, number: int, by: Actor, *, key: str
 
 
 def delete_unseen(connection: sa.Connection, turn_id: str) -> None:
-    """Take back what a turn added to a ticket, and the one that it opened unless staff have seen its card."""
+    """Take back what a turn added to a ticket, and the one that it opened unless staff may have seen it."""
     lock_desk(connection)
     connection.execute(ticket_events.delete().filter_by(key=turn_id, kind="added"))
     connection.execute(ticket_events.update().filter_by(key=turn_id).values(text=""))
     opened = sa.select(ticket_events.c.ticket).filter_by(key=turn_id, kind="opened")
-    connection.execute(tickets.delete().where(tickets.c.number.in_(opened), tickets.c.card_place.is_(None)))
+    unfiled = tickets.c.desk_id == "", tickets.c.desk_unsure_at.is_(None)
+    connection.execute(tickets.delete().where(tickets.c.number.in_(opened), ~HAS_CARD, *unfiled))
 
 
 def get_ticket(connection: sa.Connection, number: int) -> Ticket:
@@ -199,6 +229,12 @@ def due_for_reminder(connection: sa.Connection, opened_by: float) -> list[Ticket
 
 def due_for_draft(connection: sa.Connection) -> list[Ticket]:
     return find_tickets(connection, tickets.c.draft_due, HAS_CARD)
+
+
+def awaits_saving(connection: sa.Connection, number: int) -> bool:
+    """It was solved at the help desk, and no card has offered its answer."""
+    solved_there = (lock_ticket(connection, number).owner or "").startswith(HELPDESK)
+    return solved_there and bool(find_tickets(connection, tickets.c.number == number, tickets.c.draft_due))
 
 
 def with_stale_card(connection: sa.Connection) -> list[Ticket]:

@@ -2,6 +2,7 @@
 
 import time
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,6 +17,8 @@ EventKind = Literal["opened", "added", "claimed", "resolved", "reopened", "answe
 """`answered` is staff's reply through the bot and `responded` the asker's; `said` was written in the thread itself."""
 ASKING_KINDS = ("opened", "added", "reopened")
 """The events that may bring the ticket a question."""
+HELPDESK = "helpdesk:"
+"""Starts the key of whoever acted at the help desk."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,7 @@ class TicketEvent:
     text: str
     unsent: bool
     created_at: float
+    desk_due: bool
 
 
 def add_event(
@@ -41,8 +45,10 @@ def add_event(
     key: str | None = None,
     text: str = "",
     unsent: bool = False,
+    for_desk: bool = True,
 ) -> None:
     """An event with a key that is already stored is a repeat, and changes nothing."""
+    has_desk = sa.exists().where(tickets.c.number == ticket, tickets.c.desk_ref != "")
     row = insert(connection, ticket_events).values(
         key=key or uuid.uuid4().hex,
         ticket=ticket,
@@ -52,6 +58,7 @@ def add_event(
         name=storable(by.name),
         text=storable(text),
         unsent=unsent,
+        desk_due=has_desk if for_desk and kind != "claimed" and not by.key.startswith(HELPDESK) else False,
         created_at=time.time(),
     )
     connection.execute(row.on_conflict_do_nothing())
@@ -71,6 +78,14 @@ def unsent_events(connection: sa.Connection) -> list[TicketEvent]:
 
 def mark_sent(connection: sa.Connection, event: TicketEvent) -> None:
     connection.execute(ticket_events.update().where(ticket_events.c.id == event.id).values(unsent=False))
+
+
+def due_for_desk(connection: sa.Connection, ticket: int) -> list[TicketEvent]:
+    return _events(connection, (ticket_events.c.ticket == ticket) & ticket_events.c.desk_due)
+
+
+def set_due_for_desk(connection: sa.Connection, events: Sequence[TicketEvent], due: bool) -> None:
+    connection.execute(ticket_events.update().where(ticket_events.c.id.in_(e.id for e in events)).values(desk_due=due))
 
 
 def skip_claim_notices(connection: sa.Connection, ticket: int) -> None:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from yarl import URL
 
 from agent.knowledge.connectors.files import Fetch, Gone, SourceFile, Unchanged, Unreachable
-from agent.knowledge.connectors.services.api import ApiError, Json, Outage, Reply, query_of
+from agent.knowledge.connectors.services.api import Api, ApiError, Json, Outage, Reply, query_of
 from agent.knowledge.connectors.services.service import Service, Steps, Task, day, required
 from agent.knowledge.document import digest
 from agent.knowledge.readers.html import fragment_to_markdown
@@ -38,21 +38,7 @@ class Zendesk(Service):
         is_ours = URL(settings.zendesk_url).origin() == site.origin() if settings.zendesk_url else is_zendesks
         if not is_ours or not (settings.zendesk_client_id or settings.zendesk_client_secret):
             return {}
-        grant = {
-            "grant_type": "client_credentials",
-            "client_id": required(settings.zendesk_client_id, f"{SIGN_IN}."),
-            "client_secret": required(settings.zendesk_client_secret, f"{SIGN_IN}."),
-            "scope": "hc:read",
-            "expires_in": 3600,
-        }
-        try:
-            reply = await self.send("POST", site / "oauth/tokens", json=grant)
-        except Outage:
-            raise
-        except ApiError as error:
-            remedy = f"{SIGN_IN}, or ZENDESK_URL to the site that it belongs to."
-            raise Unreachable(f"Zendesk refused the OAuth client (HTTP {error.status}). {remedy}") from None
-        return {"Authorization": f"Bearer {reply.json['access_token']}"}
+        return await oauth_headers(self, "hc:read")
 
     async def open(self) -> str:
         (await self.get(self._articles, {"page[size]": 1}))["article" if self._is_single else "articles"]
@@ -60,7 +46,7 @@ class Zendesk(Service):
 
     async def listing(self) -> Steps:
         """Only the full listing shows removals. It cannot be had without the bodies."""
-        async for page in self.pages(self._articles, {"page[size]": 100}, _onward):
+        async for page in self.pages(self._articles, {"page[size]": 100}, onward):
             for article in [page["article"]] if self._is_single else page["articles"]:
                 article["title"] = article["title"] or "Untitled"
                 address = f"{self.base}/hc/{self.parts['locale'].lower()}/articles/{article['id']}"
@@ -81,7 +67,7 @@ class Zendesk(Service):
         else:
             content = await self.converted(body, fragment_to_markdown)
             yield SourceFile(address, "", content, article["html_url"], version=version, title=title, edited=edited)
-        pages = self.pages(f"/api/v2/help_center/articles/{article['id']}/attachments", {"page[size]": 100}, _onward)
+        pages = self.pages(f"/api/v2/help_center/articles/{article['id']}/attachments", {"page[size]": 100}, onward)
         async for page in self.attachments(address, pages):
             for file in page["article_attachments"]:
                 name, link = file["file_name"], URL(file["content_url"])
@@ -99,7 +85,25 @@ class Zendesk(Service):
                 yield self.file(attachment, download, file.get("size") or 0)
 
 
-def _onward(reply: Reply) -> Json | None:
+async def oauth_headers(api: Api, scope: str) -> dict[str, str]:
+    grant = {
+        "grant_type": "client_credentials",
+        "client_id": required(api.settings.zendesk_client_id, f"{SIGN_IN}."),
+        "client_secret": required(api.settings.zendesk_client_secret, f"{SIGN_IN}."),
+        "scope": scope,
+        "expires_in": 3600,
+    }
+    try:
+        reply = await api.send("POST", URL(api.base) / "oauth/tokens", json=grant)
+    except Outage:
+        raise
+    except ApiError as error:
+        remedy = f"{SIGN_IN}, or ZENDESK_URL to the site that it belongs to."
+        raise Unreachable(f"Zendesk refused the OAuth client (HTTP {error.status}). {remedy}") from None
+    return {"Authorization": f"Bearer {reply.json['access_token']}"}
+
+
+def onward(reply: Reply) -> Json | None:
     meta = reply.json.get("meta", {})
     return {"page[after]": meta["after_cursor"]} if meta.get("has_more") else query_of(reply.json.get("next_page"))
 

@@ -1,0 +1,41 @@
+"""A worker's part in keeping tickets in step with the help desk."""
+
+import logging
+import time
+from functools import partial
+
+from agent.core.errors import FootnoteError
+from agent.settings import Settings
+from agent.storage.database import DatabaseUnavailable
+from agent.storage.locks import Heartbeat
+from agent.support.helpdesks import make_helpdesk
+from agent.support.helpdesks.courier import Courier
+from agent.support.tickets.store import Ticket, update_ticket
+from bot.desk.context import DeskContext, in_time, person_of
+
+log = logging.getLogger(__name__)
+
+ROUND_SECONDS = 1.0
+
+
+async def keep_in_step(context: DeskContext, settings: Settings, heartbeat: Heartbeat) -> None:
+    """Until cancelled. It never rests, since a reply at the desk writes nothing here that would wake it."""
+    try:
+        async with (desk := make_helpdesk(settings)):
+            courier = Courier(desk, settings, context.db, heartbeat, context.platforms, partial(_introduce, context))
+            seconds = min(ROUND_SECONDS, settings.helpdesk_poll_seconds)
+            async for _ in context.db.activity.polls(seconds, pending=lambda: True):
+                try:
+                    await courier.round(time.monotonic())
+                except DatabaseUnavailable:
+                    pass  # the heartbeat reports it
+                except Exception:
+                    log.exception("The help desk could not be polled, and will be tried again.")
+    except FootnoteError as error:
+        log.error("The help desk cannot be used, so its tickets wait: %s", error)
+
+
+async def _introduce(context: DeskContext, ticket: Ticket) -> None:
+    link = ticket.link or (None if ticket.private else await context.link(ticket.place))
+    name = ticket.asker_name or await in_time(context.name_of(person_of(ticket.asker)), "")
+    await context.db.write(update_ticket, ticket.number, link=link, asker_name=name)
