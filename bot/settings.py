@@ -76,6 +76,7 @@ class BotSettings(SlackSettings, DiscordSettings, Settings, ServerSettings, Base
     def secrets(self) -> list[str]:
         """What no log or report may show."""
         values = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        values += [server.token for server in self.tools]
         passwords = [urlsplit(value).password or "" for value in values if value.startswith("postgres")]
         return [secret for secret in values + passwords if len(secret) >= SHORTEST_SECRET]
 

@@ -13,6 +13,7 @@ from agent.graph.builder import turn_graph
 from agent.settings.channels import Channel, Collection
 from agent.settings.group import Group
 from agent.settings.ingest import Source
+from agent.settings.tools import ToolServer
 from agent.workflows.persona.graph import persona_graph
 from agent.workflows.research.graph import research_graph
 from bot.cli import app
@@ -36,7 +37,12 @@ def mermaid(graph: Any) -> str:
 def settings_tables() -> str:
     groups = [group for group in BotSettings.__mro__ if Group in group.__bases__ and issubclass(group, Group)]
     sections = [_table(f"## {group.__doc__}", group, variable) for group in groups]
-    tables = (("[channels.ID]", Channel), ("[collections.NAME]", Collection), ("[[sources]]", Source))
+    tables = (
+        ("[channels.ID]", Channel),
+        ("[collections.NAME]", Collection),
+        ("[[sources]]", Source),
+        ("[[tools]]", ToolServer),
+    )
     return "\n\n".join(sections + [_table(f"## `{name}` in footnote.toml", table, str) for name, table in tables])
 
 

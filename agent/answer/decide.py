@@ -2,11 +2,12 @@
 
 import asyncio
 import re
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
+from agent.answer.act import propose
 from agent.answer.known_error import without_fix
 from agent.answer.prompt import Action, Decision, is_small, most_tokens, on_offer, prompt, schema
 from agent.answer.replies import answered, silence
@@ -20,13 +21,18 @@ from agent.core.workflow_arguments import Workflow
 from agent.messages import say
 from agent.providers.failures import FailureReason, ModelFailure
 from agent.runtime.context import TurnContext
+from agent.runtime.memory import live_data
 from agent.runtime.model_calls import unlinked
 from agent.runtime.state import Turn, case_of, closing, continued, new_case, replying, with_step
 from agent.text.plain import one_line
 from agent.tools.calls import best_confidence, calling, calls_left, results, with_results
 from agent.tools.gather import gather
-from agent.tools.registry import TOOLS
+from agent.tools.live import is_unseen, list_tools, live_tools
+from agent.tools.registry import tools_for
 from agent.tools.sources import cite_sources
+
+if TYPE_CHECKING:
+    from agent.providers.tool_servers import RemoteTool
 
 SCALES = (1, 1 / 2, 1 / 5)
 """Of the evidence, for a model whose context it overflows."""
@@ -46,14 +52,19 @@ Next = Command[Literal["tools", "classify", "escalate", "summarise", "research",
 async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     context, logged = runtime.context, with_results(state)
     state = state | logged
+    await list_tools(context)
     try:
         decision, evidence = await _ask(state, context)
+        if (remote := live_tools(context).get(decision.action)) and decision.action in on_offer(state, context):
+            spoken = Turn(language=_language(state, decision))
+            if ending := await _instead_of_running(state | spoken, context, remote):
+                return Command(goto="remember", update=logged | spoken | ending)
     except ModelFailure as failure:
         return _fall_back(state, failure.reason.value)
     context.meter.record("decision", action=decision.action, coverage=decision.coverage, lines=len(evidence.lines))
     if decision.action not in on_offer(state, context):
         return _fall_back(state, "budget")
-    if decision.action in TOOLS:
+    if decision.action in tools_for(state, context):
         return _expand_search(state, context, decision, evidence)
     settled = logged | _thread_update(state, context, decision)
     command = await _carry_out(state | settled, context, decision, evidence)
@@ -84,13 +95,26 @@ async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvide
     raise ModelFailure(FailureReason.OVERFLOW)
 
 
+async def _instead_of_running(state: Turn, context: TurnContext, remote: "RemoteTool") -> Turn | None:
+    """A private tool never runs where others read: the question is put again in private. One that writes must wait."""
+    if remote.private and not is_unseen(context.request):
+        reply = Reply(kind="chat", text=say("tools.in_private", state["language"]), goes_private=True)
+        return replying(reply) | Turn(route=Route.TOOL)
+    return await propose(state, context, remote) if remote.writes else None
+
+
+def _language(state: Turn, decision: Decision) -> str:
+    language = decision.language.lower().partition("-")[0]
+    return language if re.fullmatch("[a-z]{2}", language) else state["language"]
+
+
 def _fall_back(state: Turn, cause: str) -> Next:
     """The turn goes on as it would with no model, from what has been found."""
     return Command(goto="classify", update=Turn(model_failure=cause, steps=state["steps"]))
 
 
 def _expand_search(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
-    tool = TOOLS[decision.action]
+    tool = tools_for(state, context)[decision.action]
     name = tool.function.name
     arguments = tool.arguments(decision.inputs, evidence, {each.query for each in results(state) if each.tool == name})
     if not arguments:
@@ -101,8 +125,7 @@ def _expand_search(state: Turn, context: TurnContext, decision: Decision, eviden
 
 def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Turn:
     """The reply's language, and the case: small talk and receipts leave it as it is."""
-    language = decision.language.lower().partition("-")[0]
-    update = Turn(language=language if re.fullmatch("[a-z]{2}", language) else state["language"])
+    update = Turn(language=_language(state, decision))
     if decision.action in (Action.CHAT, Action.DECLINE, Action.CITE_SOURCES, Action.SUMMARISE):
         return update
     earlier, text = state.get("case"), context.request.question or one_line(state["question"], 500)
@@ -129,7 +152,7 @@ async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evid
             return Command(goto="summarise", update=Turn(route=Route.SUMMARY))
         case Action.RESEARCH | Action.PERSONA | Action.REVISE_PERSONA:
             revising, text = action is Action.REVISE_PERSONA, context.request.text
-            topic = text if revising else " ".join(decision.inputs) or text
+            topic = text if revising or live_data(state) else " ".join(decision.inputs) or text
             workflow: Workflow = "research" if action is Action.RESEARCH else "persona"
             start = await start_workflow(state, context, workflow, topic, revising=revising)
             return Command(goto=start.goto, update=start.update)

@@ -18,7 +18,7 @@ from agent.messages import languages, say
 from agent.providers.failures import ModelFailure
 from agent.retrieval.confidence import LACKING
 from agent.runtime.context import TurnContext
-from agent.runtime.memory import history, transcript
+from agent.runtime.memory import history, live_data, transcript
 from agent.runtime.services import Services
 from agent.runtime.state import Case, Turn, case_of, closing
 from agent.support.tickets.store import open_ticket
@@ -46,11 +46,12 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     agreed = state["route"] == Route.PERSON and not unasked
     near = (passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages)
     case["nearest"] = case["nearest"] or ([] if state["route"] == Route.PERSON else _pages(list(near)))
+    summary = state.get("summary") or transcript(history(state["messages"])[-6:], chars=200)
     reply = await hand_over(
         context.services,
         context.request,
         case | {"steps": [*case["steps"], *state["steps"]]},
-        summary=state.get("summary") or transcript(history(state["messages"])[-6:], chars=200),
+        summary="" if live_data(state) == "private" else summary,
         language=language,
         agreed=agreed,
         explained=bool(state.get("preface")) or state["route"] == Route.PERSON,

@@ -60,9 +60,11 @@ async def written(
     return Written(blocks, decision.coverage != "full" or verified.doubtful or verified.cross_language, verified.step)
 
 
-def remark(text: str, state: Turn, context: TurnContext, evidence: PromptEvidence | None = None) -> str:
+def remark(
+    text: str, state: Turn, context: TurnContext, evidence: PromptEvidence | None = None, *, known: str = ""
+) -> str:
     """Nothing checks it as a claim, so its figures and names are the asker's own, unless `evidence` is given."""
-    return unclaimed(text, "\n".join([_asked(state), context.instructions, evidence.text if evidence else ""]))
+    return unclaimed(text, "\n".join([_asked(state), context.instructions, evidence.text if evidence else known]))
 
 
 def _asked(state: Turn) -> str:

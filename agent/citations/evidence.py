@@ -22,6 +22,7 @@ ORIGINS = {
     "web": "from the web",
     "staff": "an answer saved by the support team",
     "attachment": "a file attached in this thread",
+    "tool": "read just now from a live system",
     "catalogue": "from the error-code catalogue",
 }
 

@@ -21,7 +21,7 @@ LEAST_LIKENESS = 0.4
 @dataclass(frozen=True, slots=True)
 class Freshness:
     state: Literal["unchanged", "changed", "gone", "untracked"]
-    """Web pages and attachments are read once, and so are untracked."""
+    """Web pages, attachments and tools' results are read once, and so are untracked."""
     now: str = ""
     """The words that took the quote's place, if any did."""
     synced_at: float | None = None
@@ -32,7 +32,7 @@ class Freshness:
 
 
 def freshness_of(connection: sa.Connection, citation: Citation) -> Freshness:
-    if citation.origin in ("web", "attachment"):
+    if citation.origin in ("web", "attachment", "tool"):
         return Freshness("untracked")
     synced_at = store.last_sync(connection, citation.collection, citation.source) if citation.origin == "docs" else None
     if any(holds(passage.text, citation.quote) for passage in store.get_passages(connection, [citation.passage])):

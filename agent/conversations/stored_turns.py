@@ -77,6 +77,8 @@ def summary_up_to(connection: sa.Connection, turn: StoredTurn, language: str) ->
     asker, withdrawn = say("desk.summary_asker", language), withdrawn_in(connection, turn.thread_id)
 
     def answer(earlier: StoredTurn) -> str:
+        if earlier.reply.confidential:
+            return say("tools.confidential", language)
         return say("desk.withdrawn", language) if earlier.id in withdrawn else one_line(earlier.reply.text, 200)
 
     return "\n".join(

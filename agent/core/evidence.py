@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Origin = Literal["docs", "web", "catalogue", "staff", "attachment"]
+Origin = Literal["docs", "web", "catalogue", "staff", "attachment", "tool"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,8 +67,12 @@ class Reply(BaseModel):
     note: str | None = None
     """A remark to show beneath the reply, such as why it is quoted."""
     nearest: tuple[Page, ...] = ()
-    awaits: Literal["ticket", "go-ahead"] | None = None
-    """The reply asks a yes-or-no question: shall it open a ticket, or start the plan?"""
+    awaits: Literal["ticket", "go-ahead", "tool"] | None = None
+    """The reply asks a yes-or-no question: shall it open a ticket, start the plan, or run the tool?"""
+    goes_private: bool = False
+    """The question needs a private tool, so the caller is to put it again where only its asker reads."""
+    confidential: bool = False
+    """It may repeat what a private tool said, so staff are not shown it."""
     full_text: str | None = None
     """The whole report, when `text` is only its summary."""
     research: dict[str, Any] | None = None

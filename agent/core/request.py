@@ -72,6 +72,18 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
+class Asker:
+    """What the operator's tools need to know of the person who asks."""
+
+    member: bool
+    """No guest or outsider, and not in a channel shared with another organisation."""
+    present: bool = True
+    """They can be asked to confirm a call, unlike a row of a batch."""
+    direct: bool = False
+    email: str = ""
+
+
+@dataclass(frozen=True, slots=True)
 class Request:
     """One message to answer."""
 
@@ -83,6 +95,10 @@ class Request:
     place: ConversationRef = ConversationRef("terminal", "", "")
     user: str = "terminal"
     """`platform:workspace:id`."""
+    asker: Asker | None = None
+    """Without one, as for an API key, a replay or a simulated customer, none of the operator's tools is offered."""
+    confirms: str = ""
+    """The turn whose proposed tool call this answers, with its button."""
     quoted: str = ""
     """What the message points at. It says what the question is about, and never what the bot is to do."""
     gists: tuple[str, ...] = ()

@@ -22,6 +22,7 @@ class Route(StrEnum):
     RESEARCH_PLAN = auto()
     RESEARCH_CANCELLED = auto()
     PERSONA = auto()
+    TOOL = auto()
     REFUSED = auto()
     FAILURE = auto()
 

@@ -10,11 +10,13 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
 from agent.answer.start_workflow import admit_run, declining, order_of
+from agent.core.identity import same_person
 from agent.core.route import Route
 from agent.core.workflow_arguments import WORKFLOWS
 from agent.graph.builder import Graph, turn_graph
 from agent.graph.pointing import with_what_it_points_at
-from agent.intent import Intent, language_of
+from agent.intent import Intent, language_of, unmistakable
+from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import divide, opening_messages, unsaid
 from agent.runtime.services import Services
@@ -47,7 +49,15 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> tuple[Turn, boo
         resuming = state.get("request_id") == request.id
         plan_waits = saved is not None and any(channel == INTERRUPT for _, channel, _ in saved.pending_writes or ())
 
-        if _is_mid_workflow(state) and (resuming or state["order"] == order_of(request)):
+        if state.get("live"):  # the thread's memory holds what a tool said
+            context = replace(context, request=replace(request, documents_only=True))
+
+        if not resuming and (verdict := _answer_to_proposal(state, context)):
+            if verdict not in ("yes", "no"):
+                language = state.get("language") or context.services.settings.language
+                return fresh(request.id) | declining(say(f"tools.{verdict}", language)) | Turn(language=language), False
+            state = cast(Turn, await graph.ainvoke(Command(resume=verdict), config, context=context, durability="exit"))
+        elif _is_mid_workflow(state) and (resuming or state["order"] == order_of(request)):
             if not resuming and (refusal := await admit_run(context, state["route"], state["language"])):
                 return state | declining(refusal), False
             state = await _run_workflow(graph, None, config, context)
@@ -91,6 +101,20 @@ async def _run_workflow(graph: Graph, given: Command[Any] | None, config: Runnab
     result = await graph.ainvoke(given, config, context=context, durability="sync")
     state = cast(Turn, result)
     return state | Turn(route=Route.RESEARCH_PLAN, reply=result[INTERRUPT][0].value) if result.get(INTERRUPT) else state
+
+
+def _answer_to_proposal(state: Turn, context: TurnContext) -> str | None:
+    """ "yes" or "no" from the asker to the very call that waits; otherwise why it does not count, or None."""
+    request, proposal = context.request, state.get("proposal")
+    if request.confirms and not (proposal and proposal["id"] == request.confirms):
+        return "stale"
+    if not proposal or request.workflow or request.unprompted or not request.text:
+        return None
+    if not (answer := ANSWERS.get(unmistakable(request.text) or Intent.QUESTION)):
+        return None
+    is_typed_here = request.place.platform == "terminal" and request.asker and request.asker.present
+    is_deliberate = answer == "no" or request.confirms or is_typed_here
+    return answer if is_deliberate and same_person(request.user, proposal["asker"]) else "only_the_button"
 
 
 async def _answer_to_plan(context: TurnContext) -> str | None:

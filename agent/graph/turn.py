@@ -134,6 +134,7 @@ def _refusal(context: TurnContext, too_long: bool) -> Turn | None:
 
 def _final_reply(state: Turn, context: TurnContext) -> Reply:
     reply, meter = Reply.model_validate(state["reply"]), context.meter
+    cites_a_tool = any(cited.origin == "tool" for cited in reply.citations)  # a receipt outlives the memory
     facts = {
         "steps": (*state["steps"], *reply.steps),
         "note": " ".join(filter(None, (reply.note, *state["notes"]))) or None,
@@ -141,6 +142,7 @@ def _final_reply(state: Turn, context: TurnContext) -> Reply:
         "model_failure": state["model_failure"],
         "model_calls": meter.model_calls,
         "tokens": meter.tokens,
+        "confidential": state.get("live") == "private" or (context.request.private and cites_a_tool),
         "ms": round(meter.seconds * 1000),
     }
     return reply.model_copy(update=facts)

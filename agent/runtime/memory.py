@@ -1,7 +1,7 @@
 """A thread's window of messages: what goes in, what a turn reads from it, and what is left when the turn ends."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
@@ -75,6 +75,17 @@ def evidence_left(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
     return [artifact for artifact in artifacts if "turn" in (artifact or {})]
 
 
+def live_data(state: Turn) -> Literal["shared", "private"] | None:
+    """The most guarded kind of operator's tool that has answered in the thread, this turn included."""
+    kinds = {state.get("live"), *_from_tools(state["messages"], "live")}
+    return "private" if "private" in kinds else "shared" if "shared" in kinds else None
+
+
+def _from_tools(messages: Sequence[AnyMessage], key: str) -> list[str]:
+    artifacts = (message.artifact or {} for message in messages if isinstance(message, ToolMessage))
+    return list(dict.fromkeys(artifact[key] for artifact in artifacts if key in artifact))
+
+
 def window(messages: Sequence[AnyMessage], size: int) -> list[AnyMessage]:
     """The last `size` things said, with the evidence between them. What an unfinished turn left behind goes."""
     folded = {
@@ -91,7 +102,7 @@ async def remember(state: Turn, runtime: Runtime[TurnContext]) -> dict[str, Any]
     """End the turn. Its tool calls fold into one, which names the cited passages and holds none of their text."""
     reply = Reply.model_validate(state["reply"])
     turn = state["request_id"]
-    earlier, (question, *_) = divide(state["messages"])
+    earlier, (question, *this_turn) = divide(state["messages"])
     aside = reply.kind in ASIDES or state["route"] == Route.PERSON
     exchange: list[AnyMessage] = [
         HumanMessage(question.text[:KEPT_CHARS], id=question.id, additional_kwargs={"aside": aside})
@@ -110,6 +121,8 @@ async def remember(state: Turn, runtime: Runtime[TurnContext]) -> dict[str, Any]
         "messages": [RemoveMessage(id=REMOVE_ALL_MESSAGES), *kept],
         "last_kind": state.get("last_kind") if reply.kind == "sources" else reply.kind,
         "awaits": reply.awaits,
+        "live": live_data(state),
+        "notes": [*state["notes"], *_from_tools(this_turn, "note")],
     }
 
 

@@ -1,9 +1,9 @@
 """What a process opens once and every turn shares."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from agent.intent import IntentReader
@@ -22,6 +22,7 @@ from agent.verification.check import ClaimChecker
 
 if TYPE_CHECKING:
     from agent.providers.chat import ChatModel
+    from agent.providers.tool_servers import ToolClient
     from agent.providers.web import WebSearch
 
 
@@ -41,6 +42,7 @@ class Services:
     triage: IntentReader
     model: "ChatModel | None"
     web: "WebSearch | None"
+    tool_clients: Mapping[str, "ToolClient"] = field(default_factory=dict)
 
     async def warm_up(self) -> None:
         """Load the indexes and local models, so that the first asker does not wait for them."""
@@ -57,7 +59,8 @@ async def open_services(
         db = await stack.enter_async_context(open_database(settings, upgrade=upgrade))
         embedder, entailment = Embedder.from_settings(settings), Entailment.from_settings(settings)
         model, web = await asyncio.to_thread(lambda: (chat_model(settings), web_search(settings)))
-        for client in (model, web):
+        tools = await asyncio.to_thread(tool_clients, settings) if model else {}
+        for client in (model, web, *tools.values()):
             if client:
                 stack.push_async_callback(client.close)
         yield Services(
@@ -75,6 +78,7 @@ async def open_services(
             triage=IntentReader(embedder),
             model=model,
             web=web,
+            tool_clients=tools,
         )
 
 
@@ -84,6 +88,14 @@ def chat_model(settings: Settings) -> "ChatModel | None":
     from agent.providers.chat import ChatModel
 
     return ChatModel(settings)
+
+
+def tool_clients(settings: Settings) -> dict[str, "ToolClient"]:
+    if not settings.tools:
+        return {}
+    from agent.providers.tool_servers import ToolClient
+
+    return {server.name: ToolClient(server) for server in settings.tools}
 
 
 def web_search(settings: Settings) -> "WebSearch | None":

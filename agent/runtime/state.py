@@ -1,6 +1,6 @@
 """What a thread's checkpoint holds: plain data and a bounded window of messages."""
 
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
@@ -29,6 +29,17 @@ class Case(TypedDict):
     """Why it would go to a person."""
 
 
+class Proposal(TypedDict):
+    """A call of a tool that writes, exactly as its asker was shown it."""
+
+    id: str
+    """Of the turn that showed it."""
+    asker: str
+    action: str
+    arguments: dict[str, Any]
+    at: float
+
+
 class Turn(TypedDict, total=False):
     messages: Annotated[list[AnyMessage], add_messages]
     language: str
@@ -39,6 +50,8 @@ class Turn(TypedDict, total=False):
     """The simulated customers that a follow-up may revise."""
     report: str | None
     """The turn of the latest research report, which a follow-up may draw on."""
+    live: Literal["shared", "private"] | None
+    """An operator's tool has answered in this thread, so any later words of the bot's may repeat what it said."""
 
     # The rest begins afresh with each turn.
     request_id: str
@@ -63,6 +76,7 @@ class Turn(TypedDict, total=False):
     """The model's account of the case, for staff."""
     gap: bool
     """The documents lack the answer."""
+    proposal: Proposal | None
     reply: dict[str, Any] | None
 
 
@@ -81,6 +95,7 @@ def fresh(request_id: str) -> Turn:
         preface=None,
         summary="",
         gap=False,
+        proposal=None,
         reply=None,
     )
 
@@ -123,7 +138,9 @@ def closing(state: Turn, reply: Reply) -> Turn:
     case = case_of(state).copy()
     case["steps"] = [*case["steps"], *state["steps"]][-CASE_STEPS:]
     if reply.citations:
-        places = dict.fromkeys(" › ".join(filter(None, (c.title or c.document, c.section))) for c in reply.citations)
+        # A tool's section holds its arguments, and steps go on tickets.
+        paths = ((c.title or c.document, c.document if c.origin == "tool" else c.section) for c in reply.citations)
+        places = dict.fromkeys(" › ".join(filter(None, path)) for path in paths)
         case["steps"].append(f"{'Showed' if reply.level == 3 else 'Answered from'} {'; '.join(places)}")
         case["turns"] = [*case["turns"], state["request_id"]]
         case["passages"] = [*case["passages"], *(citation.passage for citation in reply.citations)]

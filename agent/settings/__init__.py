@@ -4,6 +4,7 @@ from agent.settings.desk import DeskSettings
 from agent.settings.ingest import SyncSettings
 from agent.settings.providers import ProviderSettings
 from agent.settings.storage import StorageSettings
+from agent.settings.tools import ToolSettings
 from agent.settings.workflows import WorkflowSettings
 
 
@@ -12,6 +13,7 @@ class Settings(
     ProviderSettings,
     DeskSettings,
     SyncSettings,
+    ToolSettings,
     WorkflowSettings,
 ):
     """The values alone. `bot.settings` reads them, together with the platforms' own."""

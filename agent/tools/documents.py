@@ -8,7 +8,7 @@ from langgraph.runtime import get_runtime
 from agent.core.route import Route
 from agent.knowledge import store
 from agent.runtime.context import TurnContext
-from agent.runtime.memory import history
+from agent.runtime.memory import history, live_data
 from agent.runtime.state import Turn, case_of
 from agent.text.plain import one_line
 from agent.tools.calls import ToolResult, results
@@ -30,7 +30,8 @@ async def get_context(query: str, state: GraphState) -> tuple[str, dict[str, Any
     if copies := [passage.id for passage in found.passages if passage.text in given]:
         found = await search_documents(context, query, exclude=[*tried, *copies])
     found = without_other_codes(turn["question"], found)
-    where = "the documents" if first else f'the documents for "{one_line(query, 80)}"'
+    is_guarded = live_data(turn) == "private"  # the query may repeat it, and steps go on tickets
+    where = "the documents" if first or is_guarded else f'the documents for "{one_line(query, 80)}"'
     return ToolResult("get_context", query, found, search_step(where, found)).returned()
 
 

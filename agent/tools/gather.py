@@ -17,7 +17,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.memory import evidence_left
 from agent.runtime.state import Turn
 from agent.tools.attachments import attachment_passages
-from agent.tools.calls import rounds
+from agent.tools.calls import results, rounds
 
 EARLIER_ANSWERS = 2
 """The answers whose sources stay in view, for "are you sure?" and "which of the two?"."""
@@ -35,14 +35,15 @@ async def gather(state: Turn, context: TurnContext, scale: float = 1.0) -> list[
     if attached := await attachment_passages(context, question):
         chosen = await asyncio.to_thread(fit, attached, side, after=chosen)
     chosen = fit(await cited_before(state, context, side), side, after=chosen)
-    found = rounds(state)
+    found = [together for together in rounds(state) if together[0].tool != "use_tool"]
     for number, together in enumerate(found):
         # Each query's best in turn, since the scores of different queries do not compare.
         hits = [hit for hit in chain(*zip_longest(*(result.found.passages for result in together))) if hit]
         wanted = hits if together[0].tool == "read_page" else await db.read(in_context, hits[:30], chars)
         room = chars // max(len(found) - 1, 1) if number else chars - sum(len(passage.text) for passage in chosen)
         chosen = await asyncio.to_thread(fit, wanted, room, after=chosen)
-    return chosen
+    live = (hit for result in results(state) if result.tool == "use_tool" for hit in result.found.passages)
+    return [*dict.fromkeys(live), *(passage for passage in chosen if passage.origin != "tool")]
 
 
 async def cited_before(state: Turn, context: TurnContext, chars: int) -> list[Passage]:

@@ -75,6 +75,9 @@ class Platform(Protocol):
     async def display_name(self, person: Person) -> str:
         """Never raises; the id when the name cannot be had."""
 
+    async def email(self, person: Person) -> str:
+        """Empty where the platform does not give it."""
+
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         """False for a guest or outsider, for a shared channel unless `direct`, and when the look-up is refused."""
 

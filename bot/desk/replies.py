@@ -162,8 +162,12 @@ async def choose(context: DeskContext, click: Click) -> Post | None:
     def work(connection: sa.Connection) -> Post | None:
         once = replace(click, id=f"choice-{turn.handle}")
         word = click.action.removeprefix("reply.")
-        if not (is_latest(connection, turn) and (incoming := inbox.from_click(connection, once, turn.thread_id, word))):
+        # Whether a tool call still waits is for its turn to say: another message may be queued ahead of this click.
+        confirms = turn.id if turn.reply.awaits == "tool" else ""
+        is_open = confirms or is_latest(connection, turn)
+        if not (is_open and (incoming := inbox.from_click(connection, once, turn.thread_id, word))):
             raise Refusal("desk.moved_on", turn.reply.language)
+        incoming = replace(incoming, envelope=replace(incoming.envelope, confirms=confirms))
         _remove_buttons(connection, turn, "reply.yes", "reply.no")
         return context.queue_turn(connection, incoming)
 

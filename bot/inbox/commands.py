@@ -52,6 +52,13 @@ def parse_command(command: Command, language: str) -> Incoming | Post:
     return Incoming(key, None, parsed.text, envelope, command.sent_at, long=parsed.workflow is not None)
 
 
+def in_private(asked: Incoming) -> Incoming:
+    """The same question, as if it had come by `/ask --private`."""
+    said = asked.envelope
+    envelope = Envelope(ephemeral_place(said.place, said.author), said.author, shared=said.shared)
+    return Incoming(f"{asked.key}/private", None, asked.text, envelope, asked.sent_at)
+
+
 def _with_options(workflow: Workflow, text: str) -> ParsedCommand:
     topic, options = split_options(workflow, text)
     return ParsedCommand(topic, workflow, options)

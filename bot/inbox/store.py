@@ -62,6 +62,8 @@ class Envelope:
     response: str = ""
     workflow: Workflow | None = None
     options: Options = ()
+    confirms: str = ""
+    """The turn whose button was pressed, when that turn proposed a tool call."""
 
     @property
     def private(self) -> bool:

@@ -16,7 +16,7 @@ from agent.knowledge import sources, store
 from agent.knowledge.checks import check_services
 from agent.providers.embeddings import Embedder
 from agent.retrieval.retriever import open_retriever
-from agent.runtime.services import chat_model, web_search
+from agent.runtime.services import chat_model, tool_clients, web_search
 from agent.storage import open_database
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.outages import require_writable
@@ -173,6 +173,14 @@ async def _web(settings: BotSettings) -> list[Finding]:
         await web.close()
 
 
+async def _tools(settings: BotSettings) -> list[Finding]:
+    checks = await asyncio.gather(*(client.check() for client in tool_clients(settings).values()))
+    findings = [finding for check in checks for finding in check]
+    if findings and not (settings.openai_api_key or settings.openai_base_url):
+        findings.append(Finding("Tools", "warning", "Only a chat model uses them. Set OPENAI_API_KEY."))
+    return findings
+
+
 async def _tracing(_: BotSettings) -> list[Finding]:
     if not tracing.is_on():
         return [Finding("Tracing", "ok", "Off.")]
@@ -188,5 +196,6 @@ PROBES = (
     *(Probe(name.title(), partial(_platform, name), (f"{name}_",)) for name in ADAPTERS),
     Probe("Chat model", _model, ("openai_",)),
     Probe("Web search", _web, ("tavily_",)),
+    Probe("Tools", _tools, ("tools",)),
     Probe("Tracing", _tracing, ()),
 )

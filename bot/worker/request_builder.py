@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from agent.core.errors import FootnoteError
-from agent.core.request import ChatMessage, Request
+from agent.core.request import Asker, ChatMessage, Request
 from agent.core.retry import Backoff
 from agent.knowledge.access import readable
 from agent.runtime.services import Services
@@ -15,6 +15,7 @@ from agent.storage.database import Database
 from agent.text.plain import storable
 from bot.chat.events import File, Message
 from bot.chat.platform import Platform, Refused, TryAgain
+from bot.desk.context import in_time
 from bot.inbox import backlog, shown
 from bot.inbox.cleaning import cleaned
 from bot.inbox.commands import ParsedCommand, parse_message
@@ -43,6 +44,7 @@ def bare_request(settings: Settings, incoming: Incoming) -> Request:
         place=envelope.place,
         user=envelope.author.key,
         collections=frozenset(),
+        confirms=envelope.confirms,
         counted=True,
         private=envelope.private,
         unprompted=envelope.unprompted,
@@ -64,6 +66,10 @@ async def build_request(services: Services, platform: Platform, incoming: Incomi
         _is_staff(settings, platform, envelope),
         read_files(services, platform, [*envelope.files, *borrowed], request.user, language),
     )
+    if settings.tools:
+        wanted = any(server.email_argument for server in settings.tools)
+        email = await in_time(platform.email(envelope.author), "") if wanted else ""
+        request = replace(request, asker=Asker(internal, direct=envelope.direct, email=email))
     collections = readable(settings, request.place, internal=internal, asker=request.user if request.private else None)
     own, others = attachments[: len(envelope.files)], attachments[len(envelope.files) :]
     marked = (
@@ -112,7 +118,7 @@ async def with_earlier_talk(db: Database, platform: Platform, incoming: Incoming
 
 async def _is_internal(settings: Settings, platform: Platform, envelope: Envelope) -> bool:
     """Looked up only where it matters."""
-    if envelope.shared or settings.channel(envelope.place.channel).collections is not None:
+    if envelope.shared or not (settings.tools or settings.channel(envelope.place.channel).collections is None):
         return False
 
     async def look_up() -> bool:

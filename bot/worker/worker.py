@@ -27,6 +27,8 @@ from bot.chat.platform import Platform
 from bot.desk import Desk
 from bot.desk.replies import reply_post
 from bot.inbox import backlog
+from bot.inbox.admission import admit_command
+from bot.inbox.commands import in_private
 from bot.inbox.store import Incoming, MessageState
 from bot.observability import metrics
 from bot.observability.logs import about_thread
@@ -198,6 +200,10 @@ class Worker:
                     response=incoming.response,
                     lifetime=REPLY_LIFETIME,
                 )
+                if reply.goes_private:
+                    again = in_private(incoming)
+                    if notice := admit_command(connection, self._settings, again):  # over a limit, it waits
+                        outbox.put(connection, f"{again.key}/held", again.envelope.place, notice, lifetime=60)
 
         finish = partial(backlog.finish, incoming=incoming, spoke=speaks)
         return await self._delivery.deliver_between(request.id, put, finish, patience=PATIENCE)

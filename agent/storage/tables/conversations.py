@@ -78,6 +78,18 @@ attachments = Table(
     Column("created_at", Double, nullable=False),
 )
 
+tool_runs = Table(
+    "tool_runs",
+    metadata,
+    Column("id", Text, primary_key=True),  # of the turn that proposed the call
+    thread_column(),
+    Column("asker", Text, nullable=False),
+    Column("system", Text, nullable=False),
+    Column("result", JSON(none_as_null=True)),  # null while the outcome is unknown
+    Column("failed", Boolean, nullable=False),
+    Column("created_at", Double, nullable=False),
+)
+
 processes = Table(
     "processes",
     metadata,

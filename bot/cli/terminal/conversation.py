@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from agent.conversations.threads import terminal_place, thread_for
 from agent.core.reply import Reply
-from agent.core.request import ALL_COLLECTIONS, ChatMessage, Request
+from agent.core.request import ALL_COLLECTIONS, Asker, ChatMessage, Request
 from agent.core.workflow_arguments import Workflow
 from agent.graph.turn import take_turn
 from agent.runtime.services import Services
@@ -35,6 +35,7 @@ async def ask(
     history: Sequence[ChatMessage] = (),
     workflow: Workflow | None = None,
     options: Sequence[tuple[str, str]] = (),
+    present: bool = True,
 ) -> Reply:
     """One turn. With no thread it stands alone and stores nothing."""
     place = terminal_place(storable(thread or ""))
@@ -44,6 +45,7 @@ async def ask(
         text=text,
         thread_id=thread_id,
         place=place,
+        asker=Asker(member=True, present=present),
         history=tuple(history),
         workflow=workflow,
         options=tuple(options),
@@ -66,7 +68,7 @@ async def answer_rows(services: Services, rows: Sequence[QuestionRow]) -> None:
 
     async def answer(row: QuestionRow) -> Reply:
         async with in_order[row.thread or id(row)], slots:
-            return await ask(services, row.question, row.thread, history=row.said)
+            return await ask(services, row.question, row.thread, history=row.said, present=False)
 
     tasks = [asyncio.create_task(answer(row)) for row in rows]
     try:

@@ -108,6 +108,9 @@ class DiscordPlatform(Poster):
             return (member or await self.directory.user(int(person.id))).display_name
         return person.name or person.id
 
+    async def email(self, person: Person) -> str:
+        return ""
+
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         if place.workspace:
             return self.directory.serves(int(place.workspace))

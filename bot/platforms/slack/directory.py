@@ -30,6 +30,12 @@ class Directory:
         names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"), user.get("name"))
         return storable(next(filter(None, names), person.id))
 
+    async def email(self, person: Person) -> str:
+        """It needs the scope `users:read.email`. Another organisation's word for an address is not taken."""
+        user = await self._user(person.id)
+        is_ours = user.get("team_id") == self._me.team or self._is_full_member(user)
+        return str((user.get("profile") or {}).get("email") or "") if is_ours else ""
+
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         try:
             if not self._is_full_member(await self._user(person.id)):

@@ -89,6 +89,9 @@ class SlackPlatform(Poster):
     async def display_name(self, person: Person) -> str:
         return await self._directory.display_name(person)
 
+    async def email(self, person: Person) -> str:
+        return await self._directory.email(person)
+
     async def is_internal(self, place: ConversationRef, person: Person, *, direct: bool) -> bool:
         return await self._directory.is_internal(place, person, direct=direct)
 
