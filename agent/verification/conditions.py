@@ -105,6 +105,8 @@ async def is_dropped(condition: Condition, rewordings: Sequence[str], entailment
 
 def _is_stated(key: Set[str], said: Set[str], thread: Set[str]) -> bool:
     """One term in the claim is enough, but a long thread has one term of a clause by chance."""
+    if key & said and (figures := set(filter(str.isdigit, key))) and figures.isdisjoint(said | thread):
+        return False  # "if you cancel", for "if you cancel within 21 days"
     is_shortened = any(len(term) > 2 and each.startswith(term) for term in said - COMMON for each in key)  # "admin"
     return bool(key & said) or is_shortened or len(key & thread) >= len(key) / 3
 

@@ -37,14 +37,14 @@ async def show_impact(folder: Path, name: str, collection: str | None, last: int
         if len(named) > 1:
             raise UsageError(f'Several collections have a source named "{name}". Choose one with --collection.')
         source = Source(location=str(folder), name=named[0].name, collection=named[0].collection)
-        impact = await impact_of(db, settings, source, await _open_questions(db, settings, last))
+        impact = await impact_of(db, settings, source, await open_questions(db, settings, last))
     if as_json:
         print_json(impact.model_dump())
     else:
         print_lines(comment(impact))
 
 
-async def _open_questions(db: Database, settings: BotSettings, last: int) -> list[Asked]:
+async def open_questions(db: Database, settings: BotSettings, last: int) -> list[Asked]:
     """Only its platform knows whether a channel or thread is private. In doubt, a question is left out."""
     unknown: Counter[str] = Counter()
 

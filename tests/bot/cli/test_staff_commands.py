@@ -86,3 +86,16 @@ async def test_an_answer_saved_from_the_terminal_stays_in_a_thread_that_may_be_p
     await footnote("tickets", "resolve", "1", "--save", "--as", "Ana")
     [saved] = json.loads(await footnote("answers", "--json"))
     assert saved["collections"][0].startswith(audience)
+
+
+async def test_an_answer_is_added_with_no_ticket_and_replaced_by_the_same_question(agent):
+    question = "Do charities get a discount?"
+    await footnote("answers", "add", "Is there parking?", "Behind the office.")
+    await footnote("answers", "add", question, "Yes, 10% off.")
+    assert "Saved answer 2" in await footnote("answers", "add", question, "Yes, 20% off.", "--as", "Ana")
+    saved = json.loads(await footnote("answers", "--json"))
+    assert [(one["text"], one["ticket"]) for one in saved] == [("Behind the office.", None), ("Yes, 20% off.", None)]
+    assert "20% off" in (await agent.ask(question, "other", collections=frozenset({"default"}))).text
+    for wrong in ((question, " "), ("why " * 100, "Because.")):
+        with pytest.raises(FootnoteError, match="The question"):
+            await footnote("answers", "add", *wrong)
