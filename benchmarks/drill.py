@@ -9,8 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from tests.drill import scenarios
+from tests.drill.helpdesk import helpdesk
 from tests.drill.stage import Stage, open_stage
 from tests.drill.tally import Tally
+from tests.standins.helpdesks import Jira, ZendeskSupport
 
 SCENARIOS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "kills-sqlite": scenarios.kills,
@@ -19,6 +21,8 @@ SCENARIOS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "outages": scenarios.outages,
     "workers": scenarios.workers,
     "poison": scenarios.poison,
+    "zendesk": partial(helpdesk, stand_in=ZendeskSupport),
+    "jira-sqlite": partial(helpdesk, stand_in=Jira),
 }
 BY_NAME_ONLY = {
     "short-sqlite": partial(scenarios.kills, threads=6, each=3, times=1),

@@ -1,12 +1,13 @@
 """python -m benchmarks.standins SPECS
 
-Calls the stand-ins of the knowledge services, and compares their replies with the vendors' schemas and with recordings.
+Calls the stand-ins of knowledge services and help desks, and compares their replies with schemas and recordings.
 SPECS is a folder, kept outside the repository, with:
 
     github/openapi.json, github/graphql/schema.graphql    octokit/openapi, octokit/graphql-schema
     google-drive/drive.v3.json                            Google's discovery document
+    jira/openapi-v3.json, jira/adf-schema.json            Atlassian's; @atlaskit/adf-schema
     notion/openapi.json, notion/recorded-VERSION/*.json   makenotion/notion-mcp-server; exchanges of Notion's clients
-    zendesk/recorded-gpl/{article,not-found}.json         exchanges of zenpy
+    zendesk/recorded-gpl/{article,not-found}.json         exchanges of zenpy; also {create,update}-ticket.json
 
 A recording is a list of `{"response": ...}`. Exits 1 on a mismatch.
 """
@@ -22,10 +23,11 @@ from pathlib import Path
 from typing import Any
 
 import graphql
-from jsonschema import Draft202012Validator
+from jsonschema import Draft4Validator, Draft202012Validator
 
+from agent.support.helpdesks.jira import document as adf
 from tests.standins import confluence, gdrive, gdrive_syntax, github, github_graphql, notion
-from tests.standins.clients import connected
+from tests.standins.clients import connected, connected_desk
 
 UNRECORDED = {"request_status", "file", "data_source_id"}
 """Notion's fields and types that no recording has. They follow its reference pages, and are reported as unchecked."""
@@ -71,7 +73,7 @@ def strict(schema: Any) -> Any:
         return [strict(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    made = {key: strict(part) for key, part in schema.items() if key not in ("properties", "id")}
+    made = {key: strict(part) for key, part in schema.items() if key not in ("properties", "id", "example")}
     if "properties" in schema:
         made["properties"] = {name: strict(part) for name, part in schema["properties"].items()}
         made.setdefault("additionalProperties", not schema["properties"])
@@ -88,8 +90,8 @@ def violations(value: Any, schema: Any, document: Any) -> Iterator[str]:
         yield f"{cause.json_path}: {cause.message[:160]}"
 
 
-def response_schema(document: Any, path: str, status: int = 200) -> Any:
-    response = document["paths"][path]["get"]["responses"][str(status)]
+def response_schema(document: Any, path: str, status: int = 200, method: str = "get") -> Any:
+    response = document["paths"][path][method]["responses"][str(status)]
     if "$ref" in response:
         response = document["components"]["responses"][response["$ref"].rpartition("/")[2]]
     return response["content"]["application/json"]["schema"]
@@ -248,6 +250,60 @@ async def check_zendesk(report: Report, specs: Path, scratch: Path) -> None:
     report.skip("Zendesk's paging, OAuth, attachments, sections, null bodies and segments, and errors but 404")
 
 
+async def check_zendesk_support(report: Report, specs: Path, scratch: Path) -> None:
+    replies = recorded(specs, "zendesk/recorded-gpl/*ate-ticket.json")
+    samples = [reply["ticket"] for reply in replies if isinstance(reply, dict) and "ticket" in reply]
+    samples.append(samples[0] | {"external_id": "", "tags": [""]})  # no recorded ticket has either
+    comments = load(specs / "zendesk/fixtures/GET-ticket_comments.json")["comments"]
+
+    def faults(value: Any, samples: list[Any]) -> list[str]:
+        return [fault for fault in differences(value, samples) if not fault.endswith("is missing")]
+
+    async with connected_desk("zendesk") as client:
+        fields = {"subject": "Stuck", "external_id": "a", "tags": ["b"], "comment": {"html_body": "<p>Why?</p>"}}
+        made = (await call(client, "/api/v2/tickets", 201, {"ticket": fields}))["ticket"]
+        path = f"/api/v2/tickets/{made['id']}"
+        for what, ticket in {
+            "a new ticket": made,
+            "a ticket": (await call(client, path))["ticket"],
+            "show_many": (await call(client, "/api/v2/tickets/show_many", ids=made["id"]))["tickets"][0],
+            "by external_id": (await call(client, "/api/v2/tickets", external_id="a"))["tickets"][0],
+        }.items():
+            report.check(f"Zendesk Support, {what}", "recordings", faults(ticket, samples))
+        shown = (await call(client, f"{path}/comments"))["comments"]
+        report.check("Zendesk Support, comments", "a client's fixture", faults(shown, [comments]))
+    report.skip("Zendesk Support's idempotency keys, sideloaded users, 422, and the fields that the stand-in omits")
+
+
+async def check_jira(report: Report, specs: Path, scratch: Path) -> None:
+    document, text = strict(load(specs / "jira/openapi-v3.json")), adf("Why?\n\nhttps://a.example", "https://a.example")
+    errors = Draft4Validator(load(specs / "jira/adf-schema.json")).iter_errors(text)
+    report.check("Jira, the text that Footnote sends", "ADF's schema", (error.message[:160] for error in errors))
+    async with connected_desk("jira") as client:
+        jira, issue, types = client.service, "/issue/{issueIdOrKey}", "/issue/createmeta/{projectIdOrKey}/issuetypes"
+        fields = {"project": {"key": jira.PROJECT}, "issuetype": {"id": jira.TYPE}, "summary": "Stuck", "labels": ["a"]}
+        jira.indexed = 1
+        for template, query, status, body in (
+            ("/issue", "", 201, {"fields": fields | {"description": text}}),
+            ("/issue", "", 400, {"fields": fields | {"summary": ""}}),
+            (f"{issue}/comment", "", 201, {"body": text}),
+            (f"{issue}/comment", "?expand=renderedBody", 200, None),
+            (f"{issue}/transitions", "", 200, None),
+            (issue, "?fields=status,project,updated", 200, None),
+            ("/issue/bulkfetch", "", 200, {"issueIdsOrKeys": [f"{jira.PROJECT}-1"], "fields": ["labels"]}),
+            ("/search/jql", '?fields=labels&jql=labels = "a" ORDER BY created ASC', 200, None),
+            *((path, "", 200, None) for path in (types, types + "/{issueTypeId}", "/myself")),
+        ):
+            template, id_ = f"/rest/api/3{template}", jira.tickets[0].id if jira.tickets else None
+            path = template.format(issueIdOrKey=id_, projectIdOrKey=jira.PROJECT, issueTypeId=jira.TYPE) + query
+            schema = response_schema(document, template, status, "post" if body else "get")
+            reply = await call(client, path, status, body)
+            report.check(f"Jira {status} {path}", "OpenAPI", violations(reply, schema, document))
+            if status == 201:
+                jira.reply(jira.tickets[0], "A note", role="Managers")
+    report.skip("Jira's project, the inside of an issue's fields, the sd.public.comment property, and errors but 400")
+
+
 async def check_github(report: Report, specs: Path, scratch: Path) -> None:
     document = strict(load(specs / "github/openapi.json"))
     async with connected("github", scratch) as client:
@@ -308,7 +364,8 @@ def _outside(real: graphql.GraphQLSchema) -> Iterator[str]:
 async def main(specs: Path) -> int:
     report = Report()
     with tempfile.TemporaryDirectory() as scratch:
-        for check in (check_confluence, check_notion, check_gdrive, check_zendesk, check_github):
+        desks = check_zendesk_support, check_jira
+        for check in (check_confluence, check_notion, check_gdrive, check_zendesk, check_github, *desks):
             await check(report, specs, Path(scratch))
     print(f"\n{report.checked} checks, {report.mismatched} mismatched; {report.unchecked} lines unchecked")
     return int(report.mismatched > 0)

@@ -25,7 +25,7 @@ gc.set_threshold(20_000, 20, 20)  # as the command does
 REMEMBERED_RUN = lru_cache(maxsize=3000)(Encoder.run)
 
 OUTSIDE = ("FOOTNOTE_", "SLACK_", "DISCORD_", "OPENAI_", "TAVILY_", "LANGSMITH_", "LANGCHAIN_", "CHROMA_")
-OUTSIDE += ("CONFLUENCE_", "NOTION_", "GOOGLE_", "ZENDESK_", "GITHUB_")
+OUTSIDE += ("CONFLUENCE_", "NOTION_", "GOOGLE_", "ZENDESK_", "JIRA_", "GITHUB_")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -46,6 +46,7 @@ def list_tickets(connection: sa.Connection, _: DeskSettings, states: Sequence[st
         return export.as_csv(found)
     rows = [
         f"{one.number:>6}  {one.state:<8}  {one.priority:<8}  {_when(one.created_at)}  {one_line(one.question, 70)}"
+        + f"  {one.desk_link}".rstrip()
         for one in found
     ]
     return _plain([f"Ticket  State     Priority  {'Opened (UTC)':<16}  Question", *rows] if rows else ["No tickets."])
@@ -73,6 +74,8 @@ def show_ticket(connection: sa.Connection, _: DeskSettings, number: int, as_json
     lines = [
         f"Ticket {number}: {ticket.state}, {ticket.priority} priority",
         f"Asked {'in private ' if ticket.private else ''}by {facts['asker']} in {ticket.link or facts['thread']}",
+        *([f"At the help desk: {ticket.desk_link}"] if ticket.desk_link else []),
+        *([f"Waiting for the help desk: {ticket.desk_problem}"] if ticket.desk_problem else []),
     ]
     for heading, items in sections.items():
         lines += ["", heading, textwrap.indent("\n".join(items), "  ")] if items else []

@@ -11,7 +11,7 @@ import httpx
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding
 
-from tests.standins import confluence, gdrive, github, notion, zendesk
+from tests.standins import confluence, gdrive, github, helpdesks, notion, zendesk
 
 
 class Client:
@@ -146,6 +146,20 @@ async def connected(name, folder, **options):
         client = client_of(service, http)
         await client.sign_in()
         yield client
+
+
+@asynccontextmanager
+async def connected_desk(name):
+    """The same for a help desk."""
+    async with (
+        helpdesks.Jira() if name == "jira" else helpdesks.ZendeskSupport() as service,
+        httpx.AsyncClient(base_url=service.origin, trust_env=False) as http,
+    ):
+        if name == "jira":
+            http.auth = service.EMAIL, service.TOKEN
+        else:
+            http.headers["Authorization"] = f"Bearer {service.issue_token('zendesk-token-', ['read', 'write'])}"
+        yield Client(service, http)
 
 
 @functools.cache

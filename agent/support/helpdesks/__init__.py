@@ -12,6 +12,8 @@ from agent.support.tickets.timeline import TicketEvent
 
 HELPDESKS = {
     "zendesk": "agent.support.helpdesks.zendesk",
+    "jira": "agent.support.helpdesks.jira",
+    "webhook": "agent.support.helpdesks.webhook",
 }
 """Each module's `HELPDESK` makes a `HelpDesk` from the settings."""
 

@@ -8,6 +8,7 @@ from typing import Any
 from yarl import URL
 
 from agent.knowledge.connectors.services.api import Api, ApiError, RateLimited, Reply
+from agent.knowledge.connectors.services.service import required
 from agent.settings import Settings
 
 SAME_MOMENT_SECONDS = 5
@@ -26,6 +27,11 @@ class DeskApi(Api):
             return await self._send_once(method, url, **options)
         except RateLimited:
             raise ApiError(f"{self.title}'s rate limit is reached.", HTTPStatus.TOO_MANY_REQUESTS) from None
+
+
+def site_of(address: str | None, remedy: str) -> str:
+    """Any page's address will do."""
+    return str(URL(required(address, remedy)).origin())
 
 
 def version_of(updated: str, reply: Reply) -> str:

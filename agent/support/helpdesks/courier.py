@@ -32,7 +32,7 @@ T = TypeVar("T")
 
 AT_ONCE = 4
 BATCH = 100
-REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.CONFLICT, HTTPStatus.UNPROCESSABLE_ENTITY)
+REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
 class Unsettled(Exception):
@@ -82,7 +82,8 @@ class Courier:
             self._poll_problem = str(error)
             return []
         self._poll_problem = ""
-        return [one for one in filed if one.desk_problem or versions.get(one.desk_id) != (one.desk_version or True)]
+        same = {one.number for one in filed if one.desk_version and versions.get(one.desk_id) == one.desk_version}
+        return [one for one in filed if one.desk_problem or one.number not in same]
 
     async def _try(self, number: int, now: float) -> None:
         try:
@@ -108,9 +109,9 @@ class Courier:
         if problem:
             self._failing[number] = (failures, now + self._backoff.delay(failures))
 
-    async def _exchange(self, number: int, follows: str = "") -> None:
+    async def _exchange(self, number: int) -> None:
         ticket = await self._ticket(number)
-        if not self._is_filed(ticket) and not await self._file(ticket, follows):
+        if not self._is_filed(ticket) and not await self._file(ticket):
             await self._db.write(_sent, number, await self._db.read(timeline.due_for_desk, number))
             return
         ticket = await self._ticket(number)
@@ -119,9 +120,9 @@ class Courier:
         await self._db.write(records.take_news, number, remote, self._desk.title, offer_there=cardless)
         if not await self._send(number, remote):
             await self._db.write(tickets.send_to_desk, number)
-            await self._exchange(number, ticket.desk_link)
+            await self._exchange(number)
 
-    async def _file(self, ticket: Ticket, follows: str) -> bool:
+    async def _file(self, ticket: Ticket) -> bool:
         """False for a ticket that was resolved before the desk got it."""
         if not (filed := await self._desk.find(ticket)):
             self._settle(ticket)
@@ -129,19 +130,18 @@ class Courier:
                 return False
             await self._introduce(ticket)
             ticket = await self._ticket(ticket.number)
-            text = records.description(ticket, self._settings.language, follows=follows)
+            text = records.description(ticket, self._settings.language)
             subject = one_line(ticket.question, 120) or ticket.desk_ref
             filed = await self._write(ticket, partial(self._desk.create, ticket, subject, text))
         there = {"desk_site": self._desk.site, "desk_id": filed.id, "desk_link": filed.link, "desk_solved": False}
-        await self._update(ticket.number, desk_unsure_at=None, **there)
+        await self._update(ticket.number, desk_unsure_at=None, desk_version="", **there)
         return True
 
     async def _send(self, number: int, remote: Remote) -> bool:
         """In order. False when the ticket is open here and cannot be reopened there."""
-        marks, solved = None, remote.solved
+        marks, solved = set(map(records.mark_of, remote.comments)), remote.solved
         for event in await self._db.read(timeline.due_for_desk, number):
             ticket = await self._ticket(number)
-            marks = marks or {records.mark_of(ticket, comment) for comment in remote.comments}
             note, is_resolved = records.note_of(ticket, event, self._settings.language), ticket.state == "resolved"
             if note and note.mark not in marks:
                 self._settle(ticket)
@@ -152,7 +152,7 @@ class Courier:
                         return False
                 if not remote.closed:
                     await self._write(ticket, partial(self._desk.comment, ticket, remote, note))
-            await self._db.write(_sent, number, [event], desk_version="")
+            await self._db.write(_sent, number, [event], desk_version=records.CLOSED if remote.closed else "")
         return True
 
     async def _set_solved(self, ticket: Ticket, solved: bool) -> bool:

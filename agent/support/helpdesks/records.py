@@ -19,6 +19,8 @@ from agent.text.plain import escape, one_line, storable
 
 WATCHED_DAYS = 7
 """How long a resolved ticket is followed, for a late reply or a reopening."""
+CLOSED = "closed"
+"""The last version of a ticket that can no longer change there."""
 MOST_CHARS = 30_000
 """Jira refuses a text of more than 32,767."""
 
@@ -27,10 +29,11 @@ def watched(connection: sa.Connection, *, only_due: bool = False) -> list[Ticket
     columns = tables.tickets.c
     recent = tickets.LIVE | (columns.resolved_at > time.time() - WATCHED_DAYS * 86_400)
     due = columns.number.in_(sa.select(tables.ticket_events.c.ticket).where(tables.ticket_events.c.desk_due))
-    return tickets.find_tickets(connection, recent, columns.desk_ref != "", due if only_due else sa.true())
+    may_change = due | (columns.desk_version != CLOSED)
+    return tickets.find_tickets(connection, recent, columns.desk_ref != "", due if only_due else may_change)
 
 
-def description(ticket: Ticket, language: str, *, follows: str) -> str:
+def description(ticket: Ticket, language: str) -> str:
 
     asked = say("helpdesk.asked", language, number=ticket.number, name=_asker(ticket))
     sections = {
@@ -40,7 +43,7 @@ def description(ticket: Ticket, language: str, *, follows: str) -> str:
     }
     blocks = [
         "\n".join(filter(None, [ticket.desk_ref, asked, ticket.link])),
-        *([say("helpdesk.follows", language, link=follows)] if follows else []),
+        *([say("helpdesk.follows", language, link=ticket.desk_link)] if ticket.desk_link else []),
         ticket.question,
         *("\n- ".join([say(f"ticket.{name}", language), *lines]) for name, lines in sections.items() if lines),
     ]
@@ -63,10 +66,9 @@ def is_offer(event: TicketEvent) -> bool:
     return event.person.startswith(HELPDESK)
 
 
-def mark_of(ticket: Ticket, comment: Comment) -> str:
-    """Empty unless Footnote wrote the comment. The account alone does not tell, since an agent may share it."""
-    first = next(iter(comment.text.split(maxsplit=1)), "").rstrip("\\")
-    return first if first.startswith(ticket.desk_ref) else ""
+def mark_of(comment: Comment) -> str:
+    """Its first word tells whether Footnote wrote it. The account does not, since an agent may share it."""
+    return next(iter(comment.text.split(maxsplit=1)), "").rstrip("\\")
 
 
 def take_news(connection: sa.Connection, number: int, remote: Remote, title: str, *, offer_there: bool) -> None:
@@ -78,7 +80,8 @@ def take_news(connection: sa.Connection, number: int, remote: Remote, title: str
             actions.reopen(connection, number, desk)
     for comment in remote.comments:
         key = f"{HELPDESK}{ticket.desk_ref}:{comment.id}"
-        if comment.for_asker and not mark_of(ticket, comment) and not timeline.find_event(connection, key):
+        is_ours = mark_of(comment).startswith(ticket.desk_ref)
+        if comment.for_asker and not is_ours and not timeline.find_event(connection, key):
             files = comment.files and say("relay.files", ticket.language, names=escape(", ".join(comment.files)))
             if text := storable(f"{comment.text.strip()}\n\n{files or ''}").strip():
                 agent = Actor(f"{HELPDESK}{title}:{comment.author_id}", one_line(storable(comment.author), 80))
@@ -88,7 +91,8 @@ def take_news(connection: sa.Connection, number: int, remote: Remote, title: str
         if offer_there and any(reply.kind == "answered" for reply in replies_to(connection, ticket)):
             timeline.set_due_for_desk(connection, timeline.events_of(connection, number)[-1:], True)
     if is_heard:
-        tickets.update_ticket(connection, number, desk_solved=remote.solved, desk_version=remote.version)
+        version = CLOSED if remote.closed else remote.version
+        tickets.update_ticket(connection, number, desk_solved=remote.solved, desk_version=version)
 
 
 def _asker(ticket: Ticket) -> str:

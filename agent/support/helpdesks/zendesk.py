@@ -5,14 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import ClassVar
 
-from agent.knowledge.connectors.services.api import Json
-from agent.knowledge.connectors.services.service import required
+from agent.knowledge.connectors.services.api import Json, Reply
 from agent.knowledge.connectors.services.zendesk import SIGN_IN, oauth_headers, onward
 from agent.knowledge.document import digest
 from agent.knowledge.readers.html import fragment_to_markdown
 from agent.settings import Settings
 from agent.support.helpdesks import Comment, Filed, Note, Remote
-from agent.support.helpdesks.client import DeskApi, version_of
+from agent.support.helpdesks.client import DeskApi, site_of, version_of
 from agent.support.tickets.store import Ticket
 
 FIELDS = "Correct FOOTNOTE_HELPDESK_FIELDS, or the ticket's required fields."
@@ -30,9 +29,7 @@ class Zendesk(DeskApi):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
-        self.base = self.site = required(settings.zendesk_url, "Set ZENDESK_URL to https://SITE.zendesk.com.").rstrip(
-            "/"
-        )
+        self.base = self.site = site_of(settings.zendesk_url, "Set ZENDESK_URL to https://SITE.zendesk.com.")
 
     async def sign_in(self) -> dict[str, str]:
         return await oauth_headers(self, "read write")
@@ -83,6 +80,13 @@ class Zendesk(DeskApi):
 
     async def set_solved(self, ticket: Ticket, solved: bool) -> None:
         await self._update(ticket, {"status": "solved" if solved else "open"})
+
+    def explanation(self, reply: Reply) -> str:
+        """`details` names the fields at fault."""
+        try:
+            return "; ".join(fault["description"] for faults in reply.json["details"].values() for fault in faults)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return super().explanation(reply)
 
     async def _update(self, ticket: Ticket, fields: Json) -> None:
         await self.request("PUT", f"/api/v2/tickets/{ticket.desk_id}", json={"ticket": fields})

@@ -169,8 +169,19 @@ class Api:
             raise self._error(reply)
         return reply
 
+    def explanation(self, reply: Reply) -> str:
+        """The services nest their own words under a few names."""
+        try:
+            said = reply.json
+        except ValueError:
+            return ""
+        while said and isinstance(said, dict | list):
+            names = ("message", "error_description", "description", "detail", "title", "error", "errors")
+            said = said[0] if isinstance(said, list) else next(filter(None, map(said.get, names)), "")
+        return str(said or "")
+
     def _error(self, reply: Reply) -> ApiError:
-        said = _explanation(reply)
+        said = self.explanation(reply)
         secrets = [value.get_secret_value().strip() for _, value in self.settings if isinstance(value, SecretStr)]
         for secret in filter(None, [*secrets, *(self._credentials or {}).get("Authorization", "").split()[1:]]):
             said = said.replace(secret, MASK)
@@ -183,15 +194,3 @@ class Api:
 
 def query_of(link: str | None) -> Json | None:
     return dict(URL(link).query) if link else None
-
-
-def _explanation(reply: Reply) -> str:
-    """The services nest their own words under a few names."""
-    try:
-        said = reply.json
-    except ValueError:
-        return ""
-    while said and isinstance(said, dict | list):
-        names = ("message", "error_description", "description", "detail", "title", "error", "errors")
-        said = said[0] if isinstance(said, list) else next(filter(None, map(said.get, names)), "")
-    return str(said or "")
