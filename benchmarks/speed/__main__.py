@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.speed import neighbours, serving, transactions, turns
+from benchmarks.speed import api, neighbours, serving, transactions, turns
 
 PARTS: dict[str, Callable[[], Coroutine[Any, Any, None]]] = {
     "baseline": turns.against_baseline,
@@ -14,6 +14,7 @@ PARTS: dict[str, Callable[[], Coroutine[Any, Any, None]]] = {
     "quoting": serving.quoting,
     "waiting": serving.waiting_on_the_model,
     "neighbours": neighbours.beside_loads,
+    "api": api.beside_callers,
     "workers": serving.workers,
     "memory": serving.memory,
     "transactions": transactions.count,

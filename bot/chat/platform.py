@@ -1,6 +1,6 @@
 """What the bot asks of a chat platform."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Protocol
 
@@ -12,7 +12,10 @@ from bot.chat.events import File, Message, Person
 from bot.chat.posts import Post
 
 if TYPE_CHECKING:
-    from aiohttp.typedefs import Handler
+    from starlette.requests import Request
+    from starlette.responses import Response
+
+Handler = Callable[["Request"], Awaitable["Response"]]
 
 
 class TryAgain(Transient, FootnoteError):
@@ -95,7 +98,7 @@ class Listener(Protocol):
     def connected(self) -> bool: ...
 
     @property
-    def routes(self) -> Mapping[str, "Handler"]:
+    def routes(self) -> Mapping[str, Handler]:
         """What answers a POST to each of its adapter's `ROUTES`."""
 
     async def wait(self) -> None:

@@ -15,6 +15,7 @@ from bot.cli.commands import (
     converse,
     evaluate,
     insights,
+    keys,
     manifest,
     operate,
     serve,
@@ -31,7 +32,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (serve, converse, sources, evaluate, verify, codes, workflows, support, insights, operate, manifest):
+_COMMANDS = (serve, converse, sources, evaluate, verify, codes, workflows, support, insights, keys, operate, manifest)
+for module in _COMMANDS:
     app.add_typer(module.app)
 
 

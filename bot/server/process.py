@@ -6,8 +6,8 @@ import logging
 import os
 import signal
 import threading
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Coroutine, Sequence
+from typing import Any, Literal
 
 from agent.core.errors import UsageError
 from bot.observability.logs import start_logging
@@ -36,10 +36,18 @@ def check_settings(settings: BotSettings, role: Role) -> None:
 
 
 async def serve(settings: BotSettings, role: Role, docs: Sequence[str] = ()) -> None:
-    """Until SIGTERM or Ctrl-C."""
+    await _until_stopped(settings, _serve(settings, role, docs))
+
+
+async def console(settings: BotSettings, port: int) -> None:
+    await _until_stopped(settings, _console(settings, port))
+
+
+async def _until_stopped(settings: BotSettings, work: Coroutine[Any, Any, None]) -> None:
+    """By SIGTERM or Ctrl-C."""
     start_logging(settings.log_level, as_json=settings.log_format == "json", secrets=settings.secrets())
     heap.share_arenas()
-    serving = asyncio.create_task(_serve(settings, role, docs))
+    serving = asyncio.create_task(work)
 
     def stop() -> None:
         if serving.cancelling():  # a second signal does not wait; nothing is lost either way
@@ -69,6 +77,14 @@ async def _serve(settings: BotSettings, role: Role, docs: Sequence[str]) -> None
             if running.worker_loop:
                 running.tasks.append(asyncio.create_task(_freeze_heap_once(running.worker_loop.started)))
             await running.wait()
+
+
+async def _console(settings: BotSettings, port: int) -> None:
+    async with open_routes("127.0.0.1", port, "Give another with --port.") as routes:
+        await asyncio.to_thread(importlib.import_module, "bot.server.console")
+        from bot.server.console import serve_console
+
+        await serve_console(settings, routes)
 
 
 async def _freeze_heap_once(started: asyncio.Event) -> None:

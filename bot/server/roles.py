@@ -7,6 +7,7 @@ import time
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
@@ -19,12 +20,14 @@ from agent.storage.locks import living, open_heartbeat
 from agent.storage.outages import stores
 from agent.storage.queue import prepare_queue
 from agent.text import language
+from bot.api.service import Api
 from bot.chat.platform import Listener, Platform
 from bot.chat.posts import Post
 from bot.desk import Desk
 from bot.desk.context import DeskContext
 from bot.gateway.receiver import GatewayReceiver
 from bot.inbox import backlog, throttling
+from bot.inbox.backpressure import Backpressure
 from bot.inbox.store import Incoming
 from bot.observability import metrics
 from bot.outbox import store as outbox
@@ -82,15 +85,19 @@ async def open_roles(
         running = await (_gateway_alone if role == "gateway" else _with_worker)(stack, settings, role, platforms)
         await asyncio.gather(prepare_queue(running.db), asyncio.to_thread(language.identifier))
         if role != "worker":
-            receiver = _receiver(settings, running)
+            backpressure = running.worker_loop.backpressure if running.worker_loop else Backpressure()
+            receiver = _receiver(settings, running, backpressure)
             for name, adapter in adapters.items():
                 listener = await stack.enter_async_context(adapter.listen(settings, platforms[name], receiver))
                 running.listeners[name] = listener
                 routes.handlers.update(listener.routes)
             log.info("Listening to %s.", " and ".join(name.title() for name in platforms))
+            routes.api = Api(settings, running.db, backpressure, partial(_services_for_api, settings, running))
         routes.health = running.health
         routes.loaded.set()
         work: list[Coroutine[Any, Any, None]] = [listener.wait() for listener in running.listeners.values()]
+        if routes.api:
+            work.append(routes.api.serve())
         if running.listeners:
             work.append(startup.check_platforms(settings, platforms))
         if running.services and running.worker_loop:
@@ -107,15 +114,29 @@ async def open_roles(
             await asyncio.gather(*running.tasks, return_exceptions=True)
 
 
-def _receiver(settings: BotSettings, running: Running) -> GatewayReceiver:
+@asynccontextmanager
+async def _services_for_api(settings: BotSettings, running: Running) -> AsyncIterator["Services"]:
+    """The worker's, once its documents are in. A gateway opens its own, with connections of their own."""
+    if running.services and running.worker_loop:
+        await running.worker_loop.started.wait()
+        yield running.services
+        return
+    from agent.runtime.services import open_services
+
+    async with open_services(settings, role="api") as services:
+        await services.warm_up()
+        yield services
+
+
+def _receiver(settings: BotSettings, running: Running, backpressure: Backpressure) -> GatewayReceiver:
     db, desk, worker_loop = running.db, running.desk, running.worker_loop
     if worker_loop is None:
-        return GatewayReceiver(settings, db, desk)
+        return GatewayReceiver(settings, db, desk, backpressure=backpressure)
     return GatewayReceiver(
         settings,
         db,
         desk,
-        backpressure=worker_loop.backpressure,
+        backpressure=backpressure,
         on_turn=worker_loop.turn_queued,
         on_desk_work=worker_loop.desk_changed,
     )

@@ -1,4 +1,4 @@
-"""`run`, `gateway` and `worker`."""
+"""`run`, `gateway`, `worker` and `console`."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal
@@ -31,6 +31,17 @@ def gateway() -> None:
 def worker() -> None:
     """Answer stored messages and post the replies. Needs Postgres; run as many as you like."""
     _serve("worker")
+
+
+@app.command()
+def console(
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The port. 0 takes a free one.")] = 8700,
+) -> None:
+    """Serve the HTTP API and MCP to this machine alone. Needs no chat token."""
+    from bot.server import process
+    from bot.settings import load_settings
+
+    run_async(process.console(load_settings(), port))
 
 
 def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) -> None:

@@ -9,13 +9,12 @@ from functools import partial
 
 import aiohttp
 import discord
-from aiohttp.typedefs import Handler
 
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.retry import Backoff
 from agent.storage.outages import retry_during_outage
 from bot.chat.events import Message, Receiver
-from bot.chat.platform import Refused, TryAgain
+from bot.chat.platform import Handler, Refused, TryAgain
 from bot.platforms.background import BackgroundTasks
 from bot.platforms.discord import commands
 from bot.platforms.discord.backfill import missed

@@ -5,10 +5,11 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from aiohttp import web
-from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.starlette.async_handler import to_async_bolt_request, to_starlette_response
 from slack_bolt.async_app import AsyncApp
 from slack_sdk.signature import SignatureVerifier
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
 
 from agent.core.errors import UsageError
 from bot.chat.events import Receiver
@@ -37,20 +38,20 @@ class SlackListener:
     async def wait(self) -> None:
         await asyncio.shield(self._kept)
 
-    async def handle(self, request: web.Request) -> web.Response:
+    async def handle(self, request: Request) -> Response:
         """Serves `/slack/events`. The signature is checked first, since Bolt parses a body before it checks."""
         if self._verifier is None:
-            return web.Response(status=404, text="SLACK_SIGNING_SECRET is not set, so nothing is taken by HTTP.")
-        if not self._verifier.is_valid_request(await request.read(), request.headers):
+            return PlainTextResponse("SLACK_SIGNING_SECRET is not set, so nothing is taken by HTTP.", 404)
+        if not self._verifier.is_valid_request(body := await request.body(), request.headers):
             log.warning(
                 "Refused a wrong or stale signature. If Slack sent it, check SLACK_SIGNING_SECRET and the clock."
             )
-            return web.Response(status=401, text="The signature is wrong or stale.")
+            return PlainTextResponse("The signature is wrong or stale.", 401)
         try:
-            bolt_request = await to_bolt_request(request)
+            bolt_request = to_async_bolt_request(request, body)
         except (ValueError, LookupError, TypeError, AttributeError):
-            return web.Response(status=400, text="The body is not a Slack payload.")
-        return await to_aiohttp_response(await self._app.async_dispatch(bolt_request))
+            return PlainTextResponse("The body is not a Slack payload.", 400)
+        return to_starlette_response(await self._app.async_dispatch(bolt_request))
 
 
 @asynccontextmanager

@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from bot.platforms.slack import listen, open_platform
+from bot.server.web import open_routes
 from bot.settings import load_settings
-from tests.standins.server import StandIn
 from tests.standins.slack import Slack
 
 
@@ -65,10 +65,9 @@ def receiver(slack):
 
 @pytest.fixture
 async def listener(slack, platform, receiver):
-    async with listen(load_settings(), platform, receiver) as listener:
-        gateway = StandIn()
-        gateway.app.router.add_post("/slack/events", listener.handle)
-        async with gateway:
-            slack.request_url = f"{gateway.origin}/slack/events"
-            await slack.connected()
-            yield listener
+    async with listen(load_settings(), platform, receiver) as listener, open_routes("127.0.0.1", 0) as routes:
+        routes.handlers.update(listener.routes)
+        routes.loaded.set()
+        slack.request_url = f"http://127.0.0.1:{routes.port}/slack/events"
+        await slack.connected()
+        yield listener
