@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tests.drill import scenarios
 from tests.drill.helpdesk import helpdesk
+from tests.drill.confirmed_tool import confirmed_tool
 from tests.drill.stage import Stage, open_stage
 from tests.drill.tally import Tally
 from tests.standins.helpdesks import Jira, ZendeskSupport
@@ -21,6 +22,8 @@ SCENARIOS: dict[str, Callable[[Stage], Awaitable[None]]] = {
     "outages": scenarios.outages,
     "workers": scenarios.workers,
     "poison": scenarios.poison,
+    "tool-sqlite": confirmed_tool,
+    "tool-postgres": confirmed_tool,
     "zendesk": partial(helpdesk, stand_in=ZendeskSupport),
     "jira-sqlite": partial(helpdesk, stand_in=Jira),
 }
