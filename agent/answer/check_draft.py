@@ -175,7 +175,7 @@ async def _checked(services: Services, part: _Part, draft: DraftClaim, evidence:
         (checked,) = await claim_filter.check([draft], beside=part.around)
         _, citations = cite([Claim(claim, checked.claim.quotes)])
         # Scattered lines can hold every word of a false claim. Only a reader can say that they belong together.
-        is_read = draft.sources or len(citations) <= 1 + all(line.header for line in checked.lines)
+        is_read = draft.sources or len(citations) <= 1 + all(line.kind == "row" for line in checked.lines)
         if is_read and checked.verdict.supported and not checked.verdict.cross_language:
             return CheckedClaim(claim=claim, supported=True, citations=list(citations))
     return CheckedClaim(claim=claim, supported=False)

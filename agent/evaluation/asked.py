@@ -53,7 +53,7 @@ def _latest(connection: sa.Connection, last: int) -> list[tuple[StoredTurn, tupl
     for thread_id in dict.fromkeys(wanted.values()):
         said: list[ChatMessage] = []
         for turn in turns_of(connection, thread_id):
-            if turn.id in wanted and words(turn.question):
+            if turn.id in wanted and words(turn.question) and not turn.reply.confidential:
                 found.append((turn, tuple(said) if said and is_follow_up(turn.question, said[::-1]) else ()))
             said = [*said, ChatMessage("user", turn.question), ChatMessage("assistant", turn.reply.text)][-MESSAGES:]
     return found

@@ -136,6 +136,13 @@ class Retriever:
         allowed = meant.without_twins([passage for passage in passages if passage.collection in searched])
         return await self._rerank(query, _candidates(allowed, own, thread, fits, meant))
 
+    async def nominees(self, text: str, history: Sequence[ChatMessage], collections: Access) -> list[str]:
+        """The ids of the passages that a search would choose from, at a fraction of its cost."""
+        await self.refresh()
+        keywords = self._indexes.keywords
+        query = await asyncio.to_thread(_query, keywords, text, history)
+        return await self._nominate(query, await self._models.query_vectors(query), keywords, collections, CANDIDATES)
+
     async def rank(self, text: str, passages: Sequence[Passage]) -> SearchResult:
         """Order and grade passages that are in no index, such as web results and attachments."""
         if not passages or not text.strip():
