@@ -31,9 +31,10 @@ CONFIRM_SECONDS = 3600
 MAX_ARGUMENT_CHARS = 1500
 """All of them must be seen in one message."""
 
-RULES = """A user wrote to a support assistant. Decide whether they ask it to do this for them now: {name}: {does}
-A question about how it is done is no such request. {today}
-- wanted: true only if they do.
+RULES = """A user wrote to a support assistant. This can be done for them: {name}: {does}
+{today}
+- wanted: true only if their last message asks for it, or completes or corrects such a request. Asking how it is \
+done is no request.
 - arguments: a JSON object, as a string, from their words alone, that fits: {schema}
 - question: "", unless they have not given a required value. Never guess it: ask for it here, in their language."""
 
@@ -63,8 +64,8 @@ async def propose(state: Turn, context: TurnContext, remote: "RemoteTool") -> Tu
         name=remote.name, does=remote.description, today=today(), schema=json.dumps(remote.open_schema)
     )
     parts = (
-        listed("Their earlier messages, which the last may complete or correct", earlier),
-        f"Message: {request.text}",
+        listed("Their earlier messages", earlier),
+        f"Their last message: {request.text}",
     )
     order = await ask(context, "answer", Order, rules, *parts, max_tokens=800, seconds=context.seconds_left)
     if not order.wanted:

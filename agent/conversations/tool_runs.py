@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import asdict, dataclass
-from itertools import takewhile
 
 import sqlalchemy as sa
 
@@ -38,7 +37,6 @@ def find(connection: sa.Connection, proposal: str) -> Run | None:
 
 
 def words_so_far(connection: sa.Connection, request: Request) -> list[str]:
-    """The asker's last messages, back to one that was settled: the bot answered each of them with a question."""
-    own = sa.select(turns.c.question, turns.c.kind).filter_by(thread_id=request.thread_id, asker=request.user)
-    rows = connection.execute(own.order_by(turns.c.number.desc()).limit(EARLIER_MESSAGES)).all()
-    return [row.question for row in takewhile(lambda row: row.kind == "clarify", rows)][::-1]
+    """The asker's own last messages in the thread, without what they quoted or attached."""
+    own = sa.select(turns.c.question).filter_by(thread_id=request.thread_id, asker=request.user)
+    return list(connection.scalars(own.order_by(turns.c.number.desc()).limit(EARLIER_MESSAGES)))[::-1]

@@ -158,6 +158,8 @@ class ToolClient:
         data = result.structured_content
         if isinstance(data, dict) and list(data) == ["result"]:  # how SDKs wrap what is not an object
             data = data["result"]
+        if data is None and len(texts) > 1 and all(text.startswith("{") for text in texts):  # a part for each record
+            data = f"[{','.join(texts)}]"
         text = "\n\n".join(texts) if data is None else data if isinstance(data, str) else json.dumps(data)
         if len(text) > MAX_BYTES:
             raise ToolFailure("too_large")

@@ -22,7 +22,7 @@ EVERYBODYS = [{"expense": "Train ticket", "amount": "86.40 euros", "status": "ap
 
 
 def ledgerly(trips: Path) -> MCPServer:
-    server = MCPServer("Ledgerly")
+    server = MCPServer("Ledgerly", log_level="WARNING")
 
     @server.tool()
     def payroll_run(number: int) -> dict[str, Any]:

@@ -18,7 +18,8 @@ TRIP = {"day": "2026-03-02", "kilometres": 40, "purpose": "Client visit"}
 
 
 class ToolServerStandIn:
-    def __init__(self, folder):
+    def __init__(self, folder, *, streams=False):
+        self.streams = streams
         self.file = folder / "trips.jsonl"
         self.mcp = runpy.run_path(str(EXAMPLE))["ledgerly"](self.file)
         self.down = False
@@ -31,6 +32,10 @@ class ToolServerStandIn:
         def anything(email: str = "") -> str:
             """Says what the test wants."""
             return self.says or f"The address is {email}."
+
+        @self.mcp.tool(structured_output=False)
+        def records():
+            return [{"id": 1, "state": "open"}, {"id": 2, "state": "shut"}]
 
     @property
     def trips(self):
@@ -49,7 +54,7 @@ class ToolServerStandIn:
         } | changes
 
     async def __aenter__(self):
-        inner = self.mcp.streamable_http_app(stateless_http=True, json_response=True)
+        inner = self.mcp.streamable_http_app(stateless_http=not self.streams, json_response=not self.streams)
 
         async def app(scope, receive, send):
             headers = dict(scope.get("headers", ()))

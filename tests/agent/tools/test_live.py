@@ -9,8 +9,10 @@ from dataclasses import replace
 import pytest
 
 from agent.answer import act
+from agent.conversations.turn_store import delete_turn
 from agent.core.errors import UsageError
 from agent.core.request import Asker, ChatMessage, ConversationRef
+from agent.graph.runner import roll_back
 from agent.graph.turn import take_turn
 from agent.messages import say
 from agent.providers.tool_servers import ToolClient
@@ -93,7 +95,8 @@ async def test_code_says_who_asks_and_checks_the_other_arguments(model, ledgerly
 
 
 async def test_a_tool_that_misbehaves_costs_one_line(model, ledgerly, start_agent):
-    agent = await start_agent(tools=[ledgerly.table(timeout=3)])
+    agent = await start_agent(docs=None, tools=[ledgerly.table(timeout=3)])
+    await agent.write(mileage="# Mileage\n\nTravel in your own car is repaid at 0.30 euros a kilometre.")
 
     async def note(*call):
         model.script(
@@ -189,6 +192,25 @@ async def test_a_call_that_was_cut_off_is_not_made_again(each_database, model, l
     ledgerly.answers.set()
     assert (await take_turn(agent.services, request)).text == say("tools.unknown", system="Ledgerly")
     assert len(ledgerly.trips) == 1
+
+
+async def test_a_proposal_survives_a_retry_but_not_an_edit_of_its_question(model, ledgerly, agent):
+    model.script("Decision", decides("ledgerly.submit_mileage"))
+    model.script("Order", orders(), orders(TRIP | {"kilometres": 41}))
+    request = await agent.request(SUBMIT, asker=MEMBER)
+    first = await take_turn(agent.services, request)
+    await agent.services.db.write(delete_turn, request.id)  # as if it had died before storing the turn
+    assert (await take_turn(agent.services, request)).text == first.text
+    await roll_back(agent.services, request.thread_id, [request.id])
+    assert (await agent.ask("yes", asker=MEMBER, confirms=request.id)).text == say("tools.stale")
+    assert not ledgerly.trips
+
+
+async def test_a_server_that_streams_records_in_parts_is_read_as_one_list(tmp_path, monkeypatch):
+    monkeypatch.setenv("LEDGERLY_TOKEN", TOKEN)
+    async with ToolServerStandIn(tmp_path, streams=True) as server:
+        text, _ = await ToolClient(ToolServer(**server.table())).call("records", {}, 100)
+    assert [record["state"] for record in json.loads(text)] == ["open", "shut"]
 
 
 async def test_nothing_but_the_askers_words_can_start_a_tool_that_writes(model, ledgerly, agent):
