@@ -80,6 +80,8 @@ def _note_arrival(connection: sa.Connection, settings: DeskSettings, number: int
         arrived, news = has_card, "ticket.arrived" if has_card else "ticket.not_told"
     elif arrived := _is_at_desk(connection, ticket):
         news = "ticket.arrived" if has_card or ticket.desk_link else "helpdesk.one_way"
+    elif ticket.desk_id and all(event.kind != "opened" for event in timeline.due_for_desk(connection, number)):
+        news = "helpdesk.message_waiting"
     else:
         news = "helpdesk.waiting_with_card" if has_card else "helpdesk.waiting"
     tickets.update_ticket(connection, number, word_owed=None if arrived else "arrival")

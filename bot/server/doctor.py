@@ -3,6 +3,7 @@
 import asyncio
 import os
 import stat
+from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from agent.runtime.services import chat_model, tool_clients, web_search
 from agent.storage import open_database
 from agent.storage.checkpoints import open_checkpoints
 from agent.storage.outages import require_writable
+from agent.support.helpdesks import make_helpdesk
+from agent.support.helpdesks.records import watched
 from agent.text.secrets import MASK
 from bot.observability import tracing
 from bot.outbox import store as outbox
@@ -146,7 +149,7 @@ async def _platform(name: str, settings: BotSettings) -> list[Finding]:
         return [Finding(title, "ok", f"Not used: {variable(f'{name}_bot_token')} is not set.")]
     channels = staff_channels(settings, name)
     remedy = f"None is set, so nobody hears of tickets. Set {variable(f'{name}_staff_channel')}."
-    unstaffed = [] if channels else [Finding(f"{title} staff channel", "warning", remedy)]
+    unstaffed = [] if channels or settings.helpdesk else [Finding(f"{title} staff channel", "warning", remedy)]
     async with asyncio.timeout(SERVICE_SECONDS), ADAPTERS[name].open_platform(settings) as platform:
         return [*await platform.check(channels, settings.staff), *unstaffed]
 
@@ -181,6 +184,18 @@ async def _tools(settings: BotSettings) -> list[Finding]:
     return findings
 
 
+async def _helpdesk(settings: BotSettings) -> list[Finding]:
+    if not settings.helpdesk:
+        return [Finding("Help desk", "ok", "Not used: FOOTNOTE_HELPDESK is not set.")]
+    async with asyncio.timeout(SERVICE_SECONDS), (desk := make_helpdesk(settings)):
+        findings = [Finding("Help desk", "ok", await desk.check())]
+    with suppress(FootnoteError):  # the database has its own finding
+        async with open_database(settings) as db:
+            problems = Counter(ticket.desk_problem for ticket in await db.read(watched) if ticket.desk_problem)
+        findings += [Finding("Help desk", "failed", f"Tickets waiting: {n}. {why}") for why, n in problems.items()]
+    return findings
+
+
 async def _tracing(_: BotSettings) -> list[Finding]:
     if not tracing.is_on():
         return [Finding("Tracing", "ok", "Off.")]
@@ -197,5 +212,6 @@ PROBES = (
     Probe("Chat model", _model, ("openai_",)),
     Probe("Web search", _web, ("tavily_",)),
     Probe("Tools", _tools, ("tools",)),
+    Probe("Help desk", _helpdesk, (*_STORAGE, "helpdesk", "jira_", "zendesk_")),
     Probe("Tracing", _tracing, ()),
 )

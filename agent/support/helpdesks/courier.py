@@ -98,8 +98,8 @@ class Courier:
                     problem = storable(str(error)) if is_known else f"It failed unexpectedly ({type(error).__name__})."
                     if problem != known:
                         log.warning("Ticket %d waits for the help desk: %s", number, problem, exc_info=not is_known)
-                if problem != known:
-                    await self._update(number, desk_problem=problem)
+                if problem or known:
+                    await self._db.write(records.note_problem, number, problem)
         except Unsettled:
             self._failing[number] = (1, now + self._backoff.first)
             return

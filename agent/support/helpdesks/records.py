@@ -21,6 +21,7 @@ WATCHED_DAYS = 7
 """How long a resolved ticket is followed, for a late reply or a reopening."""
 CLOSED = "closed"
 """The last version of a ticket that can no longer change there."""
+PATIENCE_SECONDS = 60
 MOST_CHARS = 30_000
 """Jira refuses a text of more than 32,767."""
 
@@ -93,6 +94,15 @@ def take_news(connection: sa.Connection, number: int, remote: Remote, title: str
     if is_heard:
         version = CLOSED if remote.closed else remote.version
         tickets.update_ticket(connection, number, desk_solved=remote.solved, desk_version=version)
+
+
+def note_problem(connection: sa.Connection, number: int, problem: str) -> None:
+    """An asker whose words have been held up for a while is owed a word, unless they have had it."""
+    ticket, long_ago = tickets.lock_ticket(connection, number), time.time() - PATIENCE_SECONDS
+    held = [event for event in timeline.due_for_desk(connection, number) if event.created_at < long_ago]
+    is_owed = problem and ticket.desk_id and any(event.kind in ("said", "responded") for event in held)
+    owed = ticket.word_owed or ("any" if is_owed else None)
+    tickets.update_ticket(connection, number, desk_problem=problem, word_owed=owed)
 
 
 def _asker(ticket: Ticket) -> str:

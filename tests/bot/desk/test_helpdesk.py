@@ -3,6 +3,7 @@
 import pytest
 
 from agent.messages import say
+from agent.support.helpdesks import records
 from tests.running import serving
 from tests.standins.helpdesks import Jira, Receiver, ZendeskSupport
 
@@ -33,7 +34,6 @@ async def test_a_ticket_waits_out_an_outage_with_no_staff_channel(chat, helpdesk
     helpdesk.reply(there, "<p>Then write to sales.</p>")
     helpdesk.set_status(there, "solved")
     await scene.post(asked.thread, "Zendesk marked ticket 1 as resolved")
-    await scene.post(asked.thread, "First")
     texts = [post.text for post in chat.posts(asked.thread)]
     assert len(texts) == 6 and "First" in texts[3] and "Dana Reyes" in texts[3] and "Then write" in texts[4]
     assert "nobody was notified" not in "".join(texts) and say("ticket.told") in texts[2]
@@ -41,7 +41,7 @@ async def test_a_ticket_waits_out_an_outage_with_no_staff_channel(chat, helpdesk
 
 
 @pytest.mark.parametrize(("chat", "helpdesk"), [("discord", Jira)], indirect=True)
-async def test_a_private_ticket_is_answered_there_and_offered_beneath_its_card(chat, helpdesk, scene, bot):
+async def test_a_private_ticket_is_answered_there_and_offered_beneath_its_card(chat, helpdesk, scene, bot, monkeypatch):
     asked = await chat.direct(scene.unanswerable)
     offer = await scene.post(asked.thread, "be kept in their help desk")
     assert not helpdesk.tickets
@@ -50,8 +50,14 @@ async def test_a_private_ticket_is_answered_there_and_offered_beneath_its_card(c
     [there], [card] = helpdesk.tickets, chat.posts(chat.staff_channel)
     helpdesk.reply(there, scene.staff_reply)
     await scene.post(asked.thread, scene.staff_reply)
+    monkeypatch.setattr(records, "PATIENCE_SECONDS", 0)
+    helpdesk.down = True
     await chat.direct("Ours is 4411.")
-    await helpdesk.until(lambda: any("Ours is 4411." in one.text for one in there.written()))
+    await scene.post(asked.thread, say("helpdesk.message_waiting", number=1))
+    helpdesk.recover()
+    await scene.post(asked.thread, say("ticket.arrived", number=1))
+    assert ["Ours is 4411." in one.text for one in there.written()] == [True]
+    assert sum("help desk yet" in post.text for post in chat.posts(asked.thread)) == 1
     helpdesk.set_status(there, "solved")
     assert "Dana Reyes" in (await scene.post(card.id, scene.staff_reply, button=say("learning.save"))).text
 
