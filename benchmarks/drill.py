@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from tests.drill import scenarios
-from tests.drill.helpdesk import helpdesk
 from tests.drill.confirmed_tool import confirmed_tool
+from tests.drill.helpdesk import helpdesk
 from tests.drill.stage import Stage, open_stage
 from tests.drill.tally import Tally
 from tests.standins.helpdesks import Jira, ZendeskSupport
