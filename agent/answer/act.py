@@ -15,10 +15,11 @@ from agent.conversations import tool_runs
 from agent.core.evidence import Claim, Quote
 from agent.core.reply import Reply
 from agent.core.route import Route
+from agent.intent import Intent, unmistakable
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, listed, today
-from agent.runtime.state import Proposal, Turn, fresh, replying, with_step
+from agent.runtime.state import Proposal, Turn, closing, fresh, replying, with_step
 from agent.storage.outages import retry_during_outage
 from agent.text.markdown import quoted
 from agent.text.plain import escape
@@ -55,7 +56,7 @@ async def propose(state: Turn, context: TurnContext, remote: "RemoteTool") -> Tu
 
     request, language, system = context.request, state["language"], escape(remote.server.name)
     try:
-        remote = await context.services.tool_clients[remote.server.name].listed(remote.name)
+        remote = await context.services.tool_clients[remote.server.name].listed(remote.name, context.seconds_left / 2)
         identified(remote, {}, request)
     except ToolFailure as failure:
         return _saying(f"{say(f'tools.{failure.cause}', language, system=system)} {say('tools.not_run', language)}")
@@ -82,15 +83,18 @@ async def propose(state: Turn, context: TurnContext, remote: "RemoteTool") -> Tu
     lead = say("tools.propose", language, tool=escape(remote.name), system=system)
     text = f"{lead}\n\n```\n{shown}\n```\n\n{say(f'tools.{how}', language)}"
     proposal = Proposal(id=request.id, asker=request.user, action=remote.action, arguments=arguments, at=time.time())
-    update = Turn(route=Route.TOOL, proposal=proposal) | with_step(state, f"Proposed {remote.action}")
+    update = Turn(route=Route.TOOL, proposal=proposal, question=request.text) | with_step(
+        state, f"Proposed {remote.action}"
+    )
     return update | replying(Reply(kind="clarify", level=2, text=text, awaits="tool"))
 
 
 async def confirm(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     """It waits after the proposing turn was remembered, and goes on as the turn that answers it."""
-    agreed, context, proposal = interrupt(state["reply"]) == "yes", runtime.context, state["proposal"]
+    interrupt(state["reply"])  # it would return the "yes" of a try that broke off, even to a later "no"
+    context, proposal, language = runtime.context, state["proposal"], state["language"]
     assert proposal
-    request, language = context.request, state["language"]
+    request, agreed = context.request, unmistakable(context.request.text) is Intent.YES
     remote = live_tools(context).get(proposal["action"])
     is_fresh = (request.received_at or time.time()) - proposal["at"] < CONFIRM_SECONDS
     otherwise = "stale" if agreed else "cancelled"
@@ -99,8 +103,11 @@ async def confirm(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
         otherwise = "not_reached"
     # What is said rests on the record alone, whichever try or process made it.
     run = await context.services.db.read(tool_runs.find, proposal["id"])
-    update = _outcome(run, language) if run else _saying(say(f"tools.{otherwise}", language))
+    update = _saying(say(f"tools.{otherwise}", language))
     if run:
+        step = f"Ran {proposal['action']}" if run.result else f"Started {proposal['action']}, with an unknown outcome"
+        update |= closing(state | Turn(steps=[step], notes=[]), _outcome(run, language))
+        update["question"] = state["question"]
         update["live"] = "private" if not remote or remote.private else state.get("live") or "shared"
     return fresh(request.id) | update | Turn(messages=[HumanMessage(request.text, id=request.id)])
 
@@ -114,7 +121,8 @@ async def _run(context: TurnContext, remote: "RemoteTool", proposal: Proposal) -
         return await db.write(tool_runs.begin, proposal["id"], context.request, remote.server.name)
 
     try:
-        arguments = identified(await client.listed(remote.name), proposal["arguments"], context.request)
+        remote = await client.listed(remote.name, remote.server.timeout)
+        arguments = identified(remote, proposal["arguments"], context.request)
         text, failed = await client.call(remote.name, arguments, remote.server.timeout, record_attempt)
     except ToolFailure:
         return
@@ -122,13 +130,12 @@ async def _run(context: TurnContext, remote: "RemoteTool", proposal: Proposal) -
     await retry_during_outage(lambda: db.write(tool_runs.finish, proposal["id"], passage, failed))
 
 
-def _outcome(run: tool_runs.Run, language: str) -> Turn:
+def _outcome(run: tool_runs.Run, language: str) -> Reply:
     if run.result is None:
-        return _saying(say("tools.unknown", language, system=escape(run.system)))
+        return Reply(kind="chat", level=2, text=say("tools.unknown", language, system=escape(run.system)))
     lead = say("tools.refused" if run.failed else "tools.done", language, system=escape(run.system))
     text, citations = cite([lead, Claim(quoted(run.result.text), (Quote(run.result, run.result.text),))])
-    reply = Reply(kind="answer", level=2 if run.failed else 1, text=text, citations=citations)
-    return replying(reply) | Turn(route=Route.TOOL, steps=[f"Ran {run.result.document} in {run.system}"])
+    return Reply(kind="answer", level=2 if run.failed else 1, text=text, citations=citations)
 
 
 def _saying(text: str) -> Turn:

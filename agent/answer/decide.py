@@ -56,7 +56,7 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     try:
         decision, evidence = await _ask(state, context)
         if (remote := live_tools(context).get(decision.action)) and decision.action in on_offer(state, context):
-            spoken = Turn(language=_language(state, decision))
+            spoken = _thread_update(state, context, decision)
             if ending := await _instead_of_running(state | spoken, context, remote):
                 return Command(goto="remember", update=logged | spoken | ending)
     except ModelFailure as failure:
@@ -103,11 +103,6 @@ async def _instead_of_running(state: Turn, context: TurnContext, remote: "Remote
     return await propose(state, context, remote) if remote.writes else None
 
 
-def _language(state: Turn, decision: Decision) -> str:
-    language = decision.language.lower().partition("-")[0]
-    return language if re.fullmatch("[a-z]{2}", language) else state["language"]
-
-
 def _fall_back(state: Turn, cause: str) -> Next:
     """The turn goes on as it would with no model, from what has been found."""
     return Command(goto="classify", update=Turn(model_failure=cause, steps=state["steps"]))
@@ -125,7 +120,8 @@ def _expand_search(state: Turn, context: TurnContext, decision: Decision, eviden
 
 def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Turn:
     """The reply's language, and the case: small talk and receipts leave it as it is."""
-    update = Turn(language=_language(state, decision))
+    language = decision.language.lower().partition("-")[0]
+    update = Turn(language=language if re.fullmatch("[a-z]{2}", language) else state["language"])
     if decision.action in (Action.CHAT, Action.DECLINE, Action.CITE_SOURCES, Action.SUMMARISE):
         return update
     earlier, text = state.get("case"), context.request.question or one_line(state["question"], 500)

@@ -16,7 +16,7 @@ from agent.extractive.rows import without_other_rows
 from agent.messages import say
 from agent.retrieval.confidence import LACKING
 from agent.runtime.context import TurnContext
-from agent.runtime.memory import history
+from agent.runtime.memory import history, live_data
 from agent.runtime.state import Turn, case_of, closing, replying, with_step
 from agent.text.logs import error_lines
 from agent.tools.attachments import with_attachments
@@ -41,7 +41,7 @@ async def quote(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     if is_enough and (claims := await context.services.db.read(answer_from, hits)):
         claims = own_rows(question, claims)
         return Command(goto="remember", update=await _quoted(state, context, claims, found.confidence))
-    if context.web and not (on_the_web or must_be_sure) and calls_left(state, context):
+    if context.web and not (on_the_web or must_be_sure or live_data(state)) and calls_left(state, context):
         return Command(goto="tools", update=calling(web_search, question))
     next_step = await _no_answer(state, context, in_documents)
     return Command(goto=next_step.goto, update=Turn(steps=state["steps"]) | (next_step.update or {}))

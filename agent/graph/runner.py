@@ -18,7 +18,7 @@ from agent.graph.pointing import with_what_it_points_at
 from agent.intent import Intent, language_of, unmistakable
 from agent.messages import say
 from agent.runtime.context import TurnContext
-from agent.runtime.memory import divide, opening_messages, unsaid
+from agent.runtime.memory import divide, live_data, opening_messages, unsaid
 from agent.runtime.services import Services
 from agent.runtime.state import Turn, fresh
 from agent.tools.attachments import read_attachments, unread_notes
@@ -49,9 +49,7 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> tuple[Turn, boo
         resuming = state.get("request_id") == request.id
         plan_waits = saved is not None and any(channel == INTERRUPT for _, channel, _ in saved.pending_writes or ())
 
-        if state.get("live"):  # the thread's memory holds what a tool said
-            context = replace(context, request=replace(request, documents_only=True))
-
+        context = _off_the_web(context, state)
         if not resuming and (verdict := _answer_to_proposal(state, context)):
             if verdict not in ("yes", "no"):
                 language = state.get("language") or context.services.settings.language
@@ -72,7 +70,7 @@ async def run_in_thread(context: TurnContext, thread_id: str) -> tuple[Turn, boo
             if not (state.get("reply") or _is_mid_workflow(state)):  # it broke off at a node of an earlier release
                 state = cast(Turn, await run(opening))
             if _is_mid_workflow(state):
-                state = await _run_workflow(graph, None, config, context)
+                state = await _run_workflow(graph, None, config, _off_the_web(context, state))
     return state, state["route"] != Route.RESEARCH_PLAN
 
 
@@ -91,6 +89,12 @@ async def roll_back(services: Services, thread_id: str, turn_ids: Collection[str
             update |= Turn(panel=None) if state["route"] == Route.PERSONA else Turn()
             await graph.aupdate_state(config, {**update, "messages": removed}, as_node="remember")
             await lock.write_and_release(await checkpoints.prune_with(thread_id, lambda _: None))
+
+
+def _off_the_web(context: TurnContext, state: Turn) -> TurnContext:
+    """Once the thread's memory holds what a tool said."""
+    is_live = state.get("messages") and live_data(state)
+    return replace(context, request=replace(context.request, documents_only=True)) if is_live else context
 
 
 def _is_mid_workflow(state: Turn) -> bool:

@@ -110,9 +110,12 @@ def _begin(connection: sa.Connection, services: Services, request: Request, prog
 def _end(connection: sa.Connection, context: TurnContext, state: Turn) -> Reply:
     """Store the turn, and charge what it spent."""
     request, reply, route = context.request, _final_reply(state, context), state["route"]
-    kept = reply
+    kept, hidden = reply, ("query", "claim", "reason") if reply.confidential else ()
+    if route == Route.TOOL and reply.kind == "answer":  # a ticket or a report on it should name the request, not "yes"
+        request = replace(request, text=state["question"])
     if request.thread_id:
-        kept = store_turn(connection, request, reply, route=route, gap=state["gap"], trace=context.meter.events)
+        trace = [{name: fact for name, fact in event.items() if name not in hidden} for event in context.meter.events]
+        kept = store_turn(connection, request, reply, route=route, gap=state["gap"], trace=trace)
     if not request.unlimited:
         budgets.charge(connection, request, reply, route, time.time())
     return kept

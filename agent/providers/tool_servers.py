@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import math
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -125,16 +126,16 @@ class ToolClient:
         self._listing: asyncio.Task[None] | None = None
         self._listed_at = 0.0
 
-    async def ready(self) -> None:
-        """Only the first listing is waited for. Later ones run behind the turns."""
+    async def ready(self, seconds: float) -> None:
+        """Only the first listing is waited for, and at most that long. Later ones run behind the turns."""
         if not self._listing or (self._listing.done() and time.monotonic() - self._listed_at > LISTING_SECONDS):
             self._listing = asyncio.create_task(self._refresh())
         if not self._listed_at:
-            await asyncio.shield(self._listing)
+            await asyncio.wait([self._listing], timeout=seconds)
 
-    async def listed(self, name: str) -> RemoteTool:
+    async def listed(self, name: str, seconds: float) -> RemoteTool:
         if self.tools[name].schema is None:
-            await self._list()
+            await self._list(seconds)
         if self.tools[name].schema is None:
             raise ToolFailure("unavailable", f"it has no usable tool named {name}")
         return self.tools[name]
@@ -195,10 +196,10 @@ class ToolClient:
             log.warning("The tools of %s cannot be listed: %s. Run `footnote doctor`.", self.server.name, failure)
         self._listed_at = time.monotonic()
 
-    async def _list(self) -> None:
+    async def _list(self, seconds: float = math.inf) -> None:
         server, cursor = self.server, None
         tools = {name: RemoteTool(server, name) for name in server.allow}
-        async with self._connected(server.timeout) as client:
+        async with self._connected(seconds) as client:
             while True:
                 page = await client.list_tools(cursor=cursor)
                 for tool in (each for each in page.tools if each.name in tools):

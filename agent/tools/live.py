@@ -35,7 +35,7 @@ def live_tools(context: TurnContext) -> dict[str, "RemoteTool"]:
 
 async def list_tools(context: TurnContext) -> None:
     names = {each.server.name for each in live_tools(context).values()}
-    await asyncio.gather(*(context.services.tool_clients[name].ready() for name in names))
+    await asyncio.gather(*(context.services.tool_clients[name].ready(context.seconds_left / 4) for name in names))
 
 
 def is_unseen(request: Request) -> bool:
@@ -100,9 +100,9 @@ async def use_tool(call: str, state: GraphState) -> tuple[str, dict[str, Any]]:
         return result(f"Did not run {action}: the user has not asked for it")
     client = context.services.tool_clients[remote.server.name]
     try:
-        remote = await client.listed(remote.name)
-        arguments = remote.checked(written)
         # Half, so that there is time to answer without it.
+        remote = await client.listed(remote.name, context.seconds_left / 2)
+        arguments = remote.checked(written)
         text, failed = await client.call(
             remote.name, identified(remote, arguments, context.request), context.seconds_left / 2
         )

@@ -109,7 +109,7 @@ class Courier:
         if problem:
             self._failing[number] = (failures, now + self._backoff.delay(failures))
 
-    async def _exchange(self, number: int) -> None:
+    async def _exchange(self, number: int, *, is_follow_up: bool = False) -> None:
         ticket = await self._ticket(number)
         if not self._is_filed(ticket) and not await self._file(ticket):
             await self._db.write(_sent, number, await self._db.read(timeline.due_for_desk, number))
@@ -118,9 +118,14 @@ class Courier:
         remote = await self._desk.read(ticket)
         cardless = self._settings.staff_channel_for(ticket.place) is None
         await self._db.write(records.take_news, number, remote, self._desk.title, offer_there=cardless)
-        if not await self._send(number, remote):
+        if await self._send(number, remote):
+            return
+        if is_follow_up:  # a rule there closes whatever arrives, so more of them would never end
+            log.warning("Ticket %d and its follow-up were closed at the help desk, so its messages stay here.", number)
+            await self._db.write(_sent, number, await self._db.read(timeline.due_for_desk, number))
+        else:
             await self._db.write(tickets.send_to_desk, number)
-            await self._exchange(number)
+            await self._exchange(number, is_follow_up=True)
 
     async def _file(self, ticket: Ticket) -> bool:
         """False for a ticket that was resolved before the desk got it."""

@@ -176,7 +176,8 @@ def delete_unseen(connection: sa.Connection, turn_id: str) -> None:
     """Take back what a turn added to a ticket, and the one that it opened unless staff may have seen it."""
     lock_desk(connection)
     connection.execute(ticket_events.delete().filter_by(key=turn_id, kind="added"))
-    connection.execute(ticket_events.update().filter_by(key=turn_id).values(text=""))
+    is_the_turns = ticket_events.c.kind != "said"  # the message itself follows its edits, and may wait for a help desk
+    connection.execute(ticket_events.update().filter_by(key=turn_id).where(is_the_turns).values(text=""))
     opened = sa.select(ticket_events.c.ticket).filter_by(key=turn_id, kind="opened")
     unfiled = tickets.c.desk_id == "", tickets.c.desk_unsure_at.is_(None)
     connection.execute(tickets.delete().where(tickets.c.number.in_(opened), ~HAS_CARD, *unfiled))

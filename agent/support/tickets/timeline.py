@@ -94,7 +94,7 @@ def skip_claim_notices(connection: sa.Connection, ticket: int) -> None:
 
 def reword(connection: sa.Connection, key: str, text: str) -> None:
     """Follow an edit of a message in the thread; an empty text stands for its deletion."""
-    said = (ticket_events.c.key == key) & (ticket_events.c.kind == "said")
+    said = ticket_events.c.key.in_((key, f"{key}:said")) & (ticket_events.c.kind == "said")
     connection.execute(ticket_events.update().where(said).values(text=storable(text)))
 
 

@@ -185,6 +185,32 @@ async def test_a_message_that_crosses_the_solving_still_reaches_an_open_ticket(d
     assert (await office.ticket(number)).state == "claimed"
 
 
+async def test_a_desk_that_closes_whatever_arrives_gets_no_flood_of_follow_ups(desk, office, monkeypatch):
+    def closed_by_a_rule(*fields, add=desk._add_ticket):
+        desk.set_status(there := add(*fields), "closed" if len(desk.tickets) < 5 else "open")
+        return there
+
+    monkeypatch.setattr(desk, "_add_ticket", closed_by_a_rule)
+    await office.worker()
+    await office.say(number := await office.open(), "It was on Monday.")
+    await office.rounds(3)
+    assert (len(desk.tickets), (await office.ticket(number)).state) == (2, "resolved")
+
+
+async def test_a_message_that_waits_follows_its_edit_or_deletion(desk, office):
+    number, there = await filed(desk, office)
+    await office.db.write(timeline.add_event, number, "said", ASKER, key="mention", text="It was on Mnday.")
+    await office.db.write(timeline.reword, "mention", "It was on Monday.")
+    await office.db.write(tickets.delete_unseen, "mention")  # its turn is taken back
+    request = await new_request(office.db, "Oops", "0")
+    await office.db.write(timeline.add_event, number, "said", ASKER, key=request.id, text="Oops")
+    facts = {"summary": "", "steps": [], "nearest": [], "language": "en", "reason": "asked", "for_desk": True}
+    assert (await office.db.write(tickets.open_ticket, request, question="Oops", **facts)).existing
+    await office.db.write(timeline.reword, request.id, "")  # deleted after its hand-over
+    await office.rounds()
+    assert [one.text.split("\n")[-1] for one in there.comments] == ["It was on Monday."]
+
+
 async def test_an_idle_poll_is_one_request_however_many_tickets_are_closed(desk, office):
     await office.worker()
     numbers = [await office.open() for _ in range(4)]

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import socket
 import sys
 import tomllib
 from dataclasses import replace
@@ -9,6 +10,7 @@ from dataclasses import replace
 import pytest
 
 from agent.answer import act
+from agent.conversations.stored_turns import turn_traces, turns_of
 from agent.conversations.turn_store import delete_turn
 from agent.core.errors import UsageError
 from agent.core.request import Asker, ChatMessage, ConversationRef
@@ -59,6 +61,15 @@ async def test_a_result_is_cited_checked_and_kept_from_the_web_and_from_later_tu
     assert "57" not in reply.text
     assert not model.asked("Decision")[2].evidence
     await agent.ask("research: --effort quick payroll law", asker=MEMBER)
+    assert not tavily.searches
+
+
+@pytest.mark.parametrize("then", [decides("answer"), decides("research", "payroll")])
+async def test_the_very_turn_that_read_a_tool_searches_no_web(model, tavily, agent, then):
+    model.script("Decision", decides("ledgerly.payroll_run", '{"number": 4412}'), then)
+    if (await agent.ask("Where is payroll run 4412?", asker=MEMBER)).awaits == "go-ahead":
+        await agent.ask("yes", asker=MEMBER)
+    assert model.asked("Decision")[1].evidence
     assert not tavily.searches
 
 
@@ -125,6 +136,15 @@ async def test_a_tool_that_misbehaves_costs_one_line(model, ledgerly, start_agen
     assert (await agent.ask(MILEAGE, asker=MEMBER)).note is None
 
 
+async def test_a_server_that_never_lists_its_tools_does_not_cost_the_turn(model, ledgerly, start_agent):
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        table = ledgerly.table(url=f"http://127.0.0.1:{mute.getsockname()[1]}/mcp", timeout=600)
+        agent = await start_agent(docs=None, tools=[table], turn_seconds=12)
+        model.script("Decision", decides("ledgerly.anything"), decides("chat"))
+        reply = await agent.ask(MILEAGE, asker=MEMBER)
+    assert (reply.model_failure, reply.note) == (None, say("tools.timeout", system="Ledgerly"))
+
+
 def test_json_is_cited_line_by_line_with_its_secrets_masked():
     data = {
         "days_left": 12.50,
@@ -164,6 +184,8 @@ async def test_only_the_askers_click_on_the_waiting_call_runs_it(each_database, 
     assert not ledgerly.trips
     _, done = await says("yes", confirms=waiting)
     assert "12.00 euros" in done.text
+    thread_id = (await agent.request("", place=CHANNEL)).thread_id
+    assert (await agent.services.db.read(turns_of, thread_id))[-1].question == SUBMIT  # for its button's ticket
     assert (await says("yes", confirms=waiting))[1].text == say("tools.stale")
 
     waiting, _ = await says(SUBMIT)
@@ -192,6 +214,21 @@ async def test_a_call_that_was_cut_off_is_not_made_again(each_database, model, l
     ledgerly.answers.set()
     assert (await take_turn(agent.services, request)).text == say("tools.unknown", system="Ledgerly")
     assert len(ledgerly.trips) == 1
+    await agent.ask("talk to a person", asker=MEMBER)
+    [ticket] = await agent.services.db.read(find_tickets)
+    assert ticket.question == SUBMIT
+    assert "Started ledgerly.submit_mileage, with an unknown outcome" in ticket.steps
+
+
+async def test_a_no_counts_after_a_yes_that_broke_off(model, ledgerly, agent, monkeypatch):
+    model.script("Decision", decides("ledgerly.submit_mileage"))
+    model.script("Order", orders())
+    await agent.ask(SUBMIT, asker=MEMBER)
+    with monkeypatch.context() as broken:
+        broken.setattr(act, "identified", None)
+        with pytest.raises(TypeError):
+            await agent.ask("yes", asker=MEMBER)
+    assert ((await agent.ask("no", asker=MEMBER)).text, ledgerly.trips) == (say("tools.cancelled"), [])
 
 
 async def test_a_proposal_survives_a_retry_but_not_an_edit_of_its_question(model, ledgerly, agent):
@@ -235,14 +272,19 @@ async def test_a_missing_value_is_asked_for_and_completes_the_request(model, age
     assert "Submit 40 km" in model.asked("Order")[-1].prompt
 
 
-async def test_a_private_result_reaches_no_ticket(model, agent):
+async def test_a_private_result_reaches_no_ticket_or_trace(model, agent):
     fields = {"place": CHANNEL, "private": True, "asker": MEMBER}
     model.script("Decision", uses("my_expenses", then=("The train ticket of 86.40 euros is approved.", "86.40")))
     assert "86.40" in (await agent.ask("Are my expenses approved?", **fields)).text
+    model.script("Decision", uses("my_expenses", then=("The 9 train tickets of 86.40 euros are approved.", "86.40")))
+    await agent.ask("All of my expenses?", **fields)
     model.script("Decision", decides("search", "86.40 euros"), decides("hand_over", summary="It is about 86.40 euros."))
     await agent.ask("Pay it today", **fields)
     assert (await agent.ask("yes", **fields)).ticket
-    assert "86.40" not in repr(await agent.services.db.read(find_tickets))
+    [ticket] = await agent.services.db.read(find_tickets)
+    traces = repr(await agent.services.db.read(turn_traces, ticket.thread_id))
+    assert "'dropped'" in traces
+    assert "86.40" not in f"{ticket} {traces}"
 
 
 async def test_the_example_runs_as_a_command_and_doctor_names_each_fault(ledgerly, monkeypatch):
