@@ -198,7 +198,7 @@ class Courier:
         await self._db.write(_sent, number, [], **values)
 
 
-def _sent(connection: sa.Connection, number: int, events: list[timeline.TicketEvent], **values: object) -> None:
+def _sent(connection: sa.Connection, /, number: int, events: list[timeline.TicketEvent], **values: object) -> None:
     """Raises `NoSuchTicket` once the ticket is erased, so that no more of it is sent."""
     tickets.lock_ticket(connection, number)
     timeline.set_due_for_desk(connection, events, False)

@@ -263,7 +263,7 @@ def find_tickets(connection: sa.Connection, *where: sa.ColumnElement[bool], newe
     return [_ticket(dict(row)) for row in reversed(rows.mappings().all())]
 
 
-def update_ticket(connection: sa.Connection, number: int, **values: object) -> None:
+def update_ticket(connection: sa.Connection, /, number: int, **values: object) -> None:
     connection.execute(tickets.update().where(tickets.c.number == number).values(**values))
 
 
