@@ -91,7 +91,7 @@ async def impact_of(db: Database, settings: Settings, source: Source, questions:
             if touched.isdisjoint(chain(*near)) and documents.isdisjoint(each.document for each in asked.cited):
                 continue
             before, after = await _answer(present, asked), await _answer(future, asked)
-            if any(each.collection not in shown for each in (*asked.cited, *before, *after)):
+            if not shown >= asked.drew_on | {each.collection for each in (*before, *after)}:
                 continue  # the question or its answer belongs to fewer readers than this report may have
             gone = [each for each in (*before, *asked.cited) if _is_only_in(old, new, each, source)]
             gone = [each for each in gone if not holds(_quoted(after), _quoted([each]))]

@@ -1,14 +1,16 @@
 """The work of `footnote impact`: whose questions may be shown, and the comment for a pull request."""
 
+import asyncio
 import sys
 from collections import Counter
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from agent.citations.matching import holds
 from agent.conversations.stored_turns import StoredTurn
 from agent.core.errors import UsageError
-from agent.core.request import ALL_COLLECTIONS, ChatMessage, Request
+from agent.core.request import ALL_COLLECTIONS, ChatMessage, ConversationRef, Request
 from agent.evaluation.asked import Asked, asked_openly
 from agent.evaluation.impact import Difference, Impact, impact_of
 from agent.knowledge import sources
@@ -46,31 +48,36 @@ async def show_impact(folder: Path, name: str, collection: str | None, last: int
 
 async def open_questions(db: Database, settings: BotSettings, last: int) -> list[Asked]:
     """Only its platform knows whether a channel or thread is private. In doubt, a question is left out."""
-    unknown: Counter[str] = Counter()
+    left_out: Counter[tuple[str, str]] = Counter()
+    lookups: dict[ConversationRef, asyncio.Task[bool]] = {}
 
     async def request_for(turn: StoredTurn, history: tuple[ChatMessage, ...]) -> Request | None:
         place, collections = turn.place, ALL_COLLECTIONS
-        if place.platform == "terminal":
-            return Request("impact", turn.question, history=history, collections=collections, unlimited=True)
-        if platform := platforms.get(place.platform):
-            with suppress(Refused):
-                if await platform.is_public(place):
-                    internal = await platform.is_internal(place, Person(*turn.asker.split(":", 2)), direct=False)
-                    own = readable(settings, place, internal=internal)
-                    return Request(
-                        "impact", turn.question, place=place, history=history, collections=own, unlimited=True
-                    )
-        elif place.platform in ADAPTERS:
-            unknown[place.platform] += 1
-        return None
+        if place.platform != "terminal":
+            if not (platform := platforms.get(place.platform)):
+                token = variable(f"{place.platform}_bot_token")
+                left_out[place.platform, f"Set {token}, so that public channels can be told from private ones."] += 1
+                return None
+            # One look-up for each audience, since the running bot shares the platform's rate limit.
+            audience = place if ADAPTERS[place.platform].PRIVATE_THREADS else replace(place, thread="")
+            if audience not in lookups:
+                lookups[audience] = asyncio.create_task(platform.is_public(audience))
+            try:
+                if not await lookups[audience]:
+                    return None
+                internal = await platform.is_internal(place, Person(*turn.asker.split(":", 2)), direct=False)
+            except Refused as refusal:
+                left_out[place.platform, str(refusal)] += 1
+                return None
+            collections = readable(settings, place, internal=internal)
+        return Request("impact", turn.question, place=place, history=history, collections=collections, unlimited=True)
 
     async with AsyncExitStack() as stack:
         platforms = {
             n: await stack.enter_async_context(ADAPTERS[n].open_platform(settings)) for n in settings.adapters()
         }
         questions = await asked_openly(db, last, request_for)
-    for name, count in unknown.items():
-        remedy = f"Set {variable(f'{name}_bot_token')}, so that public channels can be told from private ones."
+    for (name, remedy), count in left_out.items():
         print(f"Left out {counted(count, 'question')} from {name.title()}. {remedy}", file=sys.stderr)
     return questions
 

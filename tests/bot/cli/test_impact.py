@@ -56,6 +56,7 @@ async def test_it_lists_what_changes_is_lost_and_is_gained_and_changes_nothing(
         ("e", "and on Windows?"),
         ("f", "What is the API rate limit?"),
         ("g", "What is the directors' bonus?"),
+        ("g", "and what about the mileage rate?"),  # it would show the question that it follows
     ]:
         await agent.ask(question, thread)
     await agent.ask("What is the mileage rate for my secret trip?", "h", private=True)
@@ -112,7 +113,9 @@ async def test_only_public_places_are_replayed_each_with_its_own_access(chat, st
         place, user = ConversationRef(platform, chat.workspace, channel, thread), f"{platform}:{chat.workspace}"
         await agent.ask(f"What is the {name} mileage rate?", place=place, user=f"{user}:{chat.asker}")
 
-    [asked] = await open_questions(agent.services.db, load_settings(), 500)
+    await agent.ask("What is the mileage rate?", "calls", place=ConversationRef("api", "", "key", "1"))
+
+    [asked] = await open_questions(agent.services.db, load_settings(), len(places))  # the API's takes no place
     assert asked.request.text == "What is the open mileage rate?"
     assert {name for name in asked.request.collections if ":" not in name} == {"default"}
 
@@ -120,6 +123,18 @@ async def test_only_public_places_are_replayed_each_with_its_own_access(chat, st
         monkeypatch.delenv(name)
     assert await open_questions(agent.services.db, load_settings(), 500) == []
     assert f"{platform.upper()}_BOT_TOKEN" in capsys.readouterr().err
+
+
+async def test_a_channel_is_looked_up_once_and_a_refusal_is_told(slack, start_agent, capsys):
+    agent = await start_agent(docs=None)
+    for channel in (slack.staff_channel, "C0GONE"):
+        for thread in ("1.1", "1.2", "1.3"):
+            place, user = ConversationRef("slack", slack.workspace, channel, thread), f"slack:T:{slack.asker}"
+            await agent.ask("What is the mileage rate?", channel + thread, place=place, user=user)
+
+    assert await open_questions(agent.services.db, load_settings(), 500) == []
+    assert repr(slack.calls).count("conversations.info") == 2
+    assert "Left out 3 questions from Slack." in capsys.readouterr().err
 
 
 def test_the_comment_fits_and_keeps_peoples_words_as_text():
