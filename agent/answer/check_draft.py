@@ -171,7 +171,7 @@ async def _checked(services: Services, part: _Part, draft: DraftClaim, evidence:
     claim = part.span.text if draft.text == part.text else draft.text
     if evidence:
         language = detect(draft.text, services.settings.language)
-        claim_filter = ClaimFilter(_without_other_rows(evidence, draft), services.checker, language, asked="")
+        claim_filter = ClaimFilter(_without_other_rows(evidence, part, draft), services.checker, language, asked="")
         (checked,) = await claim_filter.check([draft], beside=part.around)
         _, citations = cite([Claim(claim, checked.claim.quotes)])
         # Scattered lines can hold every word of a false claim. Only a reader can say that they belong together.
@@ -181,7 +181,7 @@ async def _checked(services: Services, part: _Part, draft: DraftClaim, evidence:
     return CheckedClaim(claim=claim, supported=False)
 
 
-def _without_other_rows(evidence: PromptEvidence, draft: DraftClaim) -> PromptEvidence:
+def _without_other_rows(evidence: PromptEvidence, part: _Part, draft: DraftClaim) -> PromptEvidence:
     """A claim that names a table's row cannot borrow a value from another."""
     said = set(terms(f"{draft.text}\n{draft.translation}"))
     labels = {
@@ -189,6 +189,11 @@ def _without_other_rows(evidence: PromptEvidence, draft: DraftClaim) -> PromptEv
     }
     named = {line for line, label in labels.items() if label and label <= said}
     others = {line for line in labels.keys() - named if any(line.header == each.header for each in named)}
+    if named and part.span.kind == "row" and not draft.sources:
+        # The columns' names make any row look alike to the check, so the named one must hold most of the cells' words.
+        cells = set(terms(part.span.text))
+        alike = {line for line in named if 2 * len(cells.intersection(terms(line.plain))) > len(cells)}
+        others = set(evidence.lines.values()) - alike
     return replace(evidence, lines={handle: line for handle, line in evidence.lines.items() if line not in others})
 
 

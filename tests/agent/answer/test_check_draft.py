@@ -52,6 +52,9 @@ async def test_without_a_model_each_claim_is_quoted_or_unsupported(start_agent):
     assert all(cited.quote in (HANDBOOK / cited.document).read_text() for each in claims for cited in each.citations)
     assert await verdicts(agent, TRUE, frozenset({"other"})) == {TRUE: False}
     assert await verdicts(agent, " \n") == {}
+    roles = {"| Approver | Approve expenses and leave |": True, "| Employee | Run payroll and invite people |": False}
+    roles["| Approver | Run payroll |"] = False
+    assert await verdicts(agent, "\n".join(["| Role | Can do |", "|---|---|", *roles])) == roles
     for too_long in (f"{TRUE} " * (MAX_PARTS + 1), "word " * 5000):
         with pytest.raises(DraftTooLong, match="in pieces"):
             await verdicts(agent, too_long)
