@@ -122,7 +122,7 @@ async def hand_over(
         )
         lines.append(say("handover.added" if opened.existing else "handover.opened", language, number=opened.number))
         if not (staffed or for_desk):  # otherwise, whoever passes it on says whether it arrived
-            where = "channel" if request.place.in_chat else "terminal"
+            where = "channel" if request.place.in_chat else request.place.platform
             lines.append(say(f"handover.unnotified_{where}", language))
         reply = reply.model_copy(update={"ticket": opened.number})
     return reply.model_copy(update={"text": " ".join(lines)})

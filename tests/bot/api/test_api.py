@@ -188,7 +188,7 @@ async def test_secrets_budgets_and_tickets_are_as_in_chat(slack, model, start_bo
     alone = (await post(bot, key, "ask", question="Why was I debited twice?")).json()
     assert (alone["kind"], alone["ticket"]) == ("escalation", None) and "ticket" not in alone["text"]
     kept = (await post(bot, key, "ask", question="Why was I debited twice?", thread="u")).json()
-    assert kept["ticket"] == 1 and "nobody was notified; `footnote tickets` lists it" in kept["text"]
+    assert kept["ticket"] == 1 and kept["text"].endswith("nobody was notified, and no reply will come here.")
 
     await bot.restart(daily_tokens=1)
     calls = len(model.asked("Decision")), len(model.asked("DraftReading"))
