@@ -56,7 +56,7 @@ async def test_it_lists_what_changes_is_lost_and_is_gained_and_changes_nothing(
         ("e", "and on Windows?"),
         ("f", "What is the API rate limit?"),
         ("g", "What is the directors' bonus?"),
-        ("g", "and what about the mileage rate?"),  # it would show the question that it follows
+        ("g", "and how long can a closed period be reopened?"),  # it would show the question that it follows
     ]:
         await agent.ask(question, thread)
     await agent.ask("What is the mileage rate for my secret trip?", "h", private=True)
