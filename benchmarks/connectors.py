@@ -29,7 +29,7 @@ def page_text(number: int) -> str:
 
 async def measure(kind: str, pages: int, scratch: Path) -> dict[str, object]:
     figures: dict[str, object] = {"service": kind, "pages": pages}
-    async with SERVICES[kind](scratch) as service:
+    async with SERVICES[kind](scratch) as service:  # type: ignore[no-untyped-call]
         os.environ.update(service.environment)
         for number in range(pages):
             service.add(f"Page {number}", page_text(number))

@@ -207,7 +207,7 @@ _STORAGE = ("home", "database_url")
 PROBES = (
     Probe("Database", _database, _STORAGE),
     Probe("Indexes", _indexes, (*_STORAGE, "embedding_", "reranker_", "chroma_")),
-    Probe("Sources", _sources, ("sources", "confluence_", "notion_", "google_", "zendesk_", "github_")),
+    Probe("Sources", _sources, (*_STORAGE, "sources", "confluence_", "notion_", "google_", "zendesk_", "github_")),
     *(Probe(name.title(), partial(_platform, name), (f"{name}_",)) for name in ADAPTERS),
     Probe("Chat model", _model, ("openai_",)),
     Probe("Web search", _web, ("tavily_",)),

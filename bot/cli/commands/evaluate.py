@@ -56,7 +56,7 @@ def impact(
     last: Annotated[int, typer.Option(min=1, max=100_000, help="How many of the latest messages to replay.")] = 500,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a change to the documents would do to the answers that people got. It changes nothing."""
+    """Preview a change to the documents. It shows what would become of the answers that people got."""
     if not folder.exists():
         raise UsageError(f"{folder} does not exist. Name the folder that holds the changed documents.")
     from bot.cli.impact import show_impact

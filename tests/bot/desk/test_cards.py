@@ -1,4 +1,5 @@
 import asyncio
+import copy
 import time
 
 from agent.core.identity import Actor
@@ -133,6 +134,7 @@ async def test_a_forgotten_ticket_leaves_other_cards_and_its_button_says_so(chat
     _, card = await scene.ticket()
     _, alike = await scene.ticket("Is there a charity discount?")
     assert scene.unanswerable in alike.text
+    card = copy.deepcopy(card)  # as a screen still shows it, once the real one has lost its buttons
     await eraser(bot).forget_threads([ticket.thread_id for ticket in await bot.rows("tickets") if ticket.number == 1])
     await chat.until(lambda: scene.unanswerable not in alike.text)
     assert words("desk.stale") in (await scene.told(card, say("ticket.claim"))).text

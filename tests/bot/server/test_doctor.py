@@ -62,7 +62,7 @@ async def test_an_unreadable_settings_file_leaves_no_check_unmentioned():
     Path("footnote.toml").write_text("[channels")
     first, *rest = await findings()
     assert "not valid TOML" in first.detail
-    assert len(rest) == 9 and all("Not checked" in finding.detail for finding in rest)
+    assert len(rest) == 10 and all("Not checked" in finding.detail for finding in rest)
 
 
 class LangSmith(StandIn):
