@@ -33,7 +33,7 @@ class ServerSettings(Group):
     """HTTP and logs"""
 
     port: int | None = Field(None, validation_alias="PORT", ge=0, le=65535)
-    """When set, serves `/healthz`, `/metrics`, Slack's HTTP route, the API and MCP."""
+    """When set, serves `/healthz`, `/metrics`, Slack's HTTP route, the console, the API and MCP."""
 
     host: str = "0.0.0.0"
     """The address on which `PORT` is bound."""

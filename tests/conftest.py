@@ -14,7 +14,7 @@ from agent.storage import open_database
 from bot.settings import load_settings
 from tests.postgres import Postgres, programs
 
-pytest_plugins = ["tests.asking", "tests.running", "tests.services"]
+pytest_plugins = ["tests.asking", "tests.browsing", "tests.running", "tests.services"]
 
 hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)

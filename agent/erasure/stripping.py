@@ -11,6 +11,7 @@ from agent.conversations.threads import request_stop
 from agent.core.route import REPEATING_ROUTES, WORKFLOW_ROUTES, Route
 from agent.erasure.finding import UNANSWERED, User, is_theirs_alone, tables_of_askers
 from agent.messages import say
+from agent.storage.tables.console import console_changes, console_sessions
 from agent.storage.tables.conversations import attachments, threads, turns
 from agent.storage.tables.knowledge import sources
 from agent.storage.tables.support import (
@@ -152,6 +153,8 @@ def user_elsewhere(connection: sa.Connection, user: User, language: str) -> Eras
         tickets.update().where(user.is_(tickets.c.owner)).values(owner=None, owner_name=somebody, card_stale=True),
         trial_drafts.update().where(user.is_(trial_drafts.c.decided_by)).values(decided_by=None, decided_name=somebody),
         withdrawals.update().where(user.is_(withdrawals.c.person)).values(person=None, name=somebody),
+        console_changes.update().where(user.is_(console_changes.c.person)).values(person=None, name=somebody),
+        console_sessions.delete().where(user.is_(console_sessions.c.person)),
         sources.delete().where(sources.c.name == answer_store.SOURCE, personal),
     )
     erased.marks = sum(connection.execute(statement).rowcount for statement in statements)

@@ -14,7 +14,7 @@ from agent.storage.outages import retry_during_outage
 from agent.text.language import detect
 from bot.chat.events import Click, Command, Message
 from bot.chat.posts import STOP_ACTION, Form, Post
-from bot.desk import Desk
+from bot.desk import Desk, sign_in
 from bot.inbox import admission, bookmarks, forget_requests
 from bot.inbox import store as inbox
 from bot.inbox.backpressure import Backpressure
@@ -85,6 +85,8 @@ class GatewayReceiver:
             if forget_requests.is_request(command):
                 await self._db.write(forget_requests.store, command)
                 return Post(say("privacy.erasing", language))
+            if sign_in.is_request(command):
+                return await sign_in.offer_link(self._desk.context, command)
             if isinstance(outcome := parse_command(command, language), Post):
                 return outcome
             notice = await self._db.write(admission.admit_command, self._settings, outcome)

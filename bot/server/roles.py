@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
+from agent.core.findings import Finding
 from agent.providers.embeddings import Embedder
 from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
@@ -23,6 +24,7 @@ from agent.text import language
 from bot.api.service import Api
 from bot.chat.platform import Listener, Platform
 from bot.chat.posts import Post
+from bot.console import Console
 from bot.desk import Desk
 from bot.desk.context import DeskContext
 from bot.gateway.receiver import GatewayReceiver
@@ -93,6 +95,7 @@ async def open_roles(
                 routes.handlers.update(listener.routes)
             log.info("Listening to %s.", " and ".join(name.title() for name in platforms))
             routes.api = Api(settings, running.db, backpressure, partial(_services_for_api, settings, running))
+            routes.console = Console(settings, running.desk.context, routes.api, examine)
         routes.health = running.health
         routes.loaded.set()
         work: list[Coroutine[Any, Any, None]] = [listener.wait() for listener in running.listeners.values()]
@@ -128,6 +131,11 @@ async def _services_for_api(settings: BotSettings, running: Running) -> AsyncIte
         yield services
 
 
+async def examine() -> list[Finding]:
+    doctor = await asyncio.to_thread(importlib.import_module, "bot.server.doctor")
+    return [finding async for finding in doctor.examine()]
+
+
 def _receiver(settings: BotSettings, running: Running, backpressure: Backpressure) -> GatewayReceiver:
     db, desk, worker_loop = running.db, running.desk, running.worker_loop
     if worker_loop is None:
@@ -148,7 +156,7 @@ async def _gateway_alone(
     db = await stack.enter_async_context(open_database(settings, upgrade=True))
     delivery = Delivery(db, await stack.enter_async_context(open_heartbeat(db, role)), platforms)
     embedder = Embedder.from_settings(settings)  # never loaded: only a worker compares questions
-    return Running(db, platforms, delivery, _desk(settings, db, platforms, delivery, embedder))
+    return Running(db, platforms, delivery, make_desk(settings, db, platforms, delivery, embedder))
 
 
 async def _with_worker(
@@ -161,7 +169,7 @@ async def _with_worker(
 
     services = await stack.enter_async_context(open_services(settings, upgrade=True, role=role))
     delivery = Delivery(services.db, services.heartbeat, platforms)
-    desk = _desk(settings, services.db, platforms, delivery, services.embedder)
+    desk = make_desk(settings, services.db, platforms, delivery, services.embedder)
     return Running(services.db, platforms, delivery, desk, services, WorkerLoop(services, platforms, delivery, desk))
 
 
@@ -192,7 +200,7 @@ def _survey(connection: sa.Connection) -> int:
     return sum(role in ("run", "worker") for role in living(connection).values())
 
 
-def _desk(
+def make_desk(
     settings: BotSettings, db: Database, platforms: dict[str, Platform], delivery: Delivery, embedder: Embedder
 ) -> Desk:
     def queue_turn(connection: sa.Connection, incoming: Incoming) -> Post | None:

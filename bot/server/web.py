@@ -1,6 +1,7 @@
-"""`/healthz`, `/metrics`, the platforms' routes and the API. It imports little, so that `PORT` is bound at once."""
+"""`/healthz`, `/metrics`, the platforms' routes, the API and the console. It imports little, to bind `PORT` soon."""
 
 import asyncio
+import importlib
 import json
 import logging
 import os
@@ -12,15 +13,17 @@ from typing import TYPE_CHECKING
 
 import uvicorn
 from fastapi import FastAPI, Request, Response
-from fastapi.responses import PlainTextResponse
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
 
 from agent.core.errors import UsageError
 from bot import __version__
 from bot.api.http import add_api
 from bot.api.refusal import Refusal
 from bot.chat.platform import Handler
+from bot.console import Console
 from bot.observability import metrics
 from bot.platforms import ADAPTERS
 
@@ -52,6 +55,7 @@ class Routes:
         self.health: Callable[[], Awaitable[Health]] | None = None
         self.handlers: dict[str, Handler] = {}
         self.api: Api | None = None
+        self.console: Console | None = None
         self.loaded = asyncio.Event()
 
     async def healthz(self, _: Request) -> Response:
@@ -86,6 +90,17 @@ class Routes:
         if self.loaded.is_set():
             raise Refusal(404, "A worker does not serve the API. Call the gateway.")
         raise Refusal(503, "Footnote is starting.", retry_after=5)
+
+    async def pages(self, scope: Scope, receive: Receive, send: Send) -> None:
+        await self._wait_a_moment()
+        if self.console:
+            Request(scope).state.console = self.console
+            app = (await asyncio.to_thread(importlib.import_module, "bot.console.app")).app
+        elif self.loaded.is_set():
+            app = PlainTextResponse("A worker does not serve the console. Open it on the gateway.", 404)
+        else:
+            app = PlainTextResponse("Footnote is starting.", 503, {"Refresh": "3"})
+        await app(scope, receive, send)
 
     async def _wait_a_moment(self) -> None:
         with suppress(TimeoutError):
@@ -150,4 +165,7 @@ def _application(routes: Routes) -> FastAPI:
             events = partial(routes.events, name, path)
             app.routes.append(Route(path, events, methods=["POST"], max_body_size=MAX_EVENT_BYTES))
     add_api(app, routes.the_api)
+    for path in ("/", "/console"):
+        app.add_route(path, lambda _: RedirectResponse("/console/"), include_in_schema=False)
+    app.mount("/console", routes.pages)
     return app

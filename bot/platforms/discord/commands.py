@@ -42,6 +42,7 @@ COMMANDS: list[Payload] = [
         "options": [
             _option(_Type.subcommand, "help", "What Footnote can do"),
             _option(_Type.subcommand, "persona", "See what a customer would ask", options=[_CUSTOMER]),
+            _option(_Type.subcommand, "console", "For staff: a private link to the console"),
             _option(_Type.subcommand, "forget", "Erase what Footnote has stored about you"),
         ],
     },

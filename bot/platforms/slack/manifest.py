@@ -29,7 +29,7 @@ EVENTS = ("app_mention", "message.channels", "message.groups", "message.im", "me
 COMMANDS = (
     ("/ask", "Ask the team's documents", "[--private] question"),
     ("/research", "Research a topic in the documents and on the web", "topic"),
-    ("/footnote", "Help, simulated customers, and forgetting you", "help | persona description | forget"),
+    ("/footnote", "Help, the console, simulated customers, and forgetting you", "help | console | persona | forget"),
 )
 
 

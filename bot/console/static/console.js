@@ -1,0 +1,23 @@
+// Every page works without this. It only spares a step.
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
+  else form.ariaBusy = "true";
+});
+
+addEventListener("pageshow", () => {
+  for (const form of document.forms) form.ariaBusy = null;
+});
+
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
+});
+
+// An element with an id and `data-live` is fetched again until it comes without that mark.
+setInterval(async () => {
+  const live = document.querySelector("[data-live]");
+  if (!live || document.hidden || live.contains(document.activeElement)) return;
+  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  live.replaceWith(page.getElementById(live.id) ?? live.cloneNode(true));
+}, 1500);
