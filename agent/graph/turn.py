@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from agent.answer.escalate import hand_over
 from agent.conversations.turn_store import files_and_last_kind, store_turn, stored_reply
 from agent.conversations.withdrawals import withdrawn_in
+from agent.core.meter import Meter
 from agent.core.reply import Reply
 from agent.core.request import MAX_QUESTION_CHARS, Request
 from agent.core.route import Route
@@ -28,14 +29,16 @@ from agent.text.plain import storable
 from agent.text.secrets import mask
 
 
-async def take_turn(services: Services, request: Request, *, progress: Progress | None = None) -> Reply:
+async def take_turn(
+    services: Services, request: Request, *, progress: Progress | None = None, meter: Meter | None = None
+) -> Reply:
     """Answer a message and store the turn. Repeating it gives the stored reply, or resumes where it broke off.
 
     Unless the request is `unlimited`, the day's budgets apply, and over an hourly limit it raises `LimitReached`.
     """
     too_long = len(request.text) > MAX_QUESTION_CHARS
     request = _cleaned(request)
-    begin = partial(_begin, services=services, request=request, progress=progress or _unwatched)
+    begin = partial(_begin, services=services, request=request, progress=progress or _unwatched, meter=meter)
     if request.thread_id is None:
         context = await services.db.write(begin)
         state = _refusal(context, too_long) or await run_alone(context)
@@ -82,7 +85,9 @@ def _cleaned(request: Request) -> Request:
     return replace(request, text=clean(request.text), quoted=clean(request.quoted), history=history)
 
 
-def _begin(connection: sa.Connection, services: Services, request: Request, progress: Progress) -> TurnContext:
+def _begin(
+    connection: sa.Connection, services: Services, request: Request, progress: Progress, meter: Meter | None
+) -> TurnContext:
     """Apply the limits, and read what the turn will need."""
     settings, now = services.settings, time.time()
     if not (request.unlimited or request.counted):
@@ -104,6 +109,7 @@ def _begin(connection: sa.Connection, services: Services, request: Request, prog
         has_files=has_files,
         after_receipt=last_kind == "sources",
         withdrawn=withdrawn_in(connection, request.thread_id) if last_kind else frozenset(),
+        meter=meter or Meter(),
     )
 
 

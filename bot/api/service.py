@@ -56,19 +56,19 @@ class Api:
         return key
 
     async def ask(self, key: ApiKey, asked: Question) -> Reply:
-        async with self._admitted(key) as services:
+        async with self.admitted(key.id, key) as services:
             from bot.api.operations import ask
 
             return await ask(services, key, asked)
 
     async def search(self, key: ApiKey, asked: Query) -> Passages:
-        async with self._admitted(key) as services:
+        async with self.admitted(key.id, key) as services:
             from bot.api.operations import search
 
             return await search(services, key, asked)
 
     async def verify(self, key: ApiKey, draft: Draft) -> Claims:
-        async with self._admitted(key) as services:
+        async with self.admitted(key.id, key) as services:
             from bot.api.operations import verify
 
             return await verify(services, key, draft)
@@ -102,16 +102,18 @@ class Api:
             await self._left.wait()
 
     @asynccontextmanager
-    async def _admitted(self, key: ApiKey) -> AsyncIterator["Services"]:
-        if Counter(self._calls.values())[key.id] >= CALLS_PER_KEY:
+    async def admitted(self, caller: str, key: ApiKey | None = None) -> AsyncIterator["Services"]:
+        """With no key, as in the console, no hourly limit is used up."""
+        if Counter(self._calls.values())[caller] >= CALLS_PER_KEY:
             raise Refusal(429, f"This key has {CALLS_PER_KEY} calls under way. Wait for their replies.", retry_after=5)
         with self._failures():
             async with asyncio.timeout(None) as deadline:
-                self._calls[deadline] = key.id
+                self._calls[deadline] = caller
                 try:
                     services = await self._loaded()
-                    await self._count(key)
-                    async with self._own_slots[key.id], self._slots:
+                    if key:
+                        await self._count(key)
+                    async with self._own_slots[caller], self._slots:
                         await self._backpressure.wait_to_begin()
                         yield services
                 finally:

@@ -78,6 +78,8 @@ class Platform(Protocol):
     async def display_name(self, person: Person) -> str:
         """Never raises; the id when the name cannot be had."""
 
+    async def channel_name(self, channel: str) -> str: ...
+
     async def email(self, person: Person) -> str:
         """Empty where the platform does not give it."""
 

@@ -22,7 +22,7 @@ from agent.storage.database import DatabaseUnavailable
 from bot.api.refusal import Refusal
 from bot.chat.platform import Refused, TryAgain
 from bot.console import Console, pages
-from bot.console.rendering import NOTICE, SESSION, form_token, render
+from bot.console.rendering import NOTICE, SESSION, form_token, render, typed_in
 from bot.console.visit import PAGES, Done, Missing, Page, Repeated, View, Visit
 from bot.desk import sign_in
 from bot.desk.viewer import find_viewer
@@ -113,9 +113,7 @@ def _redirect(to: str, notice: str = "") -> Response:
 
 def _problem(request: Request, status: int, title: str, cause: str, form: FormData | None = None) -> Response:
     """With what was typed, since the form itself cannot be shown again."""
-    own = ("do", "token", "once")
-    typed = [text for name, text in (form or {}).items() if name not in own and isinstance(text, str) and text]
-    return render(request, View("problem.html", title=title, cause=cause, texts=typed), None, status)
+    return render(request, View("problem.html", title=title, cause=cause, texts=typed_in(form)), None, status)
 
 
 async def _refused(request: Request, error: Exception) -> Response:

@@ -12,6 +12,7 @@ from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 
+from agent.citations.numbering import place_of
 from agent.support.insights.report import duration
 from agent.text.plain import one_line
 from bot.console.visit import View, Visit
@@ -43,6 +44,7 @@ templates = Environment(
 )
 templates.filters |= {
     "markdown": lambda text: Markup(_MARKDOWN.render(text)),
+    "place": lambda citation: Markup(_MARKDOWN.renderInline(place_of(citation, "en"))),
     "ago": _ago,
     "duration": duration,
     "brief": one_line,
@@ -54,6 +56,12 @@ templates.globals["once"] = lambda: secrets.token_hex(16)
 def form_token(request: Request) -> str:
     """Only a page that was sent to this session has it."""
     return digest(f"form:{request.cookies.get(SESSION, '')}")
+
+
+def typed_in(form: FormData | None) -> list[str]:
+    """Without the form's own fields, and those whose names begin with an underscore."""
+    fields = [(name, text) for name, text in (form or {}).items() if name not in ("do", "key", "token", "once")]
+    return [text for name, text in fields if isinstance(text, str) and text and not name.startswith("_")]
 
 
 def render(request: Request, view: View, visit: Visit | None, status: int = 200, problem: str = "") -> Response:
@@ -69,6 +77,7 @@ def render(request: Request, view: View, visit: Visit | None, status: int = 200,
         address=address,
         viewer=visit and visit.viewer,
         sent=visit.form if visit else FormData(),
+        unsent=typed_in(visit.form) if visit and problem else [],
         token=form_token(request),
         problem=problem,
         notice=unquote(request.cookies.get(NOTICE, "")),

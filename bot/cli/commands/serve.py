@@ -37,7 +37,7 @@ def worker() -> None:
 def console(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The port. 0 takes a free one.")] = 8700,
 ) -> None:
-    """Serve the console, the API and MCP to this machine alone, and print a sign-in link. Needs no chat token."""
+    """Serve the console, the API and MCP to this machine. It prints a sign-in link, and needs no chat token."""
     from bot.server import process
     from bot.settings import load_settings
 

@@ -108,6 +108,9 @@ class DiscordPlatform(Poster):
             return (member or await self.directory.user(int(person.id))).display_name
         return person.name or person.id
 
+    async def channel_name(self, channel: str) -> str:
+        return (await self.directory.channel(channel)).name
+
     async def email(self, person: Person) -> str:
         return ""
 

@@ -89,6 +89,9 @@ class SlackPlatform(Poster):
     async def display_name(self, person: Person) -> str:
         return await self._directory.display_name(person)
 
+    async def channel_name(self, channel: str) -> str:
+        return str((await self._directory.channel(channel)).get("name") or channel)
+
     async def email(self, person: Person) -> str:
         return await self._directory.email(person)
 
