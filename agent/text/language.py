@@ -53,4 +53,5 @@ def identifier() -> LanguageIdentifier:
     """Loading takes over a second, so servers do it as they start."""
     loaded = LanguageIdentifier.from_model_file(MODEL_FILE)
     loaded.set_languages(NAMES)
-    return loaded
+    kept = (loaded.nb_ptc, loaded.nb_pc, loaded.nb_classes, loaded.tk_nextmove, loaded.tk_output)
+    return LanguageIdentifier(*kept, tk_row=loaded.tk_row)  # the first holds on to 28 MB for the other languages
