@@ -69,6 +69,9 @@ class BotSettings(SlackSettings, DiscordSettings, Settings, ServerSettings, Base
     def default_staff_channels(self) -> dict[str, str | None]:
         return {name: getattr(self, f"{name}_staff_channel") for name in ADAPTERS}
 
+    def is_on(self, platform: str, channel: str) -> bool:
+        return platform in ADAPTERS and ADAPTERS[platform].owns_channel(channel)
+
     def adapters(self) -> dict[str, Adapter[Any, Any]]:
         """The platforms that are turned on."""
         return {name: adapter for name, adapter in ADAPTERS.items() if getattr(self, f"{name}_bot_token")}

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from agent.graph.builder import turn_graph
-from agent.settings.channels import Channel, Collection
+from agent.settings.channels import Channel, Collection, Topic
 from agent.settings.group import Group
 from agent.settings.ingest import Source
 from agent.settings.tools import ToolServer
@@ -42,6 +42,7 @@ def settings_tables() -> str:
         ("[collections.NAME]", Collection),
         ("[[sources]]", Source),
         ("[[tools]]", ToolServer),
+        ("[[topics]]", Topic),
     )
     return "\n\n".join(sections + [_table(f"## `{name}` in footnote.toml", table, str) for name, table in tables])
 

@@ -119,10 +119,11 @@ def turn_traces(connection: sa.Connection, thread_id: str) -> list[dict[str, Any
 
 def _latest(connection: sa.Connection, limit: int | None, *where: sa.ColumnElement[bool]) -> list[StoredTurn]:
     columns = turns.c["number", "id", "thread_id", "asker", "question", "route", "reply", "created_at"]
-    query = sa.select(*columns, threads.c.place, threads.c.private).join_from(turns, threads).where(*where)
-    return [
-        StoredTurn(
-            **{**row, "place": ConversationRef.from_key(row["place"]), "reply": Reply.model_validate(row["reply"])}
-        )
-        for row in connection.execute(query.order_by(turns.c.number.desc()).limit(limit)).mappings()
-    ]
+    query = sa.select(*columns, *threads.c["place", "private", "confidential_topic"]).join_from(turns, threads)
+    rows = connection.execute(query.where(*where).order_by(turns.c.number.desc()).limit(limit)).mappings()
+    return [_turn(**row) for row in rows]
+
+
+def _turn(place: str, confidential_topic: str, reply: object, **row: Any) -> StoredTurn:
+    where = ConversationRef.from_key(place).about(confidential_topic, confidential=bool(confidential_topic))
+    return StoredTurn(**row, place=where, reply=Reply.model_validate(reply))

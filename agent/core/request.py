@@ -1,6 +1,6 @@
 """What a turn is given."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Final, Literal
 
 from agent.core.file_index import FileIndex
@@ -26,6 +26,9 @@ class ConversationRef:
     """For a Discord thread or forum post, its parent channel."""
     thread: str = ""
     """Slack's root `ts`, Discord's thread id or the terminal's `--thread`; empty outside a thread."""
+    topic: str = field(default="", compare=False)
+    """With `confidential`, it decides who the staff are. A ticket's place and a stored turn's have both; no key has."""
+    confidential: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> str:
@@ -38,7 +41,11 @@ class ConversationRef:
 
     @classmethod
     def from_key(cls, key: str) -> "ConversationRef":
-        return cls(*key.split(":", 3))
+        platform, workspace, channel, *thread = key.split(":", 3)
+        return cls(platform, workspace, channel, "".join(thread))
+
+    def about(self, topic: str, *, confidential: bool) -> "ConversationRef":
+        return replace(self, topic=topic, confidential=confidential)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,4 +10,10 @@ class DeskSettings(InboxSettings, SupportSettings, HelpDeskSettings, ConsoleSett
 
     def uses_helpdesk(self, place: ConversationRef) -> bool:
         """Only a chat has a thread for the replies to come back to."""
-        return bool(self.helpdesk) and place.platform in self.default_staff_channels()
+        return bool(self.helpdesk) and place.platform in self.default_staff_channels() and not place.confidential
+
+    def staff_named_for(self, channel: str | None) -> tuple[str, ...]:
+        """`staff`, except in a channel that only topics use, where its members count."""
+        general = {*self.default_staff_channels().values(), *(one.staff_channel for one in self.channels.values())}
+        is_a_topics = any(channel in topic.staff_channel for topic in self.topics)
+        return () if is_a_topics and channel not in general else self.staff

@@ -82,9 +82,10 @@ class DeskContext:
     async def is_staff(self, person: Person, place: ConversationRef) -> bool:
         """Whether they are staff for conversations in that place."""
         channel = self.settings.staff_channel_for(place)
-        if person.platform != place.platform or not (channel or self.settings.staff):
+        named = self.settings.staff_named_for(channel)
+        if person.platform != place.platform or not (channel or (named and not place.confidential)):
             return False
-        return await self.platforms[place.platform].is_staff(person, channel or "", self.settings.staff)
+        return await self.platforms[place.platform].is_staff(person, channel or "", named)
 
     async def staff_member(self, click: Click, place: ConversationRef) -> Actor:
         """Whoever clicked, provided that they are staff."""

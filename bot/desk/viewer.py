@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from agent.core.identity import Actor
 from agent.core.request import ConversationRef
 from agent.settings.desk import DeskSettings
-from agent.storage.tables.conversations import threads
+from agent.storage.tables.conversations import NOT_CONFIDENTIAL, threads
 from agent.storage.tables.support import tickets
 from bot.desk.context import DeskContext, person_of
 from bot.platforms import staff_channels
@@ -29,12 +29,15 @@ class Viewer:
         return self.actor.key == OPERATOR.key
 
     def serves(self, place: ConversationRef) -> bool:
+        """With a ticket's place or a stored turn's, it follows the topic."""
+        if place.confidential and not self.settings.staff_channel_for(place):
+            return self.is_operator
         if self.is_operator or not place.in_chat:
             return self.is_operator or (self.admin and place.platform == "api")
         return place.platform == self._platform and (self.settings.staff_channel_for(place) or "") in self.channels
 
     def places(self, column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
-        """`serves`, for a column of places' keys."""
+        """`serves`, for a column of places' keys, which say nothing of topics."""
         if self.is_operator:
             return sa.true()
         on, by_default = f"{self._platform}:", self.serves(ConversationRef(self._platform, "", ""))
@@ -49,13 +52,19 @@ class Viewer:
 
     @property
     def threads(self) -> sa.ColumnElement[bool]:
-        """The conversations that they may read."""
-        return self.places(threads.c.place) & ~threads.c.private
+        """The conversations that they may read. Of a confidential one, even its own staff see only the ticket."""
+        return self.places(threads.c.place) & ~threads.c.private & NOT_CONFIDENTIAL
 
     @property
     def tickets(self) -> sa.ColumnElement[bool]:
         """With those from private conversations, whose askers agreed to hand over what the ticket holds."""
-        return self.places(tickets.c.place)
+        if self.is_operator:
+            return sa.true()
+        channels = {one.name: self.settings.topic_channel(self._platform, one.name) for one in self.settings.topics}
+        here = tickets.c.place.startswith(f"{self._platform}:")
+        routed = here & tickets.c.topic.in_(name for name, channel in channels.items() if channel)
+        theirs = here & tickets.c.topic.in_(name for name, channel in channels.items() if channel in self.channels)
+        return theirs | (self.places(tickets.c.place) & ~routed & ~tickets.c.confidential)
 
     @property
     def _platform(self) -> str:
@@ -79,7 +88,8 @@ async def find_viewer(context: DeskContext, actor: Actor) -> Viewer | None:
         )
 
     admin, named = await is_in(settings.admins), await is_in(settings.staff)
-    own = {one for one in channels if (named or not settings.staff) and await platform.is_staff(person, one, ())}
+    may_join = (one for one in channels if named or not settings.staff_named_for(one))
+    own = {one for one in may_join if await platform.is_staff(person, one, ())}
     if not (admin or named or own):
         return None
     return Viewer(actor, admin, frozenset(own | ({""} if admin or named else set())), settings)

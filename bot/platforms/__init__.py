@@ -53,4 +53,5 @@ def staff_channels(settings: ChannelSettings, platform: str) -> list[str]:
     """Every staff channel on a platform."""
     served = filter(ADAPTERS[platform].owns_channel, settings.channels)
     found = (settings.staff_channel_for(ConversationRef(platform, "", channel)) for channel in ("", *served))
-    return list(dict.fromkeys(filter(None, found)))
+    of_topics = (settings.topic_channel(platform, topic.name) for topic in settings.topics)
+    return list(dict.fromkeys(filter(None, (*found, *of_topics))))

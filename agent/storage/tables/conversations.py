@@ -15,7 +15,10 @@ threads = Table(
     Column("stop_at", Double),  # a workflow asked for before this time must end
     Column("created_at", Double, nullable=False),
     Column("active_at", Double, nullable=False, index=True),
+    Column("confidential_topic", Text, nullable=False, server_default=""),  # the latest that came up in it
 )
+
+NOT_CONFIDENTIAL = threads.c.confidential_topic == ""
 
 
 def thread_column() -> Column[str]:

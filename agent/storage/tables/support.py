@@ -54,6 +54,9 @@ tickets = Table(
     ),
     Column("desk_solved", Boolean, nullable=False, server_default=false()),
     Column("desk_unsure_at", Double),
+    Column("topic", Text, nullable=False, server_default=""),
+    Column("confidential", Boolean, nullable=False, server_default=false()),  # even if its topic leaves the settings
+    Column("evidence", JSON),  # the ids of the passages for a suggested reply
     sqlite_autoincrement=True,
 )
 

@@ -29,6 +29,7 @@ CARD_QUESTION_CHARS = 600
 LIVE = tickets.c.state.in_(("open", "claimed", "reopened"))
 UNCLAIMED = tickets.c.state.in_(("open", "reopened"))
 HAS_CARD = tickets.c.card_place.is_not(None)
+PLACE = tickets.c["place", "topic", "confidential"]
 
 _URGENT = re.compile(
     r"(?<!not )(?<!non-)(?<!pas )\b(?:urgent(?:e|ly)?|urgence|emergency|outage|data loss|breach|hacked|en panne"
@@ -81,6 +82,10 @@ class Ticket:
     desk_unsure_at: float | None = None
     """When a write began whose outcome is not known."""
     desk_problem: str = ""
+    topic: str = ""
+    confidential: bool = False
+    evidence: list[str] | None = None
+    """The ids of the passages that came closest, among those that the asker could read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +93,11 @@ class Opened:
     number: int
     existing: bool
     """The thread already had this ticket open, and the request was added to it."""
+
+
+def place_of(row: sa.Row[*tuple[Any, ...]]) -> ConversationRef:
+    """Of a row with the `PLACE` columns."""
+    return ConversationRef.from_key(row.place).about(row.topic, confidential=row.confidential)
 
 
 def priority_of(question: str, reason: Reason) -> Priority:
@@ -246,12 +256,12 @@ def due_for_card(
     connection: sa.Connection, platforms: Collection[str], staff_channel: Callable[[ConversationRef], str | None]
 ) -> list[int]:
     """Tickets that changed, and open ones with no card in the channel that `staff_channel` now names."""
-    query = sa.select(*tickets.c["number", "place", "card_place", "card_stale"]).order_by(tickets.c.number)
+    query = sa.select(*tickets.c["number", "card_place", "card_stale"], *PLACE).order_by(tickets.c.number)
     ours = sa.or_(sa.false(), *(tickets.c.place.startswith(f"{name}:") for name in platforms))
     return [
         row.number
         for row in connection.execute(query.where(ours, LIVE | (tickets.c.card_stale & HAS_CARD)))
-        if (channel := staff_channel(ConversationRef.from_key(row.place)))
+        if (channel := staff_channel(place_of(row)))
         if row.card_stale or ConversationRef.from_key(row.card_place).channel != channel
     ]
 
@@ -302,7 +312,7 @@ def lock_desk(connection: sa.Connection) -> None:
 
 
 def _ticket(row: dict[str, Any]) -> Ticket:
-    row["place"] = ConversationRef.from_key(row["place"])
+    row["place"] = ConversationRef.from_key(row["place"]).about(row["topic"], confidential=row["confidential"])
     row["card_place"] = row["card_place"] and ConversationRef.from_key(row["card_place"])
     row["steps"] = tuple(row["steps"])
     row["nearest"] = tuple(Page(**page) for page in row["nearest"])
