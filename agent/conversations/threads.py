@@ -10,7 +10,11 @@ from agent.core.request import ConversationRef
 from agent.storage.database import insert_new, serialise
 from agent.storage.tables.conversations import threads
 
-_LATEST = threads.select().filter_by(place=sa.bindparam("place")).order_by(threads.c.created_at.desc()).limit(1)
+NEVER_JOINED = 0.0
+"""The `created_at` of a thread that the bot only keeps something from."""
+
+_JOINED = threads.select().where(threads.c.created_at != NEVER_JOINED)
+_LATEST = _JOINED.filter_by(place=sa.bindparam("place")).order_by(threads.c.created_at.desc()).limit(1)
 _UPDATE = threads.update().filter_by(id=sa.bindparam("which"))
 
 
@@ -42,6 +46,24 @@ def thread_for(
     thread_id = f"{place.key}#{uuid.uuid4().hex[:8]}" if thread else place.key
     insert_new(
         connection, threads, id=thread_id, place=place.key, asker=asker, private=private, created_at=now, active_at=now
+    )
+    return thread_id
+
+
+def thread_to_file_under(connection: sa.Connection, place: ConversationRef, asker: str, *, private: bool) -> str:
+    """A `thread_id` by which what is kept from this place can be erased. The bot does not join the talk by it."""
+    if thread := find_thread(connection, place):
+        return str(thread.id)
+    thread_id = f"{place.key}#kept"
+    insert_new(
+        connection,
+        threads,
+        id=thread_id,
+        place=place.key,
+        asker=asker,
+        private=private,
+        created_at=NEVER_JOINED,
+        active_at=time.time(),
     )
     return thread_id
 

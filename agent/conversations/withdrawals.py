@@ -21,6 +21,8 @@ class Withdrawal:
     cause: Cause
     name: str
     """Who retracted it."""
+    correction: int | None
+    """The saved answer that puts it right."""
 
 
 def withdraw(connection: sa.Connection, turn_id: str, thread_id: str, cause: Cause, by: Actor | None = None) -> bool:
@@ -41,6 +43,11 @@ def withdraw(connection: sa.Connection, turn_id: str, thread_id: str, cause: Cau
     return connection.execute(row.returning(withdrawals.c.turn_id)).first() is not None
 
 
+def set_correction(connection: sa.Connection, turn_id: str, answer: int, by: Actor) -> None:
+    corrected = withdrawals.update().filter_by(turn_id=turn_id)
+    connection.execute(corrected.values(correction=answer, person=by.key, name=by.name, unsent=True))
+
+
 def withdrawal_of(connection: sa.Connection, turn_id: str) -> Withdrawal | None:
     return next(iter(_find(connection, withdrawals.c.turn_id == turn_id)), None)
 
@@ -55,10 +62,12 @@ def unsent_withdrawals(connection: sa.Connection) -> list[Withdrawal]:
 
 
 def mark_blanked(connection: sa.Connection, withdrawal: Withdrawal) -> None:
-    done = withdrawals.update().filter_by(turn_id=withdrawal.turn_id, cause=withdrawal.cause)
+    done = withdrawals.update().filter_by(
+        turn_id=withdrawal.turn_id, cause=withdrawal.cause, correction=withdrawal.correction
+    )
     connection.execute(done.values(unsent=False))
 
 
 def _find(connection: sa.Connection, where: sa.ColumnElement[bool]) -> list[Withdrawal]:
-    rows = connection.execute(sa.select(withdrawals.c.turn_id, withdrawals.c.cause, withdrawals.c.name).where(where))
+    rows = connection.execute(sa.select(*withdrawals.c["turn_id", "cause", "name", "correction"]).where(where))
     return [Withdrawal(*row) for row in rows]

@@ -80,7 +80,7 @@ def threads_with(connection: sa.Connection, user: User) -> list[str]:
     found = sa.union(
         sa.select(threads.c.id).where(user.is_(threads.c.asker)),
         sa.select(ticket_events.c.thread_id).where(user.is_(ticket_events.c.person), ticket_events.c.text != ""),
-        sa.select(answer_drafts.c.thread_id).where(user.is_(answer_drafts.c.author)),
+        sa.select(answer_drafts.c.thread_id).where(user.is_(answer_drafts.c.author) | user.is_(answer_drafts.c.person)),
         *(sa.select(table.c.thread_id).where(user.is_(table.c.asker)) for table in tables_of_askers()),
     )
     return sorted(filter(None, connection.scalars(found)))

@@ -9,7 +9,7 @@ import time
 import sqlalchemy as sa
 
 from agent.conversations.stored_turns import StoredTurn, clear_gap, repeats_of
-from agent.conversations.withdrawals import withdraw
+from agent.conversations.withdrawals import set_correction, withdraw, withdrawal_of
 from agent.core.errors import FootnoteError, UsageError
 from agent.core.identity import Actor
 from agent.messages import say
@@ -155,6 +155,34 @@ def retract(connection: sa.Connection, turn: StoredTurn, by: Actor) -> None:
     for repeat in repeats_of(connection, turn):
         withdraw(connection, repeat.id, turn.thread_id, "retracted", by)
     tickets.clear_summaries(connection, turn.thread_id, since=turn.created_at)
+
+
+def correct(
+    connection: sa.Connection,
+    settings: AnswerSettings,
+    turn: StoredTurn,
+    text: str,
+    by: Actor,
+    *,
+    question: str = "",
+    secluded: bool = False,
+) -> SavedAnswer:
+    """Withdraw the answer, and save `text` in its place. A worker posts that in the thread.
+
+    Give the `question` in full where the turn's own was a follow-up, and `secluded` as for `resolve_and_save`.
+    """
+    entry = drafts.verbatim(mask(storable(question.strip() or turn.question)), [storable(text)])
+    if not (has_words(entry.question) and has_words(entry.text)):
+        raise Refusal("desk.empty")
+    tickets.lock_desk(connection)
+    if (earlier := withdrawal_of(connection, turn.id)) is None:
+        retract(connection, turn, by)
+    elif earlier.correction or earlier.cause == "purged":
+        raise Refusal("desk.done_already")
+    audience = drafts.audience_in(turn.place, turn.asker, private=turn.private, secluded=secluded)
+    saved = answer_store.add_correction(connection, settings, turn, entry, by, audience)
+    set_correction(connection, turn.id, saved.number, by)
+    return saved
 
 
 def _unresolved(connection: sa.Connection, number: int) -> Ticket:

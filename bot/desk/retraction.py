@@ -10,6 +10,7 @@ from agent.conversations.threads import find_thread
 from agent.conversations.withdrawals import Withdrawal
 from agent.core.route import REPEATING_ROUTES
 from agent.messages import say
+from agent.storage.tables.support import staff_answers
 from agent.support import actions, changes
 from agent.support.reviews import was_posted
 from agent.support.saved_answers import store as answer_store
@@ -20,7 +21,7 @@ from bot.chat.posts import Post
 from bot.desk import corrections, review_mode, saved_answers
 from bot.desk.clicks import StaffClick, on_staff_click
 from bot.desk.context import DeskContext
-from bot.desk.layout import brief
+from bot.desk.layout import brief, paragraphs
 from bot.desk.replies import button, clicked_turn, retract_button
 from bot.outbox import store as outbox
 
@@ -83,15 +84,26 @@ def _blank(connection: sa.Connection, withdrawal: Withdrawal, staff_language: st
         outbox.edit(connection, turn.id, Post(say("receipts.retracted", language)))
     elif withdrawal.cause == "retracted":
         outbox.edit(connection, turn.id, Post(say("correction.retracted", language, name=name)))
-        # An edit notifies nobody, and the asker may be acting on the answer.
-        notice = say("correction.retracted_notice", language, name=name, question=brief(turn.question))
-        post = Post(notice, buttons=(button("person", turn.handle, language),))
-        outbox.put(connection, _notice_key(turn), turn.place, post, thread_id=turn.thread_id)
+        if turn.place.in_chat:
+            _tell_thread(connection, turn, withdrawal)
     else:
         for key in (turn.id, *map(corrections.correction_key, changes.find_changes(connection, turn_id=turn.id))):
             outbox.edit(connection, key, Post(say("desk.purged", language)))
     review_mode.redraw(connection, turn, staff_language)
     corrections.close_withdrawn(connection, turn.id, staff_language)
+
+
+def _tell_thread(connection: sa.Connection, turn: StoredTurn, withdrawal: Withdrawal) -> None:
+    """An edit notifies nobody, and the asker may be acting on the answer."""
+    language, key = turn.reply.language, _notice_key(turn)
+    names = {"name": escape(withdrawal.name), "question": brief(turn.question)}
+    text = say("correction.retracted_notice", language, **names)
+    for saved in answer_store.find_answers(connection, staff_answers.c.number == withdrawal.correction):
+        outbox.edit(connection, key, Post(text))  # it may still ask whether to retract
+        key = f"corrected:{saved.number}:{turn.id}"
+        text = paragraphs(say("correction.by_staff", language, **names), saved.text)
+    post = Post(text, buttons=(button("person", turn.handle, language),))
+    outbox.put(connection, key, turn.place, post, thread_id=turn.thread_id)
 
 
 def _notice_key(turn: StoredTurn) -> str:

@@ -1,22 +1,26 @@
 """The buttons on a draft beneath a resolved ticket's card, and on the answer that is saved from it."""
 
+import asyncio
+from dataclasses import replace
+
 import sqlalchemy as sa
 
+from agent.citations.numbering import linked
 from agent.core.request import ConversationRef
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.messages import say
 from agent.support import actions
 from agent.support.actions import Refusal
-from agent.support.saved_answers import drafts
+from agent.support.saved_answers import drafts, proposals
 from agent.support.saved_answers import store as answer_store
 from agent.support.saved_answers.drafts import QUESTION_CHARS, AnswerDraft, FaqEntry
+from agent.support.saved_answers.proposals import Proposal
 from agent.support.saved_answers.store import SavedAnswer
-from agent.support.tickets import store as tickets
 from agent.text.plain import escape, one_line
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
 from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click, typed
-from bot.desk.context import DeskContext
+from bot.desk.context import DeskContext, in_time
 from bot.desk.layout import paragraphs
 from bot.outbox import store as outbox
 
@@ -35,7 +39,31 @@ def draft_post(draft: AnswerDraft, language: str) -> Post:
         Button("draft.edit", say("desk.edit", language), value),
         Button("draft.discard", say("desk.discard", language), value),
     )
-    return _entry_post(say("learning.offer", language), draft, None, buttons, language)
+    link = linked(say("desk.open_thread", language), draft.link) if draft.link else ""
+    return _entry_post(f"{say('learning.offer', language)} {link}".strip(), draft, None, buttons, language)
+
+
+async def offer_proposal(context: DeskContext, proposal: Proposal, key: str | None = None) -> AnswerDraft | None:
+    """Propose it, with its link and audience looked up, and show it in the staff channel. None for a repeat."""
+    place = proposal.place
+    link, secluded, staff = await asyncio.gather(
+        context.link(place), is_secluded(context, place), context.staff_place(place)
+    )
+    proposal = replace(proposal, link=proposal.link or link, secluded=secluded)
+
+    def work(connection: sa.Connection) -> AnswerDraft | None:
+        if (draft := proposals.propose(connection, proposal, key)) and staff:
+            post = draft_post(draft, context.settings.language)
+            outbox.put(connection, draft_key(draft.number), staff, post, thread_id=draft.thread_id)
+        return draft
+
+    return await context.db.write(work)
+
+
+async def is_secluded(context: DeskContext, place: ConversationRef) -> bool:
+    """In doubt it is, which gives the narrower audience."""
+    platform = context.platforms.get(place.platform)
+    return await in_time(platform.is_secluded(place), True) if platform else True
 
 
 def answer_post(answer: SavedAnswer, language: str) -> Post:
@@ -85,7 +113,7 @@ def _pending_draft(connection: sa.Connection, click: Click) -> tuple[AnswerDraft
         raise Refusal("desk.stale")
     if draft.state != "pending":
         raise Refusal("desk.done_already")
-    return draft, tickets.get_ticket(connection, draft.ticket).place
+    return draft, ConversationRef.from_key(draft.place)
 
 
 def _answer(connection: sa.Connection, click: Click) -> tuple[SavedAnswer, ConversationRef]:

@@ -28,7 +28,7 @@ def clear(connection: sa.Connection, gone: Erased, language: str) -> None:
         *(answer.post for answer in gone.answers if answer.post),
         *(f"event:{number}{side}" for number in gone.events for side in ("", ":staff")),
     ]
-    reviews = [f"review:{answer.number}:" for answer in gone.answers]
+    reviews = [f"{kind}:{answer.number}:" for answer in gone.answers for kind in ("review", "corrected")]
     for posted in outbox.lock_all(connection, gone.thread_id, keys, reviews):
         if posted.key in gone.harmless:
             outbox.discard(connection, posted.key)
@@ -70,6 +70,7 @@ def _shows(key: str, gone: Erased) -> bool:
         "draft": gone.drafts,
         "correction": gone.changes,
         "review": {answer.number for answer in gone.answers},
+        "corrected": {answer.number for answer in gone.answers},
     }
     return (
         rest.partition(":")[0] in map(str, numbers.get(kind, ()))

@@ -7,8 +7,8 @@ from agent.storage.tables import Serial, metadata
 from agent.storage.tables.conversations import thread_column
 
 
-def _ticket_column() -> Column[int]:
-    return Column("ticket", Serial, ForeignKey("tickets.number", ondelete="CASCADE"), nullable=False, index=True)
+def _ticket_column(*, nullable: bool = False) -> Column[int]:
+    return Column("ticket", Serial, ForeignKey("tickets.number", ondelete="CASCADE"), nullable=nullable, index=True)
 
 
 def _turn_key() -> Column[str]:
@@ -104,8 +104,10 @@ answer_drafts = Table(
     "answer_drafts",
     metadata,
     Column("number", Serial, primary_key=True),
-    _ticket_column(),
+    _ticket_column(nullable=True),  # a proposal has none
     thread_column(),
+    *(Column(name, Text, nullable=False, server_default="") for name in ("place", "asker", "person")),
+    Column("link", Text),
     Column("question", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("author", Text, nullable=False, index=True),
@@ -115,6 +117,9 @@ answer_drafts = Table(
     Column("created_at", Double, nullable=False),
     sqlite_autoincrement=True,
 )
+
+# It holds no words and outlives its thread, so that what was discarded or erased is not proposed again.
+proposal_keys = Table("proposal_keys", metadata, Column("digest", Text, primary_key=True))
 
 staff_answers = Table(
     "staff_answers",
@@ -137,6 +142,7 @@ staff_answers = Table(
     Column("embedder", Text),
     Column("vector", LargeBinary),  # of the question alone
     Column("post", Text),  # the key of its latest post in the staff channel
+    Column("overrules", JSON(none_as_null=True)),  # null unless it is a correction
     sqlite_autoincrement=True,
 )
 
@@ -160,6 +166,7 @@ withdrawals = Table(
     _turn_key(),
     thread_column(),
     Column("cause", Text, nullable=False),  # retracted or purged
+    Column("correction", Integer),  # a saved answer's number
     Column("person", Text, index=True),
     Column("name", Text, nullable=False),
     Column("unsent", Boolean, nullable=False, index=True),

@@ -9,6 +9,7 @@ from typing import Literal
 import sqlalchemy as sa
 
 from agent.core.identity import Actor, same_person
+from agent.core.request import ConversationRef
 from agent.knowledge.access import own_collection, personal_collection, thread_collection
 from agent.storage.tables.support import answer_drafts
 from agent.support.tickets.store import Ticket, lock_desk, take_due_draft
@@ -28,8 +29,13 @@ class FaqEntry:
 @dataclass(frozen=True, slots=True)
 class AnswerDraft:
     number: int
-    ticket: int
+    ticket: int | None
     thread_id: str
+    place: str
+    asker: str
+    person: str
+    """Who wrote a proposal's first words. An edit changes the author, and `forget` must still find it."""
+    link: str | None
     question: str
     text: str
     """Empty when staff wrote nothing that the bot could see."""
@@ -45,10 +51,14 @@ def verbatim(question: str, replies: Sequence[str]) -> FaqEntry:
 
 
 def audience_of(ticket: Ticket, *, secluded: bool) -> str:
-    """The collection that only those who could read the ticket's thread can read."""
-    if ticket.private:
-        return personal_collection(ticket.asker)
-    return thread_collection(ticket.place) if secluded else own_collection(ticket.place)
+    return audience_in(ticket.place, ticket.asker, private=ticket.private, secluded=secluded)
+
+
+def audience_in(place: ConversationRef, asker: str, *, private: bool, secluded: bool) -> str:
+    """The collection that only those who could read the thread can read."""
+    if private:
+        return personal_collection(asker)
+    return thread_collection(place) if secluded else own_collection(place)
 
 
 def replies_to(connection: sa.Connection, ticket: Ticket) -> list[TicketEvent]:
@@ -81,6 +91,8 @@ def add_draft(
     row = answer_drafts.insert().values(
         ticket=ticket.number,
         thread_id=ticket.thread_id,
+        place=ticket.place.key,
+        asker=ticket.asker,
         question=storable(entry.question),
         text=storable(entry.text),
         author=by.key,

@@ -31,6 +31,8 @@ SURE = 0.8
 """From here on a saved answer comes before the documents, which staff may have saved it to put right."""
 DIFFERENT = -3.0
 """Log odds below which neither question follows from the other."""
+VERBATIM = 0.9
+"""The cosine from which two questions are the same, where the entailment model cannot say."""
 COMPARED_CHARS = 400
 
 
@@ -86,20 +88,29 @@ async def with_saved_answers(
         raise
     except FootnoteError:  # the embedder is away; the search has said so, and finds saved answers by keyword
         return found
-    if not related or detect(question) != "en":  # the entailment model reads English only
-        return found
-    for answer, cosine in reversed(related):
-        both_ways = await model.odds(question, answer.question), await model.odds(answer.question, question)
-        if both_ways[0] is None or both_ways[1] is None:
-            break
-        odds = max(both_ways[0], both_ways[1])
-        if (chance := sameness(odds, cosine)) >= 0.5:
+    # Corrections come last, and the newest last of all, so that nothing is put before them.
+    related = sorted(related[::-1], key=lambda pair: pair[0].number if pair[0].overrules is not None else 0)
+    for answer, cosine in related:
+        odds = await _odds(model, question, answer.question)
+        if odds is None:
+            chance = cosine if answer.overrules is not None and cosine >= VERBATIM else 0.0
+        else:
+            chance = sameness(odds, cosine)
+        if chance >= 0.5:
             collection = next(name for name in answer.collections if collections is None or name in collections)
             passages = await db.read(document_passages, collection, SOURCE, answer.document)
             found = _promoted(found, answer, [one for one in passages if one.id not in exclude], chance)
-        elif odds < DIFFERENT and _swaps_a_word(question, answer):
+        elif odds is not None and odds < DIFFERENT and _swaps_a_word(question, answer):
             found = _without(found, answer)
     return found
+
+
+async def _odds(model: Entailment, one: str, other: str) -> float | None:
+    """That either question follows from the other. The model reads English only."""
+    if detect(one) != "en" or (there := await model.odds(one, other)) is None:
+        return None
+    back = await model.odds(other, one)
+    return None if back is None else max(there, back)
 
 
 def sameness(odds: float, cosine: float) -> float:
@@ -118,11 +129,13 @@ def _is_of(passage: Passage, answer: SavedAnswer) -> bool:
 
 
 def _promoted(found: SearchResult, answer: SavedAnswer, passages: list[Passage], chance: float) -> SearchResult:
+    if wrong := answer.overrules:
+        found = replace(found, passages=tuple(one for one in found.passages if list(one.place) not in wrong))
     if not passages:
         return found
     led = bool(found.passages) and _is_of(found.passages[0], answer)
     others = [passage for passage in found.passages if not _is_of(passage, answer)]
-    rival = others[0] if others and not led else None
+    rival = others[0] if others and not led and answer.overrules is None else None
     if rival and chance < (found.confidence if rival.origin == "staff" else min(SURE, found.confidence)):
         return replace(found, passages=(rival, *(replace(one, score=chance) for one in passages), *others[1:]))
     score = max([chance, *(passage.score for passage in found.passages)])

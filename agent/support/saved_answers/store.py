@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import StoredTurn
 from agent.conversations.threads import terminal_place
 from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
@@ -16,7 +17,7 @@ from agent.settings.answers import AnswerSettings
 from agent.settings.support import SupportSettings
 from agent.storage.tables.support import staff_answers
 from agent.support.saved_answers.drafts import AnswerDraft, FaqEntry
-from agent.support.tickets.store import Ticket, get_ticket, lock_desk
+from agent.support.tickets.store import lock_desk
 
 SOURCE = "staff-answers"
 DAY = 86_400
@@ -45,6 +46,8 @@ class SavedAnswer:
     reviewed_at: float
     in_review: bool
     post: str | None
+    overrules: list[list[str]] | None
+    """For a correction: the `Passage.place` of each thing that the wrong answer cited."""
 
     @property
     def document(self) -> str:
@@ -65,11 +68,23 @@ _COLUMNS = [staff_answers.c[field.name] for field in fields(SavedAnswer)]
 
 def add_answer(connection: sa.Connection, settings: AnswerSettings, draft: AnswerDraft) -> SavedAnswer:
     """It replaces what was saved before the ticket was reopened."""
-    ticket = get_ticket(connection, draft.ticket)
-    for earlier in find_answers(connection, staff_answers.c.ticket == ticket.number):
+    for earlier in find_answers(connection, staff_answers.c.ticket == draft.ticket):
         remove(connection, earlier.number)
     entry, by = FaqEntry(draft.question, draft.text), Actor(draft.author, draft.author_name)
-    return add_entry(connection, settings, entry, by, draft.collection, ticket)
+    origin = {"thread_id": draft.thread_id, "place": draft.place, "asker": draft.asker}
+    return add_entry(connection, settings, entry, by, draft.collection, ticket=draft.ticket or NO_TICKET, **origin)
+
+
+def add_correction(
+    connection: sa.Connection, settings: AnswerSettings, turn: StoredTurn, entry: FaqEntry, by: Actor, collection: str
+) -> SavedAnswer:
+    """It replaces the collection's answer to the very same question, and overrules whatever that did."""
+    wrong = [[one.origin, one.collection, one.source, one.document, one.section] for one in turn.reply.citations]
+    same = staff_answers.c.question == entry.question, staff_answers.c.collection == collection
+    for earlier in find_answers(connection, *same):
+        wrong += remove(connection, earlier.number).overrules or []
+    origin = {"thread_id": turn.thread_id, "place": turn.place.key, "asker": turn.asker}
+    return add_entry(connection, settings, entry, by, collection, overrules=wrong, **origin)
 
 
 def add_entry(
@@ -78,14 +93,12 @@ def add_entry(
     entry: FaqEntry,
     by: Actor,
     collection: str,
-    ticket: Ticket | None = None,
+    **columns: object,
 ) -> SavedAnswer:
     now = time.time()
+    by_default = {"ticket": NO_TICKET, "place": terminal_place("").key, "asker": by.key}
     row = staff_answers.insert().values(
-        thread_id=ticket.thread_id if ticket else None,
-        ticket=ticket.number if ticket else NO_TICKET,
-        place=(ticket.place if ticket else terminal_place("")).key,
-        asker=ticket.asker if ticket else by.key,
+        **by_default | columns,
         question=entry.question,
         text=entry.text,
         author=by.key,
@@ -177,6 +190,7 @@ def _change(connection: sa.Connection, number: int, **values: object) -> SavedAn
 
 
 def _publish(connection: sa.Connection, settings: AnswerSettings, answer: SavedAnswer) -> SavedAnswer:
+    byline = "learning.byline" if answer.overrules is None else "learning.corrected_by"
     for collection in answer.collections:
         put_document(
             connection,
@@ -184,7 +198,7 @@ def _publish(connection: sa.Connection, settings: AnswerSettings, answer: SavedA
             source=SOURCE,
             document=answer.document,
             title=answer.question,  # so that the same question in other words finds it
-            section=say("learning.byline", settings.language, author=answer.author_name, date=answer.date),
+            section=say(byline, settings.language, author=answer.author_name, date=answer.date),
             text=answer.text,
             origin="staff",
         )
