@@ -17,6 +17,7 @@ from agent.storage import open_database
 from agent.storage.checkpoints import Checkpoints, open_checkpoints
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat, open_heartbeat
+from agent.storage.stored_settings import following
 from agent.support.saved_answers.recognition import SavedQuestions
 from agent.verification.check import ClaimChecker
 
@@ -57,6 +58,7 @@ async def open_services(
 ) -> AsyncIterator[Services]:
     async with AsyncExitStack() as stack:
         db = await stack.enter_async_context(open_database(settings, upgrade=upgrade))
+        await stack.enter_async_context(following(db, settings))
         embedder, entailment = Embedder.from_settings(settings), Entailment.from_settings(settings)
         model, web = await asyncio.to_thread(lambda: (chat_model(settings), web_search(settings)))
         tools = await asyncio.to_thread(tool_clients, settings) if model else {}

@@ -20,6 +20,7 @@ from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import living, open_heartbeat
 from agent.storage.outages import stores
 from agent.storage.queue import prepare_queue
+from agent.storage.stored_settings import following
 from agent.text import language
 from bot.api.service import Api
 from bot.chat.platform import Listener, Platform
@@ -154,6 +155,7 @@ async def _gateway_alone(
     stack: AsyncExitStack, settings: BotSettings, role: Role, platforms: dict[str, Platform]
 ) -> Running:
     db = await stack.enter_async_context(open_database(settings, upgrade=True))
+    await stack.enter_async_context(following(db, settings))
     delivery = Delivery(db, await stack.enter_async_context(open_heartbeat(db, role)), platforms)
     embedder = Embedder.from_settings(settings)  # never loaded: only a worker compares questions
     return Running(db, platforms, delivery, make_desk(settings, db, platforms, delivery, embedder))

@@ -1,6 +1,6 @@
 """Who is signed in to the console, and what they changed there."""
 
-from sqlalchemy import Boolean, Column, Double, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, Integer, Table, Text
 
 from agent.storage.tables import metadata
 
@@ -22,4 +22,12 @@ console_changes = Table(
     Column("name", Text, nullable=False),
     Column("what", Text, nullable=False),  # never an asker's words
     Column("created_at", Double, nullable=False, index=True),
+)
+
+stored_settings = Table(
+    "stored_settings",
+    metadata,
+    Column("name", Text, primary_key=True),  # the installation, a channel, or the checklist's last result
+    Column("value", JSON, nullable=False),
+    Column("version", Integer, nullable=False),
 )

@@ -1,6 +1,19 @@
 """Sources, their documents and passages, the passages' vectors, and the feed that the indexes follow."""
 
-from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, Table, Text
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKeyConstraint,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    false,
+)
 
 from agent.storage.tables import metadata
 
@@ -21,6 +34,19 @@ sources = Table(
     Column("access", Text),  # see `Complete.access`
     Column("skipped", JSON, nullable=False, server_default="[]"),
     Column("warnings", JSON, nullable=False, server_default="[]"),
+    Column("added", Boolean, nullable=False, server_default=false()),  # in the console
+    Column("due", Boolean, nullable=False, server_default=false()),  # a sync was asked for since the last one began
+)
+
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("collection", Text, primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("content", LargeBinary, nullable=False),
+    Column("uploaded_at", Double, nullable=False),
+    ForeignKeyConstraint(["collection", "source"], ["sources.collection", "sources.name"], ondelete="CASCADE"),
 )
 
 documents = Table(
