@@ -62,6 +62,9 @@ class IngestSettings(Group):
     refresh_minutes: float = Field(60, gt=0)
     """Minutes between syncs of each listed source."""
 
+    private_sources: bool = False
+    """Whether a source that is added in the console may name a local path or a private address."""
+
     max_file_mb: float = Field(50, gt=0)
     """The largest file or page that is read. JSON Lines is read a row at a time, so there it limits a row."""
 
