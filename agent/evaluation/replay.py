@@ -9,7 +9,7 @@ from agent.core.request import ALL_COLLECTIONS, Request
 from agent.graph.turn import take_turn
 from agent.knowledge.access import readable
 from agent.runtime.services import Services
-from agent.support.insights.questions import Scope, questions_in
+from agent.support.insights.questions import Scope, latest_gaps, read_questions
 
 
 class ReplayedGap(BaseModel):
@@ -21,7 +21,7 @@ class ReplayedGap(BaseModel):
 async def replay(services: Services, scope: Scope) -> AsyncIterator[ReplayedGap]:
     """Each gap that was not private, once, with what its own channel may read."""
     documents_only = replace(services, web=None)
-    gaps = [q for q in await services.db.read(questions_in, scope) if q.gap and not q.private and q.text.strip()]
+    gaps = [q for q in await services.db.read(read_questions, scope, latest_gaps(scope)) if not q.private]
     for gap in {" ".join(gap.text.casefold().split()): gap for gap in gaps}.values():
         in_chat = gap.place.platform != "terminal"
         collections = readable(services.settings, gap.place, internal=True) if in_chat else ALL_COLLECTIONS

@@ -2,12 +2,15 @@
 
 import sqlalchemy as sa
 
+from agent.core.identity import Actor
+from agent.storage.tables.conversations import threads
 from agent.support.insights import digests
 from agent.support.insights.questions import Scope
 from agent.support.insights.rendering import summary
 from agent.support.insights.report import make_report
 from bot.chat.posts import Post
 from bot.desk.context import DeskContext
+from bot.desk.viewer import Viewer
 from bot.outbox import store as outbox
 from bot.platforms import staff_channels
 
@@ -34,10 +37,11 @@ class Digest:
         post = await context.db.read(outbox.get, key)  # first, since `discard_all` may come between the two reads
         if not await context.db.read(digests.is_made, channel, monday):
             # Another team's questions are not this channel's to read.
-            scope = Scope(monday - WEEK, monday, lambda place: context.settings.staff_channel_for(place) == channel)
+            team = Viewer(Actor(f"{platform}::"), False, frozenset({channel}), context.settings)
+            scope = Scope(monday - WEEK, monday, team.places(threads.c.place))
             if not (place := await context.locate(platform, channel)):
                 return
-            report = await make_report(context.db, context.embedder, scope)
+            report = await make_report(context.db, context.embedder, scope, context.settings)
             text = summary(report, context.settings.language, listed=5, examples=1) if report.questions else ""
 
             def queue(connection: sa.Connection) -> None:

@@ -3,11 +3,17 @@
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from agent.citations.numbering import linked
 from agent.messages import say
 from agent.support.insights.report import Insights, duration
 from agent.text.plain import escape, one_line
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+)
+_TEMPLATES.filters["duration"] = duration
 
 
 def summary(report: Insights, language: str, *, listed: int, examples: int) -> str:
@@ -18,7 +24,7 @@ def summary(report: Insights, language: str, *, listed: int, examples: int) -> s
     if not report.questions:
         return f"{title}\n\n{words('no_questions')}"
     figures = [
-        words("questions", questions=report.questions, share=f"{report.share_resolved:.0%}"),
+        words("questions", questions=report.questions, share=f"{report.share_resolved:.0%}", resolved=report.confirmed),
         words("tickets", opened=report.escalations, open=report.open_tickets),
         words("ratings", helpful=report.helpful, not_helpful=report.not_helpful),
         words(
@@ -28,7 +34,7 @@ def summary(report: Insights, language: str, *, listed: int, examples: int) -> s
     ]
     gaps = [
         "\n  ".join([f"{gap.count}× {escape(gap.examples[0])}", *map(escape, gap.examples[1:examples])])
-        for gap in report.gaps[:listed]
+        for gap in [gap for gap in report.gaps if not gap.answered][:listed]
     ]
     gaps += [words("private_gaps", count=report.private_gaps)] if report.private_gaps else []
     cited = [f"{page.answers}× {linked(one_line(page.title, 90), page.url)}" for page in report.most_cited[:listed]]
@@ -47,9 +53,11 @@ def summary(report: Insights, language: str, *, listed: int, examples: int) -> s
 
 def html_page(report: Insights) -> str:
     """One page that loads nothing and runs nothing."""
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    templates.filters["duration"] = duration
+    return _TEMPLATES.get_template("page.html").render(report=report, figures=html_figures(report))
+
+
+def html_figures(report: Insights, *, write_at: str = "", gaps_note: str = "") -> Markup:
+    """The part that the console shows too. `write_at` is the address of a form for a gap's answer."""
     tallest = max((slot.resolved + slot.unhelpful + slot.unanswered for slot in report.timeline), default=0)
-    return templates.get_template("page.html").render(report=report, tallest=tallest)
+    template = _TEMPLATES.get_template("figures.html")
+    return Markup(template.render(report=report, tallest=tallest, write_at=write_at, gaps_note=gaps_note))

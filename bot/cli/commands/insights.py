@@ -44,7 +44,7 @@ def insights(
     if replay:
         with_services(_replay, scope, as_json)
         return
-    report = with_database(lambda db, settings: make_report(db, Embedder.from_settings(settings), scope))
+    report = with_database(lambda db, settings: make_report(db, Embedder.from_settings(settings), scope, settings))
     if html:
         _write_page(html_page(report).encode(), page)
     elif as_json:
