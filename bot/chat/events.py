@@ -88,7 +88,7 @@ class Command:
 
 @dataclass(frozen=True, slots=True)
 class Click:
-    """A button pressed, or a form sent."""
+    """A button pressed, a form sent, or an action chosen on a message's menu."""
 
     action: str
     value: str
@@ -103,6 +103,8 @@ class Click:
     """A form's values by field name."""
     response: str = ""
     """What `Platform.respond` needs to follow it up, when the platform gives that."""
+    target: Message | None = None
+    """The message on whose menu the action was chosen. None for one that the bot wrote or cannot read."""
 
 
 class Receiver(Protocol):

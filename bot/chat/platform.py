@@ -1,13 +1,13 @@
 """What the bot asks of a chat platform."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Protocol
 
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
-from agent.core.retry import Transient
+from agent.core.retry import Backoff, Transient
 from bot.chat.events import File, Message, Person
 from bot.chat.posts import Post
 
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from starlette.responses import Response
 
 Handler = Callable[["Request"], Awaitable["Response"]]
+
+PAGING = Backoff(1, 120, tries=6)
+"""For reading a channel's past, which nobody is waiting for."""
 
 
 class TryAgain(Transient, FootnoteError):
@@ -72,6 +75,12 @@ class Platform(Protocol):
 
     async def history(self, place: ConversationRef, before: str, limit: int) -> list[Message]:
         """What people wrote in a thread before that message: the latest `limit`, oldest first."""
+
+    def past_threads(self, channel: ConversationRef, since: float) -> AsyncIterator[tuple[ConversationRef, str]]:
+        """The threads that all its readers can read, begun since then, each with its last message's id.
+
+        The newest come first. It waits out rate limits, by `PAGING`.
+        """
 
     async def download(self, file: File, max_bytes: int) -> bytes: ...
 

@@ -100,7 +100,8 @@ class GatewayReceiver:
         try:
             if click.action == STOP_ACTION:
                 return await self._stop(click)
-            outcome = await self._desk.click(replace(click, author=cleaned_person(click.author)))
+            target = click.target and await cleaned(click.target)
+            outcome = await self._desk.click(replace(click, author=cleaned_person(click.author), target=target))
         except DatabaseUnavailable:
             return Post(say("chat.unavailable", self._settings.language))
         self._on_desk_work()

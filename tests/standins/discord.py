@@ -4,7 +4,7 @@ import mimetypes
 import re
 import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 from tests.standins.chat import Channel, Chat, Event, Interaction, Posted, Written
@@ -35,6 +35,7 @@ class Discord(Chat):
     name = "discord"
     token = "stand-in.discord.token"
     nonce_seconds = 180
+    page_size = 100
     token_seconds = 900
     ack_seconds = PATIENCE
     """Discord allows 3. A busy test machine must not fail for that, so read `Event.ack_seconds` instead."""
@@ -203,8 +204,8 @@ class Discord(Chat):
         values = (opened.form.fields | fields).items()
         rows = [{"type": 18, "component": {"type": 4, "custom_id": name, "value": value}} for name, value in values]
         data = {"custom_id": opened.form.raw["custom_id"], "components": rows}
-        holder = opened.event.payload["message"]
-        return await self._interact(5, data, opened.user, opened.thread or opened.channel, message=holder)
+        holder = {name: value for name, value in opened.event.payload.items() if name == "message"}
+        return await self._interact(5, data, opened.user, opened.thread or opened.channel, **holder)
 
     async def _interact(self, kind, data, user, where, **more):
         await self.connected()
@@ -294,7 +295,9 @@ class Discord(Chat):
             state = {"archived": thread.archived, "locked": thread.locked, "auto_archive_duration": 1440}
             shared |= {"type": 12 if thread.private else 11, "name": thread.name, "parent_id": thread.parent}
             shared |= {"owner_id": self.bot, "message_count": 0, "member_count": 1}
-            return shared | {"thread_metadata": state | {"archive_timestamp": LONG_AGO}}
+            changed = datetime.fromtimestamp(((int(channel) >> 22) + EPOCH_MS) / 1000, UTC)
+            changed += timedelta(microseconds=int(channel) % 1000)
+            return shared | {"thread_metadata": state | {"archive_timestamp": changed.isoformat("T", "microseconds")}}
         found = self.channels[channel]
         if found.direct:
             return {"id": channel, "type": 1, "recipients": list(map(self.user_json, found.members))}

@@ -36,6 +36,8 @@ class Rest:
             ("PUT", "/applications/{app}/commands", None, self.register),
             ("GET", "/channels/{channel}", "lookup", lambda channel, **_: discord.channel_json(self.seen(channel))),
             ("PATCH", "/channels/{channel}", None, self.reopen),
+            ("GET", "/guilds/{guild}/threads/active", "history", self.active_threads),
+            ("GET", "/channels/{channel}/threads/archived/public", "history", self.archived_threads),
             ("POST", "/channels/{channel}/typing", None, self.typing),
             ("GET", "/channels/{channel}/messages", "history", self.history),
             ("POST", "/channels/{channel}/messages", "send", self.send),
@@ -119,6 +121,19 @@ class Rest:
             raise Refusal(403, 160005, "Thread is locked")
         thread.archived = body["archived"]
         return self.discord.channel_json(channel)
+
+    def active_threads(self, **_):
+        active = [name for name, thread in self.discord.threads.items() if not thread.archived]
+        return {"threads": list(map(self.discord.channel_json, active)), "members": []}
+
+    def archived_threads(self, channel, query, **_):
+        self.permitted("history")
+        require(2 <= (limit := int(query.get("limit", 50))) <= 100, "limit")
+        wanted, size = (self.seen(channel), True, False), min(limit, self.discord.page_size)
+        names = [n for n, one in self.discord.threads.items() if (one.parent, one.archived, one.private) == wanted]
+        found = map(self.discord.channel_json, sorted(names, key=int, reverse=True))
+        found = [one for one in found if one["thread_metadata"]["archive_timestamp"] < query.get("before", "9")]
+        return {"threads": found[:size], "members": [], "has_more": len(found) > size}
 
     def typing(self, channel, **_):
         self.discord.worked_on.append(self.seen(channel))

@@ -13,7 +13,7 @@ from html import escape
 
 from aiohttp import web
 
-from bot.platforms.slack.manifest import EVENTS, SCOPES
+from bot.platforms.slack.manifest import EVENTS, SCOPES, manifest
 from tests.standins import slack_rules as rules
 from tests.standins.chat import Chat, Event, Interaction, Posted, Written
 from tests.standins.slack_api import APP_TOKEN, BOT_TOKEN, WebApi, dialog
@@ -203,6 +203,13 @@ class Slack(Chat):
         }
         return await self._interact("slash_commands", interaction, payload, self._answer_checked)
 
+    async def message_command(self, name, message, *, user=None):
+        """A shortcut on the message's menu, as the manifest offers it."""
+        [action] = [one["callback_id"] for one in manifest()["features"]["shortcuts"] if one["name"] == name]
+        payload = {"type": "message_action", "callback_id": action, "channel": {"id": message.channel}}
+        payload["message"] = self.messages[message.channel, message.id]
+        return await self._interact("interactive", Interaction(user or self.asker, message.channel), payload, None)
+
     async def click(self, post, label, *, user=None):
         interaction = Interaction(user or post.only_for or self.asker, post.channel, post.thread)
         container = {"type": "message", "message_ts": post.id, "channel_id": post.channel}
@@ -368,7 +375,7 @@ class Slack(Chat):
 
     def _reply_to(self, channel, thread, post):
         post["thread_ts"] = thread
-        self.messages.get((channel, thread), {})["thread_ts"] = thread
+        self.messages.get((channel, thread), {}).update(thread_ts=thread, latest_reply=post["ts"])
 
     def _channel_of(self, thread):
         return next(channel for channel in self.channels if (channel, thread) in self.messages)

@@ -89,7 +89,7 @@ async def with_saved_answers(
     except FootnoteError:  # the embedder is away; the search has said so, and finds saved answers by keyword
         return found
     # Corrections come last, and the newest last of all, so that nothing is put before them.
-    related = sorted(related[::-1], key=lambda pair: pair[0].number if pair[0].overrules is not None else 0)
+    related = sorted(related, key=lambda pair: (0 if pair[0].overrules is None else pair[0].number, pair[1]))
     for answer, cosine in related:
         odds = await _odds(model, question, answer.question)
         if odds is None:

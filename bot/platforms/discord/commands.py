@@ -10,6 +10,8 @@ from bot.platforms.discord.errors import translated
 Payload = dict[str, Any]
 
 MESSAGE_COMMAND = "Ask Footnote"
+MESSAGE_ACTIONS = {"Save as answer": "message.save"}
+"""The message commands that arrive as clicks, with their action ids."""
 _Type = discord.AppCommandOptionType
 
 
@@ -46,7 +48,7 @@ COMMANDS: list[Payload] = [
             _option(_Type.subcommand, "forget", "Erase what Footnote has stored about you"),
         ],
     },
-    {"name": MESSAGE_COMMAND, "type": discord.AppCommandType.message.value},
+    *({"name": name, "type": discord.AppCommandType.message.value} for name in (MESSAGE_COMMAND, *MESSAGE_ACTIONS)),
 ]
 NAMES: dict[str, Literal["ask", "research", "footnote"]] = {
     "ask": "ask",

@@ -17,7 +17,7 @@ from bot.platforms.discord import commands, components
 from bot.platforms.discord.commands import Payload
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.errors import translated
-from bot.platforms.discord.events import files_of, person, place_of, readable, without_tokens
+from bot.platforms.discord.events import files_of, person, place_of, read, readable, without_tokens
 from bot.platforms.discord.follow_ups import follow_up
 from bot.platforms.discord.rendering import content, split_post
 
@@ -77,14 +77,17 @@ class Interactions:
                 action, value, place, str(interaction.id), author, sent_at, message_id, _fields(data), response
             )
             return await self._receiver.click(click)
+        if chosen := commands.MESSAGE_ACTIONS.get(data["name"]):
+            said = await read(_target(interaction), directory, guild_id)
+            click = Click(chosen, "", place, str(interaction.id), author, sent_at, response=response, target=said)
+            return await self._receiver.click(click)
         if not (name := commands.NAMES.get(data["name"])):
             return _notice("unknown_command", interaction)
         text = without_tokens(commands.typed(data), interaction.guild, directory.bot_id, {})
         private = commands.is_private(data)
         command = Command(name, place, str(interaction.id), author, text, sent_at, response, not guild_id, private)
         if "target_id" in data:
-            payload = data["resolved"]["messages"][str(data["target_id"])]
-            target = discord.Message(state=interaction._state, channel=cast(Any, interaction.channel), data=payload)
+            target = _target(interaction)
             parts: list[discord.Message | discord.MessageSnapshot] = [target, *target.message_snapshots]
             text = "\n\n".join(readable(part, interaction.guild, directory.bot_id) for part in parts).strip()
             files = tuple(file for part in parts for file in files_of(part))
@@ -118,6 +121,12 @@ async def _end_thinking(interaction: discord.Interaction) -> None:
 
 def _data(interaction: discord.Interaction) -> Payload:
     return cast(Payload, interaction.data or {})
+
+
+def _target(interaction: discord.Interaction) -> discord.Message:
+    data = _data(interaction)
+    payload = data["resolved"]["messages"][str(data["target_id"])]
+    return discord.Message(state=interaction._state, channel=cast(Any, interaction.channel), data=payload)
 
 
 def _fields(data: Payload) -> dict[str, str]:

@@ -2,15 +2,19 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import Any, TypeVar
 
 import discord
 
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
-from bot.chat.platform import Refused, TryAgain
+from bot.chat.platform import PAGING, Refused, TryAgain
 from bot.chat.posts import Post
 from bot.platforms.discord.checks import check
 from bot.platforms.discord.directory import Directory
@@ -21,6 +25,8 @@ from bot.platforms.discord.follow_ups import follow_up
 from bot.platforms.discord.posting import Poster, target, within
 from bot.platforms.discord.rendering import split_post
 from bot.platforms.discord.settings import DiscordSettings
+
+T = TypeVar("T")
 
 TYPING_SECONDS = 8
 """Typing shows for ten."""
@@ -98,6 +104,28 @@ class DiscordPlatform(Poster):
                         found.append(await channel.fetch_message(int(place.thread)))
         messages = [await read(message, self.directory, guild_id) for message in found]
         return [message for message in messages if message][:limit][::-1]
+
+    async def past_threads(self, channel: ConversationRef, since: float) -> AsyncIterator[tuple[ConversationRef, str]]:
+        async def get(request: Callable[[], Awaitable[T]]) -> T:
+            async with translated(f"list the threads of channel {channel.channel}"):
+                return await request()
+
+        http, before = self._client.http, None
+        page: Any = await PAGING.retry(partial(get, partial(http.get_active_threads, channel.workspace)))
+        while True:
+            for thread in sorted(page["threads"], key=lambda thread: -int(thread["id"])):
+                is_open = thread["type"] != discord.ChannelType.private_thread.value
+                is_recent = discord.utils.snowflake_time(int(thread["id"])).timestamp() >= since
+                if thread["parent_id"] == channel.channel and is_open and is_recent:
+                    yield replace(channel, thread=thread["id"]), thread.get("last_message_id") or ""
+            if "has_more" in page:  # after the active threads, the archived ones come in pages
+                if not (page["has_more"] and page["threads"]):
+                    return
+                before = page["threads"][-1]["thread_metadata"]["archive_timestamp"]
+                if datetime.fromisoformat(before).timestamp() < since:
+                    return
+            archived = partial(http.get_public_archived_threads, channel.channel, before, 100)
+            page = await PAGING.retry(partial(get, archived))
 
     async def download(self, file: File, max_bytes: int) -> bytes:
         return await download(file, max_bytes)

@@ -44,6 +44,7 @@ def build_app(api: Api, me: BotUser, receiver: Receiver, signing_secret: str) ->
     for command in events.COMMANDS:
         app.command(command)(listeners.on_command)
     app.action(ANY)(listeners.on_click)
+    app.message_shortcut(ANY)(listeners.on_click)
     app.view(ANY)(listeners.on_form)
     app.event(ANY)(listeners.on_other)  # Slack retries an event that no listener acknowledges.
     app.error(listeners.on_error)
@@ -80,7 +81,7 @@ class _Listeners:
             self._api.background.start(self._respond(command.response, parts))
 
     async def on_click(self, ack: AsyncAck, body: Json) -> None:
-        click = events.read_click(self._me, body)
+        click = (events.read_click if "actions" in body else events.read_shortcut)(self._me, body)
         outcome = await self._receiver.click(click)
         await ack()
         if isinstance(outcome, Form):

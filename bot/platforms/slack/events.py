@@ -136,6 +136,20 @@ def read_click(me: BotUser, body: Json) -> Click:
     )
 
 
+def read_shortcut(me: BotUser, body: Json) -> Click:
+    channel, post = body["channel"]["id"], body["message"]
+    return Click(
+        action=body["callback_id"],
+        value="",
+        place=place_of(me, channel, post.get("thread_ts", "")),
+        id=body["trigger_id"],
+        author=_person(me, body["user"]["id"]),
+        sent_at=time.time(),
+        response=body.get("response_url", ""),
+        target=read_message(me, channel, post),
+    )
+
+
 def _is_direct(channel: str) -> bool:
     """An `app_mention` and a command carry no `channel_type`."""
     return channel.startswith("D")

@@ -32,6 +32,9 @@ COMMANDS = (
     ("/footnote", "Help, the console, simulated customers, and forgetting you", "help | console | persona | forget"),
 )
 
+SHORTCUTS = {"message.save": ("Save as answer", "For staff: give this answer to the next person who asks")}
+"""On a message's menu, by action id."""
+
 
 def manifest(name: str = "Footnote", public_url: str | None = None) -> dict[str, Any]:
     """For Socket Mode; or for signed HTTP, given the address at which Slack reaches Footnote."""
@@ -51,6 +54,10 @@ def manifest(name: str = "Footnote", public_url: str | None = None) -> dict[str,
                 "messages_tab_read_only_enabled": False,
             },
             "bot_user": {"display_name": name, "always_online": True},
+            "shortcuts": [
+                {"type": "message", "callback_id": action, "name": label, "description": description}
+                for action, (label, description) in SHORTCUTS.items()
+            ],
             "slash_commands": commands,
         },
         "oauth_config": {"scopes": {"bot": list(SCOPES)}},

@@ -3,12 +3,14 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
 from agent.core.errors import UsageError
 from agent.core.findings import Finding
 from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
 from bot.chat.events import File, Message, Person
-from bot.chat.platform import Refused, TryAgain
+from bot.chat.platform import PAGING, Refused, TryAgain
 from bot.chat.posts import Post
 from bot.platforms.lookups import LookupCache
 from bot.platforms.slack import checks, files, responses
@@ -82,6 +84,21 @@ class SlackPlatform(Poster):
         earlier = {post["ts"]: post for post in posts if latest is None or float(post["ts"]) < float(latest)}
         messages = (read_message(self.me, place.channel, earlier[ts]) for ts in sorted(earlier, key=float))
         return [message for message in messages if message and not message.is_blank][-limit:]
+
+    async def past_threads(self, channel: ConversationRef, since: float) -> AsyncIterator[tuple[ConversationRef, str]]:
+        async def read() -> AsyncSlackResponse:
+            request = self.api.client.conversations_history(
+                channel=channel.channel, oldest=f"{max(since, 0):.6f}", cursor=cursor or None, limit=200
+            )
+            return await self.api.call(f"read {channel.channel}", request)
+
+        cursor = None
+        while cursor != "":
+            page = await PAGING.retry(read)
+            for post in page["messages"]:
+                if post.get("thread_ts") == post["ts"]:
+                    yield place_of(self.me, channel.channel, post["ts"]), post.get("latest_reply", "")
+            cursor = (page.get("response_metadata") or {}).get("next_cursor") or ""
 
     async def download(self, file: File, max_bytes: int) -> bytes:
         return await files.download(self.api, file, max_bytes)
