@@ -15,7 +15,7 @@ from agent.intent import Intent, IntentReader
 from agent.providers.embeddings import Embedder
 from bot.cli.batch import QuestionRow, read_rows
 from bot.settings import load_settings
-from tests.intents import Outcome, Unreachable, is_searched, measure
+from tests.intents import Outcome, Unreachable, is_searched, measure, overhear
 
 
 def share(outcomes: Sequence[Outcome]) -> str:
@@ -33,6 +33,8 @@ async def main(folders: Sequence[Path]) -> None:
         print(f"{language}: {share([outcome for outcome in outcomes if outcome.language == language])}")
     real = [outcome for outcome in outcomes if outcome.expected in (Intent.QUESTION, Intent.INCIDENT)]
     print(f"questions and incidents searched: {sum(is_searched(outcome.got) for outcome in real)}/{len(real)}")
+    for (kind, got), texts in sorted((await overhear(triage)).items()):
+        print(f"overheard {kind} taken for {got}: {len(texts)}", *(texts if kind != got else ()), sep="\n  ")
     logging.getLogger("agent.intent").setLevel(logging.ERROR)
     print(f"with a failing embedder: {share(await measure(IntentReader(Embedder('unreachable', Unreachable()))))}")
     for folder in folders:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.answer.overhear import CHATTER, wants_person
 from agent.core.errors import FootnoteError
 from agent.intent import Intent, IntentReader, Reading
 from agent.intent.similarity import examples, words_of
@@ -37,10 +38,10 @@ class Outcome:
         return self.got.intent is self.expected
 
 
-def held_out() -> list[dict[str, str]]:
+def held_out(path: Path = HELD_OUT, files: str = "*") -> list[dict[str, str]]:
     """Without any wording that is also an example."""
-    seen = {tuple(words_of(text)) for text, _ in examples()}
-    rows = csv.DictReader(HELD_OUT.read_text(encoding="utf-8").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
+    seen = {tuple(words_of(text)) for text, _ in examples(files)}
+    rows = csv.DictReader(path.read_text(encoding="utf-8").splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE)
     return [row for row in rows if tuple(words_of(row["text"])) not in seen]
 
 
@@ -52,6 +53,16 @@ async def measure(triage: IntentReader) -> list[Outcome]:
         got = await triage.read(row["text"], after="answer" if expected in FOLLOWS_AN_ANSWER else None)
         outcomes.append(Outcome(row["language"], row["text"], expected, got, (time.process_time() - started) * 1000))
     return outcomes
+
+
+async def overhear(triage: IntentReader) -> dict[tuple[str, str], list[str]]:
+    """Posts of a listening channel, by what they are and what they were taken for."""
+    found: dict[tuple[str, str], list[str]] = {}
+    for row in held_out(HELD_OUT.with_name("overheard_held_out.tsv"), "**/*"):
+        reading = await triage.read(row["text"], overheard=True)
+        got = "person" if wants_person(reading) else "chatter" if reading.intent in CHATTER else "question"
+        found.setdefault((row["kind"], got), []).append(row["text"])
+    return found
 
 
 class Unreachable:

@@ -9,6 +9,7 @@ from langgraph.types import Command
 
 from agent.answer.act import propose
 from agent.answer.known_error import without_fix
+from agent.answer.overhear import CHATTER, wants_person
 from agent.answer.prompt import Action, Decision, is_small, most_tokens, on_offer, prompt, schema
 from agent.answer.replies import answered, silence
 from agent.answer.start_workflow import start_workflow
@@ -18,6 +19,7 @@ from agent.citations.numbering import cite
 from agent.core.reply import Kind, Reply
 from agent.core.route import Route
 from agent.core.workflow_arguments import Workflow
+from agent.intent import Intent
 from agent.messages import say
 from agent.providers.failures import FailureReason, ModelFailure
 from agent.runtime.context import TurnContext
@@ -137,13 +139,15 @@ async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evid
     action = Action(decision.action)
     if action is Action.ANSWER:
         return await _answer(state, context, decision, evidence)
-    if context.request.unprompted:
-        return Command(goto="remember", update=silence(gap=action is Action.NOT_FOUND))
+    if context.request.unprompted and action is not Action.PERSON:
+        return await _leave_alone(state, context, decision, gap=action is Action.NOT_FOUND)
     match action:
         case Action.CITE_SOURCES:
             return Command(
                 goto="tools", update=Turn(route=Route.SOURCES) | calling(cite_sources, " ".join(decision.inputs))
             )
+        case Action.PERSON:
+            return _to_a_person(state, decision)
         case Action.SUMMARISE:
             return Command(goto="summarise", update=Turn(route=Route.SUMMARY))
         case Action.RESEARCH | Action.PERSONA | Action.REVISE_PERSONA:
@@ -163,11 +167,30 @@ async def _answer(state: Turn, context: TurnContext, decision: Decision, evidenc
     if not answer.blocks:
         return _fall_back(state, "unsupported")
     if context.request.unprompted and answer.doubtful:
-        return Command(goto="remember", update=silence(gap=decision.coverage == "partial") | Turn(steps=state["steps"]))
+        return await _leave_alone(state, context, decision, gap=decision.coverage == "partial")
     update = await answered(
         state, context, answer.blocks, mode="written", sure=not answer.doubtful, confidence=best_confidence(state)
     )
     return Command(goto="remember", update=update | (Turn(gap=True) if decision.coverage == "partial" else Turn()))
+
+
+async def _leave_alone(state: Turn, context: TurnContext, decision: Decision, *, gap: bool) -> Next:
+    """Silence, for a post that did not address the bot. The model may see a problem and miss its call for a person."""
+    is_chatter = decision.action == Action.CHAT
+    if not is_chatter:
+        reading = await context.services.triage.read(context.request.text, overheard=True)
+        if wants_person(reading):
+            return _to_a_person(state, decision)
+        is_chatter = decision.action == Action.DECLINE and reading.intent in (*CHATTER, Intent.OFF_TOPIC)
+    route = Route.NOTED if is_chatter else state["route"]
+    return Command(goto="remember", update=silence(gap=gap) | Turn(route=route, steps=state["steps"]))
+
+
+def _to_a_person(state: Turn, decision: Decision) -> Next:
+    case = case_of(state).copy()
+    case["reason"] = "asked"
+    update = Turn(case=case, summary=unlinked(decision.summary, 600), gap=False, route=Route.PERSON)
+    return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
 
 
 def _talk(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Turn:
@@ -187,10 +210,6 @@ def _talk(state: Turn, context: TurnContext, decision: Decision, evidence: Promp
 async def _hand_over(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
     case, lacking = case_of(state).copy(), decision.action == Action.NOT_FOUND
     update = Turn(case=case, summary=unlinked(decision.summary, 600), gap=lacking)
-    if decision.action == Action.PERSON:
-        case["reason"] = "asked"
-        update |= Turn(route=Route.PERSON) | with_step(state, "The asker asked for a person")
-        return Command(goto="escalate", update=update)
     if state["codes"] and lacking:
         return Command(goto="remember", update=await context.services.db.read(without_fix, state) | Turn(gap=True))
     case["reason"] = "not_helped" if state["route"] == Route.NOT_HELPED else "no_answer" if lacking else "needs_staff"

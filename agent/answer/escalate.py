@@ -38,7 +38,7 @@ class Translation(BaseModel):
 
 async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     context, case, language = runtime.context, case_of(state).copy(), state["language"]
-    if context.request.unprompted:
+    if context.request.unprompted and state["route"] != Route.PERSON:
         return silence(gap=state["gap"])
     db, searched = context.services.db, results(state)
     # In private, the model may read an answer to the offer as agreement, but never go to staff without that offer.

@@ -94,7 +94,11 @@ LIVE = (
     "each call, holding its arguments as a JSON object. Who is asking is passed for you. Results come back as "
     "evidence for this message only, so call again for a follow-up."
 )
-UNPROMPTED = "Nobody addressed you: this was posted in a channel. Only a full answer to a real question will be sent."
+UNPROMPTED = (
+    "Nobody addressed you: this was posted in a channel. Only a full answer to a real question will be sent. Still "
+    "choose person when the writer asks outright for a human being or staff, which a question to the room does not. "
+    "Choose chat for an announcement, or talk that asks for nothing."
+)
 
 
 Coverage = Literal["full", "partial", "conflict"]

@@ -6,6 +6,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 
 from agent.answer.known_error import MAX_CODES
+from agent.answer.overhear import CHATTER, wants_person
 from agent.answer.replies import silence
 from agent.answer.start_workflow import start_workflow
 from agent.core.route import Route
@@ -72,14 +73,19 @@ async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Classified:
         return Command(goto="quote")
     reading = Reading(Intent.INCIDENT)  # files or a quote alone
     if request.text:
-        reading = await context.services.triage.read(request.text, after=_last_kind(state))
+        reading = await context.services.triage.read(
+            request.text, after=_last_kind(state), overheard=request.unprompted
+        )
     if request.quoted and _only_draws_attention(reading, _last_kind(state)):
         reading = Reading(Intent.QUESTION)
     intent = reading.intent
     context.meter.record("triage", intent=intent.value, sure=reading.sure)
 
+    if request.unprompted and wants_person(reading):
+        return _to_a_person(state, request.question, reading, case)
     if request.unprompted and intent not in (Intent.QUESTION, Intent.INCIDENT, Intent.OFF_TOPIC):
-        return Command(goto="remember", update=silence(gap=False) | Turn(route=Route.NOTED))
+        route = Route.NOTED if intent in CHATTER and not request.attachments else Route.VAGUE
+        return Command(goto="remember", update=silence(gap=False) | Turn(route=route))
     if reading.sure and intent in (Intent.RESEARCH, Intent.PERSONA):
         workflow: Workflow = "research" if intent is Intent.RESEARCH else "persona"
         start = await start_workflow(state, context, workflow, f"{reading.subject}\n\n{request.quoted}".strip())

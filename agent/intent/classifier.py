@@ -33,15 +33,16 @@ class _Fit:
     """The examples' vectors, less their mean. None when the fit goes by wording alone."""
     mean: Vectors | None
 
-    def scores(self, text: str, vector: Vectors | None) -> dict[str, float]:
-        row = _by_wording(text)
+    def scores(self, text: str, vector: Vectors | None, files: str) -> dict[str, float]:
+        row = _by_wording(text, files)
         if vector is not None and self.embeddings is not None and self.mean is not None:
             row += _kernel(self.embeddings @ _centred(vector, self.mean))
-        return dict(zip(_labels(), (row @ self.weights).tolist(), strict=True))
+        return dict(zip(_labels(files), (row @ self.weights).tolist(), strict=True))
 
 
 class Classifier:
-    def __init__(self, embedder: Embedder) -> None:
+    def __init__(self, embedder: Embedder, files: str = "*") -> None:
+        self._files = files
         self._embedder = embedder
         self._fit: _Fit | None = None
         self._fitting = asyncio.Lock()
@@ -52,35 +53,36 @@ class Classifier:
             fit, (vector,) = await self._fitted(), await self._embedder.embed_queries([text])
         except FootnoteError as error:
             logger.warning("Triage goes by wording alone: %s", error)
-            fit, vector = await asyncio.to_thread(_fit_wording), None
-        return await asyncio.to_thread(fit.scores, text, vector)
+            fit, vector = await asyncio.to_thread(_fit_wording, self._files), None
+        return await asyncio.to_thread(fit.scores, text, vector, self._files)
 
     async def _fitted(self) -> _Fit:
         async with self._fitting:
             if self._fit is None:
-                texts = [text.replace("{", "").replace("}", "") for text, _ in examples()]
-                path = await asyncio.to_thread(_cache_path, self._embedder.name)
+                texts = [text.replace("{", "").replace("}", "") for text, _ in examples(self._files)]
+                path = await asyncio.to_thread(_cache_path, self._embedder.name, self._files)
                 (first,) = await self._embedder.embed_queries(texts[:1])
                 self._fit = await asyncio.to_thread(_load, path, first)
                 if self._fit is None:
                     logger.info("Embedding the triage examples, once for this embedder.")
-                    self._fit = await asyncio.to_thread(_fit_and_keep, await self._embedder.embed_queries(texts), path)
+                    vectors = await self._embedder.embed_queries(texts)
+                    self._fit = await asyncio.to_thread(_fit_and_keep, vectors, path, self._files)
             return self._fit
 
 
 @cache
-def _labels() -> tuple[str, ...]:
-    return tuple(sorted({label for _, label in examples()}))
+def _labels(files: str) -> tuple[str, ...]:
+    return tuple(sorted({label for _, label in examples(files)}))
 
 
 @cache
-def _similarities() -> tuple[Similarity, ...]:
-    texts = [text for text, _ in examples()]
+def _similarities(files: str) -> tuple[Similarity, ...]:
+    texts = [text for text, _ in examples(files)]
     return tuple(Similarity(texts, features) for features in (character_ngrams, word_ngrams))
 
 
-def _by_wording(text: str) -> Scores:
-    by_characters, by_words = _similarities()
+def _by_wording(text: str, files: str) -> Scores:
+    by_characters, by_words = _similarities(files)
     return by_characters(text) + by_words(text)
 
 
@@ -95,24 +97,24 @@ def _centred(vectors: Vectors, mean: Vectors) -> Vectors:
     return np.asarray(moved / np.maximum(np.linalg.norm(moved, axis=-1, keepdims=True), 1e-9), np.float32)
 
 
-def _solve(embeddings: Vectors | None) -> Scores:
-    kernel = np.stack([_by_wording(text) for text, _ in examples()])
+def _solve(embeddings: Vectors | None, files: str) -> Scores:
+    kernel = np.stack([_by_wording(text, files) for text, _ in examples(files)])
     if embeddings is not None:
         kernel += _kernel(embeddings @ embeddings.T)
     kernel[np.diag_indices_from(kernel)] += _RIDGE
-    targets = np.array([[label == column for column in _labels()] for _, label in examples()], np.float32)
+    targets = np.array([[label == column for column in _labels(files)] for _, label in examples(files)], np.float32)
     return np.asarray(np.linalg.solve(kernel, targets), np.float32)
 
 
 @cache
-def _fit_wording() -> _Fit:
-    return _Fit(_solve(None), None, None)
+def _fit_wording(files: str) -> _Fit:
+    return _Fit(_solve(None, files), None, None)
 
 
-def _fit_and_keep(vectors: Vectors, path: Path) -> _Fit:
+def _fit_and_keep(vectors: Vectors, path: Path, files: str) -> _Fit:
     mean = vectors.mean(axis=0)
     embeddings = _centred(vectors, mean)
-    weights = _solve(embeddings)
+    weights = _solve(embeddings, files)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
@@ -134,9 +136,9 @@ def _load(path: Path, first: Vectors) -> _Fit | None:
     return _Fit(weights, embeddings, mean) if same_model else None
 
 
-def _cache_path(embedder: str) -> Path:
+def _cache_path(embedder: str, files: str) -> Path:
     here = Path(__file__)
     digest = hashlib.sha256(embedder.encode())
-    for path in (here, here.with_name("similarity.py"), *sorted(here.parent.glob("examples/*"))):
+    for path in (here, here.with_name("similarity.py"), *sorted(here.parent.glob(f"examples/{files}.txt"))):
         digest.update(path.read_bytes())
     return user_cache_path("footnote") / "triage" / f"{digest.hexdigest()[:24]}.npz"

@@ -23,6 +23,8 @@ class Intent(StrEnum):
     YES = auto()
     NO = auto()
     STOP = auto()
+    REMARK = auto()
+    """An announcement, or talk between people. Only what is overheard is read so."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -50,9 +50,10 @@ def language_of(text: str, default: str) -> str:
 class IntentReader:
     def __init__(self, embedder: "Embedder") -> None:
         self._classifier = Classifier(embedder)
+        self._overhearing = Classifier(embedder, "**/*")  # with the examples of what is said to a room
 
-    async def read(self, text: str, *, after: str | None = None) -> Reading:
-        """`after` is the kind of the bot's last reply in the thread, if it has replied."""
+    async def read(self, text: str, *, after: str | None = None, overheard: bool = False) -> Reading:
+        """`after` is the kind of the bot's last reply in the thread, if any. `overheard` is not said to it."""
         if prefix := workflow_prefix(text):
             return Reading(Intent(prefix[0]), prefix[1])
         if is_stop(text):
@@ -65,7 +66,7 @@ class IntentReader:
             return _reading(known, text, after)
         if await asyncio.to_thread(has_log, text):
             return Reading(Intent.INCIDENT)
-        label, sure = await self._classify(said)
+        label, sure = await self._classify(said, overheard)
         if label in ("sources", "claim") and after is None and not subject_words(said):
             label = "pointing"  # The bot has said nothing yet, so "this" is somebody else's.
         *story, ending = _CLAUSE_END.split(said)
@@ -73,13 +74,14 @@ class IntentReader:
         if (
             story
             and label in ("question", "incident", "not_helped")
-            and await self._classify(ending) == ("person", True)
+            and await self._classify(ending, overheard) == ("person", True)
         ):
             label, sure = "person", True
         return _reading(label, text, after, sure=sure)
 
-    async def _classify(self, text: str) -> tuple[str, bool]:
-        return _choose(await self._classifier.score(text), names_a_subject=bool(subject_words(text)))
+    async def _classify(self, text: str, overheard: bool) -> tuple[str, bool]:
+        scores = await (self._overhearing if overheard else self._classifier).score(text)
+        return _choose(scores, names_a_subject=bool(subject_words(text)))
 
 
 def _choose(scores: dict[str, float], *, names_a_subject: bool) -> tuple[str, bool]:
@@ -90,7 +92,7 @@ def _choose(scores: dict[str, float], *, names_a_subject: bool) -> tuple[str, bo
         scores = scores | {greater: scores[greater] + scores[lesser]}
     searched, best = max(("question", "incident"), key=scores.__getitem__), max(scores, key=scores.__getitem__)
     lead = scores[best] - scores[searched]
-    may_be_unsure = best in ("sources", "claim", "off_topic") or not names_a_subject  # callers check these three
+    may_be_unsure = best in ("sources", "claim", "off_topic", "remark") or not names_a_subject  # these start nothing
     if lead > (LEAST_LEAD if may_be_unsure else SURE_LEAD):
         return best, lead > SURE_LEAD
     return searched, True
