@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from agent.conversations.stored_turns import StoredTurn, clear_gap, repeats_of
 from agent.conversations.withdrawals import set_correction, withdraw, withdrawal_of
 from agent.core.errors import FootnoteError, UsageError
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
 from agent.messages import say
 from agent.settings.answers import AnswerSettings
 from agent.support.saved_answers import drafts
@@ -41,6 +41,14 @@ def claim(connection: sa.Connection, number: int, by: Actor) -> None:
     if ticket.state == "claimed":
         raise Refusal("ticket.taken", number=number, name=escape(ticket.owner_name))
     _assign(connection, ticket, by)
+
+
+def assign(connection: sa.Connection, number: int, to: Actor) -> None:
+    """As if they had claimed it, whoever has it now. The caller checks that they are staff for it."""
+    ticket = _unresolved(connection, number)
+    if ticket.state == "claimed" and same_person(ticket.owner or "", to.key):
+        raise Refusal("ticket.taken", number=number, name=escape(ticket.owner_name))
+    _assign(connection, ticket, to)
 
 
 def reply(
