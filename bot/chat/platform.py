@@ -98,6 +98,9 @@ class Platform(Protocol):
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
         """Named in `staff` (user or role ids) when that is set; otherwise a member or viewer of the channel."""
 
+    async def members(self, channel: str) -> list[str]:
+        """The ids of those in a channel. Empty where the platform does not list them."""
+
     async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         """The token, scopes or intents, permissions, and whether each staff channel is usable and private."""
 

@@ -164,6 +164,10 @@ class DiscordPlatform(Poster):
         member = await self.directory.member(channel.guild.id, int(person.id))
         return bool(member and channel.permissions_for(member).view_channel)
 
+    async def members(self, channel: str) -> list[str]:
+        """Listing them takes a privileged intent."""
+        return []
+
     async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         return await check(self.directory, staff_channels)
 

@@ -50,7 +50,7 @@ class Directory:
         if staff:
             return person.id in staff
         try:
-            return bool(staff_channel) and person.id in await self._members(staff_channel)
+            return bool(staff_channel) and person.id in await self.members(staff_channel)
         except Refused as refusal:
             log.warning("%s Until then nobody counts as staff.", refusal)
             return False
@@ -63,7 +63,7 @@ class Directory:
         doing, client = f"describe {user}", self._api.client
         return dict((await self._cache.get(doing, lambda: self._api.call(doing, client.users_info(user=user))))["user"])
 
-    async def _members(self, channel: str) -> list[str]:
+    async def members(self, channel: str) -> list[str]:
         doing, method = f"list the members of {channel}", self._api.client.conversations_members
         return await self._cache.get(doing, lambda: self._api.pages(doing, method, "members", channel=channel))
 

@@ -118,6 +118,9 @@ class SlackPlatform(Poster):
     async def is_staff(self, person: Person, staff_channel: str, staff: Sequence[str]) -> bool:
         return await self._directory.is_staff(person, staff_channel, staff)
 
+    async def members(self, channel: str) -> list[str]:
+        return [member for member in await self._directory.members(channel) if member != self.me.user]
+
     async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         return await checks.check(self.api, self._directory, self._settings, staff_channels, staff)
 
