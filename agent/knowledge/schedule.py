@@ -1,21 +1,24 @@
-"""Keeping the sources of footnote.toml in sync, and every passage embedded, while the bot runs."""
+"""Keeping the sources of footnote.toml and of the console in sync, and every passage embedded, while the bot runs."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
+from typing import Any
 
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
 from agent.knowledge import connectors, sources, store
+from agent.knowledge.connectors.files import AddedSource
 from agent.knowledge.sync import ingest
 from agent.knowledge.sync_report import SyncReport
 from agent.knowledge.vectors import PassageEmbedder, embed_missing
 from agent.settings.ingest import Source, SyncSettings
 from agent.storage.database import Database
 from agent.storage.locks import Heartbeat
+from agent.storage.tables import knowledge as tables
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +26,8 @@ POLL_SECONDS = 1.0
 RETRY_SECONDS = 300.0
 """How soon a source that could not be reached is tried again."""
 PAUSE_AFTER_FAULT = 20.0
+
+_ADDED = sa.select(*tables.sources.c["collection", "name", "location", "options", "added", "due", "tried_at", "error"])
 
 
 async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: SyncSettings, embedder: PassageEmbedder) -> None:
@@ -37,7 +42,20 @@ async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: SyncSettings,
                 log.info("Embedded %d passages", count)
             embedded_version = version
 
+    under_way: set[tuple[str, str]] = set()
+
+    async def start_added() -> None:
+        for row in await db.read(lambda connection: connection.execute(_ADDED.filter_by(added=True)).all()):
+            if (key := (row.collection, row.name)) not in under_way and _is_time(row, 60 * settings.refresh_minutes):
+                under_way.add(key)
+                work = partial(sync_if_due, db, heartbeat, settings, sources.as_source(row))
+                tasks.create_task(_attempt(work)).add_done_callback(partial(ended, key))
+
+    def ended(key: tuple[str, str], _: object) -> None:
+        under_way.remove(key)
+
     async with asyncio.TaskGroup() as tasks:
+        tasks.create_task(_repeat(db, start_added))
         tasks.create_task(_repeat(db, embed))
         for listed in settings.sources:
             tasks.create_task(_repeat(db, partial(sync_if_due, db, heartbeat, settings, listed, started)))
@@ -49,7 +67,7 @@ async def sync_if_due(
     """`started` is when this process began. A release may have brought new files or new options."""
     interval = 60 * (listed.refresh_minutes or settings.refresh_minutes)
     name = await db.read(sources.name_for, listed)
-    source = Source.model_validate(listed.model_dump() | {"name": name})  # what the file omits is unset on purpose
+    source = listed.model_validate(listed.model_dump() | {"name": name})  # what the file omits is unset on purpose
     if await db.read(_is_due, source, interval, started):
         async with heartbeat.lock(f"source:{source.collection}:{name}"):
             if await db.read(_is_due, source, interval, started):  # unless the last holder has just synced it
@@ -72,19 +90,29 @@ async def _sync(db: Database, settings: SyncSettings, source: Source, name: str)
 
 async def _repeat(db: Database, work: Callable[[], Awaitable[None]]) -> None:
     async for _ in db.activity.polls(POLL_SECONDS):
-        try:
-            await work()
-        except Exception as error:
-            is_expected = isinstance(error, FootnoteError)
-            log.warning("Documents cannot be refreshed just now: %s", error, exc_info=not is_expected)
-            await asyncio.sleep(PAUSE_AFTER_FAULT)
+        await _attempt(work)
+
+
+async def _attempt(work: Callable[[], Awaitable[None]]) -> None:
+    try:
+        await work()
+    except Exception as error:
+        is_expected = isinstance(error, FootnoteError)
+        log.warning("Documents cannot be refreshed just now: %s", error, exc_info=not is_expected)
+        await asyncio.sleep(PAUSE_AFTER_FAULT)
 
 
 def _is_due(connection: sa.Connection, source: Source, interval: float, started: float) -> bool:
     row = sources.get_source(connection, source.collection, source.name or "")
-    if row is None or row.tried_at is None:
+    if isinstance(source, AddedSource):
+        return bool(row and row.added and _is_time(row, interval))
+    if row is None or row.added or _is_time(row, interval):  # the file takes over what the console added
         return True
     is_altered = (row.location, row.options) != (connectors.canonical(source.location), sources.options(source))
-    if row.tried_at < started and (is_altered or connectors.is_local(source.location)):
+    return bool(row.tried_at < started and (is_altered or connectors.is_local(source.location)))
+
+
+def _is_time(row: sa.Row[*tuple[Any, ...]], interval: float) -> bool:
+    if row.due or row.tried_at is None:
         return True
     return bool(time.time() - row.tried_at >= (min(interval, RETRY_SECONDS) if row.error else interval))

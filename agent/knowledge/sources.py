@@ -8,7 +8,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.core.errors import FootnoteError
 from agent.knowledge import connectors, document_writer, store
+from agent.knowledge.connectors.files import AddedSource
 from agent.knowledge.document import Known
 from agent.knowledge.sync_report import SyncReport
 from agent.settings.ingest import Source
@@ -63,16 +65,24 @@ def name_for(connection: sa.Connection, source: Source) -> str:
 
 
 def remembered(connection: sa.Connection, source: Source) -> Source:
-    """Named, and with the options of its last sync wherever it sets none."""
+    """Named, and with the options of its last sync wherever it sets none. One from the console stays that."""
     name = name_for(connection, source)
     row = get_source(connection, source.collection, name)
     earlier = row.options if row and row.options else {}
-    return Source.model_validate(earlier | source.model_dump(exclude_unset=True) | {"name": name})
+    is_added = row and row.added and _is_at(row.location, connectors.canonical(source.location))
+    return (AddedSource if is_added else type(source)).model_validate(
+        earlier | source.model_dump(exclude_unset=True) | {"name": name}
+    )
 
 
 def stored(connection: sa.Connection) -> list[Source]:
     rows = connection.execute(sa.select(sources).where(sources.c.location != ""))
-    return [Source(**row.options, location=row.location, name=row.name, collection=row.collection) for row in rows]
+    return list(map(as_source, rows))
+
+
+def as_source(row: sa.Row[*tuple[Any, ...]]) -> Source:
+    kind = AddedSource if row.added else Source
+    return kind(**row.options, location=row.location, name=row.name, collection=row.collection)
 
 
 def options(source: Source) -> dict[str, object]:
@@ -81,9 +91,14 @@ def options(source: Source) -> dict[str, object]:
 
 def register(connection: sa.Connection, source: Source, name: str) -> None:
     document_writer.lock(connection)
-    before = store.editions(connection)
+    before, place = store.editions(connection), connectors.canonical(source.location)
+    if is_added := isinstance(source, AddedSource):
+        row = get_source(connection, source.collection, name)
+        if not (row and row.added and _is_at(row.location, place)):  # a sync under way must not bring it back
+            raise FootnoteError(f"{name} was removed during its sync.")
     values = {
-        "location": connectors.canonical(source.location),
+        "location": place,
+        "added": is_added,
         "options": options(source),
         "edition": source.edition,
         "current": source.current,
@@ -100,7 +115,8 @@ def register(connection: sa.Connection, source: Source, name: str) -> None:
 def begin_sync(connection: sa.Connection, source: Source, name: str) -> None:
     """Until `end_sync` the source counts as never tried, so another process takes over if this one dies."""
     register(connection, source, name)
-    connection.execute(sources.update().filter_by(collection=source.collection, name=name).values(tried_at=None))
+    begun = sources.update().values(tried_at=None, due=False)
+    connection.execute(begun.filter_by(collection=source.collection, name=name))
 
 
 def end_sync(connection: sa.Connection, report: SyncReport, access: str | None = None) -> None:

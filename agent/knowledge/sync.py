@@ -14,6 +14,7 @@ import sqlalchemy as sa
 from agent.core.errors import UsageError
 from agent.knowledge import connectors, document_writer, sources
 from agent.knowledge.change_detection import ChangeDetector
+from agent.knowledge.connectors import uploads
 from agent.knowledge.connectors.files import OPT_IN, Fetch, Selection, Unreachable, without_credentials
 from agent.knowledge.document_writer import Prepared
 from agent.knowledge.readers import NAMES
@@ -50,9 +51,9 @@ async def ingest(
     detector = ChangeDetector(source, report, known, settings)
     files = {one.file: one.notes.get("leads_to", ()) for one in known.values()}
     row = await db.read(sources.get_source, *key)
-    job = Fetch(source, Selection(source), settings, files, detector.is_current, row.access if row else None)
+    job = Fetch(source, Selection(source), settings, files, detector.is_current, row.access if row else None, db)
     try:
-        async with aclosing(connectors.connector_for(source.location).fetch(job)) as fetched:
+        async with aclosing(connectors.permitted(source, settings).fetch(job)) as fetched:
             async for items in fetched:
                 documents = (document for item in items for document in detector.take(item))
                 while batch := await asyncio.to_thread(_next_batch, documents):
@@ -84,6 +85,8 @@ def _why_nothing(source: Source, report: SyncReport) -> str:
     place = connectors.canonical(source.location)
     if report.failures:
         return f"Nothing in {place} could be read."
+    if uploads.accepts(place):
+        return f"No uploaded file is a document. Upload {NAMES}."
     if source.include or source.exclude:
         return f"{place} has no document that the patterns let through. Check include and exclude."
     if connectors.is_service(source.location):

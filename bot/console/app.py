@@ -23,7 +23,7 @@ from bot.api.refusal import Refusal
 from bot.chat.platform import Refused, TryAgain
 from bot.console import Console, pages
 from bot.console.rendering import NOTICE, SESSION, form_token, render, typed_in
-from bot.console.visit import PAGES, Done, Missing, Page, Repeated, View, Visit
+from bot.console.visit import MAX_FORM_BYTES, PAGES, Done, Missing, Page, Repeated, View, Visit
 from bot.desk import sign_in
 from bot.desk.viewer import find_viewer
 
@@ -56,8 +56,10 @@ async def _serve(page: Page, request: Request) -> Response:
     try:
         actor = await console.desk.db.read(sign_in.find_session, request.cookies.get(SESSION, ""))
         if request.method == "POST":
-            if int(request.headers.get("content-length", page.max_bytes + 1)) > page.max_bytes:
-                raise HTTPException(413, f"It is larger than the limit of {page.max_bytes / 2**20:.0f} MB.")
+            limit = page.max_bytes if actor else MAX_FORM_BYTES
+            if int(request.headers.get("content-length", limit + 1)) > limit:
+                cause = "It is larger than the limit that the form allows" if actor else "You are not signed in"
+                raise HTTPException(413, cause)
             form = await request.form(max_files=200 if actor else 0)
         if actor is None:
             return _problem(request, 401, "You are not signed in", NEW_LINK, form)

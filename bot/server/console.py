@@ -2,10 +2,11 @@
 
 import asyncio
 import logging
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import AsyncExitStack, nullcontext, suppress
 
 from agent.core.errors import FootnoteError
-from agent.runtime.services import open_services
+from agent.knowledge.schedule import keep_fresh
+from agent.runtime.services import Services, open_services
 from agent.storage.database import DatabaseUnavailable
 from agent.storage.locks import living
 from agent.storage.outages import stores
@@ -16,13 +17,15 @@ from bot.desk import sign_in
 from bot.desk.viewer import OPERATOR
 from bot.inbox.backpressure import Backpressure
 from bot.outbox.delivery import Delivery
-from bot.server.roles import examine, make_desk
+from bot.server.examination import examine
+from bot.server.roles import make_desk
 from bot.server.web import Health, Routes
 from bot.settings import BotSettings
 
 log = logging.getLogger(__name__)
 
 PLATFORM_SECONDS = 10
+ALONE_SECONDS = 2
 
 
 async def serve_console(settings: BotSettings, routes: Routes) -> None:
@@ -48,7 +51,17 @@ async def serve_console(settings: BotSettings, routes: Routes) -> None:
             print(f"From another machine: {await db.write(sign_in.new_link, OPERATOR, settings.console_url)}")
         print(f"The API is at {origin}/v1, described by {origin}/openapi.json. MCP is at {origin}/mcp.")
         print("Both need a key. Make one under Settings, or with: footnote keys create NAME", flush=True)
-        await routes.api.serve()
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(_sync_once_alone(services))
+            await routes.api.serve()
+
+
+async def _sync_once_alone(services: Services) -> None:
+    """Syncing is left to the workers while there is one."""
+    async for _ in services.db.activity.polls(ALONE_SECONDS):
+        with suppress(DatabaseUnavailable):
+            if {"run", "worker"}.isdisjoint((await services.db.read(living)).values()):
+                await keep_fresh(services.db, services.heartbeat, services.settings, services.embedder)
 
 
 async def _platforms(stack: AsyncExitStack, settings: BotSettings) -> dict[str, Platform]:

@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import sqlalchemy as sa
 
 from agent.core.errors import FootnoteError
-from agent.core.findings import Finding
 from agent.providers.embeddings import Embedder
 from agent.storage import open_database
 from agent.storage.database import Database, DatabaseUnavailable
@@ -36,6 +35,7 @@ from bot.observability import metrics
 from bot.outbox import store as outbox
 from bot.outbox.delivery import Delivery
 from bot.server import startup
+from bot.server.examination import examine
 from bot.server.process import Role
 from bot.server.web import Health, Routes
 from bot.settings import BotSettings
@@ -130,11 +130,6 @@ async def _services_for_api(settings: BotSettings, running: Running) -> AsyncIte
     async with open_services(settings, role="api") as services:
         await services.warm_up()
         yield services
-
-
-async def examine() -> list[Finding]:
-    doctor = await asyncio.to_thread(importlib.import_module, "bot.server.doctor")
-    return [finding async for finding in doctor.examine()]
 
 
 def _receiver(settings: BotSettings, running: Running, backpressure: Backpressure) -> GatewayReceiver:

@@ -4,9 +4,10 @@ from collections.abc import AsyncGenerator, Iterable
 from typing import Protocol
 
 from agent.core.errors import UsageError
-from agent.knowledge.connectors import folder, git, site
-from agent.knowledge.connectors.files import Fetch, Fetched
+from agent.knowledge.connectors import folder, git, site, uploads
+from agent.knowledge.connectors.files import ALLOW_PRIVATE, AddedSource, Fetch, Fetched
 from agent.knowledge.connectors.services import SERVICES, ServiceConnector
+from agent.settings.ingest import IngestSettings, Source
 
 
 class Connector(Protocol):
@@ -27,7 +28,7 @@ class Connector(Protocol):
         """
 
 
-CONNECTORS: list[Connector] = [*SERVICES, git, site, folder]
+CONNECTORS: list[Connector] = [uploads, *SERVICES, git, site, folder]
 """The first that accepts a location reads it. `folder` takes almost anything, so it stays last."""
 
 
@@ -36,6 +37,17 @@ def connector_for(location: str) -> Connector:
         if connector.accepts(location):
             return connector
     raise UsageError(f"{location.partition(':')[0]}:// sources are not read. Give a path, a web or a git URL.")
+
+
+def permitted(source: Source, settings: IngestSettings) -> Connector:
+    """Its connector, unless that would give a source from the console this machine's files or its ssh keys."""
+    connector, location = connector_for(source.location), source.location.removeprefix("git+")
+    if isinstance(source, AddedSource) and connector in (git, folder) and not site.accepts(location):
+        if connector is git and not location.startswith("file://"):
+            raise UsageError("Give the repository's address that begins with https://.")
+        if not settings.private_sources:
+            raise UsageError(f"A site's address begins with https://, and this is a local path. {ALLOW_PRIVATE}")
+    return connector
 
 
 def canonical(location: str) -> str:

@@ -4,10 +4,15 @@ It runs as a process of its own, so that it can be stopped, and so it imports no
 """
 
 import os
+import socket
 import sys
 from collections.abc import Mapping
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies
 
-from dulwich.client import get_transport_and_path
+from dulwich.client import GitClient, default_urllib3_manager, get_transport_and_path, get_transport_and_path_from_url
 from dulwich.config import StackedConfig
 from dulwich.index import build_index_from_tree
 from dulwich.objects import ObjectID
@@ -16,7 +21,26 @@ from dulwich.refs import Ref
 from dulwich.repo import Repo
 
 
-def clone(url: str, branch: str, folder: str) -> None:
+def _as_visitor(url: str, route: str) -> tuple[GitClient, str]:
+    """With none of the user's git settings, and following no redirect."""
+    if route == "proxy":  # in the one spelling that the library prefers
+        os.environ.update(https_proxy=getproxies()[urlsplit(url).scheme], no_proxy="")
+    else:
+        os.environ["no_proxy"] = "*"
+    if route not in ("proxy", ""):
+        look_up = socket.getaddrinfo
+
+        def pinned(_: object, *rest: Any, **options: Any) -> list[Any]:
+            return [found for address in route.split(",") for found in look_up(address, *rest, **options)]
+
+        socket.getaddrinfo = pinned  # type: ignore[assignment]
+    pool: Any = default_urllib3_manager(None, base_url=url)
+    pool.urlopen = partial(pool.urlopen, redirect=False)
+    return get_transport_and_path_from_url(url, pool_manager=pool)
+
+
+def clone(url: str, branch: str, folder: str, route: str | None = None) -> None:
+    """With a `route` it goes as a visitor: by "proxy", to these comma-separated addresses alone, or else directly."""
     names = [f"refs/heads/{branch}", f"refs/tags/{branch}"] if branch else ["HEAD"]
     wanted: list[ObjectID] = []
 
@@ -24,8 +48,11 @@ def clone(url: str, branch: str, folder: str) -> None:
         wanted[:] = [found for name in names if (found := refs.get(Ref(name.encode())))][:1]
         return wanted
 
-    ssh = os.environ.get("GIT_SSH_COMMAND")
-    client, path = get_transport_and_path(url, config=StackedConfig.default(), ssh_command=ssh)
+    if route is None:
+        ssh = os.environ.get("GIT_SSH_COMMAND")
+        client, path = get_transport_and_path(url, config=StackedConfig.default(), ssh_command=ssh)
+    else:
+        client, path = _as_visitor(url, route)
     with Repo.init(folder) as repository:
         client.fetch(path, repository, choose, depth=1)
         if not wanted:

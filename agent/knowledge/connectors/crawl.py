@@ -33,6 +33,7 @@ from agent.knowledge.connectors.http_client import (
     leads_to_sign_in,
     same_host,
 )
+from agent.knowledge.connectors.private_addresses import session_options
 from agent.knowledge.readers import NAMES, suffix
 from agent.knowledge.readers.base import Unreadable
 
@@ -62,7 +63,10 @@ async def crawl(job: Fetch) -> AsyncGenerator[Fetched]:
     except ValueError:
         raise UsageError("The source's URL cannot be read. Write it as https://docs.example.com/guide/.") from None
     timeout = aiohttp.ClientTimeout(total=job.settings.fetch_timeout)
-    async with aiohttp.ClientSession(headers=headers, timeout=timeout, cookie_jar=aiohttp.DummyCookieJar()) as session:
+    jar = aiohttp.DummyCookieJar()
+    async with aiohttp.ClientSession(
+        headers=headers, timeout=timeout, cookie_jar=jar, **session_options(job)
+    ) as session:
         async for item in _Crawl(SiteClient(session, start, job.settings), start, job).run():
             yield item
 

@@ -12,10 +12,16 @@ from pathspec import GitIgnoreSpec
 from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge.readers.base import Content
 from agent.settings.ingest import Source, SyncSettings
+from agent.storage.database import Database
 
 OPT_IN = "To take restricted pages, add --restricted --collection NAME."
+ALLOW_PRIVATE = "Whoever runs Footnote can allow those in the console, with FOOTNOTE_PRIVATE_SOURCES."
 
 _CREDENTIALS = re.compile(r"(https?://)[^/\s]*@")
+
+
+class AddedSource(Source):
+    """One from the console. Its address is not the operator's choice, so it is trusted less."""
 
 
 class Unreachable(FootnoteError):
@@ -139,6 +145,15 @@ class Fetch:
     """Whether the file with this id is stored at this version."""
     access: str | None = None
     """That of the last `Complete`."""
+    db: Database | None = None
+
+    @property
+    def is_added(self) -> bool:
+        return isinstance(self.source, AddedSource)
+
+    @property
+    def is_public_only(self) -> bool:
+        return self.is_added and not self.settings.private_sources
 
 
 def label(id_: str, title: str) -> str:

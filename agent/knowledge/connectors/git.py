@@ -10,13 +10,16 @@ import sys
 import tempfile
 from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from agent.knowledge.connectors.files import Fetch, Fetched, Unreachable, without_credentials
 from agent.knowledge.connectors.folder import canonical as local_path
 from agent.knowledge.connectors.folder import walk
+from agent.providers.proxy import proxy_for
 
 CLONE_TIMEOUTS = 20
 
+_OWN_CLONE = (sys.executable, "-P", str(Path(__file__).with_name("clone.py")))
 _FORGE = re.compile(
     r"(?P<repository>https://(?:[^/@]+@)?(?:github\.com|gitlab\.com)/[^/#]+/[^/#]+?)(?:\.git)?"
     r"(?:(?:/-)?/tree/(?P<branch>[^/#]+)(?:/(?P<folder>[^#]+?))?)?/?"
@@ -52,7 +55,7 @@ async def fetch(job: Fetch) -> AsyncGenerator[Iterator[Fetched]]:
         base_url = f"{without_credentials(url)}/blob/{branch or 'HEAD'}/{folder}"
     target = Path(tempfile.mkdtemp(prefix="footnote-git-"))
     try:
-        await _clone(url, branch, target, CLONE_TIMEOUTS * job.settings.fetch_timeout)
+        await _clone(url, branch, target, job)
         if not await asyncio.to_thread(_holds, target, folder):
             raise Unreachable(f'{url} has no folder "{folder}". Check the part after the colon.')
         yield walk(target / folder, job, job.source.base_url or base_url)
@@ -64,9 +67,13 @@ def _holds(root: Path, folder: str) -> bool:
     return (root / folder).is_dir() and (root / folder).resolve().is_relative_to(root.resolve())
 
 
-async def _clone(url: str, branch: str, target: Path, timeout: float) -> None:
+async def _clone(url: str, branch: str, target: Path, job: Fetch) -> None:
+    timeout = CLONE_TIMEOUTS * job.settings.fetch_timeout
     try:
-        complaint = await _run(_command(url, branch, target), timeout)
+        if job.is_added:
+            complaint = await _run(await _command_as_visitor(url, branch, target, job), timeout)
+        else:
+            complaint = await _run(_command(url, branch, target), timeout)
     except subprocess.TimeoutExpired:
         raise Unreachable(f"{url} took over {timeout:g} s to clone. Raise FOOTNOTE_FETCH_TIMEOUT.") from None
     except OSError as error:
@@ -85,7 +92,17 @@ def _command(url: str, branch: str, target: Path) -> list[str]:
     if git := shutil.which("git"):
         choice = [f"--branch={branch}"] if branch else []
         return [git, "clone", "--quiet", "--depth=1", *choice, "--", url, str(target)]
-    return [sys.executable, "-P", str(Path(__file__).with_name("clone.py")), url, branch, str(target)]
+    return [*_OWN_CLONE, url, branch, str(target)]
+
+
+async def _command_as_visitor(url: str, branch: str, target: Path, job: Fetch) -> list[str]:
+    """Never git itself, which would offer the operator's credentials and look the name up again."""
+    from agent.knowledge.connectors.private_addresses import public_addresses  # it loads aiohttp
+
+    addresses = await public_addresses(urlsplit(url).hostname or "") if job.is_public_only else []
+    url += ".git" if _FORGE.fullmatch(url) else ""  # without it GitLab redirects
+    route = "proxy" if proxy_for(url) else ",".join(addresses)
+    return [*_OWN_CLONE, url, branch, str(target), route]
 
 
 async def _run(command: list[str], timeout: float) -> str | None:

@@ -6,6 +6,15 @@ document.addEventListener("submit", (event) => {
   else form.ariaBusy = "true";
 });
 
+document.addEventListener("change", ({ target }) => {
+  const limit = target.dataset.megabytes;
+  if (!limit) return;
+  const bytes = [...target.files].reduce((sum, file) => sum + file.size, 0);
+  const tooMuch = bytes > limit * 2 ** 20 || target.files.length > 200;
+  target.setCustomValidity(tooMuch ? `That is more than ${limit} MB or 200 files. Choose fewer, and add the rest afterwards.` : "");
+  target.reportValidity();
+});
+
 addEventListener("pageshow", () => {
   for (const form of document.forms) form.ariaBusy = null;
 });

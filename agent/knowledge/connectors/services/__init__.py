@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from agent.core.errors import UsageError
 from agent.knowledge.connectors.files import Fetch, Fetched, without_credentials
+from agent.settings.services import ServiceSettings
 
 if TYPE_CHECKING:
     from agent.knowledge.connectors.services.service import Service
@@ -24,6 +25,12 @@ class ServiceConnector:
     """Matches what follows the prefix, or a pasted address."""
     place: Callable[[dict[str, str]], str]
     """The canonical form, from the named groups of `address`."""
+    title: str = ""
+    needs: tuple[str, ...] = ()
+    """The settings without which it cannot be added in the console."""
+
+    def missing(self, settings: ServiceSettings) -> list[str]:
+        return [name.upper() for name in self.needs if not getattr(settings, name)]
 
     def accepts(self, location: str) -> bool:
         is_pasted = re.match(self.pasted, location) and self._parts(location)
@@ -68,6 +75,8 @@ SERVICES = [
         r"(?P<site>https?://[\w.:-]+)/wiki/spaces/(?P<name>[\w~%:@.-]+)"
         r"(?:(?P<part>/(?:pages|folder)/\d+)(?:/.*)?|/overview|/pages)?",
         "{site}/wiki/spaces/{name}{part}".format_map,
+        "Confluence",
+        ("confluence_email", "confluence_token", "confluence_api_url"),
     ),
     ServiceConnector(
         "notion",
@@ -75,6 +84,8 @@ SERVICES = [
         r"https://(?:[\w-]+\.)?notion\.(?:so|site)/|https://app\.notion\.com/",
         r"(?:https?://\S*[/-]|[^/]*-)?(?P<id>(?i:[\da-f]{8}(?:-?[\da-f]{4}){3}-?[\da-f]{12}))",
         lambda parts: parts["id"].replace("-", "").lower(),
+        "Notion",
+        ("notion_token",),
     ),
     ServiceConnector(
         "gdrive",
@@ -82,6 +93,8 @@ SERVICES = [
         r"https://(?:drive|docs)\.google\.com/",
         r"(?:https?://\S+/(?:folders|d)/)?(?P<id>[\w-]+)(?:/edit|/view)?",
         "{id}".format_map,
+        "Google Drive",
+        ("google_application_credentials",),
     ),
     ServiceConnector(
         "zendesk",
@@ -90,6 +103,7 @@ SERVICES = [
         r"(?P<site>https?://(?P<name>[\w.:-]+))/hc/(?P<locale>[A-Za-z]{2,3}(?:-[\w-]+)?)"
         r"(?:(?P<part>/(?:categories|sections|articles)/\d+)[^/]*)?",
         lambda parts: f"{parts['site']}/hc/{parts['locale'].lower()}{parts['part']}",
+        "Zendesk",
     ),
     ServiceConnector(
         "github",
@@ -97,5 +111,7 @@ SERVICES = [
         r"https://github\.com/[^/]+/[^/]+/(?:issues|discussions)",
         r"(?:https?://[^/]+/)?(?P<name>[\w-]+/[\w.-]+?)(?:\.git)?(?P<part>/issues|/discussions)?",
         "{name}{part}".format_map,
+        "GitHub issues",
+        ("github_token",),
     ),
 ]

@@ -81,10 +81,15 @@ class Api:
         if URL(self.base).scheme != "https" and not is_loopback(self.base):
             raise UsageError(f"{self.base} is not encrypted, so no credential is sent there. Write it with https://.")
         timeout, jar = aiohttp.ClientTimeout(total=self.settings.fetch_timeout), aiohttp.DummyCookieJar()
-        self._session = aiohttp.ClientSession(headers={"User-Agent": AGENT}, timeout=timeout, cookie_jar=jar)
+        self._session = aiohttp.ClientSession(
+            headers={"User-Agent": AGENT}, timeout=timeout, cookie_jar=jar, **self.session_options()
+        )
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
+
+    def session_options(self) -> Json:
+        return {}
 
     async def sign_in(self) -> dict[str, str]:
         """The headers of each request. Asked again after a 401, since a token can expire in mid-sync."""

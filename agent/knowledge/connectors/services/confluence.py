@@ -44,6 +44,8 @@ class Confluence(Service):
     def __init__(self, job: Fetch, parts: dict[str, str]) -> None:
         super().__init__(job, parts)
         site, api = parts["site"], self.settings.confluence_api_url
+        if job.is_added and not api:
+            raise UsageError(f"If the token may go to {site}, whoever runs Footnote must set CONFLUENCE_API_URL to it.")
         if not (api or is_loopback(site) or str(URL(site).host).endswith((".atlassian.net", ".jira.com"))):
             raise UsageError(
                 f"{site} is not at atlassian.net. If the token may go there, set CONFLUENCE_API_URL to it."

@@ -10,6 +10,7 @@ from pydantic import SecretStr
 from agent.core.errors import FootnoteError, UsageError
 from agent.knowledge import readers
 from agent.knowledge.connectors.files import Fetch, Fetched, Skipped, SourceFile, Unchanged, label
+from agent.knowledge.connectors.private_addresses import session_options
 from agent.knowledge.connectors.services.api import Api, ApiError, Json, Missing
 from agent.knowledge.document import digest
 from agent.knowledge.readers.base import Content, check_size
@@ -53,6 +54,11 @@ class Service(Api):
     @property
     def access(self) -> str | None:
         return self.account and digest(self.base, self.parts, self.account)[:8]
+
+    def session_options(self) -> Json:
+        own = self.settings
+        named = (own.confluence_api_url, own.notion_api_url, own.google_drive_api_url, own.github_api_url)
+        return session_options(self.job, *named, own.zendesk_url)
 
     async def open(self) -> str:
         """Signs in and looks the source up, and says what it is. Raises `Withdrawn`."""

@@ -34,7 +34,7 @@ class Zendesk(Service):
     async def sign_in(self) -> dict[str, str]:
         """Another team's help centre is read as a visitor would."""
         site, settings = URL(self.base), self.settings
-        is_zendesks = str(site.host).endswith(".zendesk.com") or is_loopback(self.base)
+        is_zendesks = not self.job.is_added and (str(site.host).endswith(".zendesk.com") or is_loopback(self.base))
         is_ours = URL(settings.zendesk_url).origin() == site.origin() if settings.zendesk_url else is_zendesks
         if not is_ours or not (settings.zendesk_client_id or settings.zendesk_client_secret):
             return {}

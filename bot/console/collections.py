@@ -1,0 +1,29 @@
+"""The collections of documents, and which of them a viewer may look into."""
+
+import sqlalchemy as sa
+
+from agent.core.errors import UsageError
+from agent.core.request import ConversationRef
+from agent.knowledge.access import DEFAULT_COLLECTION, readable
+from agent.storage.tables.knowledge import sources
+from bot.console.visit import Visit
+
+
+async def known_collections(visit: Visit) -> list[str]:
+    """Never those of private conversations, which hold only staff's answers."""
+    settings, viewer = visit.console.settings, visit.viewer
+    query = sa.select(sources.c.collection).where(sources.c.location != "").distinct()
+    known = {DEFAULT_COLLECTION, *settings.collections, *await visit.db.read(lambda c: c.scalars(query).all())}
+    known.update(name for channel in settings.channels.values() for name in channel.collections or ())
+    if not viewer.admin:
+        places = [ConversationRef(viewer.actor.key.partition(":")[0], "", one) for one in ("", *settings.channels)]
+        own = [readable(settings, place, internal=i) for place in places if viewer.serves(place) for i in (True, False)]
+        known &= frozenset[str]().union(*own)
+    return sorted(known, key=lambda name: (name != DEFAULT_COLLECTION, name))
+
+
+async def ticked_collections(visit: Visit) -> list[str]:
+    ticked, known = visit.form.getlist("collections"), await known_collections(visit)
+    if any(name not in known for name in ticked):
+        raise UsageError("One of those collections is gone. Check your choice, and send it again.")
+    return [name for name in known if name in ticked]
