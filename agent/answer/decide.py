@@ -13,6 +13,7 @@ from agent.answer.overhear import CHATTER, wants_person
 from agent.answer.prompt import Action, Decision, is_small, most_tokens, on_offer, prompt, schema
 from agent.answer.replies import answered, silence
 from agent.answer.start_workflow import start_workflow
+from agent.answer.topics import chosen
 from agent.answer.write import remark, written
 from agent.citations.evidence import PromptEvidence
 from agent.citations.numbering import cite
@@ -26,6 +27,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.memory import live_data
 from agent.runtime.model_calls import unlinked
 from agent.runtime.state import Turn, case_of, closing, continued, new_case, replying, with_step
+from agent.support.tickets.store import STEP_FOR
 from agent.text.plain import one_line
 from agent.tools.calls import best_confidence, calling, calls_left, results, with_results
 from agent.tools.gather import gather
@@ -48,7 +50,7 @@ TALK: dict[Action, tuple[Kind, str, Route]] = {
 }
 """The reply's kind, the message that stands in for words that cannot be posted, and the route."""
 
-Next = Command[Literal["tools", "classify", "escalate", "summarise", "research", "persona", "remember"]]
+Next = Command[Literal["tools", "classify", "confide", "escalate", "summarise", "research", "persona", "remember"]]
 
 
 async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
@@ -57,6 +59,11 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     await list_tools(context)
     try:
         decision, evidence = await _ask(state, context)
+        logged |= chosen(context.services.settings.topics, decision)
+        if logged["confidential"]:  # before anything that it chose is carried out
+            route = Route.PERSON if decision.action == Action.PERSON else state["route"]
+            language = _thread_update(state, context, decision)["language"]
+            return Command(goto="confide", update=logged | Turn(language=language, route=route))
         if (remote := live_tools(context).get(decision.action)) and decision.action in on_offer(state, context):
             spoken = _thread_update(state, context, decision)
             if ending := await _instead_of_running(state | spoken, context, remote):
@@ -83,7 +90,7 @@ async def _ask(state: Turn, context: TurnContext) -> tuple[Decision, PromptEvide
         try:
             decision = await context.model.ask(
                 "answer",
-                schema(evidence, actions, small=is_small(settings)),
+                schema(evidence, actions, small=is_small(settings), topics=settings.topics),
                 prompt(state, context, evidence, actions),
                 context.meter,
                 max_tokens=most_tokens(settings),
@@ -190,7 +197,7 @@ def _to_a_person(state: Turn, decision: Decision) -> Next:
     case = case_of(state).copy()
     case["reason"] = "asked"
     update = Turn(case=case, summary=unlinked(decision.summary, 600), gap=False, route=Route.PERSON)
-    return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
+    return Command(goto="escalate", update=update | with_step(state, STEP_FOR["asked"]))
 
 
 def _talk(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Turn:

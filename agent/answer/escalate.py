@@ -1,55 +1,51 @@
 """Handing a case to a person, with its trail."""
 
-import re
+from dataclasses import replace
 
-from langchain_core.messages import HumanMessage, SystemMessage
 from langgraph.runtime import Runtime
-from pydantic import BaseModel
 
+from agent.answer.confide import confide
 from agent.answer.known_error import described
 from agent.answer.replies import silence
+from agent.answer.topics import with_topic
+from agent.answer.translation import translated
 from agent.citations.numbering import cite
 from agent.core.evidence import Passage
 from agent.core.reply import Page, Reply
 from agent.core.request import Request
 from agent.core.route import Route
 from agent.knowledge import store
-from agent.messages import languages, say
-from agent.providers.failures import ModelFailure
+from agent.messages import say
 from agent.retrieval.confidence import LACKING
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, live_data, transcript
 from agent.runtime.services import Services
 from agent.runtime.state import Case, Turn, case_of, closing
 from agent.support.tickets.store import open_ticket
-from agent.text.language import name_of
-from agent.text.plain import one_line
 from agent.tools.calls import best_confidence, results
-from agent.verification.identifiers import invented
 
 NEAREST_PAGES = 3
-
-TRANSLATE = "Translate the message into {language}. Keep its numbers and whatever is in backticks as they are."
-
-
-class Translation(BaseModel):
-    text: str
 
 
 async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     context, case, language = runtime.context, case_of(state).copy(), state["language"]
     if context.request.unprompted and state["route"] != Route.PERSON:
         return silence(gap=state["gap"])
+    if not context.request.place.confidential:
+        state = state | await with_topic(state, context, case["question"])
+    if state.get("confidential") or context.request.place.confidential:
+        return await confide(state, runtime)
     db, searched = context.services.db, results(state)
     # In private, the model may read an answer to the offer as agreement, but never go to staff without that offer.
     unasked = context.request.private and searched and not state["model_failure"] and state.get("awaits") != "ticket"
     agreed = state["route"] == Route.PERSON and not unasked
-    near = (passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages)
-    case["nearest"] = case["nearest"] or ([] if state["route"] == Route.PERSON else _pages(list(near)))
+    near = [passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages]
+    case["evidence"] = _evidence(state, near) or case.get("evidence", [])
+    case["nearest"] = case["nearest"] or ([] if state["route"] == Route.PERSON else _pages(near))
     summary = state.get("summary") or transcript(history(state["messages"])[-6:], chars=200)
     reply = await hand_over(
         context.services,
-        context.request,
+        replace(context.request, place=context.request.place.about(state.get("topic") or "", confidential=False)),
         case | {"steps": [*case["steps"], *state["steps"]]},
         summary="" if live_data(state) == "private" else summary,
         language=language,
@@ -60,10 +56,10 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     if state.get("preface"):
         preface = Reply.model_validate(state["preface"])
         if preface.text == say(f"handover.{case['reason']}", language):  # the model gave no words of its own
-            text = await _translated(f"{preface.text} {reply.text}", state, context)
+            text = await translated(f"{preface.text} {reply.text}", state, context)
         else:
             joint = "\n\n" if preface.citations else " "
-            text = f"{preface.text}{joint}{await _translated(reply.text, state, context)}"
+            text = f"{preface.text}{joint}{await translated(reply.text, state, context)}"
         update = {
             "text": text,
             "citations": preface.citations,
@@ -75,7 +71,7 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
         text, citations = cite([*await db.read(described, state["codes"], language), reply.text])
         update = {"text": text, "citations": citations}
     else:
-        update = {"text": await _translated(reply.text, state, context)}
+        update = {"text": await translated(reply.text, state, context)}
     if update.get("confidence") is None:
         update["confidence"] = best_confidence(state)
     notes = state["notes"]
@@ -119,6 +115,8 @@ async def hand_over(
             reason=case["reason"],
             language=language,
             for_desk=for_desk,
+            urgent=services.settings.is_urgent(request.place),
+            evidence=case.get("evidence", ()),
         )
         lines.append(say("handover.added" if opened.existing else "handover.opened", language, number=opened.number))
         if not (staffed or for_desk):  # otherwise, whoever passes it on says whether it arrived
@@ -128,21 +126,15 @@ async def hand_over(
     return reply.model_copy(update={"text": " ".join(lines)})
 
 
+def _evidence(state: Turn, near: list[Passage]) -> list[str]:
+    """For a suggested reply: what the model found closest, then what staff saved, then the search's best."""
+    preface = Reply.model_validate(state["preface"]) if state.get("preface") else None
+    written = [one.passage for one in preface.citations] if preface and preface.mode == "written" else []
+    best = sorted((one for one in near[:NEAREST_PAGES] if one.collection), key=lambda one: one.origin != "staff")
+    return list(dict.fromkeys([*written, *(one.id for one in best)]))
+
+
 def _pages(passages: list[Passage]) -> list[dict[str, object]]:
     pages = {p.document: Page(document=p.document, title=p.title, url=p.url) for p in reversed(passages)}
     documents = dict.fromkeys(passage.document for passage in passages if passage.origin == "docs")
     return [pages[document].model_dump() for document in documents][:NEAREST_PAGES]
-
-
-async def _translated(text: str, state: Turn, context: TurnContext) -> str:
-    """The fixed words, in a language that has no catalogue. The ticket's number is still code's."""
-    if state["language"] in languages() or not context.model or state["model_failure"] or context.seconds_left <= 0:
-        return text
-    prompt = [SystemMessage(TRANSLATE.format(language=name_of(state["language"]))), HumanMessage(text)]
-    try:
-        answer = await context.model.ask("rewrite", Translation, prompt, context.meter, seconds=context.seconds_left)
-    except ModelFailure:
-        return text
-    line = one_line(answer.text)
-    is_faithful = re.findall(r"\d+", line) == re.findall(r"\d+", text) and not invented(line, text)
-    return line if is_faithful and 0 < len(line) < 3 * len(text) else text

@@ -1,12 +1,13 @@
 """What the chat model is asked in a turn, and the shape of its decision."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, create_model
 
+from agent.answer.topics import topic_fields, topic_rules
 from agent.citations.claim_filter import CLAIM_RULES, DraftClaim, drafts_type
 from agent.citations.evidence import PromptEvidence
 from agent.runtime.context import TurnContext
@@ -14,6 +15,7 @@ from agent.runtime.memory import history, transcript
 from agent.runtime.model_calls import listed, today
 from agent.runtime.state import Turn
 from agent.settings.answers import AnswerSettings
+from agent.settings.channels import Topic
 from agent.text.logs import error_lines
 from agent.text.markdown import quoted
 from agent.tools.calls import calls_left, results
@@ -138,7 +140,9 @@ def most_tokens(settings: AnswerSettings) -> int:
     return MAX_TOKENS // 3 if is_small(settings) else MAX_TOKENS
 
 
-def schema(evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool) -> type[Decision]:
+def schema(
+    evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool, topics: Sequence[Topic] = ()
+) -> type[Decision]:
     """It admits only the handles and actions that exist. The defaults are for servers that do not enforce it.
 
     A small model goes on adding to a list until it is stopped, so its lists are bounded. It also sees conflicts
@@ -154,13 +158,17 @@ def schema(evidence: PromptEvidence, actions: Mapping[str, str], *, small: bool)
         action=(str, Field(json_schema_extra=names)),
         claims=(drafts_type(evidence, **bounds), Field([], json_schema_extra=bounds)),
         inputs=(list[str], Field([], json_schema_extra=bounds)),
+        **topic_fields(topics),
     )
 
 
-def rules(actions: Mapping[str, str], instructions: str, *, unprompted: bool = False) -> SystemMessage:
+def rules(
+    actions: Mapping[str, str], instructions: str, *, unprompted: bool = False, topics: Sequence[Topic] = ()
+) -> SystemMessage:
     offered = "\n".join(f"- {action}: {description}" for action, description in actions.items())
     parts = [
         INSTRUCTIONS.format(today=today(), actions=offered, claim_rules=CLAIM_RULES),
+        topic_rules(topics),
         LIVE if any("." in action for action in actions) else "",
         instructions and f"{OPERATOR}\n{instructions}",
         UNPROMPTED if unprompted else "",
@@ -179,7 +187,8 @@ def prompt(
         context.request.quoted and POINTING,
         f"Message: {_shortened(_marked(state['question'], context.request.quoted))}",
     ]
-    system = rules(actions, context.instructions, unprompted=context.request.unprompted)
+    topics = context.services.settings.topics
+    system = rules(actions, context.instructions, unprompted=context.request.unprompted, topics=topics)
     return [system, HumanMessage("\n\n".join(filter(None, parts)))]
 
 

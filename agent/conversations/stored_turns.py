@@ -67,6 +67,11 @@ def turns_of(connection: sa.Connection, thread_id: str | None, *where: sa.Column
     return _latest(connection, None, turns.c.thread_id == thread_id, *where)[::-1]
 
 
+def topic_of(connection: sa.Connection, turn: StoredTurn) -> str:
+    trace = connection.scalar(sa.select(turns.c.trace).filter_by(id=turn.id)) or ()
+    return next((str(event["name"]) for event in trace if event["event"] == "topic"), "")
+
+
 def is_latest(connection: sa.Connection, turn: StoredTurn) -> bool:
     return not _latest(connection, 1, turns.c.thread_id == turn.thread_id, turns.c.number > turn.number)
 

@@ -94,6 +94,15 @@ def set_muted(connection: sa.Connection, thread_id: str, muted: bool) -> None:
     _update(connection, thread_id, muted=muted)
 
 
+def mark_confidential(connection: sa.Connection, thread_id: str, topic: str) -> None:
+    _update(connection, thread_id, confidential_topic=topic)
+
+
+def confidential_topic(connection: sa.Connection, thread_id: str | None) -> str:
+    """Empty for an ordinary conversation."""
+    return connection.scalar(sa.select(threads.c.confidential_topic).filter_by(id=thread_id)) or ""
+
+
 def request_stop(connection: sa.Connection, thread_id: str) -> None:
     _update(connection, thread_id, stop_at=time.time())
 

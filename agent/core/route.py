@@ -10,6 +10,7 @@ class Route(StrEnum):
     OFF_TOPIC = auto()
     NOT_HELPED = auto()
     PERSON = auto()
+    CONFIDENTIAL = auto()
     SOURCES = auto()
     SUMMARY = auto()
     CHAT = auto()

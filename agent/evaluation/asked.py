@@ -12,7 +12,7 @@ from agent.core.request import ChatMessage, Request
 from agent.core.route import Route
 from agent.retrieval.query import MESSAGES, is_follow_up
 from agent.storage.database import Database
-from agent.storage.tables.conversations import threads, turns
+from agent.storage.tables.conversations import NOT_CONFIDENTIAL, threads, turns
 from agent.text.terms import words
 
 ASKING = (Route.QUESTION, Route.CODE, Route.VAGUE, Route.OFF_TOPIC)
@@ -57,7 +57,7 @@ def _said(earlier: Sequence[StoredTurn]) -> tuple[ChatMessage, ...]:
 
 def _latest(connection: sa.Connection, last: int) -> list[tuple[StoredTurn, list[StoredTurn]]]:
     """Each with the turns before it, if it cannot be understood alone. A key's threads are its own."""
-    is_open = ~threads.c.private & ~threads.c.place.startswith("api:")
+    is_open = ~threads.c.private & NOT_CONFIDENTIAL & ~threads.c.place.startswith("api:")
     asking = sa.select(turns.c.id, turns.c.thread_id).join(threads).where(is_open, turns.c.route.in_(ASKING))
     wanted = {row.id: row.thread_id for row in connection.execute(asking.order_by(turns.c.number.desc()).limit(last))}
     found = []

@@ -9,6 +9,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.runtime import Runtime
 
 from agent.answer.act import confirm
+from agent.answer.confide import confide
 from agent.answer.decide import decide
 from agent.answer.escalate import escalate
 from agent.answer.known_error import catalogue
@@ -50,6 +51,7 @@ def turn_graph() -> Graph:
     graph.add_node(catalogue)
     graph.add_node(show_receipt)
     graph.add_node(escalate)
+    graph.add_node(confide)
     graph.add_node(small_talk)
     graph.add_node(summarise)
     graph.add_node(research)
@@ -59,7 +61,7 @@ def turn_graph() -> Graph:
 
     graph.add_edge(START, "triage")
     graph.add_conditional_edges("tools", after_tools)
-    for last in ("show_receipt", "escalate", "small_talk", "summarise", "research", "persona", "confirm"):
+    for last in ("show_receipt", "escalate", "confide", "small_talk", "summarise", "research", "persona", "confirm"):
         graph.add_edge(last, "remember")
     graph.add_conditional_edges("remember", after_remembering)
     return graph.compile(checkpointer=False, name="turn")

@@ -9,6 +9,7 @@ from agent.answer.known_error import MAX_CODES
 from agent.answer.overhear import CHATTER, wants_person
 from agent.answer.replies import silence
 from agent.answer.start_workflow import start_workflow
+from agent.answer.topics import with_topic
 from agent.core.route import Route
 from agent.core.workflow_arguments import Workflow
 from agent.error_codes.catalogue import Lookup, look_up
@@ -17,6 +18,7 @@ from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.memory import history
 from agent.runtime.state import Case, Turn, continued, new_case, with_step
+from agent.support.tickets.store import STEP_FOR
 from agent.text.logs import error_lines
 from agent.text.plain import one_line
 from agent.text.terms import terms
@@ -25,9 +27,20 @@ from agent.tools.calls import calling, results
 from agent.tools.documents import get_context
 from agent.tools.sources import asks_for_receipt, cite_sources
 
-Triaged = Command[Literal["classify", "tools", "catalogue", "research", "persona", "remember"]]
+Triaged = Command[Literal["classify", "confide", "tools", "catalogue", "research", "persona", "remember"]]
 Classified = Command[
-    Literal["tools", "quote", "catalogue", "escalate", "small_talk", "summarise", "research", "persona", "remember"]
+    Literal[
+        "tools",
+        "quote",
+        "confide",
+        "catalogue",
+        "escalate",
+        "small_talk",
+        "summarise",
+        "research",
+        "persona",
+        "remember",
+    ]
 ]
 
 SMALL_TALK = {
@@ -47,6 +60,8 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Triaged:
     prefix = None if request.unprompted else workflow_prefix(request.text)
     if ordered := (request.workflow, request.text) if request.workflow else prefix:
         workflow, topic = ordered
+        if (found := await with_topic(state, context, request.question)).get("confidential"):
+            return Command(goto="confide", update=found)
         start = await start_workflow(state, context, workflow, f"{topic}\n\n{request.quoted}".strip())
         return Command(goto=start.goto, update=start.update)
     if not context.model or is_stop(request.text):
@@ -60,14 +75,28 @@ async def triage(state: Turn, runtime: Runtime[TurnContext]) -> Triaged:
     update = Turn(route=Route.QUESTION, question=question)
     known = await _look_up(context, question)
     if known.entries and not await _was_explained(state, context, known):
+        update |= await with_topic(state, context, question)
+        if update.get("confidential"):
+            return Command(goto="confide", update=update)
         case = new_case(request.question or one_line(question, 500))
         return Command(goto="catalogue", update=update | Turn(case=case) | _with_codes(state, known))
     return Command(goto="tools", update=update | calling(get_context, error_lines(question)))
 
 
 async def classify(state: Turn, runtime: Runtime[TurnContext]) -> Classified:
-    """With no chat model, or after it failed, a small classifier says what the message means. In doubt, search."""
-    context = runtime.context
+    """With no chat model, or after it failed, small models say what the message means. In doubt, search."""
+    context, found = runtime.context, Turn()
+    request = context.request
+    if request.quoted or request.attachments or not (unmistakable(request.text) or is_stop(request.text)):
+        found = await with_topic(state, context, attachment_query(request.question, request.attachments))
+    if found.get("confidential"):
+        return Command(goto="confide", update=found)
+    command = await _by_intent(state, context)
+    # With no topic in this message, a hand-over looks for one in its whole case.
+    return Command(goto=command.goto, update=(found if found.get("topic") else {}) | (command.update or {}))
+
+
+async def _by_intent(state: Turn, context: TurnContext) -> Classified:
     request, case = context.request, state.get("case")
     if state["codes"]:
         return Command(goto="quote")
@@ -125,7 +154,7 @@ def _to_a_person(state: Turn, text: str, reading: Reading, case: Case | None) ->
     case = continued(case, reading.subject and text) if case else new_case(text)
     case["reason"] = "asked"
     update = Turn(route=Route.PERSON, question=case["question"], case=case)
-    return Command(goto="escalate", update=update | with_step(state, "The asker asked for a person"))
+    return Command(goto="escalate", update=update | with_step(state, STEP_FOR["asked"]))
 
 
 async def _question(state: Turn, context: TurnContext, reading: Reading) -> Classified:
@@ -163,7 +192,7 @@ def _try_again(state: Turn, reading: Reading, case: Case) -> Classified:
     case = continued(case, reading.subject)
     case["retried"], case["reason"] = True, "not_helped"
     update = Turn(route=Route.NOT_HELPED, question=case["question"], case=case)
-    update |= with_step(state, "The asker said that the answer did not help")
+    update |= with_step(state, STEP_FOR["not_helped"])
     if second_time:
         return Command(goto="escalate", update=update)
     return Command(goto="tools", update=update | calling(get_context, error_lines(case["question"])))

@@ -8,6 +8,8 @@ from functools import partial
 import sqlalchemy as sa
 
 from agent.answer.escalate import hand_over
+from agent.answer.topics import choose
+from agent.conversations.threads import confidential_topic, mark_confidential
 from agent.conversations.turn_store import files_and_last_kind, store_turn, stored_reply
 from agent.conversations.withdrawals import withdrawn_in
 from agent.core.meter import Meter
@@ -64,6 +66,11 @@ async def give_up(services: Services, request: Request) -> Reply:
     request = _cleaned(request)
     if stored := await services.db.read(stored_reply, request.id):
         return stored
+    if request.thread_id and any(topic.confidential for topic in services.settings.topics):
+        found = await choose(services, None, request.question, Meter())
+        if found["confidential"]:
+            await services.db.write(mark_confidential, request.thread_id, found["topic"] or "")
+    request = await services.db.read(_kept_in, request)
     case = new_case(request.text)
     case["reason"], case["steps"] = "failure", ["The turn failed on every try; the log has the error"]
     language = services.settings.language
@@ -98,6 +105,8 @@ def _begin(
     if pays_for_answers and "answers" in budgets.spent(connection, settings, now):
         request = replace(request, quote_only=True)
     has_files, last_kind = files_and_last_kind(connection, request.thread_id)
+    if last_kind or settings.topics:
+        request = _kept_in(connection, request)
     return TurnContext(
         services,
         request,
@@ -113,6 +122,13 @@ def _begin(
     )
 
 
+def _kept_in(connection: sa.Connection, request: Request) -> Request:
+    """A confidential thread has neither the web nor the operator's tools, and only its topic's staff."""
+    if not (topic := confidential_topic(connection, request.thread_id)):
+        return request
+    return replace(request, place=request.place.about(topic, confidential=True), documents_only=True, asker=None)
+
+
 def _end(connection: sa.Connection, context: TurnContext, state: Turn) -> Reply:
     """Store the turn, and charge what it spent."""
     request, reply, route = context.request, _final_reply(state, context), state["route"]
@@ -120,6 +136,8 @@ def _end(connection: sa.Connection, context: TurnContext, state: Turn) -> Reply:
     if route == Route.TOOL and reply.kind == "answer":  # a ticket or a report on it should name the request, not "yes"
         request = replace(request, text=state["question"])
     if request.thread_id:
+        if state.get("topic"):
+            context.meter.record("topic", name=state["topic"])
         trace = [{name: fact for name, fact in event.items() if name not in hidden} for event in context.meter.events]
         kept = store_turn(connection, request, reply, route=route, gap=state["gap"], trace=trace)
     if not request.unlimited:
@@ -144,6 +162,7 @@ def _refusal(context: TurnContext, too_long: bool) -> Turn | None:
 def _final_reply(state: Turn, context: TurnContext) -> Reply:
     reply, meter = Reply.model_validate(state["reply"]), context.meter
     cites_a_tool = any(cited.origin == "tool" for cited in reply.citations)  # a receipt outlives the memory
+    is_guarded = state.get("live") == "private" or state["route"] == Route.CONFIDENTIAL
     facts = {
         "steps": (*state["steps"], *reply.steps),
         "note": " ".join(filter(None, (reply.note, *state["notes"]))) or None,
@@ -151,7 +170,7 @@ def _final_reply(state: Turn, context: TurnContext) -> Reply:
         "model_failure": state["model_failure"],
         "model_calls": meter.model_calls,
         "tokens": meter.tokens,
-        "confidential": state.get("live") == "private" or (context.request.private and cites_a_tool),
+        "confidential": is_guarded or (context.request.private and cites_a_tool),
         "ms": round(meter.seconds * 1000),
     }
     return reply.model_copy(update=facts)

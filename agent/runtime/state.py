@@ -1,6 +1,6 @@
 """What a thread's checkpoint holds: plain data and a bounded window of messages."""
 
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from langchain_core.messages import AnyMessage
 from langgraph.graph.message import add_messages
@@ -27,6 +27,8 @@ class Case(TypedDict):
     retried: bool
     reason: Reason
     """Why it would go to a person."""
+    evidence: NotRequired[list[str]]
+    """The ids of the passages for a reply that is suggested to staff."""
 
 
 class Proposal(TypedDict):
@@ -76,6 +78,9 @@ class Turn(TypedDict, total=False):
     """The model's account of the case, for staff."""
     gap: bool
     """The documents lack the answer."""
+    topic: str | None
+    """One of the operator's, or empty. None until the message has been read for it."""
+    confidential: bool
     proposal: Proposal | None
     reply: dict[str, Any] | None
 
@@ -95,6 +100,8 @@ def fresh(request_id: str) -> Turn:
         preface=None,
         summary="",
         gap=False,
+        topic=None,
+        confidential=False,
         proposal=None,
         reply=None,
     )

@@ -47,9 +47,6 @@ class Topic(Table):
     description: str = Field(min_length=1, max_length=1000)
     """What belongs to it, in plain words."""
 
-    examples: tuple[str, ...] = ()
-    """Messages that belong to it. They help most with no chat model."""
-
     staff_channel: Names = ()
     """Where its tickets go, one on each platform. Its members are the topic's staff."""
 
@@ -95,6 +92,9 @@ class ChannelSettings(Group):
 
     def topic(self, name: str) -> Topic | None:
         return next((topic for topic in self.topics if topic.name == name), None)
+
+    def is_urgent(self, place: ConversationRef) -> bool:
+        return any(topic.name == place.topic and topic.priority == "high" for topic in self.topics)
 
     def is_on(self, platform: str, channel: str) -> bool:
         """Whether an id has that platform's form."""

@@ -31,7 +31,7 @@ class Upload:
 
 @dataclass(frozen=True, slots=True)
 class Post:
-    """One message, which a platform may have to send in several parts. Nothing in it pings anybody."""
+    """One message, which a platform may have to send in several parts. Nothing in its words pings anybody."""
 
     text: str
     """Standard Markdown."""
@@ -39,6 +39,8 @@ class Post:
     """Markdown in small print: the sources and notes, one a line."""
     buttons: tuple[Button, ...] = ()
     upload: Upload | None = None
+    ping: tuple[str, ...] = ()
+    """Ids from a topic's `ping`, for a post of one short line."""
 
 
 @dataclass(frozen=True, slots=True)

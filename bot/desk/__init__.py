@@ -7,6 +7,8 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TYPE_CHECKING
 
 from agent.conversations.stored_turns import find_turn
 from agent.core.reply import Reply
@@ -34,6 +36,9 @@ from bot.desk import (
 from bot.desk.clicks import CLICKS
 from bot.desk.context import DeskContext
 from bot.inbox.store import message_key
+
+if TYPE_CHECKING:
+    from agent.runtime.services import Services
 
 log = logging.getLogger(__name__)
 
@@ -75,23 +80,25 @@ class Desk:
             await review_mode.hold_for_staff(context, turn)
         return notice
 
-    async def poll(self, models: drafter.Models, now: float | None = None) -> None:
+    async def poll(self, models: "Services", now: float | None = None) -> None:
         """A worker's round, every few seconds. Any number of workers may make it at once."""
-        await self._send_updates()
+        await self._send_updates(models)
         slow = asyncio.create_task(self._run_slow_tasks(models, time.time() if now is None else now))
         try:
             while not (await asyncio.wait([slow], timeout=RELAY_SECONDS))[0]:  # nobody waits for a model's draft
-                await self._send_updates()
+                await self._send_updates(models)
             slow.result()
         finally:
             slow.cancel()
 
-    async def _send_updates(self) -> None:
+    async def _send_updates(self, services: "Services") -> None:
+        from bot.desk.screening import withholds  # it loads the graph's libraries, which a gateway does without
+
         context = self.context
         await _each(
             lambda: cards.refresh_cards(context),
             lambda: handover.send_notices(context),
-            lambda: relay.send_events(context),
+            lambda: relay.send_events(context, partial(withholds, services)),
             lambda: review_mode.show_waiting(context),
             lambda: retraction.blank_purged(context),
         )
@@ -100,6 +107,7 @@ class Desk:
         context = self.context
         await _each(
             lambda: drafter.offer_drafts(context, models),
+            lambda: cards.drop_lost_evidence(context),
             lambda: cards.remind(context, now),
             lambda: saved_answers.ask_for_reviews(context, now),
             lambda: self._changes.check(now),

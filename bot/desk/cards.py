@@ -1,7 +1,7 @@
 """A ticket's card in the staff channel, which is drawn again whenever the ticket changes."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -12,8 +12,11 @@ from agent.messages import say
 from agent.storage.database import DatabaseUnavailable
 from agent.support.tickets import similar
 from agent.support.tickets import store as tickets
-from agent.support.tickets.store import CARD_QUESTION_CHARS, Ticket
+from agent.support.tickets.store import CARD_QUESTION_CHARS, STEP_FOR, Ticket
+from agent.support.tickets.suggestion import Suggestion, suggestion, with_lost_evidence
+from agent.text import markdown
 from agent.text.plain import escape, one_line
+from agent.text.terms import words
 from bot.chat.posts import Button, Post
 from bot.desk.context import DeskContext, person_of
 from bot.desk.layout import brief, paragraphs, quoted, section
@@ -22,36 +25,61 @@ from bot.outbox import store as outbox
 log = logging.getLogger(__name__)
 
 LISTED = 6
+CUT_LINE_CHARS = 200
 
 
-def card(ticket: Ticket, alike: Sequence[Ticket], language: str) -> Post:
+def card(ticket: Ticket, alike: Sequence[Ticket], language: str, suggested: Suggestion | None = None) -> Post:
     asked = say("ticket.asked_in_private" if ticket.private else "ticket.asked_by", language, name=asker_of(ticket))
     link = linked(say("desk.open_thread", language), ticket.link) if ticket.link else ""
-    why = say(f"ticket.why_{ticket.reason}", language)
-    question = one_line(ticket.question)
-    earlier = [line for line in ticket.summary.splitlines() if line.strip() and not line.endswith(f": {question}")]
-    summary = [*(brief(line, 300) for line in earlier[-LISTED:]), why]
-    pages = (linked(one_line(page.title or page.document, 80), page.url) for page in ticket.nearest[:3])
-    others = (
-        say("ticket.similar_one", language, number=one.number, question=linked(one_line(one.question, 80), one.link))
-        for one in alike
-    )
+    warning = say("confidential.in_public", language) if ticket.confidential and not ticket.private else ""
+    why = [] if ticket.confidential else [say(f"ticket.why_{ticket.reason}", language)]
+    summary = [*(brief(line, 300) for line in _new_in_summary(ticket, suggested)[-LISTED:]), *why]
+    steps = [step for step in dict.fromkeys(ticket.steps) if step != STEP_FOR.get(ticket.reason)]
+    unnamed = [page for page in ticket.nearest[:3] if not (suggested and page.document in suggested.documents)]
+    pages = (linked(one_line(page.title or page.document, 80), page.url) for page in unnamed)
     text = paragraphs(
         heading(ticket, language),
         quoted(ticket.question, CARD_QUESTION_CHARS),
-        f"{asked} {link}".strip(),
+        " ".join(filter(None, (asked, link, warning))),
         section(say("ticket.summary", language), summary),
-        section(say("ticket.steps", language), (brief(step, 150) for step in ticket.steps[-LISTED:])),
-        section(say("ticket.nearest", language), pages),
-        section(say("ticket.similar", language), others),
+        section(say("ticket.steps", language), (brief(step, 150) for step in steps[-LISTED:])),
+        section(say("ticket.nearest", language), dict.fromkeys(pages)),
+        section(say("ticket.similar", language), _similar_lines(ticket, alike, language)),
+        f"**{say('ticket.suggested', language)}**\n{markdown.quoted(suggested.text)}" if suggested else "",
     )
-    return Post(text, buttons=buttons(ticket, language))
+    offers = (
+        Button(f"ticket.{name}", say(f"ticket.{name}", language), f"{ticket.number}.{suggested.mark}")
+        for name in ("send_suggested", "edit_suggested")
+        if suggested
+    )
+    return Post(text, buttons=(*buttons(ticket, language), *offers))
+
+
+def _new_in_summary(ticket: Ticket, suggested: Suggestion | None) -> list[str]:
+    """Its lines, each once, without those that the card has elsewhere. A line may begin with its speaker."""
+    elsewhere = " ".join(words(f"{ticket.question} {suggested.text if suggested else ''}"))
+
+    def is_new(line: str) -> bool:
+        said = words(line.partition(": ")[2] or line)
+        whole = said[:-1] if len(line) > CUT_LINE_CHARS else said  # its last word may have been cut
+        return bool(said) and f" {' '.join(whole)} " not in f" {elsewhere} "
+
+    return list(dict.fromkeys(map(markdown.unmarked, filter(is_new, ticket.summary.splitlines()))))
+
+
+def _similar_lines(ticket: Ticket, alike: Sequence[Ticket], language: str) -> Iterator[str]:
+    for one in alike:
+        is_repeat = words(one.question) == words(ticket.question)
+        label = say("ticket.same_question", language) if is_repeat else one_line(one.question, 80)
+        yield say("ticket.similar_one", language, number=one.number, question=linked(label, one.link))
 
 
 def heading(ticket: Ticket, language: str) -> str:
     state = say(f"ticket.{ticket.state}", language, name=escape(ticket.owner_name))
     priority = say(f"ticket.{ticket.priority}", language)
-    return say("ticket.heading", language, number=ticket.number, state=state, priority=priority)
+    labels = (escape(ticket.topic), say("confidential.label", language) if ticket.confidential else "")
+    facts = say("ticket.heading", language, number=ticket.number, state=state, priority=priority)
+    return " · ".join(filter(None, (facts, *labels)))
 
 
 def buttons(ticket: Ticket, language: str) -> tuple[Button, ...]:
@@ -98,11 +126,11 @@ def redraw(connection: sa.Connection, number: int, language: str) -> None:
     if ticket.card_place is None:
         return
     alike = tickets.live_tickets(connection, ticket.similar or ())
-    post = card(ticket, () if ticket.state == "resolved" else alike, language)
+    post = card(ticket, () if ticket.state == "resolved" else alike, language, suggestion(connection, None, ticket))
     outbox.put(connection, card_key(number, ticket.card_place), ticket.card_place, post, thread_id=ticket.thread_id)
     for key in outbox.keys_starting(connection, f"reminder:{number}:", ticket.thread_id):
         if ticket.state in ("claimed", "resolved") or key != _reminder_key(ticket):  # it has served its purpose
-            outbox.edit(connection, key, Post(heading(ticket, language), buttons=post.buttons))
+            outbox.edit(connection, key, Post(heading(ticket, language), buttons=buttons(ticket, language)))
     tickets.update_ticket(connection, number, card_stale=False)
 
 
@@ -124,6 +152,12 @@ async def refresh_cards(context: DeskContext) -> None:
     """Draw what changed in the terminal, and post the cards that had nowhere to go."""
     for number in await context.db.read(tickets.due_for_card, context.platforms, context.settings.staff_channel_for):
         await place_card(context, await context.db.read(tickets.get_ticket, number))
+
+
+async def drop_lost_evidence(context: DeskContext) -> None:
+    """So that no card goes on suggesting words that were erased, or that its asker may no longer read."""
+    for number, kept in (await context.db.read(with_lost_evidence, context.settings)).items():
+        await context.db.write(tickets.update_ticket, number, evidence=kept, card_stale=True)
 
 
 async def remind(context: DeskContext, now: float) -> None:

@@ -1,6 +1,7 @@
 """Handing a ticket to staff: what its asker is told, and the buttons on its card."""
 
 import time
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -10,11 +11,13 @@ from agent.core.retry import Backoff
 from agent.messages import say
 from agent.settings.desk import DeskSettings
 from agent.support import actions
+from agent.support.actions import Refusal
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
+from agent.support.tickets.suggestion import suggestion
 from bot.chat.events import Click
-from bot.chat.posts import Form, FormField, Post
+from bot.chat.posts import MAX_FIELD_CHARS, Form, FormField, Post
 from bot.desk import cards
 from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click, typed
 from bot.desk.context import DeskContext
@@ -38,7 +41,12 @@ async def notify_staff(context: DeskContext, number: int, language: str) -> str:
     if news == "ticket.arrived":
         where = "helpdesk" if for_desk else "ticket"
         news = f"{where}.told_private" if ticket.private else "ticket.told"
-    return say(news, language, number=number)
+    return say(_worded_for(ticket, news), language, number=number)
+
+
+def _worded_for(ticket: Ticket, news: str) -> str:
+    """A confidential ticket is not with "the support team"."""
+    return f"confidential.{news.partition('.')[2]}" if ticket.confidential else news
 
 
 async def send_notices(context: DeskContext) -> None:
@@ -92,7 +100,7 @@ def _send_notice(connection: sa.Connection, settings: DeskSettings, number: int)
     ticket = tickets.lock_ticket(connection, number)
     if ticket.word_owed and _has_news(connection, settings, ticket):
         news = _note_arrival(connection, settings, number)
-        post = Post(say(news, ticket.language, number=number))
+        post = Post(say(_worded_for(ticket, news), ticket.language, number=number))
         key = f"{news.partition('.')[2]}:{number}:{ticket.opened_at:.3f}"
         if _is_for_desk(settings, ticket):  # each hand-over may meet an outage of its own
             key += f":{timeline.events_of(connection, number)[-1].id}"
@@ -114,7 +122,8 @@ def claim(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> None:
 def resolve(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> Post:
     actions.resolve(connection, ticket.number, click.by)
     cards.redraw(connection, ticket.number, click.settings.language)
-    return Post(say("ticket.now_resolved", click.settings.language, number=ticket.number))
+    news = "confidential.resolved" if ticket.confidential else "ticket.now_resolved"
+    return Post(say(news, click.settings.language, number=ticket.number))
 
 
 @on_click("ticket.reopen")
@@ -137,9 +146,13 @@ async def reopen(context: DeskContext, click: Click) -> Post:
 @on_click("ticket.reply")
 async def open_reply(context: DeskContext, click: Click) -> Form:
     ticket, _ = await find_for_staff(context, click, _ticket)
-    field = FormField("text", context.say("ticket.reply_field"))
+    return _reply_form(context, ticket)
+
+
+def _reply_form(context: DeskContext, ticket: Ticket, text: str = "") -> Form:
+    field = FormField("text", context.say("ticket.reply_field"), text)
     title = context.say("ticket.reply_title", number=ticket.number)
-    return Form("ticket.send", click.value, title, (field,), context.say("desk.send"))
+    return Form("ticket.send", str(ticket.number), title, (field,), context.say("desk.send"))
 
 
 @on_staff_click("ticket.send", _ticket)
@@ -148,3 +161,30 @@ def send_reply(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> 
     text, key = typed(click.event, "text"), f"click:{click.event.id}"
     actions.reply(connection, ticket.number, click.by, text, key=key, allow_resolved=True)
     cards.redraw(connection, ticket.number, click.settings.language)
+
+
+def _with_suggestion(connection: sa.Connection, click: Click) -> tuple[Ticket, ConversationRef]:
+    return _ticket(connection, replace(click, value=click.value.partition(".")[0]))
+
+
+def _as_shown(connection: sa.Connection, settings: DeskSettings, number: int, click: Click) -> str:
+    suggested = suggestion(connection, settings, tickets.get_ticket(connection, number))
+    if not suggested or suggested.mark != click.value.partition(".")[2]:
+        raise Refusal("ticket.suggestion_gone")
+    return suggested.text
+
+
+@on_staff_click("ticket.send_suggested", _with_suggestion)
+def send_suggested(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> None:
+    actions.reply(
+        connection, ticket.number, click.by, _as_shown(connection, click.settings, ticket.number, click.event)
+    )
+    cards.redraw(connection, ticket.number, click.settings.language)
+
+
+@on_click("ticket.edit_suggested")
+async def edit_suggested(context: DeskContext, click: Click) -> Form:
+    ticket, _ = await find_for_staff(context, click, _with_suggestion)
+    if len(text := await context.db.read(_as_shown, context.settings, ticket.number, click)) > MAX_FIELD_CHARS:
+        raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
+    return _reply_form(context, ticket, text)

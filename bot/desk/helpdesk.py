@@ -5,24 +5,25 @@ import time
 from functools import partial
 
 from agent.core.errors import FootnoteError
-from agent.settings import Settings
+from agent.runtime.services import Services
 from agent.storage.database import DatabaseUnavailable
-from agent.storage.locks import Heartbeat
 from agent.support.helpdesks import make_helpdesk
 from agent.support.helpdesks.courier import Courier
 from agent.support.tickets.store import Ticket, update_ticket
 from bot.desk.context import DeskContext, in_time, person_of
+from bot.desk.screening import withholds
 
 log = logging.getLogger(__name__)
 
 ROUND_SECONDS = 1.0
 
 
-async def keep_in_step(context: DeskContext, settings: Settings, heartbeat: Heartbeat) -> None:
+async def keep_in_step(context: DeskContext, services: Services) -> None:
     """Until cancelled. It never rests, since a reply at the desk writes nothing here that would wake it."""
+    settings, hooks = services.settings, (partial(_introduce, context), partial(withholds, services))
     try:
         async with (desk := make_helpdesk(settings)):
-            courier = Courier(desk, settings, context.db, heartbeat, context.platforms, partial(_introduce, context))
+            courier = Courier(desk, settings, context.db, services.heartbeat, context.platforms, *hooks)
             seconds = min(ROUND_SECONDS, settings.helpdesk_poll_seconds)
             async for _ in context.db.activity.polls(seconds, pending=lambda: True):
                 try:

@@ -2,11 +2,12 @@
 
 import sqlalchemy as sa
 
+from agent.conversations.threads import find_thread
 from agent.core.identity import Actor, same_person
 from agent.messages import say
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
-from agent.support.tickets.store import Ticket
+from agent.support.tickets.store import CARD_QUESTION_CHARS, Screen, Ticket
 from agent.support.tickets.timeline import TicketEvent
 from agent.text.plain import escape
 from bot.chat.ephemeral import ephemeral_viewer
@@ -48,6 +49,14 @@ async def record(context: DeskContext, message: Message) -> bool:
 
 
 def _ticket_of(connection: sa.Connection, message: Message) -> Ticket | None:
+    ticket = _open_line(connection, message)
+    thread = ticket and find_thread(connection, message.place)
+    if ticket and thread and thread.confidential_topic:  # from then on, only that topic's people hear what is said
+        return ticket if ticket.confidential and ticket.topic == thread.confidential_topic else None
+    return ticket
+
+
+def _open_line(connection: sa.Connection, message: Message) -> Ticket | None:
     """A direct message goes to staff only once they have the ticket, and the asker has been told so."""
     if not message.direct:
         return tickets.live_ticket_at(connection, message.place)
@@ -57,7 +66,9 @@ def _ticket_of(connection: sa.Connection, message: Message) -> Ticket | None:
         if ticket.place == message.place or not ticket.place.thread or ephemeral_viewer(ticket.place)
     ]
     in_thread = [ticket for ticket in candidates if message.place.thread and ticket.place == message.place]
-    return max(in_thread or candidates, key=lambda ticket: _last_staff_action(connection, ticket), default=None)
+    return max(
+        in_thread or candidates, key=lambda one: (one.confidential, _last_staff_action(connection, one)), default=None
+    )
 
 
 def _last_staff_action(connection: sa.Connection, ticket: Ticket) -> float:
@@ -65,14 +76,14 @@ def _last_staff_action(connection: sa.Connection, ticket: Ticket) -> float:
     return max((event.created_at for event in events if event.kind in ("claimed", "answered")), default=0)
 
 
-async def send_events(context: DeskContext) -> None:
+async def send_events(context: DeskContext, withholds: Screen) -> None:
     """A ticket's events wait for a post to the asker that is still being tried, so that they arrive in order."""
     held = set()
     for event in await context.db.read(timeline.unsent_events):
         ticket = await context.db.read(tickets.get_ticket, event.ticket)
         if not ticket.place.in_chat:
             await context.db.write(timeline.mark_sent, event)
-        elif ticket.place.platform not in context.platforms or ticket.number in held:
+        elif ticket.place.platform not in context.platforms or ticket.number in held or await withholds(ticket, event):
             continue
         elif not await _send_event(context, ticket, event):
             held.add(ticket.number)
@@ -86,13 +97,24 @@ async def _send_event(context: DeskContext, ticket: Ticket, event: TicketEvent) 
             return False
         refused = state is outbox.PostState.REFUSED
     note = for_staff(ticket, event, context.settings.language, refused=refused)
-    if note and context.settings.staff_channel_for(ticket.place):
+    notes = {name: post for name, post in {"staff": note, "ping": _ping(context, ticket, event)}.items() if post}
+    if notes and context.settings.staff_channel_for(ticket.place):
         if beneath := await context.db.read(cards.card_thread, ticket):
-            await context.delivery.send(f"{key}:staff", beneath, note, thread_id=ticket.thread_id, patience=0)
+            for name, post in notes.items():
+                await context.delivery.send(f"{key}:{name}", beneath, post, thread_id=ticket.thread_id, patience=0)
         elif ticket.state != "resolved":
             return True  # it waits for its card
     await context.db.write(timeline.mark_sent, event)
     return True
+
+
+def _ping(context: DeskContext, ticket: Ticket, event: TicketEvent) -> Post | None:
+    """A post of its own, which holds nobody's words and is never edited, so it pings once and nobody else."""
+    topic = context.settings.topic(ticket.topic)
+    if not topic or event.kind not in ("opened", "reopened") or ticket.state == "resolved":
+        return None
+    here = tuple(one for one in topic.ping if context.settings.is_on(ticket.place.platform, one.removeprefix("role:")))
+    return Post(context.say("ticket.ping", number=ticket.number), ping=here) if here else None
 
 
 def for_asker(ticket: Ticket, event: TicketEvent) -> Post | None:
@@ -107,7 +129,8 @@ def for_asker(ticket: Ticket, event: TicketEvent) -> Post | None:
 
 
 def for_staff(ticket: Ticket, event: TicketEvent, language: str, *, refused: bool) -> Post | None:
-    if event.kind in ("claimed", "resolved", "said"):
+    is_on_the_card = event.kind == "opened" and len(ticket.question) <= CARD_QUESTION_CHARS
+    if is_on_the_card or event.kind in ("claimed", "resolved", "said"):
         return None
     name = cards.asker_of(ticket) if event.person == ticket.asker else escape(event.name)
     key = "relay.echo" if event.kind == "answered" else f"relay.{event.kind}"

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from agent.citations.numbering import source_lines
 from agent.citations.receipts import turn_receipt
-from agent.conversations.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to
+from agent.conversations.stored_turns import ANSWER_KINDS, StoredTurn, by_handle, is_latest, summary_up_to, topic_of
 from agent.conversations.withdrawals import withdrawal_of
 from agent.core.identity import Actor, same_person
 from agent.core.reply import Reply
@@ -109,6 +109,8 @@ async def give_reason(context: DeskContext, click: Click) -> Post:
 async def get_person(context: DeskContext, click: Click) -> Post:
     """A ticket about this very reply, however long ago it was given. A worker posts its card and says so."""
     turn, place = await context.db.read(clicked_turn, click)
+    if context.settings.topics and not place.confidential:
+        place = place.about(await context.db.read(topic_of, turn), confidential=False)
     language, for_desk = turn.reply.language, context.settings.uses_helpdesk(place)
     has_staff = for_desk or context.settings.staff_channel_for(place) is not None
     key, asker = f"click:{click.id}", click.author.key
@@ -125,6 +127,8 @@ async def get_person(context: DeskContext, click: Click) -> Post:
             reason="asked",
             language=language,
             for_desk=for_desk,
+            urgent=context.settings.is_urgent(place),
+            evidence=[*dict.fromkeys(one.passage for one in turn.reply.citations if turn.reply.level > 1)],
         )
         if has_staff and not opened.existing:
             tickets.update_ticket(connection, opened.number, word_owed="any")

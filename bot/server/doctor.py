@@ -149,7 +149,13 @@ async def _platform(name: str, settings: BotSettings) -> list[Finding]:
         return [Finding(title, "ok", f"Not used: {variable(f'{name}_bot_token')} is not set.")]
     channels = staff_channels(settings, name)
     remedy = f"None is set, so nobody hears of tickets. Set {variable(f'{name}_staff_channel')}."
-    unstaffed = [] if channels or settings.helpdesk else [Finding(f"{title} staff channel", "warning", remedy)]
+    general = staff_channels(settings.model_copy(update={"topics": ()}), name)
+    unstaffed = [] if general or settings.helpdesk else [Finding(f"{title} staff channel", "warning", remedy)]
+    for topic in (one for one in settings.topics if one.confidential):
+        if (own := settings.topic_channel(name, topic.name)) is None or own in general:
+            harm = "its channel also gets ordinary tickets" if own else "it has no channel, so nobody hears of it"
+            detail = f"On {title}, {harm}. Add a private channel of its own to its staff_channel."
+            unstaffed.append(Finding(f"Topic {topic.name}", "warning", detail))
     async with asyncio.timeout(SERVICE_SECONDS), ADAPTERS[name].open_platform(settings) as platform:
         return [*await platform.check(channels, settings.staff), *unstaffed]
 

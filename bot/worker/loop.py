@@ -85,7 +85,7 @@ class WorkerLoop:
             if settings.helpdesk:
                 from bot.desk.helpdesk import keep_in_step  # it loads the connectors' client
 
-                chores.create_task(keep_in_step(self._desk.context, settings, services.heartbeat))
+                chores.create_task(keep_in_step(self._desk.context, services))
             self._jobs = jobs
             self.started.set()
             try:

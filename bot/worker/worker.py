@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 
 import sqlalchemy as sa
@@ -182,6 +183,8 @@ class Worker:
 
     async def _post(self, incoming: Incoming, request: Request, reply: Reply, language: str, *, plainly: bool) -> bool:
         """Nobody sees a reply until its question is closed to edits. `plainly` leaves out cards and buttons."""
+        if reply.confidential:  # fixed words, which must neither wait for review nor be shown to the reviewers
+            request = replace(request, draft=False)
         speaks, remark = bool(reply.text) and not request.draft, ""
         for_staff = reply.text and (reply.ticket or request.draft) and not plainly
         if for_staff and await self._db.write(backlog.settle, incoming):

@@ -81,4 +81,7 @@ def show(post, body, files):
     allowed = body.get("allowed_mentions", {"parse": ["users", "roles", "everyone"]}).get("parse", [])
     patterns = {"users": r"<@!?(\d+)>", "roles": r"<@&(\d+)>", "everyone": r"@(everyone|here)"}
     post.pinged |= {name for kind in allowed for name in re.findall(patterns[kind], content)}
+    for kind in ("users", "roles"):
+        listed = set(map(str, body.get("allowed_mentions", {}).get(kind, ())))
+        post.pinged |= listed.intersection(re.findall(patterns[kind], content))
     post.previews = not body.get("flags", 0) & SUPPRESS_EMBEDS and bool(re.search(r"(?<!<)https?://", prose))

@@ -23,7 +23,7 @@ from agent.storage.locks import Heartbeat, Lapsed
 from agent.support.helpdesks import HelpDesk, Remote, records
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
-from agent.support.tickets.store import NoSuchTicket, Ticket
+from agent.support.tickets.store import NoSuchTicket, Screen, Ticket
 from agent.text.plain import one_line, storable
 
 log = logging.getLogger(__name__)
@@ -50,9 +50,10 @@ class Courier:
         heartbeat: Heartbeat,
         platforms: Collection[str],
         introduce: Callable[[Ticket], Awaitable[None]],
+        withholds: Screen | None = None,
     ) -> None:
         self._desk, self._settings, self._db, self._heartbeat = desk, settings, db, heartbeat
-        self._platforms, self._introduce = platforms, introduce
+        self._platforms, self._introduce, self._withholds = platforms, introduce, withholds
         self._backoff = Backoff(settings.helpdesk_poll_seconds / 4, settings.helpdesk_poll_seconds * 8)
         self._slots = asyncio.Semaphore(AT_ONCE)
         self._failing: dict[int, tuple[int, float]] = {}
@@ -147,6 +148,8 @@ class Courier:
         marks, solved = set(map(records.mark_of, remote.comments)), remote.solved
         for event in await self._db.read(timeline.due_for_desk, number):
             ticket = await self._ticket(number)
+            if self._withholds and await self._withholds(ticket, event):
+                continue
             note, is_resolved = records.note_of(ticket, event, self._settings.language), ticket.state == "resolved"
             if note and note.mark not in marks:
                 self._settle(ticket)

@@ -24,6 +24,7 @@ def as_json(ticket: Ticket) -> dict[str, Any]:
         "thread": ticket.place.thread if ticket.place.platform == "terminal" else ticket.thread_id,
         "priority": ticket.priority,
         "reason": ticket.reason,
+        "topic": ticket.topic or None,
         "summary": ticket.summary,
         "nearest": [page.model_dump() for page in ticket.nearest],
         "link": ticket.link,

@@ -1,9 +1,9 @@
-"""Opening, finding and updating tickets. A thread has at most one that is not resolved."""
+"""Opening, finding and updating tickets. A thread has at most one open, besides one for each confidential topic."""
 
 import re
 import time
 import uuid
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal
 
@@ -16,7 +16,7 @@ from agent.core.request import ConversationRef, Request
 from agent.storage.database import serialise
 from agent.storage.tables.conversations import turns
 from agent.storage.tables.support import ticket_events, tickets
-from agent.support.tickets.timeline import HELPDESK, add_event, find_event
+from agent.support.tickets.timeline import HELPDESK, TicketEvent, add_event, find_event
 from agent.text.plain import storable
 
 TicketState = Literal["open", "claimed", "resolved", "reopened"]
@@ -25,6 +25,9 @@ Priority = Literal["normal", "high"]
 
 CARD_QUESTION_CHARS = 600
 """A longer question is cut short on its card, and posted whole beneath it."""
+
+STEP_FOR = {"asked": "The asker asked for a person", "not_helped": "The asker said that the answer did not help"}
+"""The steps that say no more than a ticket's reason."""
 
 LIVE = tickets.c.state.in_(("open", "claimed", "reopened"))
 UNCLAIMED = tickets.c.state.in_(("open", "reopened"))
@@ -88,6 +91,10 @@ class Ticket:
     """The ids of the passages that came closest, among those that the asker could read."""
 
 
+Screen = Callable[[Ticket, TicketEvent], Awaitable[bool]]
+"""Whether an event is kept from that ticket's staff."""
+
+
 @dataclass(frozen=True, slots=True)
 class Opened:
     number: int
@@ -115,8 +122,13 @@ def open_ticket(
     reason: Reason,
     language: str,
     for_desk: bool = False,
+    urgent: bool = False,
+    evidence: Sequence[str] = (),
 ) -> Opened:
-    """Open a ticket, add to the thread's open one, or reopen the one just resolved. Safe to repeat."""
+    """Open a ticket, add to the thread's open one, or reopen the one just resolved. Safe to repeat.
+
+    The request's place gives the topic. A confidential one never joins a ticket that other people read.
+    """
     if request.thread_id is None:
         raise ValueError("A question that stands alone cannot have a ticket.")
     lock_desk(connection)
@@ -126,8 +138,11 @@ def open_ticket(
         connection.execute(ticket_events.update().filter_by(id=done.id).values(key=f"{done.key}:said"))
 
     asker, question = Actor(request.user), storable(question)
-    latest = next(iter(find_tickets(connection, tickets.c.thread_id == request.thread_id, newest=1)), None)
-    if live := live_ticket(connection, request.thread_id):
+    place, priority = request.place, "high" if urgent else priority_of(question, reason)
+    latest = next(
+        iter(find_tickets(connection, tickets.c.thread_id == request.thread_id, _as_secret(place), newest=1)), None
+    )
+    if live := live_ticket(connection, request.thread_id, place):
         news = "" if question == live.question else question
         if for_desk and not live.desk_ref:
             send_to_desk(connection, live.number)
@@ -135,7 +150,7 @@ def open_ticket(
         add_event(
             connection, live.number, "added", asker, key=request.id, text=news, unsent=bool(news), for_desk=is_new
         )
-        if priority_of(question, reason) == "high":
+        if priority == "high":
             update_ticket(connection, live.number, priority="high", card_stale=True)
         return Opened(live.number, existing=True)
     if latest and _is_same_issue(connection, latest, question, reason):
@@ -159,7 +174,10 @@ def open_ticket(
             "steps": [storable(step) for step in steps],
             "nearest": [page.model_dump() for page in nearest],
             "reason": reason,
-            "priority": priority_of(question, reason),
+            "priority": priority,
+            "topic": place.topic,
+            "confidential": place.confidential,
+            "evidence": list(evidence),
             "state": "open",
             "created_at": now,
             "opened_at": now,
@@ -167,7 +185,8 @@ def open_ticket(
     ).scalar_one()
     if for_desk:
         send_to_desk(connection, number)
-    add_event(connection, number, "opened", asker, key=request.id, unsent=len(question) > CARD_QUESTION_CHARS)
+    goes_beneath = len(question) > CARD_QUESTION_CHARS or bool(place.topic)  # a topic may have somebody to ping
+    add_event(connection, number, "opened", asker, key=request.id, unsent=goes_beneath)
     return Opened(number, existing=False)
 
 
@@ -200,8 +219,10 @@ def get_ticket(connection: sa.Connection, number: int) -> Ticket:
     return found[0]
 
 
-def live_ticket(connection: sa.Connection, thread_id: str) -> Ticket | None:
-    return next(iter(find_tickets(connection, LIVE, tickets.c.thread_id == thread_id)), None)
+def live_ticket(connection: sa.Connection, thread_id: str, like: ConversationRef | None = None) -> Ticket | None:
+    """The latest; with `like`, among those that are as confidential as that place."""
+    kind = _as_secret(like) if like else sa.true()
+    return next(iter(find_tickets(connection, LIVE, tickets.c.thread_id == thread_id, kind, newest=1)), None)
 
 
 def holds(connection: sa.Connection, thread_id: str) -> bool:
@@ -239,7 +260,7 @@ def due_for_reminder(connection: sa.Connection, opened_by: float) -> list[Ticket
 
 
 def due_for_draft(connection: sa.Connection) -> list[Ticket]:
-    return find_tickets(connection, tickets.c.draft_due, HAS_CARD)
+    return find_tickets(connection, tickets.c.draft_due, HAS_CARD, ~tickets.c.confidential)
 
 
 def awaits_saving(connection: sa.Connection, number: int) -> bool:
@@ -309,6 +330,10 @@ def lock_ticket(connection: sa.Connection, number: int) -> Ticket:
 def lock_desk(connection: sa.Connection) -> None:
     """Changes at the desk are few and brief, so they all queue for one lock and cannot deadlock."""
     serialise(connection, "desk")
+
+
+def _as_secret(place: ConversationRef) -> sa.ColumnElement[bool]:
+    return tickets.c.confidential & (tickets.c.topic == place.topic) if place.confidential else ~tickets.c.confidential
 
 
 def _ticket(row: dict[str, Any]) -> Ticket:

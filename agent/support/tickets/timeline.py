@@ -92,6 +92,13 @@ def skip_claim_notices(connection: sa.Connection, ticket: int) -> None:
     connection.execute(ticket_events.update().filter_by(ticket=ticket, kind="claimed").values(unsent=False))
 
 
+def strike(connection: sa.Connection, key: str) -> None:
+    """Take a message off the ordinary ticket on which it was noted."""
+    ordinary = sa.select(tickets.c.number).where(tickets.c.number == ticket_events.c.ticket, ~tickets.c.confidential)
+    is_talk = ticket_events.c.kind.in_(("said", "responded"))
+    connection.execute(ticket_events.delete().where(ticket_events.c.key == key, is_talk, ordinary.exists()))
+
+
 def reword(connection: sa.Connection, key: str, text: str) -> None:
     """Follow an edit of a message in the thread; an empty text stands for its deletion."""
     said = ticket_events.c.key.in_((key, f"{key}:said")) & (ticket_events.c.kind == "said")

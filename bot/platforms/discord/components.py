@@ -1,4 +1,4 @@
-"""Posts and forms as discord.py takes them. Every message is built here, so none can ping or show a preview.
+"""Posts and forms as discord.py takes them. Every message is built here, so no words can ping or show a preview.
 
 Each view is stopped before it is sent. discord.py would otherwise keep it in this process's memory, whereas a click
 may reach any gateway, at any later time, and is known by its custom id alone.
@@ -34,9 +34,15 @@ def message(part: Post) -> dict[str, Any]:
         "content": content(part),
         "view": view,
         "files": [discord.File(io.BytesIO(file.text.encode()), re.sub(r"[^\w.-]", "_", file.name)) for file in uploads],
-        "allowed_mentions": discord.AllowedMentions.none(),
+        "allowed_mentions": _allowed(part),
         "suppress_embeds": True,
     }
+
+
+def _allowed(part: Post) -> discord.AllowedMentions:
+    users = [discord.Object(one) for one in part.ping if one.isdecimal()]
+    roles = [discord.Object(one.removeprefix("role:")) for one in part.ping if not one.isdecimal()]
+    return discord.AllowedMentions(everyone=False, users=users or False, roles=roles or False, replied_user=False)
 
 
 def edit(part: Post) -> MultipartParameters:

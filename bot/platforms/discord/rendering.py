@@ -50,6 +50,7 @@ _render = _DiscordMarkdown().render
 
 def content(post: Post) -> str:
     text = "\n".join(filter(None, [_render(post.text), _small_print(post.footer)])).strip()
+    text = " ".join([*(f"<@{one.replace('role:', '&')}>" for one in post.ping), text])
     return text or ("" if post.upload else ZERO_WIDTH)  # Discord refuses an empty message.
 
 

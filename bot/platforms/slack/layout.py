@@ -31,11 +31,13 @@ def split_post(post: Post) -> list[Post]:
             parts[-1] = replace(parts[-1], footer=footer)
         else:
             parts.append(Post("", footer))
-    return [*parts[:-1], replace(parts[-1], buttons=post.buttons, upload=post.upload)]
+    return [*parts[:-1], replace(parts[-1], buttons=post.buttons, upload=post.upload, ping=post.ping)]
 
 
 def rich(part: Post, thread: str = "") -> Json:
     """The message as it should look. Its `text` is what notifications and screen readers give."""
+    if part.ping:
+        return plain(part)[0]
     body = standard(part.text)
     return _message(part, [{"type": "markdown", "text": body}] if body else [], thread)
 
@@ -55,6 +57,8 @@ def plain(part: Post, thread: str = "") -> list[Json]:
             else:
                 texts.append(piece)
     messages: list[Json] = [{"text": text, "blocks": []} for text in texts or [_stand_in(part)]]
+    mentions = (f"<!subteam^{one}>" if one.startswith("S") else f"<@{one}>" for one in part.ping)
+    messages[0]["text"] = " ".join([*mentions, messages[0]["text"]])
     if part.buttons:
         section = {"type": "section", "text": _text_object(messages[-1]["text"])}
         messages[-1]["blocks"] = [section, *_button_rows(part.buttons, thread)]
