@@ -1,6 +1,7 @@
 """A long history, written straight into the tables, with rows of the usual sizes."""
 
 from collections import defaultdict
+from functools import cache
 
 from agent.core.reply import Citation, Reply
 from agent.storage.tables import schema
@@ -20,14 +21,18 @@ def thread_named(number):
     return f"slack:T:C:{number}.0"
 
 
+@cache
+def blank_row(table):
+    required = (c for c in table.c if not (c.nullable or c.primary_key or c.default))
+    return {c.name: [] if c.type.python_type in (dict, object) else c.type.python_type() for c in required}
+
+
 def fill(connection, numbers):
     """These threads, each with its turns and all that they leave."""
     tables, rows = schema().tables, defaultdict(list)
 
     def add(name, **values):
-        required = (c for c in tables[name].c if not (c.nullable or c.primary_key or c.default))
-        empty = {c.name: [] if c.type.python_type in (dict, object) else c.type.python_type() for c in required}
-        rows[name].append(empty | values)
+        rows[name].append(blank_row(tables[name]) | values)
 
     for number in numbers:
         thread, asker = thread_named(number), f"slack:T:U{number % 500}"
