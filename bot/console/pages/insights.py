@@ -6,11 +6,12 @@ import time
 from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import replace
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
-import sqlalchemy as sa
 from cachetools import TTLCache
 
 from agent.core.errors import FootnoteError
+from agent.storage.database import Database
 from agent.storage.tables.conversations import threads
 from agent.support.insights.gaps import Gap, group_gaps, saved_since
 from agent.support.insights.questions import Scope, latest_gaps, read_questions
@@ -29,6 +30,7 @@ GAPS = 300
 COUNTING_SECONDS, GROUPING_SECONDS = 0.25, 0.05
 
 _slow: TTLCache[Hashable, asyncio.Task[Any]] = TTLCache(64, 300)
+_counting: WeakKeyDictionary[Database, asyncio.Lock] = WeakKeyDictionary()
 
 
 @page("/insights")
@@ -36,8 +38,8 @@ async def insights(visit: Visit) -> View:
     days, now, viewer = DAYS.get(visit.query("days"), DAYS[""]), time.time(), visit.viewer
     scope = Scope(now - days * 86400, now, viewer.places(threads.c.place), viewer.threads)
     whose = str(scope.counted.compile(compile_kwargs={"literal_binds": True}))
-    if not (counted := await _soon((visit.db, whose, days), lambda: visit.db.read(_count, scope), COUNTING_SECONDS)):
-        return View("insights.html", figures=None, is_live=True)
+    if not (counted := await _soon((visit.db, whose, days), lambda: _count(visit.db, scope), COUNTING_SECONDS)):
+        return View("insights.html", report=None, is_live=True)
     report, ids = counted
     try:
         gaps = await _gaps(visit, scope, ids)
@@ -47,11 +49,12 @@ async def insights(visit: Visit) -> View:
         gaps, note = [], "The questions cannot be grouped just now. They are under Answers, as Unanswered."
     report = report.model_copy(update={"gaps": gaps or []})
     shown = html_figures(report, write_at="/console/answers/saved/new", gaps_note=note)
-    return View("insights.html", figures=shown, is_live=gaps is None, counted_at=report.until.timestamp())
+    return View("insights.html", report=report, figures=shown, is_live=gaps is None)
 
 
-def _count(connection: sa.Connection, scope: Scope) -> tuple[Insights, list[str]]:
-    return figures(connection, scope), list(connection.scalars(latest_gaps(scope, GAPS)))
+async def _count(db: Database, scope: Scope) -> tuple[Insights, list[str]]:
+    async with _counting.setdefault(db, asyncio.Lock()):  # one at a time, which leaves the connections to askers
+        return await db.read(figures, scope), await db.read(lambda c: list(c.scalars(latest_gaps(scope, GAPS))))
 
 
 async def _gaps(visit: Visit, scope: Scope, ids: list[str]) -> list[Gap] | None:

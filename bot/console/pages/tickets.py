@@ -9,6 +9,7 @@ from agent.core.errors import UsageError
 from agent.core.identity import Actor, person_id, same_person
 from agent.core.request import ConversationRef
 from agent.messages import say
+from agent.storage.tables.conversations import NOT_CONFIDENTIAL, threads
 from agent.storage.tables.support import answer_drafts, staff_answers, tickets
 from agent.support import actions
 from agent.support.saved_answers import drafts
@@ -16,6 +17,7 @@ from agent.support.saved_answers import store as answer_store
 from agent.support.saved_answers.drafts import AnswerDraft
 from agent.support.tickets import store, timeline
 from agent.support.tickets.store import Ticket
+from agent.support.tickets.suggestion import suggestion
 from bot.console.channels import channel_names
 from bot.console.colleagues import staff_for
 from bot.console.pages.saved_answers import typed_entry
@@ -32,7 +34,7 @@ CHANGES = {"claimed": "took this ticket", "resolved": "resolved this ticket", "r
 @page("/tickets")
 async def listing(visit: Visit) -> View:
     columns = tickets.c["number", "place", "private", "question", "asker_name", "state", "owner_name", "priority"]
-    query = sa.select(*columns, tickets.c.topic, tickets.c.opened_at).where(visit.viewer.tickets)
+    query = sa.select(*columns, *tickets.c["topic", "confidential", "opened_at"]).where(visit.viewer.tickets)
     query = query.where(STATES.get(visit.query("state"), store.LIVE))
     if visit.query("mine"):
         me = visit.viewer.actor.key
@@ -54,7 +56,7 @@ async def listing(visit: Visit) -> View:
 @page("/tickets/{number:int}")
 async def one(visit: Visit) -> View:
     ticket = await visit.db.read(_ticket, visit)
-    view = await visit.db.read(_view, visit, ticket, ticket.private or await _in_private_thread(visit, ticket))
+    view = await visit.db.read(_view, visit, ticket, await _in_private_thread(visit, ticket))
     view.values["staff"] = await staff_for(visit.console.desk, ticket) if visit.query("assign") else None
     return view
 
@@ -104,7 +106,7 @@ async def save(visit: Visit) -> Done:
     def work(connection: sa.Connection, number: int) -> None:
         ticket = store.get_ticket(connection, number)
         draft = _latest_draft(connection, ticket)
-        if not _can_save(ticket, draft):
+        if not _can_save(connection, ticket, draft):
             raise UsageError("Somebody saved or discarded this answer meanwhile, so yours was not saved.")
         if draft is None:  # no worker has made one yet
             store.update_ticket(connection, number, draft_due=True)
@@ -160,20 +162,22 @@ async def _in_private_thread(visit: Visit, ticket: Ticket) -> bool:
     return not ticket.private and bool(await private_among(visit.console.desk, [ticket.place]))
 
 
-def _view(connection: sa.Connection, visit: Visit, ticket: Ticket, card_only: bool) -> View:
+def _view(connection: sa.Connection, visit: Visit, ticket: Ticket, secluded: bool) -> View:
     events, draft = timeline.events_of(connection, ticket.number), _latest_draft(connection, ticket)
     alike = store.find_tickets(connection, store.LIVE, tickets.c.number.in_(ticket.similar or ()), visit.viewer.tickets)
     replies = [event.text for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
+    suggested = suggestion(connection, visit.console.settings, ticket)
+    card_only = ticket.private or secluded or (_is_confidential(connection, ticket) and not ticket.confidential)
     return View(
         "ticket.html",
         ticket=ticket,
         card=cards.card(ticket, alike, "en").text.partition("\n\n")[2],
         events=[event for event in events if event.kind != "said" or (event.text and not card_only)],
         seen=events[-1].id if events else "",
-        draft=(draft or drafts.verbatim(ticket.question, replies)) if _can_save(ticket, draft) else None,
+        draft=(draft or drafts.verbatim(ticket.question, replies)) if _can_save(connection, ticket, draft) else None,
         saved=next(iter(answer_store.find_answers(connection, staff_answers.c.ticket == ticket.number)), None),
-        audience="this person" if ticket.private else "this thread" if card_only else "this channel",
-        suggested="",
+        audience="this person" if ticket.private else "this thread" if secluded else "this channel",
+        suggested=suggested.text if suggested else "",
     )
 
 
@@ -184,5 +188,13 @@ def _latest_draft(connection: sa.Connection, ticket: Ticket) -> AnswerDraft | No
     return drafts.find_draft(connection, number) if number else None
 
 
-def _can_save(ticket: Ticket, draft: AnswerDraft | None) -> bool:
-    return ticket.state == "resolved" and not ticket.confidential and (draft is None or draft.state == "pending")
+def _can_save(connection: sa.Connection, ticket: Ticket, draft: AnswerDraft | None) -> bool:
+    is_due = ticket.state == "resolved" and (draft is None or draft.state == "pending")
+    return is_due and not _is_confidential(connection, ticket)
+
+
+def _is_confidential(connection: sa.Connection, ticket: Ticket) -> bool:
+    """An ordinary ticket's thread may have become so."""
+    return ticket.confidential or not connection.scalar(
+        sa.select(NOT_CONFIDENTIAL).where(threads.c.id == ticket.thread_id)
+    )
