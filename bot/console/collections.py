@@ -1,5 +1,7 @@
 """The collections of documents, and which of them a viewer may look into."""
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
 
 from agent.core.errors import UsageError
@@ -16,10 +18,15 @@ async def known_collections(visit: Visit) -> list[str]:
     known = {DEFAULT_COLLECTION, *settings.collections, *await visit.db.read(lambda c: c.scalars(query).all())}
     known.update(name for channel in settings.channels.values() for name in channel.collections or ())
     if not viewer.admin:
-        places = [ConversationRef(viewer.actor.key.partition(":")[0], "", one) for one in ("", *settings.channels)]
-        own = [readable(settings, place, internal=i) for place in places if viewer.serves(place) for i in (True, False)]
-        known &= frozenset[str]().union(*own)
+        known &= read_in(visit, viewer.serves)
     return sorted(known, key=lambda name: (name != DEFAULT_COLLECTION, name))
+
+
+def read_in(visit: Visit, is_wanted: Callable[[ConversationRef], bool]) -> set[str]:
+    """What anybody reads in those channels. An empty id stands for all that have no settings."""
+    settings, platform = visit.console.settings, visit.viewer.actor.key.partition(":")[0]
+    places = filter(is_wanted, (ConversationRef(platform, "", one) for one in ("", *settings.channels)))
+    return {name for place in places for member in (True, False) for name in readable(settings, place, internal=member)}
 
 
 async def ticked_collections(visit: Visit) -> list[str]:

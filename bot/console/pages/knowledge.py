@@ -17,7 +17,7 @@ from agent.knowledge.readers import NAMES
 from agent.retrieval.glossary import with_glossary
 from agent.storage.tables import knowledge as tables
 from agent.text.plain import one_line, storable
-from bot.console.collections import known_collections
+from bot.console.collections import known_collections, read_in
 from bot.console.visit import Done, Missing, View, Visit, page
 
 UPLOAD_MB = 25
@@ -48,7 +48,9 @@ async def knowledge(visit: Visit) -> View:
             text = with_glossary(words, visit.console.settings.instructions)
             found = (await services.retriever.search(text, collections=frozenset(collections))).passages
     listed = _SOURCES.where(_source.collection.in_(collections)).order_by(_source.collection, _source.name)
-    return View("knowledge.html", found=found, sources=None if words else await visit.paged(listed))
+    paged = None if words else await visit.paged(listed)
+    syncing = [row for row in paged.rows if row.syncing and _is_kept(visit, row)] if paged else []
+    return View("knowledge.html", found=found, sources=paged, syncing=syncing)
 
 
 @page("/knowledge/add", for_admins=True, max_bytes=TAKEN_BYTES)
@@ -96,7 +98,9 @@ async def source(visit: Visit) -> View:
     facts = (sa.func.min(_passage.title).label("title"), sa.func.min(_passage.url).label("url"))
     documents = sa.select(_passage.document, *facts).filter_by(**own).group_by("document").order_by("document")
     listed = await visit.paged(files if shows_files else documents)
-    return View("source.html", source=row, listed=listed, shows_files=shows_files, synced=_is_kept(visit, row), **_FORM)
+    view = View("source.html", source=row, listed=listed, shows_files=shows_files, synced=_is_kept(visit, row), **_FORM)
+    view.values["is_read"] = row.collection in read_in(visit, lambda _: True)
+    return view
 
 
 @source.action
@@ -119,7 +123,8 @@ async def upload(visit: Visit) -> Done:
 @source.action
 async def remove_file(visit: Visit) -> Done:
     row, file = await _changeable(visit), visit.text("key")
-    await visit.change(f"Removed {file[:FILE_NAME_CHARS]} from {row.name}", added.remove_file, *row[:2], file)
+    what = f"Removed {file[:FILE_NAME_CHARS]} from {row.name}"
+    await visit.change(what, added.remove_file, row.collection, row.name, file)
     return Done(f"Removed {file}.")
 
 
