@@ -10,11 +10,13 @@ from pydantic import BaseModel, Field, create_model
 
 from agent.core.errors import FootnoteError
 from agent.core.meter import Meter
+from agent.intent.similarity import subject_words
 from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
 from agent.runtime.services import Services
 from agent.runtime.state import Turn
 from agent.settings.channels import Topic
+from agent.text.language import detect
 
 if TYPE_CHECKING:
     from agent.providers.chat import ChatModel
@@ -40,7 +42,7 @@ LEAST_FIT = -4.0
 LEAST_LEAD = 5.0
 """Of a confidential topic's fit over the odds of `GENERAL` and half those of `ROUTINE`."""
 LEAST_COSINE = 0.35
-"""With no entailment model."""
+"""Without the entailment model, which reads English only."""
 
 
 class Choice(BaseModel):
@@ -93,6 +95,8 @@ async def choose(
 
 async def _compare(services: Services, text: str) -> str:
     topics, odds = services.settings.topics, services.entailment.odds
+    if not subject_words(text):  # beside a greeting, any topic looks likelier than a question or a fault
+        return NO_TOPIC
     try:
         asked, *described = await services.embedder.embed_queries([text, *(topic.description for topic in topics)])
         cosines = {topic: float(asked @ one) for topic, one in zip(topics, described, strict=True)}
@@ -100,9 +104,10 @@ async def _compare(services: Services, text: str) -> str:
         log.warning("Topics are chosen by the entailment model alone: %s", error)
         cosines = dict.fromkeys(topics, LEAST_COSINE / 2)
     nearest = sorted(topics, key=lambda topic: -cosines[topic])
-    fits = {}
+    is_english, fits = detect(text) == "en", {}
     for topic in (one for place, one in enumerate(nearest) if one.confidential or place < COMPARED):
-        if (about := await odds(text, f"This is about {topic.description.rstrip('. ')}.")) is None:
+        about = await odds(text, f"This is about {topic.description.rstrip('. ')}.") if is_english else None
+        if about is None:
             return nearest[0].name if cosines[nearest[0]] >= LEAST_COSINE else NO_TOPIC
         fits[topic] = about + COSINE_WEIGHT * cosines[topic]
     best = max(fits, key=fits.__getitem__)
