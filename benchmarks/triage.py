@@ -15,7 +15,7 @@ from agent.intent import Intent, IntentReader
 from agent.providers.embeddings import Embedder
 from bot.cli.batch import QuestionRow, read_rows
 from bot.settings import load_settings
-from tests.intents import Outcome, Unreachable, is_searched, measure, overhear
+from tests.intents import Outcome, Unreachable, is_searched, measure, measure_staff, overhear
 
 
 def share(outcomes: Sequence[Outcome]) -> str:
@@ -35,6 +35,14 @@ async def main(folders: Sequence[Path]) -> None:
     print(f"questions and incidents searched: {sum(is_searched(outcome.got) for outcome in real)}/{len(real)}")
     for (kind, got), texts in sorted((await overhear(triage)).items()):
         print(f"overheard {kind} taken for {got}: {len(texts)}", *(texts if kind != got else ()), sep="\n  ")
+    staffs = await measure_staff(triage)
+    for label in dict.fromkeys(label for _, label, _, _ in staffs):
+        read = [(got, sure) for _, expected, got, sure in staffs if expected == label]
+        counts = Counter(str(got) if sure else "none" for got, sure in read)
+        print(f"from staff, {label}: {dict(counts)}; a chat model would read {sum(bool(got) for got, _ in read)}")
+    as_staffs = [await triage.read_staff(outcome.text) for outcome in real]
+    taken, shown = sum(sure for _, sure in as_staffs), sum(bool(got) for got, _ in as_staffs)
+    print(f"questions and incidents from staff: {taken}/{len(real)} misread; a chat model would read {shown}")
     logging.getLogger("agent.intent").setLevel(logging.ERROR)
     print(f"with a failing embedder: {share(await measure(IntentReader(Embedder('unreachable', Unreachable()))))}")
     for folder in folders:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from agent.answer.overhear import CHATTER, wants_person
 from agent.core.errors import FootnoteError
-from agent.intent import Intent, IntentReader, Reading
+from agent.intent import Intent, IntentReader, Reading, StaffIntent
 from agent.intent.similarity import examples, words_of
 from agent.providers.embeddings import Vectors
 
@@ -63,6 +63,12 @@ async def overhear(triage: IntentReader) -> dict[tuple[str, str], list[str]]:
         got = "person" if wants_person(reading) else "chatter" if reading.intent in CHATTER else "question"
         found.setdefault((row["kind"], got), []).append(row["text"])
     return found
+
+
+async def measure_staff(triage: IntentReader) -> list[tuple[str, str, StaffIntent | None, bool]]:
+    """Each text, its label (`none` for a look-alike), and how it was read."""
+    rows = (line.split("\t") for line in HELD_OUT.with_name("staff_held_out.tsv").read_text("utf-8").splitlines()[1:])
+    return [(text, label, *await triage.read_staff(text)) for label, text in rows]
 
 
 class Unreachable:

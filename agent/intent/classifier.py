@@ -17,7 +17,7 @@ import numpy as np
 from platformdirs import user_cache_path
 
 from agent.core.errors import FootnoteError
-from agent.intent.similarity import Scores, Similarity, character_ngrams, examples, word_ngrams
+from agent.intent.similarity import Scores, Similarity, character_ngrams, examples, paths_of, word_ngrams
 from agent.providers.embeddings import Embedder, Vectors
 
 logger = logging.getLogger(__name__)
@@ -139,6 +139,6 @@ def _load(path: Path, first: Vectors) -> _Fit | None:
 def _cache_path(embedder: str, files: str) -> Path:
     here = Path(__file__)
     digest = hashlib.sha256(embedder.encode())
-    for path in (here, here.with_name("similarity.py"), *sorted(here.parent.glob(f"examples/{files}.txt"))):
+    for path in (here, here.with_name("similarity.py"), *paths_of(files)):
         digest.update(path.read_bytes())
     return user_cache_path("footnote") / "triage" / f"{digest.hexdigest()[:24]}.npz"

@@ -27,6 +27,16 @@ class Intent(StrEnum):
     """An announcement, or talk between people. Only what is overheard is read so."""
 
 
+class StaffIntent(StrEnum):
+    """What only staff can mean. An ordinary turn never reads a message so."""
+
+    SAVE = auto()
+    CORRECT = auto()
+    OPEN_TICKETS = auto()
+    HOLDING = auto()
+    """It only asks the asker to wait."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     intent: Intent

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent.intent.classifier import Classifier
 from agent.intent.commands import is_stop, workflow_prefix
-from agent.intent.intents import Intent, Reading
+from agent.intent.intents import Intent, Reading, StaffIntent
 from agent.intent.similarity import examples, subject_words, words_of
 from agent.intent.subjects import persona_topic, research_topic
 from agent.messages import languages
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 LEAST_LEAD = 0.2
 """By how much a label must beat being a question or an incident."""
 SURE_LEAD = 0.3
+STAFF_POSSIBLE = 0.12
+"""The score from which a message of staff's is worth the chat model's reading."""
+STAFF_LEAD = 0.05
+"""Small, since what staff are taken to mean changes nothing without a click."""
 
 _READ_CHARACTERS = 300
 _EMOJI = {
@@ -50,7 +54,8 @@ def language_of(text: str, default: str) -> str:
 class IntentReader:
     def __init__(self, embedder: "Embedder") -> None:
         self._classifier = Classifier(embedder)
-        self._overhearing = Classifier(embedder, "**/*")  # with the examples of what is said to a room
+        self._overhearing = Classifier(embedder, "* overheard/*")  # with what is said to a room
+        self._staffs = Classifier(embedder, "* staff/*")
 
     async def read(self, text: str, *, after: str | None = None, overheard: bool = False) -> Reading:
         """`after` is the kind of the bot's last reply in the thread, if any. `overheard` is not said to it."""
@@ -78,6 +83,13 @@ class IntentReader:
         ):
             label, sure = "person", True
         return _reading(label, text, after, sure=sure)
+
+    async def read_staff(self, text: str) -> tuple[StaffIntent | None, bool]:
+        """What it may mean if staff wrote it, and whether that is sure."""
+        scores = await self._staffs.score(_both_ends(text))
+        best = max(StaffIntent, key=scores.__getitem__)
+        lead = scores[best] - max(score for label, score in scores.items() if label != best)
+        return (best, lead > STAFF_LEAD) if scores[best] > STAFF_POSSIBLE else (None, False)
 
     async def _classify(self, text: str, overheard: bool) -> tuple[str, bool]:
         scores = await (self._overhearing if overheard else self._classifier).score(text)

@@ -25,11 +25,16 @@ _LEFT_OUT = dict.fromkeys([*range(0x300, 0x370), ord("'"), ord("’")])
 _SUBJECT = re.compile(r"\{.*?\}")
 
 
+def paths_of(files: str) -> list[Path]:
+    """`files` is one or more patterns, with spaces between them."""
+    return sorted(path for pattern in files.split() for path in _FOLDER.glob(f"{pattern}.txt"))
+
+
 @cache
 def examples(files: str = "*") -> tuple[tuple[str, str], ...]:
     """(text, label) pairs. A file has one example a line, under `[label]` lines."""
     found, label = [], ""
-    for path in sorted(_FOLDER.glob(f"{files}.txt")):
+    for path in paths_of(files):
         for line in filter(None, path.read_text(encoding="utf-8").splitlines()):
             if line[0] + line[-1] == "[]":
                 label = line[1:-1]

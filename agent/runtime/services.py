@@ -49,6 +49,7 @@ class Services:
         """Load the indexes and local models, so that the first asker does not wait for them."""
         await self.retriever.ready()
         await self.triage.read("How are the models loaded before the first question?")
+        await self.triage.read_staff("What is open?")
         await self.reranker.score("ready", ["ready"])
 
 

@@ -182,6 +182,8 @@ def correct(
     entry = drafts.verbatim(mask(storable(question.strip() or turn.question)), [storable(text)])
     if not (has_words(entry.question) and has_words(entry.text)):
         raise Refusal("desk.empty")
+    if turn.place.confidential:
+        raise Refusal("learning.confidential")
     tickets.lock_desk(connection)
     if (earlier := withdrawal_of(connection, turn.id)) is None:
         retract(connection, turn, by)

@@ -32,6 +32,7 @@ from bot.desk import (
     retraction,
     review_mode,
     saved_answers,
+    teaching,  # noqa: F401
 )
 from bot.desk.clicks import CLICKS
 from bot.desk.context import DeskContext

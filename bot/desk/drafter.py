@@ -20,6 +20,7 @@ from bot.desk.context import DeskContext, person_of
 from bot.outbox import store as outbox
 
 if TYPE_CHECKING:
+    from agent.intent import IntentReader
     from agent.providers.chat import ChatModel
     from agent.verification.check import ClaimChecker
 
@@ -33,6 +34,9 @@ class Models(Protocol):
     @property
     def checker(self) -> "ClaimChecker": ...
 
+    @property
+    def triage(self) -> "IntentReader": ...
+
 
 async def offer_drafts(context: DeskContext, models: Models) -> None:
     waiting = await context.db.read(tickets.due_for_draft)
@@ -43,7 +47,7 @@ async def offer_drafts(context: DeskContext, models: Models) -> None:
 
 
 async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
-    from agent.support.saved_answers.drafting import write_entry
+    from agent.support.saved_answers.drafting import without_holding_lines, write_entry
 
     said = await context.db.read(drafts.replies_to, ticket)
     replies = [reply for reply in said if await _is_staffs(context, ticket, reply)]
@@ -55,7 +59,8 @@ async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
     audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
     spent = await context.db.read(budgets.spent, context.settings, time.time())
     model, meter = None if "answers" in spent else models.model, Meter()
-    entry = await write_entry(ticket.question, [reply.text for reply in replies], model, models.checker, meter)
+    texts = [text for reply in replies if (text := await without_holding_lines(reply.text, models.triage))]
+    entry = await write_entry(ticket.question, texts, model, models.checker, meter)
     await context.db.write(budgets.spend, "answers", meter.tokens, time.time())
     await context.db.write(_post, ticket, entry, author, audience, context.settings.language)
 

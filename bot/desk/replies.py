@@ -55,8 +55,12 @@ def _buttons(reply: Reply, handle: str) -> tuple[Button, ...]:
     return (*(button(name, handle, language) for name in names), *choice)
 
 
-def retract_button(turn: StoredTurn, language: str) -> Button:
-    return Button("answer.retract", say("correction.retract", language), turn.handle, "danger")
+def staff_buttons(turn: StoredTurn, language: str, draft: int | None = None) -> tuple[Button, ...]:
+    """`draft` holds the words with which the correction's form opens."""
+    return (
+        Button("answer.correct", say("correction.write", language), turn.handle + (f"/{draft}" if draft else "")),
+        Button("answer.retract", say("correction.retract", language), turn.handle, "danger"),
+    )
 
 
 def clicked_turn(connection: sa.Connection, click: Click) -> tuple[StoredTurn, ConversationRef]:
@@ -75,12 +79,12 @@ async def readable_there(context: DeskContext, turn: StoredTurn, reader: Person 
 
 @on_click("reply.sources")
 async def show_sources(context: DeskContext, click: Click) -> Post:
-    """The receipt, for whoever clicked alone. Staff get a Retract button with it."""
+    """The receipt, for whoever clicked alone. Staff get Correct and Retract with it."""
     turn = await context.db.read(_unwithdrawn_turn, click)
     known_staff = in_time(context.is_staff(click.author, turn.place), False)
     collections, is_staff = await asyncio.gather(readable_there(context, turn, click.author), known_staff)
     receipt = await context.db.read(turn_receipt, turn.id, collections, turn.reply.language)
-    buttons = (retract_button(turn, context.settings.language),) if is_staff else ()
+    buttons = staff_buttons(turn, context.settings.language) if is_staff else ()
     return Post(receipt.text, footer=source_lines(receipt), buttons=buttons)
 
 

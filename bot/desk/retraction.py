@@ -22,7 +22,7 @@ from bot.desk import corrections, review_mode, saved_answers
 from bot.desk.clicks import StaffClick, on_staff_click
 from bot.desk.context import DeskContext
 from bot.desk.layout import brief, paragraphs
-from bot.desk.replies import button, clicked_turn, retract_button
+from bot.desk.replies import button, clicked_turn, staff_buttons
 from bot.outbox import store as outbox
 
 _RETRACT = re.compile(
@@ -43,13 +43,17 @@ async def offer(context: DeskContext, message: Message) -> bool:
         turn = last_answer(connection, thread.id) if thread else None
         if turn is None or not was_posted(connection, turn.id):
             return False
-        confirm = retract_button(turn, context.settings.language)
-        post = Post(context.say("correction.confirm", question=brief(turn.question)), buttons=(confirm,))
         if outbox.get(connection, _notice_key(turn)) is None:
+            post = staffs_choice(turn, context.settings.language)
             outbox.put(connection, _notice_key(turn), turn.place, post, thread_id=turn.thread_id)
         return True
 
     return await context.db.write(work)
+
+
+def staffs_choice(turn: StoredTurn, language: str, draft: int | None = None) -> Post:
+    text = say("correction.offer" if draft else "correction.confirm", language, question=brief(turn.question))
+    return Post(text, buttons=staff_buttons(turn, language, draft))
 
 
 @on_staff_click("answer.retract", clicked_turn)

@@ -9,6 +9,7 @@ from agent.citations.numbering import linked
 from agent.core.request import ConversationRef
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.messages import say
+from agent.settings.desk import DeskSettings
 from agent.support import actions
 from agent.support.actions import Refusal
 from agent.support.saved_answers import drafts, proposals
@@ -16,6 +17,7 @@ from agent.support.saved_answers import store as answer_store
 from agent.support.saved_answers.drafts import QUESTION_CHARS, AnswerDraft, FaqEntry
 from agent.support.saved_answers.proposals import Proposal
 from agent.support.saved_answers.store import SavedAnswer
+from agent.support.tickets.store import get_ticket
 from agent.text.plain import escape, one_line
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
@@ -39,6 +41,8 @@ def draft_post(draft: AnswerDraft, language: str) -> Post:
         Button("draft.edit", say("desk.edit", language), value),
         Button("draft.discard", say("desk.discard", language), value),
     )
+    if not draft.question:  # Edit asks for one
+        buttons = buttons[1:]
     link = linked(say("desk.open_thread", language), draft.link) if draft.link else ""
     return _entry_post(f"{say('learning.offer', language)} {link}".strip(), draft, None, buttons, language)
 
@@ -87,7 +91,7 @@ def _entry_post(
 ) -> Post:
     scope = "all" if widened_to else entry.collection.partition(":")[0]
     audience = say(f"learning.for_{scope}", language, collection=escape(widened_to or ""))
-    words = say("learning.entry", language, question=escape(entry.question), text=entry.text)
+    words = say("learning.entry", language, question=escape(entry.question) or "…", text=entry.text)
     author = say("learning.by", language, name=escape(entry.author_name))
     return Post(paragraphs(heading, words), f"{author} {audience}", buttons)
 
@@ -111,9 +115,9 @@ async def ask_for_reviews(context: DeskContext, now: float) -> None:
 def _pending_draft(connection: sa.Connection, click: Click) -> tuple[AnswerDraft, ConversationRef]:
     if (draft := drafts.find_draft(connection, number_in(click))) is None:
         raise Refusal("desk.stale")
-    if draft.state != "pending":
+    if draft.state not in drafts.UNDECIDED:
         raise Refusal("desk.done_already")
-    return draft, ConversationRef.from_key(draft.place)
+    return draft, get_ticket(connection, draft.ticket).place if draft.ticket else ConversationRef.from_key(draft.place)
 
 
 def _answer(connection: sa.Connection, click: Click) -> tuple[SavedAnswer, ConversationRef]:
@@ -122,28 +126,43 @@ def _answer(connection: sa.Connection, click: Click) -> tuple[SavedAnswer, Conve
 
 
 @on_staff_click("draft.save", _pending_draft)
-def save(connection: sa.Connection, click: StaffClick, draft: AnswerDraft) -> None:
-    saved = actions.save_draft(connection, click.settings, draft)
+def save(connection: sa.Connection, click: StaffClick, draft: AnswerDraft) -> Post | None:
+    """Where the draft has no post that can show the outcome, whoever saved it is told in private."""
+    post, own = accept_draft(connection, click.settings, draft), outbox.get(connection, draft_key(draft.number))
+    return None if own and not own.response else post
+
+
+def accept_draft(
+    connection: sa.Connection, settings: DeskSettings, draft: AnswerDraft, *, widen_to: str | None = None
+) -> Post:
+    saved = actions.save_draft(connection, settings, draft)
+    if widen_to:
+        saved = answer_store.widen(connection, settings, saved.number, widen_to)
     answer_store.set_post(connection, saved.number, draft_key(draft.number))
-    outbox.edit(connection, draft_key(draft.number), answer_post(saved, click.settings.language))
+    outbox.edit(connection, draft_key(draft.number), post := answer_post(saved, settings.language))
+    return post
 
 
 @on_staff_click("draft.discard", _pending_draft)
 def discard(connection: sa.Connection, click: StaffClick, draft: AnswerDraft) -> None:
+    drop_draft(connection, click.settings, draft)
+
+
+def drop_draft(connection: sa.Connection, settings: DeskSettings, draft: AnswerDraft) -> None:
     actions.discard_draft(connection, draft)
-    outbox.edit(connection, draft_key(draft.number), Post(say("learning.discarded", click.settings.language)))
+    outbox.edit(connection, draft_key(draft.number), Post(say("learning.discarded", settings.language)))
 
 
 @on_click("draft.edit")
 async def edit_draft(context: DeskContext, click: Click) -> Form:
     draft, _ = await find_for_staff(context, click, _pending_draft)
-    return _editor(context, "draft.edited", draft)
+    return editor(context, "draft.edited", str(draft.number), draft)
 
 
 @on_staff_click("draft.edited", _pending_draft)
-def draft_edited(connection: sa.Connection, click: StaffClick, draft: AnswerDraft) -> None:
+def draft_edited(connection: sa.Connection, click: StaffClick, draft: AnswerDraft) -> Post | None:
     """Sending the form saves the answer, as its button says."""
-    save(connection, click, actions.edit_draft(connection, draft, _typed_entry(click.event), click.by))
+    return save(connection, click, actions.edit_draft(connection, draft, _typed_entry(click.event), click.by))
 
 
 @on_staff_click("saved.widen", _answer)
@@ -159,7 +178,7 @@ def keep(connection: sa.Connection, click: StaffClick, answer: SavedAnswer) -> P
 @on_click("saved.edit")
 async def edit_answer(context: DeskContext, click: Click) -> Form:
     answer, _ = await find_for_staff(context, click, _answer)
-    return _editor(context, "saved.edited", answer)
+    return editor(context, "saved.edited", str(answer.number), answer)
 
 
 @on_staff_click("saved.edited", _answer)
@@ -174,14 +193,14 @@ def remove(connection: sa.Connection, click: StaffClick, answer: SavedAnswer) ->
     return _show(connection, click, answer_store.remove(connection, answer.number), removed)
 
 
-def _editor(context: DeskContext, action: str, entry: AnswerDraft | SavedAnswer) -> Form:
+def editor(context: DeskContext, action: str, value: str, entry: AnswerDraft | SavedAnswer | FaqEntry) -> Form:
     if len(entry.text) > MAX_FIELD_CHARS:
         raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
     fields = (
         FormField("question", context.say("learning.question"), entry.question, multiline=False),
         FormField("text", context.say("learning.answer"), entry.text),
     )
-    return Form(action, str(entry.number), context.say("learning.form_title"), fields, context.say("learning.save"))
+    return Form(action, value, context.say("learning.form_title"), fields, context.say("learning.save"))
 
 
 def _typed_entry(click: Click) -> FaqEntry:

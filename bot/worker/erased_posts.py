@@ -14,6 +14,7 @@ from agent.messages import say
 from agent.support.tickets.store import with_stale_card
 from bot.chat.posts import Post
 from bot.desk import cards, corrections, digest, retraction, review_mode
+from bot.desk.instructions import LIST_KEY
 from bot.outbox import store as outbox
 
 ERASED = "erased:"
@@ -29,10 +30,11 @@ def clear(connection: sa.Connection, gone: Erased, language: str) -> None:
         *(f"event:{number}{side}" for number in gone.events for side in ("", ":staff")),
     ]
     reviews = [f"{kind}:{answer.number}:" for answer in gone.answers for kind in ("review", "corrected")]
-    for posted in outbox.lock_all(connection, gone.thread_id, keys, reviews):
+    lists = [LIST_KEY] if gone.whole or gone.tickets or gone.reworded_tickets else []  # they name tickets' questions
+    for posted in outbox.lock_all(connection, gone.thread_id, keys, reviews + lists):
         if posted.key in gone.harmless:
             outbox.discard(connection, posted.key)
-        elif gone.whole or _shows(posted.key, gone):
+        elif gone.whole or posted.key.startswith(tuple(lists)) or _shows(posted.key, gone):
             _overwrite(connection, posted, Post(say("privacy.blank", language)))
 
 

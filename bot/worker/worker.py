@@ -25,7 +25,7 @@ from agent.storage.outages import OUTAGE, reachable, retry_during_outage
 from agent.storage.vacuum import vacuum
 from agent.text.language import detect
 from bot.chat.platform import Platform
-from bot.desk import Desk
+from bot.desk import Desk, instructions
 from bot.desk.replies import reply_post
 from bot.inbox import backlog
 from bot.inbox.admission import admit_command
@@ -139,7 +139,10 @@ class Worker:
             incoming = await post_question(self._settings, self._db, self._delivery, platform, incoming, language)
         request = bare_request(self._settings, incoming)
         async with self._working(platform, incoming, request):
-            if platform and tries_turn:
+            if platform and tries_turn and await instructions.carry_out(self._desk.context, self._services, incoming):
+                # No turn has read the thread's talk, so that stays for the next one.
+                incoming, reply = replace(incoming, talk=()), Reply(kind="chat", text="")
+            elif platform and tries_turn:
                 if incoming.envelope.joins and incoming.state is MessageState.WAITING:
                     incoming = await with_earlier_talk(self._db, platform, incoming)
                 request, reply = await self._take_turn(platform, incoming, language)

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from agent.citations.matching import holds
 from agent.core.meter import Meter
+from agent.intent import IntentReader, StaffIntent
 from agent.providers.failures import ModelFailure
 from agent.support.saved_answers.drafts import QUESTION_CHARS, FaqEntry, verbatim
 from agent.text.plain import one_line
@@ -44,12 +45,20 @@ async def write_entry(
         written = await model.ask("learn", LearnedAnswer, [SystemMessage(INSTRUCTIONS), HumanMessage(material)], meter)
     except ModelFailure:
         return own
-    if not await _is_faithful(written.answer, own, checker):
+    if not await is_faithful(written.answer, own, checker):
         return own
     return FaqEntry(one_line(written.question, QUESTION_CHARS) or own.question, written.answer.strip())
 
 
-async def _is_faithful(answer: str, own: FaqEntry, checker: ClaimChecker) -> bool:
+async def without_holding_lines(reply: str, triage: IntentReader) -> str:
+    """Without the sentences that only ask the asker to wait."""
+    for span in reversed(split(reply)):
+        if span.kind == "sentence" and await triage.read_staff(span.text) == (StaffIntent.HOLDING, True):
+            reply = reply[: span.start] + reply[span.end :].lstrip(" ")
+    return reply.strip()
+
+
+async def is_faithful(answer: str, own: FaqEntry, checker: ClaimChecker) -> bool:
     spans = split(answer)
     for span in spans:
         if span.kind == "code" and not holds(own.text, span.text):

@@ -18,6 +18,7 @@ from agent.text.plain import one_line, storable
 from agent.text.secrets import mask
 
 QUESTION_CHARS = 200
+UNDECIDED = ("pending", "unlisted")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +43,8 @@ class AnswerDraft:
     author: str
     author_name: str
     collection: str
-    state: Literal["pending", "saved", "discarded"]
+    state: Literal["pending", "unlisted", "saved", "discarded"]
+    """An unlisted one waits in a form or a thread, and is not among the proposals."""
     created_at: float
 
 
@@ -112,6 +114,8 @@ def find_draft(connection: sa.Connection, number: int) -> AnswerDraft | None:
 def change_draft(connection: sa.Connection, number: int, **values: str) -> AnswerDraft | None:
     """None when it was already saved or discarded."""
     lock_desk(connection)
-    change = answer_drafts.update().filter_by(number=number, state="pending").values(**values)
+    change = (
+        answer_drafts.update().filter_by(number=number).where(answer_drafts.c.state.in_(UNDECIDED)).values(**values)
+    )
     row = connection.execute(change.returning(answer_drafts)).mappings().first()
     return AnswerDraft(**row) if row else None

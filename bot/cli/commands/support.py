@@ -9,7 +9,7 @@ import typer
 from agent.core.errors import UsageError
 from agent.core.identity import Actor
 from agent.text.plain import one_line, storable
-from bot.cli.commands import AsJson
+from bot.cli.commands import AsJson, run_async
 
 app = typer.Typer()
 tickets = typer.Typer()
@@ -108,6 +108,18 @@ def add_answer(
     from bot.cli import staff
 
     staff.write(staff.add_answer, question, answer, _operator(name), collection)
+
+
+@answers.command("propose")
+def propose_answers(
+    channel: Annotated[str, typer.Argument(help="The id of a Slack or Discord channel, or of a forum.")],
+    days: Annotated[int, typer.Option(min=1, max=36500, help="How far back to go.")] = 180,
+    limit: Annotated[int, typer.Option(min=1, help="The most threads to read in this run.")] = 200,
+) -> None:
+    """Propose saved answers from a channel's past threads, for staff to accept in the console."""
+    from bot.cli import history
+
+    run_async(history.propose(storable(channel).strip(), days, limit))
 
 
 @answers.command("widen")

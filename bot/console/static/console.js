@@ -30,3 +30,8 @@ setInterval(async () => {
   const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
   live.replaceWith(page.getElementById(live.id) ?? live.cloneNode(true));
 }, 1500);
+
+// A box with `data-ticks` sets all the boxes of that name.
+document.addEventListener("change", ({ target }) => {
+  for (const box of document.getElementsByName(target.dataset.ticks)) box.checked = target.checked;
+});
