@@ -19,6 +19,7 @@ from agent.storage import queue
 from agent.storage.checkpoints import Checkpoints
 from agent.storage.database import Database, serialise
 from agent.storage.locks import Heartbeat
+from agent.storage.tables.listening import unseen_posts
 from agent.storage.tables.turns import inbox
 from agent.storage.vacuum import vacuum
 from agent.support.changes import find_changes
@@ -50,7 +51,7 @@ class Eraser:
     clear_posts: Callable[[sa.Connection, Erased], None]
     """Deals with the posts that showed what is gone, in the same transaction."""
     redraw_posts: Callable[[sa.Connection, set[str]], None]
-    """Then with the posts that several conversations share: stale cards, and these lists of changed evidence."""
+    """Then with the posts that several conversations share: stale cards, and these lists for staff."""
 
     async def forget_threads(self, thread_ids: Sequence[str]) -> Counts:
         await self._stop_turns(inbox.c.thread_id.in_(thread_ids))
@@ -146,5 +147,6 @@ class Eraser:
         lock_desk(connection)
         mark_similar_stale(connection, thread_id)
         lists = {change.batch for change in find_changes(connection, thread_id=thread_id)}
+        lists |= set(filter(None, connection.scalars(sa.select(unseen_posts.c.batch).filter_by(thread_id=thread_id))))
         yield
         self.redraw_posts(connection, lists)

@@ -81,6 +81,9 @@ class ChannelSettings(Group):
     collections: dict[str, Collection] = Field(default_factory=dict)
     """Settings for single collections, by name."""
 
+    unseen_post_minutes: float = Field(60, ge=0)
+    """How long a post in a listening channel may go unanswered before staff get it in a list. 0 sends no lists."""
+
     topics: tuple[Topic, ...] = ()
     """Kinds of request with staff of their own, as `[[topics]]` in footnote.toml."""
 

@@ -123,5 +123,8 @@ class Receiver(Protocol):
     async def click(self, click: Click) -> Post | Form | None:
         """A post is shown to that person alone; a form is opened for them."""
 
+    async def suggestions(self, place: ConversationRef, person: Person) -> Mapping[str, str]:
+        """Up to four messages that this person might send in private, by their labels."""
+
     async def last_seen(self, platform: str) -> list[tuple[ConversationRef, str]]:
         """The newest stored message id of each recent conversation, for catching up after a gap."""

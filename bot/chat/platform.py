@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 from agent.core.errors import FootnoteError
 from agent.core.findings import Finding
@@ -103,6 +103,19 @@ class Platform(Protocol):
 
     async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         """The token, scopes or intents, permissions, and whether each staff channel is usable and private."""
+
+
+@runtime_checkable
+class Forums(Protocol):
+    """What a platform with forums can do besides."""
+
+    async def forum_post(self, place: ConversationRef) -> Message | None:
+        """Its title and first message. None unless the place is a forum's post."""
+
+    async def tag_solved(self, place: ConversationRef) -> None: ...
+
+    async def check_forum(self, channel: str) -> list[Finding]:
+        """Whether its posts can be tagged. Nothing for a channel that is no forum."""
 
 
 class Listener(Protocol):

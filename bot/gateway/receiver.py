@@ -12,9 +12,10 @@ from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import KeyedLock
 from agent.storage.outages import retry_during_outage
 from agent.text.language import detect
-from bot.chat.events import Click, Command, Message
+from bot.chat.events import Click, Command, Message, Person
 from bot.chat.posts import STOP_ACTION, Form, Post
 from bot.desk import Desk, sign_in
+from bot.gateway.suggestions import suggestions
 from bot.inbox import admission, bookmarks, forget_requests
 from bot.inbox import store as inbox
 from bot.inbox.backpressure import Backpressure
@@ -70,7 +71,8 @@ class GatewayReceiver:
     async def deleted(self, place: ConversationRef, message_id: str) -> None:
         metrics.EVENTS.labels(place.platform, "deletion").inc()
         async with self._in_order(place.key):
-            await retry_during_outage(lambda: self._db.write(admission.admit_deletion, place, message_id))
+            language = self._settings.language
+            await retry_during_outage(lambda: self._db.write(admission.admit_deletion, place, message_id, language))
             await retry_during_outage(lambda: self._desk.edited(place, message_id, ""))
 
     async def command(self, command: Command) -> Post | None:
@@ -106,6 +108,9 @@ class GatewayReceiver:
             return Post(say("chat.unavailable", self._settings.language))
         self._on_desk_work()
         return outcome
+
+    async def suggestions(self, place: ConversationRef, person: Person) -> dict[str, str]:
+        return await suggestions(self._desk.context, place, person)
 
     async def last_seen(self, platform: str) -> list[tuple[ConversationRef, str]]:
         return await retry_during_outage(lambda: self._db.read(bookmarks.recent, platform))

@@ -16,7 +16,7 @@ from agent.storage.tables.turns import inbox as rows
 from agent.support.tickets.store import holds
 from bot.chat.events import Message, Person
 from bot.chat.posts import Post
-from bot.inbox import bookmarks, shown, throttling
+from bot.inbox import bookmarks, overheard, shown, throttling, unseen
 from bot.inbox import store as inbox
 from bot.inbox.reply_policy import Reaction, ThreadStatus, react
 from bot.inbox.store import OPEN_TO_EDITS, UNFINISHED, Envelope, Incoming, MessageState, conversation
@@ -43,10 +43,13 @@ def admit_message(connection: sa.Connection, settings: InboxSettings, message: M
 
     thread = find_thread(connection, place)
     status = _thread_status(connection, thread, message) if thread else None
-    reaction = react(message, status, listening=settings.channel(place.channel).listen, says_stop=is_stop(message.text))
+    listening, says_stop = settings.channel(place.channel).listen, is_stop(message.text)
+    reaction = react(message, status, listening=listening, says_stop=says_stop)
     if for_staff and not (reaction is Reaction.STOP and status and status.working_for_author):
         reaction = Reaction.LISTEN if thread else Reaction.IGNORE
-    if reaction is Reaction.IGNORE:
+    is_talk = reaction in (Reaction.LISTEN, Reaction.IGNORE) and message.text and not (for_staff or says_stop)
+    may_call_a_person = bool(listening and is_talk and not (status and status.claimed))
+    if reaction is Reaction.IGNORE and not may_call_a_person:
         return False
 
     envelope = Envelope(
@@ -59,21 +62,29 @@ def admit_message(connection: sa.Connection, settings: InboxSettings, message: M
         unprompted=reaction is Reaction.VOLUNTEER,
         joins=not thread and bool(place.thread) and not message.opens_thread,
     )
+    if reaction is Reaction.IGNORE:  # the bot does not join a thread by overhearing it
+        overheard.store(connection, Incoming(key, None, message.text, envelope, message.sent_at))
+        return True
     thread_id = conversation(connection, settings, envelope, now=message.sent_at)
     state = _STATES.get(reaction, MessageState.WAITING)
     text = "" if state is MessageState.DONE else message.text
     incoming = Incoming(key, thread_id, text, envelope, message.sent_at, state, long=bool(workflow_prefix(text)))
-    throttling.store_message(connection, settings, incoming)
+    if may_call_a_person:
+        overheard.store(connection, incoming)
+    else:
+        throttling.store_message(connection, settings, incoming)
     if reaction is not Reaction.STOP:
         shown.store(connection, thread_id, place, message)
     if reaction is Reaction.STOP:
         _stop(connection, incoming, thread_id, language_of(message.text, default=settings.language))
     elif reaction is Reaction.VOLUNTEER:  # until it turns out to have something to say
         set_muted(connection, thread_id, True)
+        if settings.unseen_post_minutes and settings.staff_channel_for(place):
+            unseen.watch(connection, incoming)
     elif reaction is Reaction.ANSWER and thread and thread.muted:
         set_muted(connection, thread_id, False)
     bookmarks.advance(connection, message)
-    return reaction is not Reaction.LISTEN
+    return may_call_a_person or reaction is not Reaction.LISTEN
 
 
 def admit_command(connection: sa.Connection, settings: InboxSettings, incoming: Incoming) -> Post | None:
@@ -91,10 +102,12 @@ def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: st
     still_open = rows.c.state.in_(OPEN_TO_EDITS) & (rows.c.text != text)
     edited = rows.update().where(rows.c.key == inbox.message_key(place, message_id), still_open)
     connection.execute(edited.values(text=text, revision=rows.c.revision + 1))
+    unseen.reword(connection, inbox.message_key(place, message_id), text)
 
 
-def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str) -> None:
+def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str, language: str = "en") -> None:
     """It is too late to take back an answer, but never to stop drawing on the message's files."""
+    unseen.drop(connection, inbox.message_key(place, message_id), language)
     shown.close(connection, place, message_id)
     delete_borrowed_files(connection, message_id)
     stored = rows.select().where(rows.c.key == inbox.message_key(place, message_id))

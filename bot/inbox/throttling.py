@@ -13,6 +13,7 @@ from agent.storage.database import Database, serialise
 from agent.storage.tables.turns import inbox as rows
 from agent.text.language import detect
 from bot.chat.posts import Post
+from bot.inbox import overheard
 from bot.inbox import store as inbox
 from bot.inbox.store import Incoming, MessageState
 from bot.outbox import store as outbox
@@ -69,10 +70,10 @@ def _queue_or_hold(connection: sa.Connection, settings: InboxSettings, incoming:
     envelope = incoming.envelope
     is_behind = not envelope.unprompted and connection.scalar(_HAS_HELD, {"asker": envelope.author.key})
     obstacle: Obstacle | None = "behind" if is_behind else _count(connection, settings, incoming)
-    if obstacle:
-        inbox.store(
-            connection, replace(incoming, state=MessageState.HEARD if envelope.unprompted else MessageState.HELD)
-        )
+    if obstacle and envelope.unprompted:
+        overheard.store(connection, incoming)
+    elif obstacle:
+        inbox.store(connection, replace(incoming, state=MessageState.HELD))
     else:
         inbox.store(connection, incoming, inbox.lane_for(connection, settings, incoming))
     return obstacle

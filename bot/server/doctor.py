@@ -24,6 +24,7 @@ from agent.storage.outages import require_writable
 from agent.support.helpdesks import make_helpdesk
 from agent.support.helpdesks.records import watched
 from agent.text.secrets import MASK
+from bot.chat.platform import Forums
 from bot.observability import tracing
 from bot.outbox import store as outbox
 from bot.platforms import ADAPTERS, staff_channels
@@ -157,7 +158,11 @@ async def _platform(name: str, settings: BotSettings) -> list[Finding]:
             detail = f"On {title}, {harm}. Add a private channel of its own to its staff_channel."
             unstaffed.append(Finding(f"Topic {topic.name}", "warning", detail))
     async with asyncio.timeout(SERVICE_SECONDS), ADAPTERS[name].open_platform(settings) as platform:
-        return [*await platform.check(channels, settings.staff), *unstaffed]
+        findings = await platform.check(channels, settings.staff)
+        for channel in filter(ADAPTERS[name].owns_channel, settings.channels):
+            if isinstance(platform, Forums) and settings.channel(channel).listen:
+                findings += await platform.check_forum(channel)
+        return [*findings, *unstaffed]
 
 
 async def _model(settings: BotSettings) -> list[Finding]:

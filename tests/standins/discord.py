@@ -3,7 +3,7 @@
 import mimetypes
 import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
@@ -29,6 +29,9 @@ class Thread:
     locked: bool = False
     unready: int = 0
     """How many more posts are refused with 40058."""
+    owner: str = ""
+    """The bot, if empty."""
+    tags: list[str] = field(default_factory=list)
 
 
 class Discord(Chat):
@@ -47,6 +50,10 @@ class Discord(Chat):
         self.content_intent, self.public = content_intent, public
         self.threads: dict[str, Thread] = {}
         self.forums: set[str] = set()
+        self.tags = {}
+        """Each forum's, as ids by name."""
+        self.manages_threads = False
+        """The invite link does not ask for it."""
         self.messages, self.files, self.commands, self.interactions, self.thinking = {}, {}, {}, {}, {}
         self.pending = []
         self.thread_refusals = {}
@@ -75,8 +82,9 @@ class Discord(Chat):
         self._last_id = max(self._last_id + 1, (int(time.time() * 1000) - EPOCH_MS) << 22)
         return str(self._last_id)
 
-    def add_forum(self, name):
+    def add_forum(self, name, tags=()):
         self.forums.add(forum := self.add_channel(name))
+        self.tags[forum] = {tag: self.new_id() for tag in tags}
         return forum
 
     def add_thread(self, channel, name, root=None, **state):
@@ -148,7 +156,7 @@ class Discord(Chat):
         )
 
     async def post_in_forum(self, forum, title, text, *, user=None, mention=False, unready=0):
-        thread = self.add_thread(forum, title, unready=unready)
+        thread = self.add_thread(forum, title, unready=unready, owner=user or self.asker)
         content = f"<@{self.bot}> {text}" if mention else text
         return await self._written(self.store(thread, user or self.asker, content, id=thread), text)
 
@@ -168,6 +176,12 @@ class Discord(Chat):
             self.posted.remove(message)
         else:
             message.events.append(event)
+
+    async def delete_thread(self, thread):
+        """Its messages get no events of their own."""
+        gone = {"id": thread, "guild_id": self.workspace, "parent_id": self.threads.pop(thread).parent, "type": 11}
+        self.messages = {name: one for name, one in self.messages.items() if one["channel_id"] != thread}
+        await self.gateway.dispatch("THREAD_DELETE", gone)
 
     async def redeliver(self, message):
         await self.gateway.dispatch("MESSAGE_CREATE", message.events[0].payload, message.events[0])
@@ -281,6 +295,7 @@ class Discord(Chat):
 
     def guild_json(self):
         granted = NEEDED & ~sum(DENIABLE.get(operation, 0) for operation in self.denied)
+        granted |= self.manages_threads << 34
         roles = [
             {"id": self.workspace, "name": "@everyone", "permissions": str(VIEW)},
             {"id": self.bot_role, "name": "Footnote", "permissions": str(granted), "tags": {"bot_id": self.bot}},
@@ -294,7 +309,8 @@ class Discord(Chat):
         if thread := self.threads.get(channel):
             state = {"archived": thread.archived, "locked": thread.locked, "auto_archive_duration": 1440}
             shared |= {"type": 12 if thread.private else 11, "name": thread.name, "parent_id": thread.parent}
-            shared |= {"owner_id": self.bot, "message_count": 0, "member_count": 1}
+            shared |= {"owner_id": thread.owner or self.bot, "applied_tags": thread.tags}
+            shared |= {"message_count": 0, "member_count": 1}
             changed = datetime.fromtimestamp(((int(channel) >> 22) + EPOCH_MS) / 1000, UTC)
             changed += timedelta(microseconds=int(channel) % 1000)
             return shared | {"thread_metadata": state | {"archive_timestamp": changed.isoformat("T", "microseconds")}}
@@ -305,6 +321,9 @@ class Discord(Chat):
         overwrites = [{"id": self.workspace, "type": 0, "allow": "0", "deny": str(VIEW)}]
         overwrites += [{"id": user, "type": 1, "allow": str(VIEW), "deny": "0"} for user in viewers]
         shared |= {"type": 15 if channel in self.forums else 0, "name": found.name, "position": 0}
+        if channel in self.forums:
+            plain = {"moderated": False, "emoji_id": None, "emoji_name": None}
+            shared["available_tags"] = [{"id": tag, "name": name, **plain} for name, tag in self.tags[channel].items()]
         return shared | {"permission_overwrites": overwrites if found.private else []}
 
     def greeting(self, session):

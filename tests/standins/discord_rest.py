@@ -35,7 +35,7 @@ class Rest:
             ("GET", "/guilds/{guild}/members/{user}", "lookup", self.member),
             ("PUT", "/applications/{app}/commands", None, self.register),
             ("GET", "/channels/{channel}", "lookup", lambda channel, **_: discord.channel_json(self.seen(channel))),
-            ("PATCH", "/channels/{channel}", None, self.reopen),
+            ("PATCH", "/channels/{channel}", None, self.edit_thread),
             ("GET", "/guilds/{guild}/threads/active", "history", self.active_threads),
             ("GET", "/channels/{channel}/threads/archived/public", "history", self.archived_threads),
             ("POST", "/channels/{channel}/typing", None, self.typing),
@@ -115,11 +115,18 @@ class Rest:
         self.discord.commands = {command["name"]: command for command in body}
         return body
 
-    def reopen(self, channel, body, **_):
+    def edit_thread(self, channel, body, **_):
         thread = self.discord.threads[self.seen(channel)]
-        if thread.locked:
+        if thread.locked and not self.discord.manages_threads:
             raise Refusal(403, 160005, "Thread is locked")
-        thread.archived = body["archived"]
+        if (tags := body.get("applied_tags")) is not None:
+            if thread.owner and not self.discord.manages_threads:
+                raise Refusal(403, 50013, "Missing Permissions")
+            if body.get("archived", thread.archived):
+                raise Refusal(400, 50083, "Thread is archived")
+            require(len(tags) <= 5 and set(tags) <= set(self.discord.tags[thread.parent].values()), "applied_tags")
+            thread.tags = tags
+        thread.archived = body.get("archived", thread.archived)
         return self.discord.channel_json(channel)
 
     def active_threads(self, **_):

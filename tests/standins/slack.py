@@ -3,7 +3,8 @@
 Like Slack, it sends a mention twice, echoes the bot's own posts, and repeats what is not acknowledged: on the next
 socket, and after `retry_seconds` on the same one. Unlike Slack it never gives up, not on commands and clicks either.
 For signed HTTP use `Slack(http=True)`, and set `request_url` to Footnote's `/slack/events`.
-Beyond the common operations, faults can strike `connect`, `sign_in`, `respond`, `whisper`, `form` and `react`.
+Beyond the common operations, faults can strike `connect`, `sign_in`, `respond`, `whisper`, `form`, `react`, `status`
+and `suggest`.
 """
 
 import itertools
@@ -13,7 +14,7 @@ from html import escape
 
 from aiohttp import web
 
-from bot.platforms.slack.manifest import EVENTS, SCOPES, manifest
+from bot.platforms.slack.manifest import EVENTS, manifest
 from tests.standins import slack_rules as rules
 from tests.standins.chat import Chat, Event, Interaction, Posted, Written
 from tests.standins.slack_api import APP_TOKEN, BOT_TOKEN, WebApi, dialog
@@ -55,6 +56,13 @@ class Slack(Chat):
         self.groups = set()
         self.withheld = set()
         """Scopes that the app was installed without."""
+        self.pane = False
+        """Whether the app's manifest has the assistant pane, which the first release's had not."""
+        self.agents_enabled = True
+        self.statuses = []
+        """Each status that was set, with its thread."""
+        self.prompts = {}
+        """By direct channel."""
         self.calls = []
         self.messages = {}
         self.files = {}
@@ -83,7 +91,8 @@ class Slack(Chat):
     @property
     def granted(self):
         """The app was installed from Footnote's own manifest."""
-        return SCOPES.keys() - {SCOPE_OF[operation] for operation in self.denied} - self.withheld
+        scopes = set(manifest(pane=self.pane)["oauth_config"]["scopes"]["bot"])
+        return scopes - {SCOPE_OF[operation] for operation in self.denied} - self.withheld
 
     def new_id(self, kind):
         return f"{kind[0].upper()}{next(self._numbers):08d}"
@@ -135,7 +144,9 @@ class Slack(Chat):
         if self.users[user].bot:
             post["bot_id"] = "B" + user[1:]
         self.messages[channel, post["ts"]] = post = post | slack
-        written = Written(post["ts"], channel, thread or (channel if direct else post["ts"]), user, text)
+        written = Written(
+            post["ts"], channel, thread or (channel if direct and not self.pane else post["ts"]), user, text
+        )
         written.events = [await self.emit(channel, post | {"type": kind}, retry=retry) for kind in copies]
         return written
 
@@ -166,6 +177,13 @@ class Slack(Chat):
     async def direct(self, text, *, user=None, files=None):
         channel = self.direct_channel(user or self.asker)
         return await self.say(text, user=user, channel=channel, mention=False, files=files)
+
+    async def open_pane(self, user):
+        """Returns the person's direct channel."""
+        channel, subscribed = self.direct_channel(user), manifest(pane=self.pane)["settings"]["event_subscriptions"]
+        if "app_home_opened" in subscribed["bot_events"]:
+            await self.emit(channel, {"type": "app_home_opened", "user": user, "tab": "messages"})
+        return channel
 
     async def edit(self, message, text):
         mention = f"<@{self.bot}> "

@@ -15,7 +15,9 @@ SIGN_IN_PAGE = "<!DOCTYPE html><title>Sign in | Slack</title><p>You need to sign
 
 # Each method's operation, for faults, and the scope that it needs.
 METHODS = {
+    "agents.sessions.setStatus": ("status", "chat:write"),
     "apps.connections.open": ("connect", None),
+    "assistant.threads.setSuggestedPrompts": ("suggest", "assistant:write"),
     "auth.test": ("sign_in", None),
     "chat.delete": ("edit", "chat:write"),
     "chat.getPermalink": ("link", None),
@@ -121,6 +123,22 @@ class WebApi:
 
     def apps_connections_open(self, _):
         return {"url": self.slack.transport.issue_url()}
+
+    def agents_sessions_setstatus(self, arguments):
+        channel, thread = self._visible({"channel": arguments.get("channel_id")}), arguments.get("thread_ts")
+        require(self.slack.agents_enabled, "feature_disabled")
+        require(self.slack.pane, "not_authorized")
+        require(thread, "thread_ts_required")
+        require(arguments.get("status") in ("active", "processing", "suspended", "closed"), "invalid_status")
+        require((channel.id, thread) in self.slack.messages, "invalid_arguments")
+        self.slack.statuses.append((thread, arguments["status"]))
+        return {"status": arguments["status"]}
+
+    def assistant_threads_setsuggestedprompts(self, arguments):
+        channel, prompts = self._visible({"channel": arguments.get("channel_id")}), arguments.get("prompts") or []
+        require(0 < len(prompts) <= 4 and all(one["title"] and one["message"] for one in prompts), "invalid_arguments")
+        self.slack.prompts[channel.id] = {one["title"]: one["message"] for one in prompts}
+        return {}
 
     def chat_postmessage(self, arguments):
         channel = self._writable(arguments)

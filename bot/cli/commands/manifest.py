@@ -22,6 +22,7 @@ def manifest(
     application_id: Annotated[
         str | None, typer.Option(metavar="ID", help="Discord's application id. Default: from DISCORD_BOT_TOKEN.")
     ] = None,
+    no_pane: Annotated[bool, typer.Option("--no-pane", help="Leave out Slack's assistant pane.")] = False,
 ) -> None:
     """Print Slack's app manifest and Discord's invite link. The link goes to standard error."""
     from bot.platforms.discord.invite import invite_link
@@ -37,7 +38,7 @@ def manifest(
         raise UsageError(f"--name has {len(name.strip())} characters. Slack takes 1 to {slack.NAME_CHARS}.")
     if url is not None and not _is_https(url):
         raise UsageError("--url is not an HTTPS address. Give the public one, such as https://footnote.example.com.")
-    typer.echo(json.dumps(slack.manifest(name.strip(), url), indent=2))
+    typer.echo(json.dumps(slack.manifest(name.strip(), url, pane=not no_pane), indent=2))
     typer.echo("Slack: paste this manifest at https://api.slack.com/apps?new_app=1", err=True)
     hint = "" if application_id else " (put your application's id in it, or set DISCORD_BOT_TOKEN)"
     typer.echo(f"Discord: invite the bot with {invite_link(application_id or 'APPLICATION_ID')}{hint}", err=True)

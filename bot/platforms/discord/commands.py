@@ -10,7 +10,7 @@ from bot.platforms.discord.errors import translated
 Payload = dict[str, Any]
 
 MESSAGE_COMMAND = "Ask Footnote"
-MESSAGE_ACTIONS = {"Save as answer": "message.save"}
+MESSAGE_ACTIONS = {"Save as answer": "message.save", "Accept answer": "message.accept"}
 """The message commands that arrive as clicks, with their action ids."""
 _Type = discord.AppCommandOptionType
 

@@ -11,6 +11,7 @@ import aiohttp
 import discord
 
 from agent.core.errors import FootnoteError, UsageError
+from agent.core.request import ConversationRef
 from agent.core.retry import Backoff
 from agent.storage.outages import retry_during_outage
 from bot.chat.events import Message, Receiver
@@ -22,7 +23,7 @@ from bot.platforms.discord.checks import WITHOUT_CONTENT
 from bot.platforms.discord.client import logged_in
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.errors import REFUSED_TOKEN
-from bot.platforms.discord.events import place_of, read
+from bot.platforms.discord.events import NAME, place_of, read
 from bot.platforms.discord.interactions import Interactions
 from bot.platforms.discord.settings import DiscordSettings
 
@@ -151,6 +152,11 @@ class DiscordListener:
             for message_id in sorted(event.message_ids):
                 queue(partial(self._deleted, client, event.channel_id, event.guild_id, message_id))
 
+        @client.event
+        async def on_raw_thread_delete(event: discord.RawThreadDeleteEvent) -> None:
+            if self._directory.serves(event.guild_id):
+                queue(partial(self._thread_deleted, event))
+
         interactions = Interactions(self._directory, self._receiver)
 
         @client.event
@@ -192,6 +198,12 @@ class DiscordListener:
         if guild_id and not place.thread:
             place = replace(place, thread=str(message_id))
         await self._receiver.deleted(place, str(message_id))
+
+    async def _thread_deleted(self, event: discord.RawThreadDeleteEvent) -> None:
+        """A forum's post goes with no event for its first message. A channel's message outlives its thread."""
+        if isinstance(await self._directory.channel(event.parent_id), discord.ForumChannel):
+            place = ConversationRef(NAME, str(event.guild_id), str(event.parent_id), str(event.thread_id))
+            await self._receiver.deleted(place, place.thread)
 
     async def _is_served(self, message: discord.Message, guild_id: int | None) -> bool:
         if message.author.id == self._directory.bot_id:

@@ -16,6 +16,7 @@ from agent.core.request import ConversationRef
 from bot.chat.events import File, Message, Person
 from bot.chat.platform import PAGING, Refused, TryAgain
 from bot.chat.posts import Post
+from bot.platforms.discord import forums
 from bot.platforms.discord.checks import check
 from bot.platforms.discord.directory import Directory
 from bot.platforms.discord.errors import ErrorCode, translated
@@ -38,6 +39,7 @@ class DiscordPlatform(Poster):
 
     def __init__(self, settings: DiscordSettings, client: discord.Client) -> None:
         super().__init__(client, Directory(settings, client))
+        self._solved_tag = settings.discord_solved_tag
 
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
@@ -170,6 +172,15 @@ class DiscordPlatform(Poster):
 
     async def check(self, staff_channels: Sequence[str], staff: Sequence[str] = ()) -> list[Finding]:
         return await check(self.directory, staff_channels)
+
+    async def forum_post(self, place: ConversationRef) -> Message | None:
+        return await forums.opening(self.directory, place)
+
+    async def tag_solved(self, place: ConversationRef) -> None:
+        await forums.tag(self._client, place, self._solved_tag)
+
+    async def check_forum(self, channel: str) -> list[Finding]:
+        return await forums.check(self.directory, channel, self._solved_tag)
 
     async def _keep_typing(self, place: ConversationRef) -> None:
         with suppress(TryAgain, Refused):

@@ -15,6 +15,9 @@ class DiscordSettings(Group):
     discord_staff_channel: Id | None = None
     """The id of the Discord channel that receives tickets."""
 
+    discord_solved_tag: str = Field("Solved", min_length=1)
+    """The forum tag that a post gets when a reply is accepted, in any letter case."""
+
     discord_api_url: Url | None = Field(None, validation_alias="DISCORD_API_URL")
     """Another endpoint for Discord's REST API."""
 

@@ -36,6 +36,8 @@ class BotUser:
     user: str
     bot: str
     url: str
+    has_pane: bool = False
+    """The app is declared as an agent, so each direct message starts a thread."""
 
 
 class Api:

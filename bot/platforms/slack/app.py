@@ -8,9 +8,9 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
 from agent.core.errors import FootnoteError
-from bot.chat.events import Receiver
+from bot.chat.events import Person, Receiver
 from bot.chat.posts import Form, Post, lay_out
-from bot.platforms.slack import events
+from bot.platforms.slack import events, pane
 from bot.platforms.slack.api import SDK_LOG, Api, BotUser, Json
 from bot.platforms.slack.forms import modal, read_submission
 from bot.platforms.slack.layout import in_sections, split_post
@@ -41,6 +41,7 @@ def build_app(api: Api, me: BotUser, receiver: Receiver, signing_secret: str) ->
     listeners = _Listeners(api, me, receiver)
     app.event("message")(listeners.on_message)
     app.event("app_mention")(listeners.on_message)
+    app.event("app_home_opened")(listeners.on_opened)
     for command in events.COMMANDS:
         app.command(command)(listeners.on_command)
     app.action(ANY)(listeners.on_click)
@@ -99,6 +100,10 @@ class _Listeners:
         if outcome:
             self._api.background.start(post_ephemeral(self._api, click, outcome))
 
+    async def on_opened(self, event: Json) -> None:
+        if self._me.has_pane and event.get("tab") == "messages":
+            self._api.background.start(self._suggest(event["channel"], event["user"]))
+
     async def on_other(self, event: Json) -> None:
         log.debug("Ignored Slack's %s event.", event.get("type"))
 
@@ -127,6 +132,10 @@ class _Listeners:
     async def _respond(self, response: str, parts: Sequence[Post]) -> None:
         for part in parts:
             await respond(self._api, response, part, private=True)
+
+    async def _suggest(self, channel: str, user: str) -> None:
+        place, person = events.place_of(self._me, channel), Person("slack", self._me.team, user)
+        await pane.suggest(self._api, channel, await self._receiver.suggestions(place, person))
 
     async def _open(self, trigger: str, view: Json) -> None:
         await self._api.call("open a form", self._api.client.views_open(trigger_id=trigger, view=view))

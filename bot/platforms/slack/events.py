@@ -48,7 +48,7 @@ def is_human(post: Json) -> bool:
 
 
 def reply_place(me: BotUser, channel: str, post: Json) -> ConversationRef:
-    thread = post.get("thread_ts") or ("" if _is_direct(channel) else post["ts"])
+    thread = post.get("thread_ts") or (post["ts"] if _has_threads(me, channel) else "")
     return place_of(me, channel, thread)
 
 
@@ -78,7 +78,7 @@ def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False)
         sent_at=float(post["ts"]),
         addressed=is_mention and not by_app,
         direct=_is_direct(channel),
-        opens_thread=place.thread == post["ts"] and not _is_direct(channel),
+        opens_thread=place.thread == post["ts"] and _has_threads(me, channel),
         shared=shared,
         files=_files(post),
         quotes=tuple(_quote(me, place, copy, author) for copy in copies),
@@ -153,6 +153,10 @@ def read_shortcut(me: BotUser, body: Json) -> Click:
 def _is_direct(channel: str) -> bool:
     """An `app_mention` and a command carry no `channel_type`."""
     return channel.startswith("D")
+
+
+def _has_threads(me: BotUser, channel: str) -> bool:
+    return me.has_pane or not _is_direct(channel)
 
 
 def _person(me: BotUser, user: str, name: str = "") -> Person:

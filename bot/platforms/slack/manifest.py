@@ -26,6 +26,10 @@ SCOPES = {
 
 EVENTS = ("app_mention", "message.channels", "message.groups", "message.im", "message.mpim")
 
+PANE_SCOPE = "assistant:write"
+"""Slack gives it to the apps that are declared as agents. Footnote works without it."""
+DESCRIPTION = "Answers from your documents, and proves what it says."
+
 COMMANDS = (
     ("/ask", "Ask the team's documents", "[--private] question"),
     ("/research", "Research a topic in the documents and on the web", "topic"),
@@ -36,7 +40,7 @@ SHORTCUTS = {"message.save": ("Save as answer", "For staff: give this answer to 
 """On a message's menu, by action id."""
 
 
-def manifest(name: str = "Footnote", public_url: str | None = None) -> dict[str, Any]:
+def manifest(name: str = "Footnote", public_url: str | None = None, *, pane: bool = True) -> dict[str, Any]:
     """For Socket Mode; or for signed HTTP, given the address at which Slack reaches Footnote."""
     url = public_url and public_url.rstrip("/").removesuffix(EVENTS_PATH) + EVENTS_PATH
     request_url = {"request_url": url} if url else {}
@@ -46,8 +50,9 @@ def manifest(name: str = "Footnote", public_url: str | None = None) -> dict[str,
         for command, description, hint in COMMANDS
     ]
     return {
-        "display_information": {"name": name, "description": "Answers from your documents, and proves what it says."},
+        "display_information": {"name": name, "description": DESCRIPTION},
         "features": {
+            **({"agent_view": {"agent_description": DESCRIPTION}} if pane else {}),
             "app_home": {
                 "home_tab_enabled": False,
                 "messages_tab_enabled": True,
@@ -60,9 +65,12 @@ def manifest(name: str = "Footnote", public_url: str | None = None) -> dict[str,
             ],
             "slash_commands": commands,
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, PANE_SCOPE] if pane else list(SCOPES)}},
         "settings": {
-            "event_subscriptions": {**request_url, "bot_events": list(EVENTS)},
+            "event_subscriptions": {
+                **request_url,
+                "bot_events": [*EVENTS, "app_home_opened"] if pane else list(EVENTS),
+            },
             "interactivity": {"is_enabled": True, **request_url},
             "org_deploy_enabled": False,
             "socket_mode_enabled": not url,

@@ -18,6 +18,8 @@ from bot.platforms.slack.api import Api, BotUser, open_api
 from bot.platforms.slack.directory import Directory
 from bot.platforms.slack.events import is_timestamp, place_of, read_message
 from bot.platforms.slack.layout import split_post
+from bot.platforms.slack.manifest import PANE_SCOPE
+from bot.platforms.slack.pane import Status
 from bot.platforms.slack.posting import Poster
 from bot.platforms.slack.reactions import Reactions
 from bot.platforms.slack.settings import SlackSettings
@@ -33,6 +35,7 @@ class SlackPlatform(Poster):
         self._settings = settings
         self._directory = Directory(api, me, LookupCache())
         self._reactions = Reactions(api)
+        self._status = Status(api, self._reactions)
 
     def split(self, post: Post) -> Sequence[Post]:
         return split_post(post)
@@ -41,6 +44,8 @@ class SlackPlatform(Poster):
         await responses.respond(self.api, response, part, private=private)
 
     def working(self, place: ConversationRef, message_id: str) -> AbstractAsyncContextManager[None]:
+        if self.me.has_pane and place.channel.startswith("D") and is_timestamp(place.thread):
+            return self._status.shown(place, message_id)
         return self._reactions.shown(place.channel, message_id) if is_timestamp(message_id) else nullcontext()
 
     async def link(self, place: ConversationRef) -> str | None:
@@ -146,4 +151,5 @@ async def _sign_in(api: Api) -> BotUser:
         user=reply["user_id"],
         bot=reply.get("bot_id", ""),
         url=reply.get("url", "https://slack.com/"),
+        has_pane=PANE_SCOPE in map(str.strip, reply.headers.get("x-oauth-scopes", "").split(",")),
     )

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 from agent.core.errors import UsageError
 from bot.cli import app
 from bot.platforms.slack.events import COMMANDS
-from bot.platforms.slack.manifest import SCOPES
+from bot.platforms.slack.manifest import PANE_SCOPE, SCOPES
 from tests.standins.slack_api import METHODS
 
 
@@ -25,7 +25,7 @@ def test_standard_output_is_the_socket_mode_manifest_alone():
 
 def test_every_scope_is_needed_by_a_method_or_an_event():
     for_events = {"app_mentions:read", "commands", "groups:history", "im:history", "mpim:history", "mpim:read"}
-    assert SCOPES.keys() == {scope for _, scope in METHODS.values() if scope} | for_events
+    assert {*SCOPES, PANE_SCOPE} == {scope for _, scope in METHODS.values() if scope} | for_events
 
 
 @pytest.mark.parametrize("url", ["https://bot.example.com", "https://bot.example.com/slack/events/"])
@@ -49,3 +49,8 @@ def test_the_invite_link_alone_comes_from_the_token_or_an_id(monkeypatch):
 def test_a_wrong_option_is_a_usage_error(arguments):
     with pytest.raises(UsageError):
         run(*arguments)
+
+
+def test_the_pane_can_be_left_out():
+    with_it, without = run().stdout, run("--no-pane").stdout
+    assert all(word in with_it and word not in without for word in ("agent_view", PANE_SCOPE, "app_home_opened"))
