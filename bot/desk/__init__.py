@@ -22,6 +22,7 @@ from agent.support.tickets.store import NoSuchTicket
 from bot.chat.events import Click, Message
 from bot.chat.posts import Form, Post
 from bot.desk import (
+    accepting,  # noqa: F401 (importing it registers its click)
     cards,
     corrections,
     digest,
@@ -33,6 +34,7 @@ from bot.desk import (
     review_mode,
     saved_answers,
     teaching,  # noqa: F401
+    unseen,
 )
 from bot.desk.clicks import CLICKS
 from bot.desk.context import DeskContext
@@ -51,6 +53,7 @@ class Desk:
         self.context = context
         self._changes = corrections.ChangeWatcher(context)
         self._digest = digest.Digest(context)
+        self._unseen = unseen.UnseenPosts(context)
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
@@ -112,6 +115,7 @@ class Desk:
             lambda: cards.remind(context, now),
             lambda: saved_answers.ask_for_reviews(context, now),
             lambda: self._changes.check(now),
+            lambda: self._unseen.send_due(now),
             lambda: self._digest.send_due(now),
         )
 

@@ -15,6 +15,7 @@ from agent.support.tickets.store import with_stale_card
 from bot.chat.posts import Post
 from bot.desk import cards, corrections, digest, retraction, review_mode
 from bot.desk.instructions import LIST_KEY
+from bot.inbox import unseen
 from bot.outbox import store as outbox
 
 ERASED = "erased:"
@@ -44,6 +45,7 @@ def redraw(connection: sa.Connection, lists: set[str], language: str) -> None:
         cards.redraw(connection, ticket.number, language)
     for batch in lists:
         corrections.redraw(connection, batch, language)
+        unseen.redraw(connection, batch, language)
     digest.discard_all(connection)
 
 

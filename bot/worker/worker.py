@@ -10,6 +10,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
+from agent.answer.overhear import CHATTER, needs_turn
 from agent.conversations.stored_turns import find_turn
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
@@ -27,7 +28,7 @@ from agent.text.language import detect
 from bot.chat.platform import Platform
 from bot.desk import Desk, instructions
 from bot.desk.replies import reply_post
-from bot.inbox import backlog
+from bot.inbox import backlog, overheard, unseen
 from bot.inbox.admission import admit_command
 from bot.inbox.commands import in_private
 from bot.inbox.store import Incoming, MessageState
@@ -73,6 +74,19 @@ class Worker:
                 if incoming.number == number:
                     return
             await retry_during_outage(lambda: self._take_back(number))  # its first try may have died with its process
+            await retry_during_outage(lambda: self._overhear(number))
+
+    async def _overhear(self, number: int) -> None:
+        """Give talk in a listening channel a turn, if it asks for a person."""
+        if not (talk := await self._db.read(overheard.unread, number)):
+            return
+        services, settings = self._services, self._settings
+        reading = await services.triage.read(talk.text, overheard=True)
+        may_spend = bool(services.model) and await self._db.write(overheard.may_spend, settings, talk)
+        wanted = await needs_turn(services, talk.text, reading, may_spend=may_spend)
+        if reading.intent in CHATTER:  # it may be a post that was over a limit, which no turn has read
+            await self._db.write(unseen.drop, talk.key, settings.language)
+        await self._db.write(overheard.settle, settings, talk, needs_turn=wanted)
 
     async def _take_back(self, number: int) -> None:
         """Leave nothing of a wording that was edited or deleted, however far its turn came."""
