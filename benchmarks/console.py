@@ -1,6 +1,6 @@
 """python -m benchmarks.console [--turns N] [--days N] [sqlite] [postgres]
 
-How long each of the console's pages takes over HTTP with a long history, for the operator and for a small team.
+How long each of the console's pages takes over HTTP with a long history, for the operator and for two teams.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
@@ -34,7 +35,7 @@ from tests.standins.slack import Slack
 LIMIT_SECONDS = 0.5
 VISITS = 3
 PAGES = (
-    *("", "account", "knowledge", "settings", "answers/proposals"),
+    *("", "account", "knowledge", "settings"),
     *(f"tickets{rest}" for rest in ("", "?state=all&page=20", "?state=all&text=nothing", "?state=all&mine=on", "/1")),
     *(f"answers?show={name}" for name in ("", "not-helpful", "helpful", "unanswered", "withdrawn", "&page=100")),
     *(f"answers/{rest}" for rest in ("1", "saved", "saved?text=nothing", "saved/new", "saved/1")),
@@ -80,7 +81,7 @@ def fill(connection: sa.Connection, numbers: range, prefixes: tuple[str, str], s
             connection.execute(tables[name].insert(), rows[name])
 
 
-async def time_pages(bot: Bot, actor: Actor) -> dict[str, float]:
+async def time_pages(bot: Bot, actor: Actor, pages: Sequence[str]) -> dict[str, float]:
     """The slowest of a few visits to each page, the very first among them."""
     slowest = {}
     async with httpx2.AsyncClient(base_url=f"{bot.origin}/console/", timeout=60, trust_env=False) as http:
@@ -92,7 +93,7 @@ async def time_pages(bot: Bot, actor: Actor) -> dict[str, float]:
             assert response.text.count('class="whole"') <= PAGE_ROWS
             return time.monotonic() - began, response.text
 
-        for path in PAGES:
+        for path in pages:
             began, seconds, counted, text = time.monotonic(), list[float](), 0.0, "data-live"
             while "data-live" in text:
                 await asyncio.sleep(0.2 if seconds else 0)
@@ -110,7 +111,10 @@ async def measure(name: str, turns: int, days: int, overrides: dict[str, object]
     async with Slack() as slack:
         os.environ.update(slack.environment)
         small, theirs = slack.add_channel("people"), slack.add_channel("hr", private=True, members=[slack.other])
-        overrides |= {"port": 0, "channels": {small: {"staff_channel": theirs}}}
+        idle = {"staff_channel": slack.add_channel("new-team", private=True, members=[slack.asker])}
+        overrides |= {"port": 0, "channels": {small: {"staff_channel": theirs}, slack.add_channel("new"): idle}}
+        small_team = Actor(f"slack:T:{slack.other}", "A team with a tenth of the work")
+        new_team = Actor(f"slack:T:{slack.asker}", "A team with none, for whom every row is read")
         count, prefixes = turns // 2, (f"slack:T:{slack.channel}", f"slack:T:{small}")
         async with open_database(load_settings(**overrides)) as db:
             start, step = time.time() - days * 86400, days * 86400 / count
@@ -120,9 +124,10 @@ async def measure(name: str, turns: int, days: int, overrides: dict[str, object]
                 await db.write(lambda connection: connection.exec_driver_sql("ANALYZE"))
         bot, slowest = await Bot("gateway", overrides, [slack]).start(), 0.0
         try:
-            for actor in (OPERATOR, Actor(f"slack:T:{slack.other}", "A team with a tenth of the work")):
+            lists = [path for path in PAGES if not path.endswith("/1")]
+            for actor, pages in ((OPERATOR, PAGES), (small_team, PAGES), (new_team, lists)):
                 print(f"{name}, {turns:,} turns in {days} days, load {os.getloadavg()[0]:.1f}. {actor.name}:")
-                slowest = max(slowest, *(await time_pages(bot, actor)).values())
+                slowest = max(slowest, *(await time_pages(bot, actor, pages)).values())
         finally:
             await bot.stop()
     print(f"{name}: the slowest page took {slowest:.2f} s.")

@@ -14,7 +14,7 @@ WORDS = "A closed period can be reopened for 30 days. " * 5
 CITED = Citation(n=1, document="payroll.md", title="Payroll", quote=WORDS, claim=WORDS, source="docs", passage="p")
 REPLY = Reply(kind="answer", text=WORDS, citations=(CITED,)).model_dump(mode="json")
 HITS = [{"id": "0" * 32, "document": "payroll.md", "section": "Reopening a period", "score": 0.5}] * 8
-TRACE = [{"event": "search", "where": "documents", "passages": HITS}]
+TRACE = [{"event": "search", "ms": 40, "where": "documents", "passages": HITS}]
 
 
 def thread_named(number):

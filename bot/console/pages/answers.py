@@ -21,11 +21,18 @@ from bot.console.private_threads import private_among
 from bot.console.visit import Done, Missing, View, Visit, page
 from bot.desk.retraction import blank_withdrawn
 
+
+def _having(table: sa.Table, *where: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    """By number, so that SQLite reads the newest turns only, and not all of them to sort them."""
+    turn = turns.alias()
+    return turns.c.number.in_(sa.select(turn.c.number).join_from(table, turn).where(*where).correlate(None))
+
+
 FILTERS = {
-    "not-helpful": turns.c.id.in_(sa.select(ratings.c.turn_id).where(~ratings.c.helpful)),
-    "helpful": turns.c.id.in_(sa.select(ratings.c.turn_id).where(ratings.c.helpful)),
+    "not-helpful": _having(ratings, ~ratings.c.helpful),
+    "helpful": _having(ratings, ratings.c.helpful),
     "unanswered": turns.c.gap | (turns.c.kind == "escalation"),
-    "withdrawn": turns.c.id.in_(sa.select(withdrawals.c.turn_id)),
+    "withdrawn": _having(withdrawals),
 }
 
 
