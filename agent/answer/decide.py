@@ -144,10 +144,10 @@ def _thread_update(state: Turn, context: TurnContext, decision: Decision) -> Tur
 
 async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
     action = Action(decision.action)
+    if context.request.unprompted and action is not Action.PERSON:
+        return await _unprompted(state, context, decision, evidence)
     if action is Action.ANSWER:
         return await _answer(state, context, decision, evidence)
-    if context.request.unprompted and action is not Action.PERSON:
-        return await _leave_alone(state, context, decision, gap=action is Action.NOT_FOUND)
     match action:
         case Action.CITE_SOURCES:
             return Command(
@@ -174,23 +174,25 @@ async def _answer(state: Turn, context: TurnContext, decision: Decision, evidenc
     if not answer.blocks:
         return _fall_back(state, "unsupported")
     if context.request.unprompted and answer.doubtful:
-        return await _leave_alone(state, context, decision, gap=decision.coverage == "partial")
+        return Command(goto="remember", update=silence(gap=decision.coverage == "partial") | Turn(steps=state["steps"]))
     update = await answered(
         state, context, answer.blocks, mode="written", sure=not answer.doubtful, confidence=best_confidence(state)
     )
     return Command(goto="remember", update=update | (Turn(gap=True) if decision.coverage == "partial" else Turn()))
 
 
-async def _leave_alone(state: Turn, context: TurnContext, decision: Decision, *, gap: bool) -> Next:
-    """Silence, for a post that did not address the bot. The model may see a problem and miss its call for a person."""
+async def _unprompted(state: Turn, context: TurnContext, decision: Decision, evidence: PromptEvidence) -> Next:
+    """For a post that did not address the bot. The model may see its problem and miss its call for a person."""
     is_chatter = decision.action == Action.CHAT
     if not is_chatter:
         reading = await context.services.triage.read(context.request.text, overheard=True)
         if wants_person(reading):
             return _to_a_person(state, decision)
         is_chatter = decision.action == Action.DECLINE and reading.intent in (*CHATTER, Intent.OFF_TOPIC)
+    if decision.action == Action.ANSWER:
+        return await _answer(state, context, decision, evidence)
     route = Route.NOTED if is_chatter else state["route"]
-    return Command(goto="remember", update=silence(gap=gap) | Turn(route=route, steps=state["steps"]))
+    return Command(goto="remember", update=silence(gap=decision.action == Action.NOT_FOUND) | Turn(route=route))
 
 
 def _to_a_person(state: Turn, decision: Decision) -> Next:

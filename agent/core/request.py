@@ -123,7 +123,7 @@ class Request:
     private: bool = False
     """A direct message, or an answer for the asker's eyes only."""
     unprompted: bool = False
-    """Nobody addressed the bot: it speaks only when sure, and opens no ticket."""
+    """Nobody addressed the bot: it speaks only when sure, and opens a ticket only when asked to."""
     draft: bool = False
     """The reply goes to staff first, so it opens no ticket."""
     quote_only: bool = False

@@ -223,7 +223,7 @@ async def test_unprompted_it_speaks_only_with_a_full_answer(start_agent, model):
     reply = await agent.ask("anyone know if last month can be unlocked", unprompted=True)
     assert (reply.level, reply.text) == (1, f"{THIRTY[0]} [1]")
     assert not offered(model.calls[0]) & {"research", "persona", "summarise"}
-    others = ("not_found", "ask", "chat", "decline", "hand_over", "person", "cite_sources")
+    others = ("not_found", "ask", "chat", "decline", "hand_over", "cite_sources")
     for number, decision in enumerate(
         [
             writes(THIRTY, coverage="partial"),
@@ -235,6 +235,11 @@ async def test_unprompted_it_speaks_only_with_a_full_answer(start_agent, model):
         model.script("Decision", decision)
         assert (await agent.ask(REOPEN, str(number), unprompted=True)).text == "", number
     assert await tickets(agent) == []
+    for number, (text, decision) in enumerate(
+        [(REOPEN, decides("person")), ("I need a human, the period is closed", writes(THIRTY))], 1
+    ):
+        model.script("Decision", decision)
+        assert (await agent.ask(text, f"person {number}", unprompted=True)).ticket == number
 
 
 async def test_the_operators_instructions_reach_the_model_and_a_channels_only_from_there(start_agent, model):
