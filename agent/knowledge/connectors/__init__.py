@@ -42,7 +42,11 @@ def connector_for(location: str) -> Connector:
 def permitted(source: Source, settings: IngestSettings) -> Connector:
     """Its connector, unless that would give a source from the console this machine's files or its ssh keys."""
     connector, location = connector_for(source.location), source.location.removeprefix("git+")
-    if isinstance(source, AddedSource) and connector in (git, folder) and not site.accepts(location):
+    if not isinstance(source, AddedSource):
+        return connector
+    if connector not in (uploads, *SERVICES, git, site, folder):  # a new one may not check `Fetch.is_public_only`
+        raise UsageError("That kind of source can be added only on the server.")
+    if connector in (git, folder) and not site.accepts(location):
         if connector is git and not location.startswith("file://"):
             raise UsageError("Give the repository's address that begins with https://.")
         if not settings.private_sources:
