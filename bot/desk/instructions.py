@@ -62,7 +62,7 @@ async def carry_out(context: DeskContext, services: "Services", incoming: Incomi
     told = Instruction(guess) if sure else None
     try:
         if services.model:
-            last = turn and FaqEntry(turn.question, turn.reply.text)
+            last = FaqEntry(turn.question, turn.reply.text) if turn else None
             told = await read_instruction(incoming.text, last, services.model, services.checker, meter)
     except ModelFailure:
         services = replace(services, model=None)

@@ -36,7 +36,7 @@ def draft_post(draft: AnswerDraft, language: str) -> Post:
     if not draft.text:
         write = Button("draft.edit", say("learning.write", language), value)
         return Post(say("learning.nothing", language, number=draft.ticket), buttons=(write,))
-    buttons = (
+    buttons: tuple[Button, ...] = (
         Button("draft.save", say("learning.save", language), value, "primary"),
         Button("draft.edit", say("desk.edit", language), value),
         Button("draft.discard", say("desk.discard", language), value),
