@@ -35,7 +35,7 @@ from tests.standins.slack import Slack
 LIMIT_SECONDS = 0.5
 VISITS = 3
 PAGES = (
-    *("", "account", "knowledge", "settings"),
+    *("", "account", "knowledge", "settings", "answers/proposals"),
     *(f"tickets{rest}" for rest in ("", "?state=all&page=20", "?state=all&text=nothing", "?state=all&mine=on", "/1")),
     *(f"answers?show={name}" for name in ("", "not-helpful", "helpful", "unanswered", "withdrawn", "&page=100")),
     *(f"answers/{rest}" for rest in ("1", "saved", "saved?text=nothing", "saved/new", "saved/1")),

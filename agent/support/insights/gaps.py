@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,7 @@ async def group_gaps(
     vectors, found = await embedder.embed_queries([one_line(text, 300) for text in texts]), []
     for members in await asyncio.to_thread(_clusters, vectors[: len(gaps)]):
         if shown := [index for index in members if not gaps[index].private]:
-            same = [saved[index] for index in np.flatnonzero(vectors[len(gaps) :] @ vectors[shown[0]] >= SAME)]
+            same = list(compress(saved, vectors[len(gaps) :] @ vectors[shown[0]] >= SAME))
             gap = Gap(
                 count=len(members),
                 askers=len({gaps[index].asker for index in members}),

@@ -37,7 +37,7 @@ class Scope:
 
     @property
     def hidden(self) -> sa.ColumnElement[bool]:
-        return ~(self.shown & NO_PRIVATE_TOOL)
+        return sa.not_(sa.and_(self.shown, NO_PRIVATE_TOOL))
 
 
 @dataclass(frozen=True, slots=True)

@@ -59,7 +59,8 @@ async def add(visit: Visit) -> Done:
         raise UsageError("Your channels do not read that collection. Choose another.")
 
     def work(connection: sa.Connection) -> SavedAnswer:
-        if store.find_answers(connection, staff_answers.c.question == entry.question, collection == COLLECTION):
+        same = staff_answers.c.question == entry.question, staff_answers.c.collection == collection
+        if store.find_answers(connection, *same):
             raise UsageError("This very question has a saved answer there already. Find it under Saved, and edit it.")
         settings, by = visit.console.settings, visit.viewer.actor
         return actions.save_answer(connection, settings, entry.question, entry.text, by, collection)
@@ -168,7 +169,7 @@ async def _choices(visit: Visit) -> dict[str, str]:
 async def _readers(visit: Visit, collections: list[str]) -> dict[str, str]:
     """Who gets the answers of each, in words."""
     places = {
-        name: ConversationRef(*name.split(":")[1:])
+        name: ConversationRef.from_key(name.removeprefix("channel:"))
         for name in collections
         if name.startswith("channel:") and name.count(":") == 3
     }

@@ -4,9 +4,11 @@ import pytest
 
 from agent.messages import say
 from agent.storage.tables.conversations import turns
+from agent.support.tickets.store import update_ticket
 from bot.console.pages import insights
 from tests.bot.desk.conftest import Scene, docs, fast_polling  # noqa: F401
 from tests.browsing import link_for
+from tests.history import fill
 from tests.messages import words
 
 MARKUP = "<img src=x onerror=fail()>"
@@ -94,7 +96,7 @@ async def test_each_pages_main_action_works_in_a_browser(slack, start_bot, docs,
     await follow("Insights", "Write the answer")
     assert scene.unanswerable in await page.get_by_label("Question").input_value()
     await page.get_by_label("Question").fill(scene.unanswerable)
-    await page.locator("textarea").fill(scene.staff_reply)
+    await page.get_by_role("textbox", name="Answer").fill(scene.staff_reply)
     await page.get_by_role("button", name="Save").click()
     await follow("All saved answers", "Insights")
     await page.get_by_text("Answered since: 1").wait_for()
@@ -162,3 +164,35 @@ async def test_what_was_private_shows_only_on_its_ticket(discord, start_bot, doc
     paths = ["answers", "insights", "answers/saved", *(f"answers/{number}" for number in range(1, 5))]
     seen = " ".join(await asyncio.gather(*(staff.open(f"/console/{path}") for path in paths)))
     assert seen.count(scene.unanswerable) >= 3 and "zlotys" not in seen and "secret" not in seen
+
+
+async def test_a_confidential_ticket_is_its_own_staffs_alone(slack, start_bot, visit, patient):
+    people = slack.add_channel("hr", private=True, members=[slack.other])
+    about = {"name": "Harassment", "description": "Harassment or bullying at work", "contact": "the People team"}
+    topics = [about | {"staff_channel": people, "confidential": True}]
+    bot, scene = await start_bot(docs=None, topics=topics, **CONSOLE), Scene(slack)
+    await slack.say("I'm being bullied by my team lead, Quentin")
+    await scene.post(people, "Quentin")
+    support, hr = [await visit(bot, await link_for(slack, bot, user)) for user in (slack.staff, slack.other)]
+    for path in ("tickets", "tickets/1", "answers", "answers/1", "insights"):
+        seen = ["Quentin" in await one.open(f"/console/{path}") for one in (hr, support)]
+        assert seen == [path.startswith("tickets"), False]
+    assert "Harassment Confidential" in await hr.open("/console/tickets/1?assign=1")
+    assert [option.text for option in hr.page.select("option")] == ["Other"]
+    assert "Save this answer" not in await hr.send("resolve")
+    await hr.send("reopen", do="save", question="Why?", text="Because.")
+    assert hr.status == 422 and not await bot.rows("staff_answers")
+
+
+async def test_a_reply_starts_from_the_suggestion_and_a_long_list_is_paged(slack, start_bot, docs, visit):  # noqa: F811
+    bot, scene = await start_bot(docs, **CONSOLE), Scene(slack)
+    await scene.press((await scene.answer())[1], say("desk.person"), slack.asker)
+    await scene.post(slack.staff_channel, scene.answerable)
+    passage = (await bot.rows("receipts"))[0].passage
+    await bot.db.write(update_ticket, 1, evidence=[passage])
+    await bot.db.write(fill, range(1, 9))
+    staff = await visit(bot)
+    assert "Footnote suggests" in await staff.open("/console/tickets/1") and "30 days" in staff.fields("reply")["text"]
+    for page, rows in (("x", 30), ("2", 3), ("3", 0)):
+        await staff.open(f"/console/answers?page={page}")
+        assert (staff.status, len(staff.page.select(".whole"))) == (200, rows)
