@@ -75,13 +75,12 @@ class IntentReader:
         if label in ("sources", "claim") and after is None and not subject_words(said):
             label = "pointing"  # The bot has said nothing yet, so "this" is somebody else's.
         *story, ending = _CLAUSE_END.split(said)
-        # A long account of the trouble outweighs the few words that end it with a call for a person.
-        if (
-            story
-            and label in ("question", "incident", "not_helped")
-            and await self._classify(ending, overheard) == ("person", True)
-        ):
-            label, sure = "person", True
+        # A long account of the trouble outweighs the few words that end it with a call for a person. Where a miss
+        # means silence, those that open it count too.
+        if story and label in ("question", "incident", "not_helped"):
+            for clause in (ending, story[0]) if overheard else (ending,):
+                if await self._classify(clause, overheard) == ("person", True):
+                    label, sure = "person", True
         return _reading(label, text, after, sure=sure)
 
     async def read_staff(self, text: str) -> tuple[StaffIntent | None, bool]:
