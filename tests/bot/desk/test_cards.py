@@ -9,6 +9,7 @@ from agent.support.saved_answers.store import DAY
 from tests.bot.desk.conftest import Scene
 from tests.bot.worker.test_erasure import eraser
 from tests.messages import words
+from tests.standins.model import decides, writes
 
 
 async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, bot, scene):
@@ -138,3 +139,29 @@ async def test_a_forgotten_ticket_leaves_other_cards_and_its_button_says_so(chat
     await eraser(bot).forget_threads([ticket.thread_id for ticket in await bot.rows("tickets") if ticket.number == 1])
     await chat.until(lambda: scene.unanswerable not in alike.text)
     assert words("desk.stale") in (await scene.told(card, say("ticket.claim"))).text
+
+
+async def test_a_card_repeats_nothing_and_its_suggestion_waits_for_staff(chat, start_bot, docs, scene, model, tmp_path):
+    bot = await start_bot(docs)
+    (tmp_path / "pay.md").write_text("# Auditors\n\nAn auditor can reopen a closed period for 900 days.\n")
+    await bot.learn(tmp_path / "pay.md", collection="finance")
+    question, closest = "Can an auditor reopen a closed period?", "A closed period can be reopened for 30 days."
+    model.script("Decision", writes((closest, closest), action="not_found", summary=question), decides("hand_over"))
+    (first, written), (second, quoted), (_, stale) = [await scene.ticket(question) for _ in range(3)]
+    for card in (written, quoted):
+        assert card.text.count(question) == card.text.count(closest) == card.text.count("Payroll") == 1
+        assert "900" not in card.text
+
+    label = say("ticket.send_suggested")
+    assert (await scene.told(written, label, chat.other)).text == say("desk.staff_only")
+    await asyncio.gather(*(scene.press(written, label) for _ in range(2)))
+    sent = await scene.post(first.thread, words("ticket.source"))
+    assert closest in sent.text and "Staff" in sent.text
+    form = await scene.form(quoted, say("ticket.edit_suggested"))
+    assert closest in form.form.fields["text"] and len(chat.posts(second.thread)) == 1
+    await chat.submit(form, text="Auditors too.")
+    await scene.post(second.thread, "Auditors too.")
+
+    await bot.restart(channels={chat.channel: {"collections": []}})
+    await chat.until(lambda: closest not in stale.text and label not in stale.buttons)
+    assert [event.kind for event in await bot.rows("ticket_events")].count("answered") == 2
