@@ -8,7 +8,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from agent.answer.escalate import hand_over
-from agent.answer.topics import choose
+from agent.answer.topics import confidential_in
 from agent.conversations.threads import confidential_topic, mark_confidential
 from agent.conversations.turn_store import files_and_last_kind, store_turn, stored_reply
 from agent.conversations.withdrawals import withdrawn_in
@@ -66,10 +66,8 @@ async def give_up(services: Services, request: Request) -> Reply:
     request = _cleaned(request)
     if stored := await services.db.read(stored_reply, request.id):
         return stored
-    if request.thread_id and any(topic.confidential for topic in services.settings.topics):
-        found = await choose(services, None, request.question, Meter())
-        if found["confidential"]:
-            await services.db.write(mark_confidential, request.thread_id, found["topic"] or "")
+    if request.thread_id and (topic := await confidential_in(services, request.question)):
+        await services.db.write(mark_confidential, request.thread_id, topic.name)
     request = await services.db.read(_kept_in, request)
     case = new_case(request.text)
     case["reason"], case["steps"] = "failure", ["The turn failed on every try; the log has the error"]
@@ -105,6 +103,9 @@ def _begin(
     if pays_for_answers and "answers" in budgets.spent(connection, settings, now):
         request = replace(request, quote_only=True)
     has_files, last_kind = files_and_last_kind(connection, request.thread_id)
+    for topic in settings.topics:  # its staff may be asking about a case
+        if topic.confidential and request.thread_id and request.place.channel in topic.staff_channel:
+            mark_confidential(connection, request.thread_id, topic.name)
     if last_kind or settings.topics:
         request = _kept_in(connection, request)
     return TurnContext(

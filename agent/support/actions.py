@@ -81,7 +81,8 @@ def resolve(connection: sa.Connection, number: int, by: Actor) -> None:
 
 def reopen(connection: sa.Connection, number: int, by: Actor) -> None:
     """Refused while the thread has an open ticket, be it this one or a later one."""
-    if live := tickets.live_ticket(connection, tickets.lock_ticket(connection, number).thread_id):
+    ticket = tickets.lock_ticket(connection, number)
+    if live := tickets.live_ticket(connection, ticket.thread_id, ticket.place):
         raise Refusal("ticket.is_open", live.language, number=live.number, remedy="`footnote tickets` lists it.")
     tickets.mark_reopened(connection, number, by)
 
@@ -109,6 +110,8 @@ def resolve_and_save(
 
     A `secluded` thread may have fewer readers than its channel, so its answer is kept for that thread alone.
     """
+    if tickets.get_ticket(connection, number).confidential:
+        raise Refusal("learning.confidential", remedy="Resolve it without saving.")
     if not tickets.awaits_saving(connection, number):
         resolve(connection, number, by)
     ticket = tickets.get_ticket(connection, number)

@@ -10,6 +10,7 @@ from agent.core.request import ConversationRef
 from agent.knowledge.access import DEFAULT_COLLECTION
 from agent.messages import say
 from agent.settings.desk import DeskSettings
+from agent.storage.tables.support import tickets
 from agent.support import actions
 from agent.support.actions import Refusal
 from agent.support.saved_answers import drafts, proposals
@@ -17,7 +18,7 @@ from agent.support.saved_answers import store as answer_store
 from agent.support.saved_answers.drafts import QUESTION_CHARS, AnswerDraft, FaqEntry
 from agent.support.saved_answers.proposals import Proposal
 from agent.support.saved_answers.store import SavedAnswer
-from agent.support.tickets.store import get_ticket
+from agent.support.tickets.store import find_tickets, get_ticket
 from agent.text.plain import escape, one_line
 from bot.chat.events import Click
 from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
@@ -106,7 +107,7 @@ async def ask_for_reviews(context: DeskContext, now: float) -> None:
             outbox.put(connection, key, place, answer_post(due, context.settings.language), thread_id=due.thread_id)
 
     for answer in await context.db.read(answer_store.due_for_review, context.settings, now):
-        asked_in = ConversationRef.from_key(answer.place)
+        asked_in = await context.db.read(_place_of, answer)
         place = await context.staff_place(asked_in)
         if place or context.settings.staff_channel_for(asked_in) is None:
             await context.db.write(ask, answer, place)
@@ -122,7 +123,13 @@ def _pending_draft(connection: sa.Connection, click: Click) -> tuple[AnswerDraft
 
 def _answer(connection: sa.Connection, click: Click) -> tuple[SavedAnswer, ConversationRef]:
     answer = answer_store.get_answer(connection, number_in(click))
-    return answer, ConversationRef.from_key(answer.place)
+    return answer, _place_of(connection, answer)
+
+
+def _place_of(connection: sa.Connection, answer: SavedAnswer) -> ConversationRef:
+    """With its ticket's topic, while that ticket is kept."""
+    kept = find_tickets(connection, tickets.c.number == answer.ticket)
+    return kept[0].place if kept else ConversationRef.from_key(answer.place)
 
 
 @on_staff_click("draft.save", _pending_draft)

@@ -1,14 +1,10 @@
 """Keeping a confidential remark off an ordinary ticket, whose asker's messages travel without a turn."""
 
-import time
-
 import sqlalchemy as sa
 from cachetools import LRUCache
 
-from agent.answer.topics import choose
+from agent.answer.topics import confidential_in
 from agent.core.identity import same_person
-from agent.core.meter import Meter
-from agent.limits import budgets
 from agent.messages import say
 from agent.runtime.services import Services
 from agent.storage.tables.turns import inbox
@@ -25,21 +21,15 @@ _cleared: LRUCache[tuple[str, int], bool] = LRUCache(1024)
 
 async def withholds(services: Services, ticket: Ticket, event: TicketEvent) -> bool:
     """True when the event must not be passed on. It is then erased, and its writer is told whom to turn to."""
-    settings, db, meter = services.settings, services.db, Meter()
     is_talk = event.kind in ("said", "responded") and same_person(event.person, ticket.asker)
-    if ticket.confidential or not is_talk or not any(topic.confidential for topic in settings.topics):
+    if ticket.confidential or not is_talk or (seen := (event.key, hash(event.text))) in _cleared:
         return False
-    if (seen := (event.key, hash(event.text))) in _cleared:
-        return False
-    model = None if "answers" in await db.read(budgets.spent, settings, time.time()) else services.model
-    found = await choose(services, model, event.text, meter)
-    await db.write(budgets.spend, "answers", meter.tokens, time.time())
-    if not (found["confidential"] and (topic := settings.topic(found["topic"] or ""))):
+    if not (topic := await confidential_in(services, event.text)):
         _cleared[seen] = True
         return False
     contact = f"{say('confidential.contact', ticket.language)} {topic.contact}"
     notice = paragraphs(say("confidential.withheld", ticket.language, number=ticket.number), contact)
-    await db.write(_withhold, ticket, event, Post(notice))
+    await services.db.write(_withhold, ticket, event, Post(notice))
     return True
 
 

@@ -11,6 +11,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from agent.answer.overhear import CHATTER, needs_turn
+from agent.answer.topics import confidential_in
 from agent.conversations.stored_turns import find_turn
 from agent.core.reply import Reply
 from agent.core.request import ConversationRef, Request
@@ -77,14 +78,15 @@ class Worker:
             await retry_during_outage(lambda: self._overhear(number))
 
     async def _overhear(self, number: int) -> None:
-        """Give talk in a listening channel a turn, if it asks for a person."""
+        """Give talk in a listening channel a turn, if it asks for a person or is confidential."""
         if not (talk := await self._db.read(overheard.unread, number)):
             return
         services, settings = self._services, self._settings
         reading = await services.triage.read(talk.text, overheard=True)
         may_spend = bool(services.model) and await self._db.write(overheard.may_spend, settings, talk)
-        wanted = await needs_turn(services, talk.text, reading, may_spend=may_spend)
-        if reading.intent in CHATTER:  # it may be a post that was over a limit, which no turn has read
+        confidential = bool(await confidential_in(services, talk.text, may_spend=may_spend))
+        wanted = confidential or await needs_turn(services, talk.text, reading, may_spend=may_spend)
+        if confidential or reading.intent in CHATTER:  # it may be a post that was over a limit, which no turn has read
             await self._db.write(unseen.drop, talk.key, settings.language)
         await self._db.write(overheard.settle, settings, talk, needs_turn=wanted)
 

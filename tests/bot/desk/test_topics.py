@@ -3,11 +3,12 @@
 import time
 
 import pytest
+import sqlalchemy as sa
 
 from agent.core.identity import Actor
 from agent.evaluation.asked import asked_openly
 from agent.messages import say
-from agent.storage.tables.conversations import threads
+from agent.storage.tables.conversations import threads, turns
 from agent.support.tickets.store import find_tickets
 from bot.desk.digest import WEEK
 from bot.desk.viewer import find_viewer
@@ -80,12 +81,14 @@ async def test_a_topics_ticket_goes_to_its_people_who_are_pinged_once_an_opening
     assert teams.pings == [{teams.group}] * 2
 
 
+@pytest.mark.parametrize(("chat", "each_database"), [("slack", "postgres"), ("discord", "sqlite")], indirect=True)
 async def test_a_report_beside_an_open_ticket_reaches_only_its_own_people(
     chat, start_bot, docs, scene, teams, tavily, each_database
 ):
     (docs / "conduct.md").write_text(POLICY)
     bot = await start_bot(docs, topics=teams.topics)
-    assert "forbids bullying" in (await scene.answer("What is our harassment policy?"))[1].text
+    policy = "What is our harassment policy?"
+    assert "forbids bullying" in (await scene.answer(policy))[1].text
     asked, _ = await scene.ticket()
     searches = len(tavily.searches)
 
@@ -99,6 +102,10 @@ async def test_a_report_beside_an_open_ticket_reaches_only_its_own_people(
     await bot.idle()
     for later in (3700, WEEK):
         await bot.desk.poll(bot.services, time.time() + later)
+    await scene.answer(user=teams.robin, channel=teams.people)
+    for where in (chat.staff_channel, teams.people):
+        listing = await chat.say("what is open?", user=teams.robin, channel=where)
+        assert ("bullied" in (await chat.replies(listing.thread))[0].text) == (where == teams.people)
     await scene.press(card, say("ticket.resolve"), teams.robin)
     await scene.post(asked.thread, button=say("ticket.reopen"))
     await bot.desk.poll(bot.services)
@@ -114,11 +121,11 @@ async def test_a_report_beside_an_open_ticket_reaches_only_its_own_people(
 
     await asked_openly(bot.db, 10, note)
     prefix = (await bot.rows("tickets"))[0].asker.removesuffix(chat.asker)
-    for user, numbers, readable in ((chat.staff, [1], 1), (teams.robin, [2], 0)):
+    for user, numbers, readable in ((chat.staff, [1], [policy]), (teams.robin, [2], [])):
         viewer = await find_viewer(bot.desk.context, Actor(prefix + user))
         assert [ticket.number for ticket in await bot.db.read(find_tickets, viewer.tickets)] == numbers
-        query = threads.select().where(viewer.threads)
-        assert len(await bot.db.read(lambda connection, query=query: connection.execute(query).all())) == readable
+        query = sa.select(turns.c.question).join(threads).where(viewer.threads)
+        assert await bot.db.read(lambda connection, query=query: connection.scalars(query).all()) == readable
 
 
 async def test_the_model_names_the_topic_in_its_one_call_even_unasked_and_under_review(
@@ -129,15 +136,22 @@ async def test_the_model_names_the_topic_in_its_one_call_even_unasked_and_under_
     model.script("Decision", decides("web_search", "Quentin", topic="Harassment", actual_case=True, language="fr"))
     asked = await chat.say("Quentin me harcèle depuis des mois", mention=False)
     await scene.post(asked.thread, say("confidential.lead", "fr"))
-    assert len(model.calls) == 1 and teams.topics[0]["description"] in model.calls[0].prompt
+    [call] = model.asked("Decision")
+    assert teams.topics[0]["description"] in call.prompt and not model.asked("Choice")
 
     model.script("Decision", lambda call: faithful(call) | {"topic": "Harassment", "actual_case": False})
     await chat.say(scene.answerable, thread=asked.thread)
     await scene.post(teams.people, "30 days", button=say("desk.send"))
-    assert "web_search" not in model.calls[1].prompt
+    assert "web_search" not in model.asked("Decision")[1].prompt
 
+    model.script("Decision", decides("not_found"))
+    quiet = await chat.say("Who has the stapler?", user=chat.other, mention=False)
+    await bot.took(quiet, state="done")
     model.script("Decision", Error(400))
-    await scene.post((await chat.say(REPORT)).thread, CONTACT)
+    model.script("Choice", Error(400))
+    await chat.say(REPORT, thread=quiet.thread, mention=False)
+    await scene.post(quiet.thread, CONTACT)
+    await bot.desk.poll(bot.services, time.time() + WEEK)
     await bot.idle()
     assert not (tavily.searches or chat.posts(chat.staff_channel)) and teams.told_of("Quentin") == {teams.people}
 
