@@ -114,7 +114,7 @@ async def measure(name: str, turns: int, days: int, overrides: dict[str, object]
         idle = {"staff_channel": slack.add_channel("new-team", private=True, members=[slack.asker])}
         overrides |= {"port": 0, "channels": {small: {"staff_channel": theirs}, slack.add_channel("new"): idle}}
         small_team = Actor(f"slack:T:{slack.other}", "A team with a tenth of the work")
-        new_team = Actor(f"slack:T:{slack.asker}", "A team with none, for whom every row is read")
+        new_team = Actor(f"slack:T:{slack.asker}", "A team with none")
         count, prefixes = turns // 2, (f"slack:T:{slack.channel}", f"slack:T:{small}")
         async with open_database(load_settings(**overrides)) as db:
             start, step = time.time() - days * 86400, days * 86400 / count

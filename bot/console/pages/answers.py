@@ -21,35 +21,25 @@ from bot.console.private_threads import private_among
 from bot.console.visit import Done, Missing, View, Visit, page
 from bot.desk.retraction import blank_withdrawn
 
-
-def _having(table: sa.Table, *where: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    """By number, so that SQLite reads the newest turns only, and not all of them to sort them."""
-    turn = turns.alias()
-    return turns.c.number.in_(sa.select(turn.c.number).join_from(table, turn).where(*where).correlate(None))
-
-
-FILTERS = {
-    "not-helpful": _having(ratings, ~ratings.c.helpful),
-    "helpful": _having(ratings, ratings.c.helpful),
-    "unanswered": turns.c.gap | (turns.c.kind == "escalation"),
-    "withdrawn": _having(withdrawals),
-}
+NO_ANSWERS = ("chat", "sources")
 
 
 @page("/answers")
 async def listing(visit: Visit) -> View:
+    found = await visit.paged(_numbers(visit))
     query = (
         _readable(visit)
         .add_columns(*turns.c["number", "question", "kind", "level", "created_at"], threads.c.place)
         .add_columns(turns.c.reply["text"].as_string().label("text"), withdrawals.c.cause, withdrawals.c.correction)
         .outerjoin(withdrawals, withdrawals.c.turn_id == turns.c.id)
-        .where(FILTERS.get(visit.query("show"), turns.c.kind.not_in(("chat", "sources"))))
+        .where(turns.c.number.in_(row.number for row in found.rows))
+        .order_by(turns.c.number.desc())
     )
-    found = await visit.paged(query.order_by(turns.c.number.desc()))
-    places = {row.id: ConversationRef.from_key(row.place) for row in found.rows}
+    rows = await visit.db.read(lambda connection: connection.execute(query).all())
+    places = {row.id: ConversationRef.from_key(row.place) for row in rows}
     private = await private_among(visit.console.desk, places.values())
     names = await channel_names(visit, places.values())
-    shown = [(row, names[places[row.id].channel]) for row in found.rows if row.place not in private]
+    shown = [(row, names[places[row.id].channel]) for row in rows if row.place not in private]
     return View("answers.html", paged=found, answers=shown, ratings=await visit.db.read(_ratings, list(places)))
 
 
@@ -103,6 +93,20 @@ async def _change(visit: Visit, did: str, turn: StoredTurn, work: Callable[[sa.C
         blank_withdrawn(connection, visit.console.settings.language)
 
     await visit.change(f"{did} answer {turn.number}", checked)
+
+
+def _numbers(visit: Visit) -> Query:
+    """Newest first. A turn is large, so they are chosen from indexes, and only a page's worth are read."""
+    show, turn, theirs = visit.query("show"), turns.alias(), sa.select(threads.c.id).where(visit.viewer.threads)
+    own = sa.select(turn.c.number)
+    if show in ("helpful", "not-helpful"):
+        own = own.join(ratings).where(ratings.c.thread_id.in_(theirs), ratings.c.helpful == (show == "helpful"))
+    elif show == "withdrawn":
+        own = own.join(withdrawals).where(withdrawals.c.thread_id.in_(theirs))
+    else:
+        own = own.where(turn.c.thread_id.in_(theirs))
+    kinds = turns.c.gap | (turns.c.kind == "escalation") if show == "unanswered" else turns.c.kind.not_in(NO_ANSWERS)
+    return sa.select(turns.c.number).where(turns.c.number.in_(own), kinds).order_by(turns.c.number.desc())
 
 
 def _readable(visit: Visit) -> Query:

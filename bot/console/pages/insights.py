@@ -54,7 +54,7 @@ async def insights(visit: Visit) -> View:
 
 async def _count(db: Database, scope: Scope) -> tuple[Insights, list[str]]:
     async with _counting.setdefault(db, asyncio.Lock()):  # one at a time, which leaves the connections to askers
-        return await db.read(figures, scope), await db.read(lambda c: list(c.scalars(latest_gaps(scope, GAPS))))
+        return await db.read(lambda c: (figures(c, scope), list(c.scalars(latest_gaps(scope, GAPS)))))
 
 
 async def _gaps(visit: Visit, scope: Scope, ids: list[str]) -> list[Gap] | None:

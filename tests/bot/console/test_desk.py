@@ -140,6 +140,9 @@ async def test_a_team_sees_and_changes_only_its_own_work(each_database, slack, s
     assert "Staff retracted this answer" in await support.post(fields, "/console/answers/2")
     await slack.until(lambda: words("correction.retracted") in answer.text)
     assert "already dealt with" in await support.post(fields | {"once": "other"})
+    for show, listed in (("withdrawn", True), ("helpful", True), ("not-helpful", False)):
+        seen = [scene.answerable in await one.open(f"/console/answers?show={show}") for one in (support, hr)]
+        assert seen == [listed, False]
 
 
 async def test_what_was_private_shows_only_on_its_ticket(discord, start_bot, docs, visit, patient):  # noqa: F811
