@@ -3,6 +3,7 @@ import pytest
 from agent.erasure.finding import User
 from agent.messages import say
 from tests.bot.worker.test_erasure import eraser, holding, showing
+from tests.intents import held_out, measure_staff
 from tests.messages import words
 from tests.standins.model import writes
 
@@ -101,3 +102,10 @@ async def test_staff_are_told_what_is_open_where_only_they_read_and_a_draft_has_
     assert "one sec" not in draft.text
     await eraser(bot).forget_user(User(chat.asker))
     await chat.until(lambda: not showing(chat, scene.unanswerable))
+
+
+async def test_no_question_or_real_answer_from_staff_is_taken_for_an_instruction(start_agent):
+    triage = (await start_agent(docs=None)).services.triage
+    questions = [row["text"] for row in held_out() if row["intent"] in ("question", "incident")]
+    assert not [text for text in questions if (await triage.read_staff(text))[1]]
+    assert not [text for text, label, got, sure in await measure_staff(triage) if sure and got != label]
