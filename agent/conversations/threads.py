@@ -10,7 +10,7 @@ from agent.core.request import ConversationRef
 from agent.storage.database import insert_new, serialise
 from agent.storage.tables.conversations import threads
 
-NEVER_JOINED = 0.0
+NEVER_JOINED = -1.0
 """The `created_at` of a thread that the bot only keeps something from."""
 
 _JOINED = threads.select().where(threads.c.created_at != NEVER_JOINED)
