@@ -154,9 +154,11 @@ async def _list_open(
     where = envelope.place
     if in_staff_channel and not incoming.is_ephemeral:
         found = [one for one in found if context.settings.staff_channel_for(one.place) == where.channel]
-    elif not envelope.direct or envelope.command:
+    else:
+        found = [one for one in found if not one.confidential]  # those are named in their own channel alone
         try:
-            where = await context.platforms[where.platform].direct(envelope.author)
+            if envelope.command or not envelope.direct:
+                where = await context.platforms[where.platform].direct(envelope.author)
         except (Refused, TryAgain):
             raise Refusal("open_tickets.list_elsewhere") from None
     found.sort(key=lambda one: (one.state == "claimed", one.priority != "high", one.opened_at))
