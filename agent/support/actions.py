@@ -5,6 +5,7 @@ person is staff. A running worker tells the asker and redraws the card.
 """
 
 import time
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 
@@ -104,9 +105,15 @@ def mark_solved(connection: sa.Connection, number: int, turn_id: str, asker: Act
 
 
 def resolve_and_save(
-    connection: sa.Connection, settings: AnswerSettings, number: int, by: Actor, *, secluded: bool
+    connection: sa.Connection,
+    settings: AnswerSettings,
+    number: int,
+    by: Actor,
+    *,
+    secluded: bool,
+    tidied: Mapping[str, str] | None = None,
 ) -> SavedAnswer:
-    """Save the replies sent through the bot as they were written, with no draft for staff to look at first.
+    """Save the replies sent through the bot, as written or as `tidied`, with no draft for staff to look at first.
 
     A `secluded` thread may have fewer readers than its channel, so its answer is kept for that thread alone.
     """
@@ -116,11 +123,12 @@ def resolve_and_save(
         resolve(connection, number, by)
     ticket = tickets.get_ticket(connection, number)
     replies = [event for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
+    texts = [text for event in replies if (text := (tidied or {}).get(event.text, event.text))]
     if not replies and ticket.owner != by.key:
         raise FootnoteError(f"Ticket {number} was resolved with no reply, so it has no answer to save.")
-    if not replies:
+    if not texts:
         raise FootnoteError(f"Ticket {number} has no answer to save, so it stays open. Run `footnote tickets answer`.")
-    entry = drafts.verbatim(ticket.question, [event.text for event in replies])
+    entry = drafts.verbatim(ticket.question, texts)
     author = drafts.author_of(replies, {event.person: event.name for event in replies})
     draft = drafts.add_draft(connection, ticket, entry, author, drafts.audience_of(ticket, secluded=secluded))
     assert draft, "resolving took the desk's lock"

@@ -10,9 +10,12 @@ import sqlalchemy as sa
 from agent.core.errors import UsageError
 from agent.core.identity import Actor
 from agent.knowledge.access import readers_of
+from agent.settings import Settings
 from agent.settings.desk import DeskSettings
+from agent.storage.database import Database
 from agent.support import actions, feedback
 from agent.support.saved_answers import store as answer_store
+from agent.support.saved_answers.drafts import replies_to
 from agent.support.tickets import export
 from agent.support.tickets import store as tickets
 from agent.support.tickets.timeline import events_of
@@ -90,13 +93,21 @@ def answer_ticket(connection: sa.Connection, _: DeskSettings, number: int, text:
     return f"Stored your answer on ticket {number}. The running bot will post it to the asker."
 
 
-def resolve_ticket(connection: sa.Connection, settings: DeskSettings, number: int, by: Actor, save: bool) -> str:
-    if not save:
-        actions.resolve(connection, number, by)
-        return f"Resolved ticket {number}."
-    adapter = ADAPTERS.get(tickets.get_ticket(connection, number).place.platform)
+def resolve_ticket(connection: sa.Connection, _: DeskSettings, number: int, by: Actor) -> str:
+    actions.resolve(connection, number, by)
+    return f"Resolved ticket {number}."
+
+
+async def resolve_and_save(db: Database, settings: Settings, number: int, by: Actor) -> str:
+    from agent.intent import IntentReader
+    from agent.providers.embeddings import Embedder
+    from agent.support.saved_answers.drafting import without_holding_lines
+
+    ticket, triage = await db.read(tickets.get_ticket, number), IntentReader(Embedder.from_settings(settings))
+    tidied = {one.text: await without_holding_lines(one.text, triage) for one in await db.read(replies_to, ticket)}
+    adapter = ADAPTERS.get(ticket.place.platform)
     secluded = adapter is not None and adapter.PRIVATE_THREADS
-    saved = actions.resolve_and_save(connection, settings, number, by, secluded=secluded)
+    saved = await db.write(actions.resolve_and_save, settings, number, by, secluded=secluded, tidied=tidied)
     return (
         f"Resolved ticket {number} and saved answer {saved.number}, for {readers_of(saved.collection)} only. "
         f"`footnote answers widen {saved.number}` shares it."

@@ -37,7 +37,7 @@ from bot.desk import (
     unseen,
 )
 from bot.desk.clicks import CLICKS
-from bot.desk.context import DeskContext
+from bot.desk.context import CLICK_SECONDS, DeskContext, click_deadline
 from bot.inbox.store import message_key
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ class Desk:
 
     async def click(self, click: Click) -> Post | Form | None:
         """In the gateway: from stored rows, with no model."""
-        context = self.context
+        context, deadline = self.context, click_deadline.set(time.monotonic() + CLICK_SECONDS)
         try:
             if click.action not in CLICKS:
                 raise Refusal("desk.stale")
@@ -66,6 +66,8 @@ class Desk:
             return Post(say(why.key, why.language or context.settings.language, **why.values))
         except (NoSuchTicket, NoSuchAnswer):
             return Post(context.say("desk.stale"))
+        finally:
+            click_deadline.reset(deadline)
 
     async def intercept(self, message: Message) -> bool:
         """In the gateway, with no network call. True when the desk took the message, which then starts no turn."""

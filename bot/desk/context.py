@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -32,7 +34,9 @@ T = TypeVar("T")
 MISSING_CHANNEL = Backoff(1, 300)
 
 LOOKUP_SECONDS = 2.0
-"""A click must be acknowledged within three."""
+CLICK_SECONDS = 2.4
+"""For all of a click's look-ups together. It must be acknowledged within three."""
+click_deadline = ContextVar("click_deadline", default=math.inf)
 
 
 @dataclass(frozen=True)
@@ -90,7 +94,7 @@ class DeskContext:
     async def staff_member(self, click: Click, place: ConversationRef) -> Actor:
         """Whoever clicked, provided that they are staff."""
         try:
-            async with asyncio.timeout(LOOKUP_SECONDS):
+            async with asyncio.timeout(_seconds_left()):
                 allowed, name = await asyncio.gather(self.is_staff(click.author, place), self.name_of(click.author))
         except (FootnoteError, TimeoutError) as error:
             log.warning("A click was refused, since staff could not be looked up: %s", str(error) or "it took too long")
@@ -103,9 +107,13 @@ class DeskContext:
 async def in_time(lookup: Awaitable[T], otherwise: T) -> T:
     """For a look-up that a click can do without."""
     try:
-        return await asyncio.wait_for(lookup, LOOKUP_SECONDS)
+        return await asyncio.wait_for(lookup, _seconds_left())
     except (FootnoteError, TimeoutError):
         return otherwise
+
+
+def _seconds_left() -> float:
+    return min(LOOKUP_SECONDS, click_deadline.get() - time.monotonic())
 
 
 def person_of(key: str) -> Person:

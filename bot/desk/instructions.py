@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from agent.citations.numbering import linked
 from agent.conversations.stored_turns import StoredTurn, last_answer
-from agent.core.identity import Actor
+from agent.core.identity import Actor, same_person
 from agent.core.meter import Meter
 from agent.core.request import ConversationRef
 from agent.intent import StaffIntent
@@ -50,7 +50,7 @@ async def carry_out(context: DeskContext, services: "Services", incoming: Incomi
     if envelope.unprompted or envelope.workflow or not incoming.text:
         return False
     guess, sure = await services.triage.read_staff(incoming.text)
-    if guess is None or not (sure or services.model):
+    if guess is None or not (sure or services.model or guess is StaffIntent.CORRECT):
         return False
     channels = staff_channels(context.settings, place.platform)
     viewer = await in_time(find_viewer(context, Actor(envelope.author.key)), None)
@@ -59,7 +59,9 @@ async def carry_out(context: DeskContext, services: "Services", incoming: Incomi
 
     turn, spent = await context.db.read(_standing, context, incoming)
     services, meter = replace(services, model=None) if spent else services, Meter()
-    told = Instruction(guess) if sure else None
+    # Staff who address the bot beneath its answer to somebody else are hardly asking a question of their own.
+    steps_in = guess is StaffIntent.CORRECT and turn and not same_person(turn.asker, envelope.author.key)
+    told = Instruction(guess) if sure or steps_in else None
     try:
         if services.model:
             last = FaqEntry(turn.question, turn.reply.text) if turn else None
@@ -107,7 +109,7 @@ def _as_message(incoming: Incoming, place: ConversationRef, *, direct: bool) -> 
 async def _offer_to_save(
     context: DeskContext, services: "Services", incoming: Incoming, told: Instruction, meter: Meter
 ) -> None:
-    """What the message teaches, else what it quotes, else the thread's last reply that says something."""
+    """What the message teaches, else what it quotes, else the replies of whoever last said something there."""
     envelope = incoming.envelope
     place, by = envelope.place, Actor(envelope.author.key, await context.name_of(envelope.author))
     earlier = await teaching.earlier_talk(context, place, envelope.message_id)
@@ -115,7 +117,9 @@ async def _offer_to_save(
     replies = [said for said in earlier[1:] if said.author.id != earlier[0].author.id and not said.addressed]
     said = replace(own, text=told.answer or own.text)
     for candidate in () if told.answer else (*quotes, *reversed(replies)):
-        if text := await without_holding_lines(candidate.text, services.triage):
+        theirs = [one for one in replies if one.author.id == candidate.author.id and candidate in replies]
+        whole = "\n\n".join(one.text for one in theirs or [candidate])
+        if text := await without_holding_lines(whole, services.triage):
             said = replace(candidate, text=text)
             break
     proposal = await teaching.proposal_of(context, said, [one for one in earlier if one.id != said.id], by)

@@ -9,9 +9,12 @@ import sqlalchemy as sa
 from agent.conversations.stored_turns import StoredTurn
 from agent.conversations.threads import terminal_place
 from agent.core.errors import FootnoteError
+from agent.core.evidence import Passage
 from agent.core.identity import Actor
 from agent.core.reply import Reply
+from agent.core.request import Access
 from agent.knowledge.document_writer import put_document, remove_document
+from agent.knowledge.store import document_passages
 from agent.messages import say
 from agent.settings.answers import AnswerSettings
 from agent.settings.support import SupportSettings
@@ -164,6 +167,17 @@ def set_post(connection: sa.Connection, number: int, post: str) -> None:
 def find_answers(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> list[SavedAnswer]:
     rows = connection.execute(sa.select(*_COLUMNS).where(*where).order_by(staff_answers.c.number))
     return [SavedAnswer(**row) for row in rows.mappings()]
+
+
+def corrections_of(connection: sa.Connection, cited: list[Passage], readable: Access) -> dict[str, list[Passage]]:
+    """What staff last put in the place of these passages, by their documents. A correction can be corrected too."""
+    found: dict[str, list[Passage]] = {}
+    for answer in find_answers(connection, staff_answers.c.overrules.is_not(None)):
+        collection = next((name for name in answer.collections if readable is None or name in readable), None)
+        for one in cited if collection else ():
+            if any(list(said.place) in (answer.overrules or ()) for said in (one, *found.get(one.document, ()))):
+                found[one.document] = document_passages(connection, collection or "", SOURCE, answer.document)
+    return found
 
 
 def cited_in(connection: sa.Connection, reply: Reply) -> SavedAnswer | None:

@@ -9,7 +9,7 @@ import typer
 from agent.core.errors import UsageError
 from agent.core.identity import Actor
 from agent.text.plain import one_line, storable
-from bot.cli.commands import AsJson, run_async
+from bot.cli.commands import AsJson, run_async, with_database
 
 app = typer.Typer()
 tickets = typer.Typer()
@@ -77,7 +77,10 @@ def resolve_ticket(
     """Mark a ticket as resolved."""
     from bot.cli import staff
 
-    staff.write(staff.resolve_ticket, number, _operator(name), save)
+    if save:
+        print(with_database(staff.resolve_and_save, number, _operator(name)))
+    else:
+        staff.write(staff.resolve_ticket, number, _operator(name))
 
 
 @tickets.command("reopen")

@@ -8,12 +8,14 @@ import sqlalchemy as sa
 from agent.core.errors import UsageError
 from agent.core.identity import Actor, person_id, same_person
 from agent.core.request import ConversationRef
+from agent.intent import IntentReader
 from agent.messages import say
 from agent.storage.tables.conversations import NOT_CONFIDENTIAL, threads
 from agent.storage.tables.support import answer_drafts, staff_answers, tickets
 from agent.support import actions
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers import store as answer_store
+from agent.support.saved_answers.drafting import without_holding_lines
 from agent.support.saved_answers.drafts import AnswerDraft
 from agent.support.tickets import store, timeline
 from agent.support.tickets.store import Ticket
@@ -57,6 +59,9 @@ async def listing(visit: Visit) -> View:
 async def one(visit: Visit) -> View:
     ticket = await visit.db.read(_ticket, visit)
     view = await visit.db.read(_view, visit, ticket, await _in_private_thread(visit, ticket))
+    if isinstance(entry := view.values["draft"], drafts.FaqEntry):  # no worker has made the draft yet
+        text = await without_holding_lines(entry.text, IntentReader(visit.console.desk.embedder))
+        view.values["draft"] = drafts.verbatim(entry.question, [text])
     view.values["staff"] = await staff_for(visit.console.desk, ticket) if visit.query("assign") else None
     return view
 

@@ -39,8 +39,10 @@ async def test_tickets_are_listed_as_text_json_and_inert_csv(each_database, agen
 
 
 async def test_a_ticket_is_answered_resolved_and_saved_from_the_terminal(agent):
-    with pytest.raises(FootnoteError, match="no answer to save"):
-        await footnote("tickets", "resolve", "1", "--save")
+    for _ in range(2):  # with no reply, and with one that says nothing
+        with pytest.raises(FootnoteError, match="no answer to save"):
+            await footnote("tickets", "resolve", "1", "--save")
+        await footnote("tickets", "answer", "1", "one sec, let me check", "--as", "Ana")
     assert "nobody is notified" in await footnote("tickets", "answer", "1", "Yes, in a cage.", "--as", "Ana")
     assert "saved answer 1" in await footnote("tickets", "resolve", "1", "--save", "--as", "Ana")
     assert "Ana answered: Yes, in a cage." in await footnote("tickets", "show", "1")
@@ -49,6 +51,7 @@ async def test_a_ticket_is_answered_resolved_and_saved_from_the_terminal(agent):
     await footnote("answers", "widen", "1")
     [saved] = json.loads(await footnote("answers", "--json"))
     assert (saved["author"], saved["collections"][-1]) == ("Ana", "default")
+    assert "one sec" not in str(saved)
     await footnote("answers", "remove", "1")
     assert await footnote("answers") == "No saved answers.\n"
 

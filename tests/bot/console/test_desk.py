@@ -161,7 +161,8 @@ async def test_what_was_private_shows_only_on_its_ticket(discord, start_bot, doc
 
     staff = await visit(bot, await link_for(discord, bot, discord.staff))
     assert "zlotys" in await staff.open("/console/tickets/1") and "secret" not in staff.text
-    await staff.send("reply", text="Yes, in zlotys.", _resolve="1")
+    await staff.send("reply", text="One sec, let me check. Yes, in zlotys.", _resolve="1")
+    assert staff.fields("save")["text"] == "Yes, in zlotys."
     await staff.send("save")
     assert "Only its private thread" in await staff.open("/console/answers/saved/1")
     paths = ["answers", "insights", "answers/saved", *(f"answers/{number}" for number in range(1, 5))]

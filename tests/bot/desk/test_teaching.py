@@ -2,9 +2,12 @@ import pytest
 
 from agent.erasure.finding import User
 from agent.messages import say
+from bot.desk import context
+from tests.bot.cli.test_staff_commands import footnote
 from tests.bot.worker.test_erasure import eraser, holding, showing
 from tests.intents import held_out, measure_staff
 from tests.messages import words
+from tests.running import HANDBOOK
 from tests.standins.model import writes
 
 RIGHT = "You have 45 days to reopen it."
@@ -31,6 +34,33 @@ async def test_staff_correct_an_answer_and_the_next_asker_gets_the_correction(ch
     await eraser(bot).forget_user(User(chat.staff))
     await chat.until(lambda: not showing(chat, RIGHT))
     assert not await bot.rows("tickets")
+
+
+@pytest.mark.parametrize("chat", ["discord"], indirect=True)
+async def test_an_error_codes_answer_is_corrected_for_its_channel_and_corrected_again(chat, bot, scene):
+    await footnote("codes", "import", str(HANDBOOK.parent / "error-codes.csv"))
+    asked, _ = await scene.answer("I get ERR-AUTH-001 when signing in")
+    for right in ("The lock lasts an hour.", "The lock lasts a day."):
+        await chat.say("that's not right, the lock lasts an hour now", user=chat.staff, thread=asked.thread)
+        offer = await scene.post(asked.thread, button=say("correction.write"))
+        await chat.submit(await scene.form(offer, say("correction.write")), text=right)
+        await scene.post(asked.thread, right)
+        asked, answer = await scene.answer("ERR-AUTH-001 and ERR-PAY-017" if "day" in right else "ERR-AUTH-001")
+        assert right in answer.text and "15 minutes" not in answer.text
+    assert "draft payslip" in answer.text
+    assert "15 minutes" in (await scene.answer("ERR-AUTH-001", channel=chat.add_channel("sales")))[1].text
+
+
+@pytest.mark.parametrize("chat", ["slack"], indirect=True)
+async def test_a_clicks_lookups_share_one_deadline(chat, bot, scene, monkeypatch):
+    monkeypatch.setattr(context, "LOOKUP_SECONDS", 600)
+    asked = await chat.say(scene.unanswerable, mention=False)
+    reply = await chat.say(scene.staff_reply, user=chat.other, thread=asked.thread, mention=False)
+    stuck = chat.hold(operation="history")
+    form = await chat.message_command(SAVE, reply, user=chat.staff)
+    await chat.until(lambda: form.form)
+    stuck.release()
+    assert form.form.fields["text"] == scene.staff_reply
 
 
 @pytest.mark.parametrize("chat", ["slack"], indirect=True)
@@ -71,10 +101,11 @@ async def test_staff_save_any_message_from_its_menu_or_by_telling_the_bot(chat, 
     assert not await holding(bot, "zanzibar")
 
     asked = await chat.say("Where do I park?", mention=False)
-    for text in ("One sec, let me check. Use level 2.", "Sorry for the wait!"):
+    for text in ("One sec, let me check. Use level 2.", "It is free.", "Sorry for the wait!", "No problem!"):
         await chat.say(text, user=chat.staff, thread=asked.thread, mention=False)
     await chat.say("keep that answer for next time", user=chat.staff, thread=asked.thread)
     draft = await scene.post(asked.thread, "Where do I park?")
+    assert "It is free." in draft.text and "No problem" not in draft.text
     assert "Use level 2." in draft.text and "One sec" not in draft.text and not await bot.rows("staff_answers")
     await scene.press(draft, say("learning.save"))
     await chat.until(lambda: words("learning.saved", number=2) in draft.text)
