@@ -120,6 +120,8 @@ class Eraser:
             await self._in_thread(thread_id, step)
         for document in documents:  # the trace of a search that came near it names its author
             await self.clear_traces(await self.db.read(finding.turns_near, document))
+        gone = {(answer_store.SOURCE, document) for document in documents}
+        await self.db.write(answer_store.drop_overruled, lambda *place: place[1:] in gone)
         await self.db.write(self._erase, partial(stripping.saved_answers, answers=answers))
 
     async def _in_thread(self, thread_id: str, step: ErasureStep) -> Erased:

@@ -18,6 +18,7 @@ from agent.storage.tables.knowledge import passages
 from agent.storage.tables.support import evidence_changes, tickets
 from agent.storage.tables.turns import inbox
 from agent.storage.vacuum import vacuum
+from agent.support.saved_answers.store import drop_overruled
 from agent.support.tickets.store import find_tickets, lock_desk, update_ticket
 
 PAGE = 500
@@ -67,6 +68,7 @@ async def purge_source(eraser: Eraser, collection: str, source: str, redraw: Red
     for thread_id in sorted(thread_ids):
         async with eraser.without_memory(thread_id):
             erased += await db.write(_erase, thread_id, (collection, source), naming, remaining, redraw)
+    await db.write(drop_overruled, lambda *place: place[:2] == (collection, source))
     await vacuum(db, rewrite=True)
     return erased
 

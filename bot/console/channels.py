@@ -32,7 +32,7 @@ async def known_channels(visit: Visit) -> dict[ConversationRef, str]:
         for place in map(ConversationRef.from_key, keys)
         if place.in_chat
     }
-    own = [place for place in places.values() if visit.viewer.admin or visit.viewer.serves(place)]
+    own = [place for place in places.values() if visit.viewer.admin or visit.viewer.reads(place)]
     names = await channel_names(visit, own)
     return dict(sorted(((place, names[place.channel]) for place in own), key=lambda pair: pair[1]))
 

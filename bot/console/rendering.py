@@ -29,6 +29,8 @@ HEADERS = {
 }
 
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True}).disable(["reference", "image"])
+# An asker's file is quoted too, and any other scheme could start a program on the reader's machine.
+_MARKDOWN.validateLink = lambda url: url.lower().startswith(("http://", "https://", "mailto:"))  # type: ignore[method-assign]
 
 
 def _ago(at: float) -> Markup:

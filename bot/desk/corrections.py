@@ -22,8 +22,10 @@ from bot.chat.posts import Button, Post
 from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click
 from bot.desk.context import DeskContext
 from bot.desk.layout import brief, paragraphs
+from bot.desk.private_threads import private_among
 from bot.desk.replies import button, readable_there
 from bot.outbox import store as outbox
+from bot.platforms import staff_channels
 
 PAGE = 10
 LIST_KEY = "changes:"
@@ -47,7 +49,10 @@ class ChangeWatcher:
                 by_channel[await context.staff_place(one.turn.place)].append(one)
         for place, found in by_channel.items():
             if place:
-                links = [None if one.turn.private else await context.link(one.turn.place) for one in found]
+                hidden = await private_among(context, (one.turn.place for one in found))
+                others = set(staff_channels(context.settings, place.platform)) - {place.channel}
+                hidden |= {one.turn.place.key for one in found if one.turn.private or one.turn.place.channel in others}
+                links = [None if one.turn.place.key in hidden else await context.link(one.turn.place) for one in found]
                 await context.db.write(_list, place, list(zip(found, links, strict=True)), context.settings.language)
         if None not in by_channel:  # otherwise a staff channel was missing, and its list is still owed
             self._seen = versions
@@ -133,9 +138,9 @@ def redraw(connection: sa.Connection, batch: str, language: str) -> None:
 
 
 def _entry(connection: sa.Connection, change: EvidenceChange, language: str) -> str:
-    turn = find_turn(connection, change.turn_id)
-    asked = one_line(turn.question, 60) if turn and not turn.private else say("correction.private", language)
+    turn = find_turn(connection, change.turn_id) if change.link else None  # what was asked in private has no link
+    asked = one_line(turn.question, 60) if turn else say("correction.private", language)
     outcome = "" if change.state == "pending" else say(f"correction.{change.state}", language)
     # A saved answer's title is a question, which may have been asked in private.
-    titles = brief(", ".join(change.titles), 60) if turn and not turn.private else ""
+    titles = brief(", ".join(change.titles), 60) if turn else ""
     return " · ".join(filter(None, (linked(asked, change.link), titles, outcome and f"*{outcome}*")))

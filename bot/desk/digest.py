@@ -1,15 +1,18 @@
 """The weekly digest: each Monday, the past week's insights in each staff channel."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from agent.core.identity import Actor
 from agent.storage.tables.conversations import threads
 from agent.support.insights import digests
-from agent.support.insights.questions import Scope
+from agent.support.insights.questions import Scope, latest_gaps, read_questions
 from agent.support.insights.rendering import summary
 from agent.support.insights.report import make_report
 from bot.chat.posts import Post
 from bot.desk.context import DeskContext
+from bot.desk.private_threads import private_among
 from bot.desk.viewer import Viewer
 from bot.outbox import store as outbox
 from bot.platforms import staff_channels
@@ -41,6 +44,9 @@ class Digest:
             scope = Scope(monday - WEEK, monday, team.places(threads.c.place))
             if not (place := await context.locate(platform, channel)):
                 return
+            gaps = await context.db.read(read_questions, scope, latest_gaps(scope))
+            private = await private_among(context, (gap.place for gap in gaps if not gap.private))
+            scope = replace(scope, shown=team.threads & threads.c.place.not_in(private))
             report = await make_report(context.db, context.embedder, scope, context.settings)
             text = summary(report, context.settings.language, listed=5, examples=1) if report.questions else ""
 

@@ -80,7 +80,7 @@ async def _proposal(services: "Services", platform: Platform, place: Conversatio
         found = await PAGING.retry(partial(platform.history, place, "", THREAD_MESSAGES))
     except Gone:
         return None
-    messages = [await cleaned(message) for message in found if message.text and not message.by_app]
+    messages = [await cleaned(message) for message in found if message.text and not (message.by_app or message.direct)]
     if len(messages) < 2 or len(found) >= THREAD_MESSAGES:  # of a longer one, the question was not read
         return None
     channel = settings.staff_channel_for(place)
@@ -95,7 +95,9 @@ async def _proposal(services: "Services", platform: Platform, place: Conversatio
         await db.write(budgets.spend, "workflows", meter.tokens, time.time())
     else:
         answered = await history.staffs_reply(thread, services.triage)
-    if answered is None:
+    from agent.answer.topics import confidential_in  # it loads the graph's libraries, which a gateway does without
+
+    if answered is None or await confidential_in(services, thread[0].text):
         return None
     entry, author = answered
     by = Actor(author, await platform.display_name(people[author]))

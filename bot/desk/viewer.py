@@ -50,10 +50,19 @@ class Viewer:
         in_chat = column.startswith(on) & (~excepted if by_default else excepted)
         return in_chat | column.startswith("api:") if self.admin else in_chat
 
+    def reads(self, place: ConversationRef) -> bool:
+        """Whether they may see what is said there. Talk in a staff channel is for its members alone."""
+        return self.serves(place) and place.channel not in self._of_other_teams
+
+    def talk(self, column: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        """`reads`, for a column of places' keys."""
+        elsewhere = (~column.contains(f":{channel}:", autoescape=True) for channel in sorted(self._of_other_teams))
+        return sa.and_(self.places(column), *elsewhere)
+
     @property
     def threads(self) -> sa.ColumnElement[bool]:
         """The conversations that they may read. Of a confidential one, even its own staff see only the ticket."""
-        return self.places(threads.c.place) & ~threads.c.private & NOT_CONFIDENTIAL
+        return self.talk(threads.c.place) & ~threads.c.private & NOT_CONFIDENTIAL
 
     @property
     def tickets(self) -> sa.ColumnElement[bool]:
@@ -65,6 +74,10 @@ class Viewer:
         routed = here & tickets.c.topic.in_(name for name, channel in channels.items() if channel)
         theirs = here & tickets.c.topic.in_(name for name, channel in channels.items() if channel in self.channels)
         return theirs | (self.places(tickets.c.place) & ~routed & ~tickets.c.confidential)
+
+    @property
+    def _of_other_teams(self) -> set[str]:
+        return set() if self.is_operator else set(staff_channels(self.settings, self._platform)) - self.channels
 
     @property
     def _platform(self) -> str:

@@ -1,6 +1,7 @@
 """Answers that staff saved. Each is also a document, so that search finds it and a receipt can quote it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 
@@ -143,6 +144,14 @@ def remove(connection: sa.Connection, number: int) -> SavedAnswer:
         remove_document(connection, collection=collection, source=SOURCE, document=answer.document)
     connection.execute(staff_answers.delete().filter_by(number=number))
     return answer
+
+
+def drop_overruled(connection: sa.Connection, is_gone: Callable[[str, str, str], bool]) -> None:
+    """By collection, source and document. A correction names sections, and a saved answer's names its author."""
+    lock_desk(connection)
+    for answer in find_answers(connection, staff_answers.c.overrules.is_not(None)):
+        if (kept := [place for place in answer.overrules or () if not is_gone(*place[1:4])]) != answer.overrules:
+            _change(connection, answer.number, overrules=kept)
 
 
 def due_for_review(connection: sa.Connection, settings: SupportSettings, now: float) -> list[SavedAnswer]:

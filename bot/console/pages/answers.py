@@ -17,8 +17,8 @@ from agent.support.reviews import was_posted
 from agent.support.saved_answers.store import cited_in
 from bot.console.channels import channel_names
 from bot.console.pages.saved_answers import typed_entry
-from bot.console.private_threads import private_among
 from bot.console.visit import Done, Missing, View, Visit, page
+from bot.desk.private_threads import private_among
 from bot.desk.retraction import blank_withdrawn
 
 NO_ANSWERS = ("chat", "sources")

@@ -7,10 +7,12 @@ from pydantic import TypeAdapter, ValidationError
 from agent.core.errors import UsageError
 from agent.core.meter import Meter
 from agent.core.request import ChatMessage, ConversationRef, Request
-from agent.knowledge.access import readable
+from agent.knowledge.access import DEFAULT_COLLECTION, own_collection, readable
 from agent.knowledge.store import passage_counts
 from bot.console.channels import known_channels
+from bot.console.collections import known_collections
 from bot.console.visit import View, Visit, page
+from bot.desk.context import person_of
 
 ORDINARY = ConversationRef("console", "", "")
 
@@ -40,7 +42,7 @@ async def ask(visit: Visit) -> View:
         place=place,
         user=visit.viewer.actor.key,
         history=history,
-        collections=readable(settings, place, internal=not visit.text("_outsider")),
+        collections=await _collections(visit, place),
         counted=True,
         staff=True,
     )
@@ -53,3 +55,13 @@ async def ask(visit: Visit) -> View:
     view.values |= {"reply": reply, "question": question, "earlier": history, "events": meter.events}
     view.values["history"] = _HISTORY.dump_json(said).decode()
     return view
+
+
+async def _collections(visit: Visit, place: ConversationRef) -> frozenset[str]:
+    """Without another team's saved answers. A guest among staff reads no more than in chat and under Knowledge."""
+    internal = not visit.text("_outsider")
+    if internal and DEFAULT_COLLECTION not in await known_collections(visit):
+        person = person_of(visit.viewer.actor.key)
+        internal = await visit.console.desk.platforms[person.platform].is_internal(ORDINARY, person, direct=True)
+    found = readable(visit.console.settings, place, internal=internal)
+    return found if visit.viewer.reads(place) else found - {own_collection(place)}

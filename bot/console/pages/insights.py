@@ -17,8 +17,8 @@ from agent.support.insights.gaps import Gap, group_gaps, saved_since
 from agent.support.insights.questions import Scope, latest_gaps, read_questions
 from agent.support.insights.rendering import html_figures
 from agent.support.insights.report import Insights, figures
-from bot.console.private_threads import private_among
 from bot.console.visit import View, Visit, page
+from bot.desk.private_threads import private_among
 
 log = logging.getLogger(__name__)
 

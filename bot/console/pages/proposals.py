@@ -16,6 +16,7 @@ from agent.support.saved_answers.drafts import QUESTION_CHARS, AnswerDraft, FaqE
 from agent.text.plain import has_words
 from agent.text.secrets import mask
 from bot.console.channels import channel_names, known_channels
+from bot.console.pages.saved_answers import may_share
 from bot.console.visit import Done, View, Visit, page
 from bot.desk import past_threads, saved_answers
 from bot.desk.sign_in import digest
@@ -52,6 +53,7 @@ async def listed(visit: Visit) -> View:
         channels={place.channel: name for place, name in (await known_channels(visit)).items()} if is_admin else {},
         run=_runs.get(visit.db) if is_admin else None,
         question_chars=QUESTION_CHARS,
+        can_share=may_share(visit.viewer),
     )
 
 
@@ -83,7 +85,7 @@ async def decide(visit: Visit) -> Done:
             else:
                 draft = actions.edit_draft(connection, draft, entry, visit.viewer.actor)
                 if is_picked:
-                    wider = DEFAULT_COLLECTION if visit.text("_everyone") else None
+                    wider = DEFAULT_COLLECTION if visit.text("_everyone") and may_share(visit.viewer) else None
                     saved_answers.accept_draft(connection, settings, draft, widen_to=wider)
             decided += is_picked
         return decided

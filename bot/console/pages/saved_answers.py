@@ -72,7 +72,7 @@ async def add(visit: Visit) -> Done:
 @page("/answers/saved/{number:int}")
 async def one(visit: Visit) -> View:
     answer = await visit.db.read(_answer, visit)
-    can_share = DEFAULT_COLLECTION not in answer.collections and _may_share(visit.viewer)
+    can_share = DEFAULT_COLLECTION not in answer.collections and may_share(visit.viewer)
     readers = await _readers(visit, answer.collections)
     return View("saved_answer.html", answer=answer, readers=readers, can_share=can_share)
 
@@ -86,7 +86,7 @@ async def edit(visit: Visit) -> Done:
 
 @one.action
 async def share(visit: Visit) -> Done:
-    if not _may_share(visit.viewer):
+    if not may_share(visit.viewer):
         raise UsageError("Your channels do not read the default collection. Ask an admin to share it.")
     settings = visit.console.settings
     await _change(visit, "Shared", lambda db, number: store.widen(db, settings, number, DEFAULT_COLLECTION))
@@ -136,12 +136,12 @@ def _theirs(viewer: Viewer) -> sa.ColumnElement[bool]:
     """It belongs to its ticket's staff, else to those of the place where it was asked, else to its readers'."""
     ticket = sa.exists().where(tickets.c.number == staff_answers.c.ticket)
     named = sa.true() if viewer.admin else COLLECTION.in_(_collections(viewer))
-    by_readers = sa.case((FOR_CHANNEL, viewer.places(sa.func.substr(COLLECTION, 9, type_=sa.Text) + ":")), else_=named)
+    by_readers = sa.case((FOR_CHANNEL, viewer.talk(sa.func.substr(COLLECTION, 9, type_=sa.Text) + ":")), else_=named)
     return sa.case(
         (ticket, ticket.where(viewer.tickets)),
         (FOR_ONE & staff_answers.c.widened_to.is_(None), sa.false()),
         (staff_answers.c.place.startswith("terminal:"), by_readers),
-        else_=viewer.places(staff_answers.c.place),
+        else_=viewer.talk(staff_answers.c.place),
     )
 
 
@@ -154,7 +154,7 @@ def _collections(viewer: Viewer) -> set[str]:
     return {name for names in reads for name in ((DEFAULT_COLLECTION,) if names is None else names)}
 
 
-def _may_share(viewer: Viewer) -> bool:
+def may_share(viewer: Viewer) -> bool:
     return viewer.admin or DEFAULT_COLLECTION in _collections(viewer)
 
 
@@ -162,7 +162,7 @@ async def _choices(visit: Visit) -> dict[str, str]:
     names = _collections(visit.viewer)
     if visit.viewer.admin:
         names |= {DEFAULT_COLLECTION, *(name for name in await visit.db.read(passage_counts) if ":" not in name)}
-    channels = (place for place in await known_channels(visit) if place.workspace and visit.viewer.serves(place))
+    channels = (place for place in await known_channels(visit) if place.workspace and visit.viewer.reads(place))
     return await _readers(visit, [*sorted(names), *map(own_collection, channels)])
 
 

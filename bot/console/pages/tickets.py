@@ -23,9 +23,9 @@ from agent.support.tickets.suggestion import suggestion
 from bot.console.channels import channel_names
 from bot.console.colleagues import staff_for
 from bot.console.pages.saved_answers import typed_entry
-from bot.console.private_threads import private_among
 from bot.console.visit import Done, Missing, View, Visit, page
 from bot.desk import cards
+from bot.desk.private_threads import private_among
 from bot.desk.saved_answers import answer_post, draft_key
 from bot.outbox import store as outbox
 
@@ -151,10 +151,10 @@ async def _change(
         cards.redraw(connection, number, visit.console.settings.language)
 
     try:
-        await visit.change(what := f"{did} ticket {number}{more}", checked)
+        await visit.change(what := f"{did} ticket {number}", checked)  # `forget` would not find a name in `more`
     except actions.Refusal as refusal:  # without its remedy, which is a command
         raise UsageError(say(refusal.key, **refusal.values)) from None
-    return Done(f"{what}.", visit.request.url.path)
+    return Done(f"{what}{more}.", visit.request.url.path)
 
 
 def _ticket(connection: sa.Connection, visit: Visit) -> Ticket:
