@@ -2,7 +2,9 @@
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) event.preventDefault();
+  const typed = [...document.querySelectorAll("textarea")].some((box) => box.form !== form && box.value !== box.defaultValue);
+  const question = [form.dataset.confirm, typed && "What you typed on this page has not been sent. Go on without it?"].filter(Boolean).join("\n\n");
+  if (form.ariaBusy || (question && !confirm(question))) event.preventDefault();
   else form.ariaBusy = "true";
 });
 
