@@ -38,17 +38,17 @@ _router = APIRouter(prefix="/v1", dependencies=[Depends(_bearer)], responses=_RE
 
 @_router.post("/ask", operation_id="ask", description=shapes.ASK, response_model=Reply)
 async def ask(asked: shapes.Question, request: Request) -> object:
-    return await request.state.api.ask(request.state.key, asked)
+    return await request.state.api.call("ask", request.state.key, asked)
 
 
 @_router.post("/search", operation_id="search", description=shapes.SEARCH, response_model=shapes.Passages)
 async def search(asked: shapes.Query, request: Request) -> object:
-    return await request.state.api.search(request.state.key, asked)
+    return await request.state.api.call("search", request.state.key, asked)
 
 
 @_router.post("/verify", operation_id="verify", description=shapes.VERIFY, response_model=shapes.Claims)
 async def verify(draft: shapes.Draft, request: Request) -> object:
-    return await request.state.api.verify(request.state.key, draft)
+    return await request.state.api.call("verify", request.state.key, draft)
 
 
 def add_api(app: FastAPI, api: Callable[[], Awaitable["Api"]]) -> None:

@@ -45,7 +45,7 @@ async def _call(context: Context, name: str, given: object) -> Any:
     assert context.request_context.request
     state = context.request_context.request.state
     try:
-        return await getattr(state.api, name)(state.key, given)
+        return await state.api.call(name, state.key, given)
     except Refusal as refusal:
         raise ToolError(str(refusal)) from None
 

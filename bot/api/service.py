@@ -8,17 +8,15 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from agent.core.errors import FootnoteError
-from agent.core.reply import Reply
 from agent.limits import questions
 from agent.limits.allowances import HOUR
 from agent.limits.api_keys import ApiKey, find_key
 from agent.settings import Settings
 from agent.storage.database import Database
 from bot.api.refusal import NO_KEY, Refusal
-from bot.api.shapes import Claims, Draft, Passages, Query, Question
 from bot.inbox.backpressure import Backpressure
 
 if TYPE_CHECKING:
@@ -55,23 +53,11 @@ class Api:
             raise Refusal(401, NO_KEY)
         return key
 
-    async def ask(self, key: ApiKey, asked: Question) -> Reply:
+    async def call(self, operation: Literal["ask", "search", "verify"], key: ApiKey, given: object) -> Any:
         async with self.admitted(key.id, key) as services:
-            from bot.api.operations import ask
+            from bot.api import operations
 
-            return await ask(services, key, asked)
-
-    async def search(self, key: ApiKey, asked: Query) -> Passages:
-        async with self.admitted(key.id, key) as services:
-            from bot.api.operations import search
-
-            return await search(services, key, asked)
-
-    async def verify(self, key: ApiKey, draft: Draft) -> Claims:
-        async with self.admitted(key.id, key) as services:
-            from bot.api.operations import verify
-
-            return await verify(services, key, draft)
+            return await getattr(operations, operation)(services, key, given)
 
     async def serve(self) -> None:
         """Until cancelled. It opens the services at the first call; if that fails, the next call tries again."""
