@@ -86,13 +86,13 @@ class Desk:
             await review_mode.hold_for_staff(context, turn)
         return notice
 
-    async def poll(self, models: "Services", now: float | None = None) -> None:
+    async def poll(self, services: "Services", now: float | None = None) -> None:
         """A worker's round, every few seconds. Any number of workers may make it at once."""
-        await self._send_updates(models)
-        slow = asyncio.create_task(self._run_slow_tasks(models, time.time() if now is None else now))
+        await self._send_updates(services)
+        slow = asyncio.create_task(self._run_slow_tasks(services, time.time() if now is None else now))
         try:
             while not (await asyncio.wait([slow], timeout=RELAY_SECONDS))[0]:  # nobody waits for a model's draft
-                await self._send_updates(models)
+                await self._send_updates(services)
             slow.result()
         finally:
             slow.cancel()
@@ -109,10 +109,10 @@ class Desk:
             lambda: retraction.blank_purged(context),
         )
 
-    async def _run_slow_tasks(self, models: drafter.Models, now: float) -> None:
+    async def _run_slow_tasks(self, services: "Services", now: float) -> None:
         context = self.context
         await _each(
-            lambda: drafter.offer_drafts(context, models),
+            lambda: drafter.offer_drafts(context, services),
             lambda: cards.drop_lost_evidence(context),
             lambda: cards.remind(context, now),
             lambda: saved_answers.ask_for_reviews(context, now),

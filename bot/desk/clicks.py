@@ -17,7 +17,7 @@ from agent.support.tickets.store import lock_desk
 from agent.text.plain import storable
 from agent.text.secrets import mask
 from bot.chat.events import Click
-from bot.chat.posts import Form, Post
+from bot.chat.posts import MAX_FIELD_CHARS, Form, Post
 from bot.desk.context import DeskContext
 
 T = TypeVar("T")
@@ -69,6 +69,12 @@ def number_in(click: Click) -> int:
     if not (click.value.isdecimal() and len(click.value) < 10):
         raise Refusal("desk.stale")
     return int(click.value)
+
+
+def editable(text: str) -> str:
+    if len(text) > MAX_FIELD_CHARS:
+        raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
+    return text
 
 
 def typed(click: Click, field: str, *, required: bool = True) -> str:

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
@@ -20,33 +20,17 @@ from bot.desk.context import DeskContext, person_of
 from bot.outbox import store as outbox
 
 if TYPE_CHECKING:
-    from agent.intent import IntentReader
-    from agent.providers.chat import ChatModel
-    from agent.verification.check import ClaimChecker
+    from agent.runtime.services import Services
 
 
-class Models(Protocol):
-    """What drafting uses of a worker's services. The gateway loads neither."""
-
-    @property
-    def model(self) -> "ChatModel | None": ...
-
-    @property
-    def checker(self) -> "ClaimChecker": ...
-
-    @property
-    def triage(self) -> "IntentReader": ...
-
-
-async def offer_drafts(context: DeskContext, models: Models) -> None:
-    waiting = await context.db.read(tickets.due_for_draft)
-    for ticket in waiting:
+async def offer_drafts(context: DeskContext, services: "Services") -> None:
+    for ticket in await context.db.read(tickets.due_for_draft):
         if ticket.place.platform in context.platforms and await context.db.read(cards.is_posted, ticket):
             with suppress(TryAgain):  # it stays due
-                await _offer(context, models, ticket)
+                await _offer(context, services, ticket)
 
 
-async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
+async def _offer(context: DeskContext, services: "Services", ticket: Ticket) -> None:
     from agent.support.saved_answers.drafting import without_holding_lines, write_entry
 
     said = await context.db.read(drafts.replies_to, ticket)
@@ -58,9 +42,9 @@ async def _offer(context: DeskContext, models: Models, ticket: Ticket) -> None:
     author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
     audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
     spent = await context.db.read(budgets.spent, context.settings, time.time())
-    model, meter = None if "answers" in spent else models.model, Meter()
-    texts = [text for reply in replies if (text := await without_holding_lines(reply.text, models.triage))]
-    entry = await write_entry(ticket.question, texts, model, models.checker, meter)
+    model, meter = None if "answers" in spent else services.model, Meter()
+    texts = [text for reply in replies if (text := await without_holding_lines(reply.text, services.triage))]
+    entry = await write_entry(ticket.question, texts, model, services.checker, meter)
     await context.db.write(budgets.spend, "answers", meter.tokens, time.time())
     await context.db.write(_post, ticket, entry, author, audience, context.settings.language)
 

@@ -17,9 +17,9 @@ from agent.support.tickets import timeline
 from agent.support.tickets.store import Ticket
 from agent.support.tickets.suggestion import suggestion
 from bot.chat.events import Click
-from bot.chat.posts import MAX_FIELD_CHARS, Form, FormField, Post
+from bot.chat.posts import Form, FormField, Post
 from bot.desk import cards
-from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click, typed
+from bot.desk.clicks import StaffClick, editable, find_for_staff, number_in, on_click, on_staff_click, typed
 from bot.desk.context import DeskContext
 from bot.outbox import store as outbox
 
@@ -150,7 +150,7 @@ async def open_reply(context: DeskContext, click: Click) -> Form:
 
 
 def _reply_form(context: DeskContext, ticket: Ticket, text: str = "") -> Form:
-    field = FormField("text", context.say("ticket.reply_field"), text)
+    field = FormField("text", context.say("ticket.reply_field"), editable(text))
     title = context.say("ticket.reply_title", number=ticket.number)
     return Form("ticket.send", str(ticket.number), title, (field,), context.say("desk.send"))
 
@@ -176,15 +176,12 @@ def _as_shown(connection: sa.Connection, settings: DeskSettings, number: int, cl
 
 @on_staff_click("ticket.send_suggested", _with_suggestion)
 def send_suggested(connection: sa.Connection, click: StaffClick, ticket: Ticket) -> None:
-    actions.reply(
-        connection, ticket.number, click.by, _as_shown(connection, click.settings, ticket.number, click.event)
-    )
+    text = _as_shown(connection, click.settings, ticket.number, click.event)
+    actions.reply(connection, ticket.number, click.by, text)
     cards.redraw(connection, ticket.number, click.settings.language)
 
 
 @on_click("ticket.edit_suggested")
 async def edit_suggested(context: DeskContext, click: Click) -> Form:
     ticket, _ = await find_for_staff(context, click, _with_suggestion)
-    if len(text := await context.db.read(_as_shown, context.settings, ticket.number, click)) > MAX_FIELD_CHARS:
-        raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
-    return _reply_form(context, ticket, text)
+    return _reply_form(context, ticket, await context.db.read(_as_shown, context.settings, ticket.number, click))

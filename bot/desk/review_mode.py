@@ -14,8 +14,8 @@ from agent.support.actions import Refusal
 from agent.support.tickets.store import lock_desk
 from agent.text.plain import escape
 from bot.chat.events import Click
-from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
-from bot.desk.clicks import StaffClick, find_for_staff, on_click, on_staff_click, typed
+from bot.chat.posts import Button, Form, FormField, Post
+from bot.desk.clicks import StaffClick, editable, find_for_staff, on_click, on_staff_click, typed
 from bot.desk.context import DeskContext
 from bot.desk.layout import paragraphs, quoted
 from bot.desk.replies import button, clicked_turn, reply_post
@@ -82,9 +82,7 @@ def discard(connection: sa.Connection, click: StaffClick, turn: StoredTurn) -> N
 @on_click("trial.edit")
 async def open_editor(context: DeskContext, click: Click) -> Form:
     turn, _ = await find_for_staff(context, click, clicked_turn)
-    if len(turn.reply.text) > MAX_FIELD_CHARS:
-        raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
-    field = FormField("text", context.say("trial.form_field"), turn.reply.text)
+    field = FormField("text", context.say("trial.form_field"), editable(turn.reply.text))
     return Form("trial.edited", click.value, context.say("trial.form_title"), (field,), context.say("desk.send"))
 
 

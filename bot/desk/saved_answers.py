@@ -21,8 +21,8 @@ from agent.support.saved_answers.store import SavedAnswer
 from agent.support.tickets.store import find_tickets, get_ticket
 from agent.text.plain import escape, one_line
 from bot.chat.events import Click
-from bot.chat.posts import MAX_FIELD_CHARS, Button, Form, FormField, Post
-from bot.desk.clicks import StaffClick, find_for_staff, number_in, on_click, on_staff_click, typed
+from bot.chat.posts import Button, Form, FormField, Post
+from bot.desk.clicks import StaffClick, editable, find_for_staff, number_in, on_click, on_staff_click, typed
 from bot.desk.context import DeskContext, in_time
 from bot.desk.layout import paragraphs
 from bot.outbox import store as outbox
@@ -48,21 +48,20 @@ def draft_post(draft: AnswerDraft, language: str) -> Post:
     return _entry_post(f"{say('learning.offer', language)} {link}".strip(), draft, None, buttons, language)
 
 
-async def offer_proposal(context: DeskContext, proposal: Proposal, key: str | None = None) -> AnswerDraft | None:
-    """Propose it, with its link and audience looked up, and show it in the staff channel. None for a repeat."""
+async def offer_proposal(context: DeskContext, proposal: Proposal, key: str) -> None:
+    """Propose it, with its link and audience looked up, and show it in the staff channel."""
     place = proposal.place
     link, secluded, staff = await asyncio.gather(
         context.link(place), is_secluded(context, place), context.staff_place(place)
     )
     proposal = replace(proposal, link=proposal.link or link, secluded=secluded)
 
-    def work(connection: sa.Connection) -> AnswerDraft | None:
+    def work(connection: sa.Connection) -> None:
         if (draft := proposals.propose(connection, proposal, key)) and staff:
             post = draft_post(draft, context.settings.language)
             outbox.put(connection, draft_key(draft.number), staff, post, thread_id=draft.thread_id)
-        return draft
 
-    return await context.db.write(work)
+    await context.db.write(work)
 
 
 async def is_secluded(context: DeskContext, place: ConversationRef) -> bool:
@@ -201,11 +200,9 @@ def remove(connection: sa.Connection, click: StaffClick, answer: SavedAnswer) ->
 
 
 def editor(context: DeskContext, action: str, value: str, entry: AnswerDraft | SavedAnswer | FaqEntry) -> Form:
-    if len(entry.text) > MAX_FIELD_CHARS:
-        raise Refusal("desk.too_long", limit=MAX_FIELD_CHARS)
     fields = (
         FormField("question", context.say("learning.question"), entry.question, multiline=False),
-        FormField("text", context.say("learning.answer"), entry.text),
+        FormField("text", context.say("learning.answer"), editable(entry.text)),
     )
     return Form(action, value, context.say("learning.form_title"), fields, context.say("learning.save"))
 
