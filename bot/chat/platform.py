@@ -36,9 +36,6 @@ class Gone(Refused):
 class Platform(Protocol):
     """REST calls only, so that a worker needs no socket. Every failure is `TryAgain` or `Refused`."""
 
-    @property
-    def name(self) -> str: ...
-
     def split(self, post: Post) -> Sequence[Post]:
         """Parts that each fit one message; always the same parts for the same post. The buttons go on the last."""
 

@@ -105,7 +105,7 @@ def admit_edit(connection: sa.Connection, place: ConversationRef, message_id: st
     unseen.reword(connection, inbox.message_key(place, message_id), text)
 
 
-def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str, language: str = "en") -> None:
+def admit_deletion(connection: sa.Connection, place: ConversationRef, message_id: str, language: str) -> None:
     """It is too late to take back an answer, but never to stop drawing on the message's files."""
     unseen.drop(connection, inbox.message_key(place, message_id), language)
     shown.close(connection, place, message_id)

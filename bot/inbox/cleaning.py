@@ -13,7 +13,7 @@ QUICK_CHARS = 1000
 
 
 async def cleaned(message: Message) -> Message:
-    """Without secrets or NUL, as everything is before it is stored."""
+    """Without secrets or NUL."""
     return replace(
         message,
         text=await cleaned_text(message.text),

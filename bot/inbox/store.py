@@ -97,11 +97,8 @@ class Incoming:
     @property
     def response(self) -> CommandResponse | None:
         """How to reach the asker of a command where the bot may not post."""
-        return (
-            CommandResponse(self.envelope.response, private=True)
-            if self.is_ephemeral and self.envelope.response
-            else None
-        )
+        token = self.envelope.response
+        return CommandResponse(token, private=True) if self.is_ephemeral and token else None
 
     @property
     def turn_id(self) -> str:

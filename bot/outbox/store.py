@@ -70,7 +70,6 @@ class Outgoing:
     response: CommandResponse | None
     failures: int
     claim: str | None
-    thread_id: str | None
 
     @property
     def message_ids(self) -> tuple[str, ...]:
@@ -134,7 +133,7 @@ def edit(connection: sa.Connection, key: str, post: Post) -> None:
         put(connection, key, old.place, post)
 
 
-def keys_starting(connection: sa.Connection, prefix: str, thread_id: str | None = None) -> list[str]:
+def keys_starting(connection: sa.Connection, prefix: str, thread_id: str | None) -> list[str]:
     keys = sa.select(outbox.c.key).where(_starts(connection, prefix))
     return list(connection.scalars(keys.filter_by(thread_id=thread_id) if thread_id else keys))
 
@@ -247,5 +246,4 @@ def _outgoing(row: sa.Row[*tuple[Any, ...]]) -> Outgoing:
         response=row.response and CommandResponse(*row.response),
         failures=row.failures,
         claim=row.claim,
-        thread_id=row.thread_id,
     )

@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
 from typing import Any, Self
 
 from agent.core.errors import FootnoteError
@@ -20,6 +21,15 @@ class BackgroundTasks:
     def start(self, work: Coroutine[Any, Any, object]) -> None:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(self._ended)
+
+    @asynccontextmanager
+    async def alongside(self, work: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> AsyncIterator[None]:
+        """Start work that is told when the block has ended."""
+        self.start(work(finished := asyncio.Event()))
+        try:
+            yield
+        finally:
+            finished.set()
 
     def _ended(self, task: asyncio.Task[object]) -> None:
         self._tasks.discard(task)

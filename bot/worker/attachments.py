@@ -12,7 +12,7 @@ from agent.retrieval.attached import read_file
 from agent.runtime.file_pool import TooHeavy
 from agent.runtime.services import Services
 from bot.chat.events import File
-from bot.chat.platform import Platform, Refused, TryAgain
+from bot.chat.platform import Platform, TryAgain
 
 MAX_FILES = 10
 
@@ -45,7 +45,7 @@ async def _read(services: Services, platform: Platform, file: File, asker: str, 
         return Attachment(file.name, problem=say("chat.file_too_heavy", language))
     except TryAgain:
         return Attachment(file.name, problem=say("chat.file_unreachable", language))
-    except (Refused, FootnoteError) as error:
+    except FootnoteError as error:
         return Attachment(file.name, problem=str(error).removeprefix(f"{file.name}: ").rstrip("."))
 
 

@@ -35,10 +35,9 @@ async def missed(
     guilds: dict[int, int | None] = {}
     latest: dict[int, int] = {}
     for place, _ in bookmarks:  # Direct conversations and archived threads are known only from here.
-        if (conversation := int(target(place))) in marks and not place.workspace:
-            guilds[conversation], latest[conversation] = None, marks[conversation]
-        elif conversation in marks and directory.serves(int(place.workspace)):
-            guilds[conversation], latest[conversation] = int(place.workspace), marks[conversation]
+        guild_id = int(place.workspace) if place.workspace else None
+        if (conversation := int(target(place))) in marks and (guild_id is None or directory.serves(guild_id)):
+            guilds[conversation], latest[conversation] = guild_id, marks[conversation]
     for guild in filter(lambda guild: directory.serves(guild.id), client.guilds):
         channels: list[discord.TextChannel | discord.Thread] = [*guild.text_channels, *guild.threads]
         for channel in channels:

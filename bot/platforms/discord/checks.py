@@ -77,4 +77,4 @@ async def _staff_channel(directory: Directory, channel_id: str, subject: str) ->
 
 
 def _missing(held: discord.Permissions) -> str:
-    return ", ".join(name for name, bit in PERMISSIONS.values() if not held.value & bit)
+    return ", ".join(name for name, bit in PERMISSIONS.items() if not held.value & bit)

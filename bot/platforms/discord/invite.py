@@ -3,20 +3,19 @@
 import base64
 
 PERMISSIONS = {
-    "view_channel": ("View Channel", 1 << 10),
-    "send_messages": ("Send Messages", 1 << 11),
-    "send_messages_in_threads": ("Send Messages in Threads", 1 << 38),
-    "create_public_threads": ("Create Public Threads", 1 << 35),
-    "read_message_history": ("Read Message History", 1 << 16),
-    "embed_links": ("Embed Links", 1 << 14),
-    "attach_files": ("Attach Files", 1 << 15),
+    "View Channel": 1 << 10,
+    "Send Messages": 1 << 11,
+    "Send Messages in Threads": 1 << 38,
+    "Create Public Threads": 1 << 35,
+    "Read Message History": 1 << 16,
+    "Embed Links": 1 << 14,
+    "Attach Files": 1 << 15,
 }
-"""By discord.py's name: the name in Discord's settings, and the bit."""
+"""Each bit, by its name in Discord's settings."""
 
 
 def invite_link(application_id: str) -> str:
-    bits = sum(bit for _, bit in PERMISSIONS.values())
-    query = f"client_id={application_id}&scope=bot+applications.commands&permissions={bits}"
+    query = f"client_id={application_id}&scope=bot+applications.commands&permissions={sum(PERMISSIONS.values())}"
     return f"https://discord.com/oauth2/authorize?{query}"
 
 

@@ -35,8 +35,6 @@ ACKNOWLEDGED_WITHIN = 10
 
 
 class DiscordPlatform(Poster):
-    name = NAME
-
     def __init__(self, settings: DiscordSettings, client: discord.Client) -> None:
         super().__init__(client, Directory(settings, client))
         self._solved_tag = settings.discord_solved_tag

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from functools import partial
 
 from agent.core.request import ConversationRef
@@ -25,14 +25,8 @@ class Status:
         self._reactions = reactions
         self._in_order = KeyedLock()
 
-    @asynccontextmanager
-    async def shown(self, place: ConversationRef, message_id: str) -> AsyncIterator[None]:
-        finished = asyncio.Event()
-        self._api.background.start(self._show(place, message_id, finished))
-        try:
-            yield
-        finally:
-            finished.set()
+    def shown(self, place: ConversationRef, message_id: str) -> AbstractAsyncContextManager[None]:
+        return self._api.background.alongside(partial(self._show, place, message_id))
 
     async def _show(self, place: ConversationRef, message_id: str, finished: asyncio.Event) -> None:
         async def set_to(status: str) -> None:

@@ -28,8 +28,6 @@ SIGN_IN = Backoff(1, 60, tries=3)
 
 
 class SlackPlatform(Poster):
-    name = "slack"
-
     def __init__(self, api: Api, me: BotUser, settings: SlackSettings) -> None:
         super().__init__(api, me)
         self._settings = settings

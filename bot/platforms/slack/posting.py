@@ -18,7 +18,7 @@ from bot.chat.posts import Post, Upload, lay_out
 from bot.platforms.slack import files
 from bot.platforms.slack.api import Api, BotUser, Json
 from bot.platforms.slack.errors import LayoutRefused
-from bot.platforms.slack.events import is_timestamp
+from bot.platforms.slack.events import is_own, is_timestamp
 from bot.platforms.slack.layout import plain, rich, split_post
 
 log = logging.getLogger(__name__)
@@ -199,7 +199,7 @@ class Poster:
             include_all_metadata=True,
             **thread,
         )
-        own = [post for post in messages if post.get("bot_id") == self.me.bot or post.get("user") == self.me.user]
+        own = [post for post in messages if is_own(self.me, post)]
         return OwnPosts(
             {_mark(post)["key"]: post["ts"] for post in own if "key" in _mark(post)},
             [(post["ts"], file) for post in own for file in post.get("files") or ()],

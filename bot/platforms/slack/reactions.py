@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
@@ -24,15 +25,10 @@ class Reactions:
         self._api = api
         self._overdue: set[tuple[str, str]] = set()
 
-    @asynccontextmanager
-    async def shown(self, channel: str, message_id: str) -> AsyncIterator[None]:
-        finished = asyncio.Event()
-        if not self._overdue:
-            self._api.background.start(self._show(channel, message_id, finished))
-        try:
-            yield
-        finally:
-            finished.set()
+    def shown(self, channel: str, message_id: str) -> AbstractAsyncContextManager[None]:
+        if self._overdue:
+            return nullcontext()
+        return self._api.background.alongside(partial(self._show, channel, message_id))
 
     async def _show(self, channel: str, message_id: str, finished: asyncio.Event) -> None:
         """It removes the reaction even when adding failed: a worker that died may have left it there."""
