@@ -73,9 +73,8 @@ async def open_questions(db: Database, settings: BotSettings, last: int) -> list
         return Request("impact", turn.question, place=place, history=history, collections=collections, unlimited=True)
 
     async with AsyncExitStack() as stack:
-        platforms = {
-            n: await stack.enter_async_context(ADAPTERS[n].open_platform(settings)) for n in settings.adapters()
-        }
+        adapters = settings.adapters().items()
+        platforms = {name: await stack.enter_async_context(it.open_platform(settings)) for name, it in adapters}
         questions = await asked_openly(db, last, request_for)
     for (name, remedy), count in left_out.items():
         print(f"Left out {counted(count, 'question')} from {name.title()}. {remedy}", file=sys.stderr)

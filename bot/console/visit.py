@@ -52,8 +52,8 @@ class Visit:
     def db(self) -> Database:
         return self.console.desk.db
 
-    def query(self, name: str, default: str = "") -> str:
-        return storable(self.request.query_params.get(name, default)).strip()
+    def query(self, name: str) -> str:
+        return storable(self.request.query_params.get(name, "")).strip()
 
     def number(self, what: str) -> int:
         """The `{number:int}` of the page's path."""

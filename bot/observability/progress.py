@@ -12,7 +12,15 @@ LOG_EVERY_SECONDS = 15
 def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
     """Gives a function to call with the number done and, if it is known, the total."""
     if not sys.stderr.isatty():
-        yield _ProgressLog(label).update
+        shown_at = time.monotonic()
+
+        def log(done: int, total: int | None) -> None:
+            nonlocal shown_at
+            if time.monotonic() - shown_at >= LOG_EVERY_SECONDS:
+                shown_at = time.monotonic()
+                print(f"{label}: {done:,}{f' of {total:,}' if total else ''}", file=sys.stderr, flush=True)
+
+        yield log
         return
     from rich import progress as bars
     from rich.console import Console
@@ -22,14 +30,3 @@ def progress(label: str) -> Iterator[Callable[[int, int | None], None]]:
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
         task = display.add_task(label, total=None)
         yield lambda done, total: display.update(task, completed=done, total=total)
-
-
-class _ProgressLog:
-    def __init__(self, label: str) -> None:
-        self._label = label
-        self._shown_at = time.monotonic()
-
-    def update(self, done: int, total: int | None) -> None:
-        if time.monotonic() - self._shown_at >= LOG_EVERY_SECONDS:
-            self._shown_at = time.monotonic()
-            print(f"{self._label}: {done:,}{f' of {total:,}' if total else ''}", file=sys.stderr, flush=True)

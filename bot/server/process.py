@@ -35,15 +35,7 @@ def check_settings(settings: BotSettings, role: Role) -> None:
         raise UsageError(f"`footnote {role}` has no platform to serve. Set {tokens}.")
 
 
-async def serve(settings: BotSettings, role: Role, docs: Sequence[str] = ()) -> None:
-    await _until_stopped(settings, _serve(settings, role, docs))
-
-
-async def console(settings: BotSettings, port: int) -> None:
-    await _until_stopped(settings, _console(settings, port))
-
-
-async def _until_stopped(settings: BotSettings, work: Coroutine[Any, Any, None]) -> None:
+async def until_stopped(settings: BotSettings, work: Coroutine[Any, Any, None]) -> None:
     """By SIGTERM or Ctrl-C."""
     start_logging(settings.log_level, as_json=settings.log_format == "json", secrets=settings.secrets())
     heap.share_arenas()
@@ -68,7 +60,7 @@ async def _until_stopped(settings: BotSettings, work: Coroutine[Any, Any, None])
         raise
 
 
-async def _serve(settings: BotSettings, role: Role, docs: Sequence[str]) -> None:
+async def serve(settings: BotSettings, role: Role, docs: Sequence[str]) -> None:
     async with open_routes(settings.host, settings.port) as routes:
         await asyncio.to_thread(importlib.import_module, "bot.server.roles")  # /healthz answers meanwhile
         from bot.server.roles import open_roles
@@ -79,7 +71,7 @@ async def _serve(settings: BotSettings, role: Role, docs: Sequence[str]) -> None
             await running.wait()
 
 
-async def _console(settings: BotSettings, port: int) -> None:
+async def console(settings: BotSettings, port: int) -> None:
     async with open_routes("127.0.0.1", port, "Give another with --port.") as routes:
         await asyncio.to_thread(importlib.import_module, "bot.server.console")
         from bot.server.console import serve_console

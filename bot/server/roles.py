@@ -133,17 +133,9 @@ async def _services_for_api(settings: BotSettings, running: Running) -> AsyncIte
 
 
 def _receiver(settings: BotSettings, running: Running, backpressure: Backpressure) -> GatewayReceiver:
-    db, desk, worker_loop = running.db, running.desk, running.worker_loop
-    if worker_loop is None:
-        return GatewayReceiver(settings, db, desk, backpressure=backpressure)
-    return GatewayReceiver(
-        settings,
-        db,
-        desk,
-        backpressure=backpressure,
-        on_turn=worker_loop.turn_queued,
-        on_desk_work=worker_loop.desk_changed,
-    )
+    loop = running.worker_loop
+    wakers = {"on_turn": loop.turn_queued, "on_desk_work": loop.desk_changed} if loop else {}
+    return GatewayReceiver(settings, running.db, running.desk, backpressure=backpressure, **wakers)
 
 
 async def _gateway_alone(

@@ -41,11 +41,12 @@ def console(
     from bot.server import process
     from bot.settings import load_settings
 
-    run_async(process.console(load_settings(), port))
+    settings = load_settings()
+    run_async(process.until_stopped(settings, process.console(settings, port)))
 
 
 def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) -> None:
-    from bot.server.process import check_settings, serve
+    from bot.server.process import check_settings, serve, until_stopped
     from bot.settings import load_settings
 
     if not all(source.strip() for source in docs):
@@ -53,7 +54,7 @@ def _serve(role: Literal["run", "gateway", "worker"], docs: Sequence[str] = ()) 
     settings = load_settings()
     check_settings(settings, role)
     if settings.adapters():
-        run_async(serve(settings, role, docs))
+        run_async(until_stopped(settings, serve(settings, role, docs)))
     else:
         from bot.cli.terminal.local_chat import chat_here
 

@@ -11,6 +11,7 @@ from agent.core.errors import UsageError
 from agent.core.findings import Finding
 from agent.storage import stored_settings
 from bot.console.visit import Done, View, Visit, page
+from bot.platforms.background import BackgroundTasks
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ CHECKLIST = "checklist"
 LONGEST_SECONDS = 300
 """After this, a check whose process was killed no longer counts as running."""
 
-_running: set[asyncio.Task[None]] = set()
+_background = BackgroundTasks()
 
 
 @page("/settings/checklist", for_admins=True)
@@ -31,8 +32,7 @@ async def checklist(visit: Visit) -> View:
 @checklist.action
 async def check(visit: Visit) -> Done:
     await visit.change("Ran the checklist", _begin)
-    _running.add(task := asyncio.create_task(_run(visit)))
-    task.add_done_callback(_running.discard)
+    _background.start(_run(visit))
     return Done("")
 
 
