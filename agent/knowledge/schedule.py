@@ -42,17 +42,14 @@ async def keep_fresh(db: Database, heartbeat: Heartbeat, settings: SyncSettings,
                 log.info("Embedded %d passages", count)
             embedded_version = version
 
-    under_way: set[tuple[str, str]] = set()
+    syncs: dict[tuple[str, str], asyncio.Task[None]] = {}
 
     async def start_added() -> None:
         for row in await db.read(lambda connection: connection.execute(_ADDED.filter_by(added=True)).all()):
-            if (key := (row.collection, row.name)) not in under_way and _is_time(row, 60 * settings.refresh_minutes):
-                under_way.add(key)
+            last = syncs.get(key := (row.collection, row.name))
+            if (last is None or last.done()) and _is_time(row, 60 * settings.refresh_minutes):
                 work = partial(sync_if_due, db, heartbeat, settings, sources.as_source(row))
-                tasks.create_task(_attempt(work)).add_done_callback(partial(ended, key))
-
-    def ended(key: tuple[str, str], _: object) -> None:
-        under_way.remove(key)
+                syncs[key] = tasks.create_task(_attempt(work))
 
     async with asyncio.TaskGroup() as tasks:
         tasks.create_task(_repeat(db, start_added))

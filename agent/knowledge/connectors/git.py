@@ -70,10 +70,8 @@ def _holds(root: Path, folder: str) -> bool:
 async def _clone(url: str, branch: str, target: Path, job: Fetch) -> None:
     timeout = CLONE_TIMEOUTS * job.settings.fetch_timeout
     try:
-        if job.is_added:
-            complaint = await _run(await _command_as_visitor(url, branch, target, job), timeout)
-        else:
-            complaint = await _run(_command(url, branch, target), timeout)
+        command = await _command_as_visitor(url, branch, target, job) if job.is_added else _command(url, branch, target)
+        complaint = await _run(command, timeout)
     except subprocess.TimeoutExpired:
         raise Unreachable(f"{url} took over {timeout:g} s to clone. Raise FOOTNOTE_FETCH_TIMEOUT.") from None
     except OSError as error:

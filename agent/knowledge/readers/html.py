@@ -56,14 +56,12 @@ def shown_content(page: BeautifulSoup) -> Tag:
 
 
 def fragment_to_markdown(html: str, *, holds_markdown: bool = False) -> str:
-    page = parse(html)
-    spell_out(page)
-    return _converted(page, holds_markdown=holds_markdown)
+    return to_markdown(parse(html), holds_markdown=holds_markdown)
 
 
-def to_markdown(root: Tag) -> str:
+def to_markdown(root: Tag, *, holds_markdown: bool = False) -> str:
     spell_out(root)
-    return _converted(root)
+    return _converted(root, holds_markdown=holds_markdown)
 
 
 def _converted(root: Tag, *, holds_markdown: bool = False) -> str:

@@ -130,13 +130,8 @@ def _continues_table(block: Sequence[TextLine], line: TextLine, drop: float) -> 
 
 def _is_heading(block: Sequence[TextLine], body: float) -> bool:
     first, words = block[0], _joined(block)
-    if (
-        len(words) > _LONGEST_HEADING
-        or first.is_row
-        or first.filled_in
-        or sum(map(str.isalpha, words)) < 2
-        or words.endswith((".", ","))
-    ):
+    is_label = len(words) <= _LONGEST_HEADING and sum(map(str.isalpha, words)) >= 2 and not words.endswith((".", ","))
+    if not is_label or first.is_row or first.filled_in:
         return False
     is_bold = first.bold and first.size >= body and len(words) <= _LONGEST_BOLD_HEADING and not words.endswith(":")
     return first.size >= body * _LARGER or is_bold

@@ -12,15 +12,7 @@ from yarl import URL
 from agent.core.errors import UsageError
 from agent.knowledge.connectors.files import OPT_IN, Caution, Fetch, Gone, SourceFile, Unchanged
 from agent.knowledge.connectors.services.api import ApiError, Json, Missing, Outage, query_of
-from agent.knowledge.connectors.services.service import (
-    Service,
-    Steps,
-    Task,
-    Unverified,
-    Withdrawn,
-    day,
-    required,
-)
+from agent.knowledge.connectors.services.service import Service, Steps, Task, Unverified, Withdrawn, day, required
 from agent.knowledge.readers.confluence import to_markdown
 from agent.providers.proxy import is_loopback
 

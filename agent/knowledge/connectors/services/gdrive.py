@@ -110,10 +110,8 @@ class Drive(Service):
             if page.get("incompleteSearch"):
                 yield Failed(address, "Google Drive's listing is incomplete. Try again later.", covers="", title=path)
             for file in page["files"]:
-                place, leads_on = (
-                    f"{path}/{file['name']}".lstrip("/"),
-                    file["mimeType"].endswith((".folder", ".shortcut")),
-                )
+                place = f"{path}/{file['name']}".lstrip("/")
+                leads_on = file["mimeType"].endswith((".folder", ".shortcut"))
                 if not self.job.selection.excludes(f"{place}/") if leads_on else self.job.selection.takes(place):
                     yield self._task(file, place)
 

@@ -6,15 +6,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import contextmanager
 
 from agent.core.errors import FootnoteError, UsageError
-from agent.knowledge.connectors.files import (
-    Complete,
-    Failed,
-    Fetched,
-    Gone,
-    SourceFile,
-    Unchanged,
-    Unreachable,
-)
+from agent.knowledge.connectors.files import Complete, Failed, Fetched, Gone, SourceFile, Unchanged, Unreachable
 from agent.knowledge.connectors.services.api import ApiError, Missing, Outage
 from agent.knowledge.connectors.services.service import Service, Task, Unverified, Withdrawn
 
@@ -89,9 +81,7 @@ class _Traversal:
             yield await self._run_some()
         # Had the credentials lost their access meanwhile, the rest would have looked deleted.
         await _open(self._service)
-        refusals = [
-            error for _, error in self._failed if isinstance(error, ApiError) and not isinstance(error, Missing)
-        ]
+        refusals = [one for _, one in self._failed if isinstance(one, ApiError) and not isinstance(one, Missing)]
         if len(refusals) > 1 and not self._has_read:  # the fault is not the pages', as with a missing scope
             raise Unreachable(str(refusals[0]))
         yield [*(self._outcome(task, error) for task, error in self._failed), Complete(self._service.access)]
