@@ -21,7 +21,9 @@ async def confide(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     """Also for whatever needs a person later in that thread, since it may go on with the same matter."""
     context, language = runtime.context, state["language"]
     settings, before = context.services.settings, context.request.place
-    name = (state.get("topic") if state.get("confidential") else "") or before.topic
+    # The local models read a message alone, and a follow-up says too little to send the matter to other people.
+    stays = before.confidential and (not context.model or state["model_failure"])
+    name = (state.get("topic") if state.get("confidential") and not stays else "") or before.topic
     request = replace(context.request, place=before.about(name, confidential=True))
     topic, goes_on, earlier = settings.topic(name), before.topic == name, state.get("case")
 

@@ -22,6 +22,8 @@ from agent.runtime.memory import history, live_data, transcript
 from agent.runtime.services import Services
 from agent.runtime.state import Case, Turn, case_of, closing
 from agent.support.tickets.store import open_ticket
+from agent.text.markdown import unmarked
+from agent.text.plain import one_line
 from agent.tools.calls import best_confidence, results
 
 NEAREST_PAGES = 3
@@ -42,7 +44,8 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     near = [passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages]
     case["evidence"] = _evidence(state, near) or case.get("evidence", [])
     case["nearest"] = case["nearest"] or ([] if state["route"] == Route.PERSON else _pages(near))
-    summary = state.get("summary") or transcript(history(state["messages"])[-6:], chars=200)
+    said = [replace(one, text=one_line(unmarked(one.text), 200)) for one in history(state["messages"])[-6:]]
+    summary = state.get("summary") or transcript(said, chars=200)
     reply = await hand_over(
         context.services,
         replace(context.request, place=context.request.place.about(state.get("topic") or "", confidential=False)),

@@ -12,6 +12,7 @@ from agent.core.request import ConversationRef
 from agent.core.route import Route
 from agent.messages import say
 from agent.storage.tables.conversations import threads, turns
+from agent.text.markdown import unmarked
 from agent.text.plain import one_line
 
 ANSWER_KINDS = ("answer", "known_error", "report")
@@ -84,7 +85,9 @@ def summary_up_to(connection: sa.Connection, turn: StoredTurn, language: str) ->
     def answer(earlier: StoredTurn) -> str:
         if earlier.reply.confidential:
             return say("tools.confidential", language)
-        return say("desk.withdrawn", language) if earlier.id in withdrawn else one_line(earlier.reply.text, 200)
+        if earlier.id in withdrawn:
+            return say("desk.withdrawn", language)
+        return one_line(unmarked(earlier.reply.text), 200)
 
     return "\n".join(
         f"{asker}: {one_line(earlier.question, 200)}\nFootnote: {answer(earlier)}" for earlier in reversed(exchanges)

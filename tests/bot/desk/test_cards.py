@@ -2,6 +2,8 @@ import asyncio
 import copy
 import time
 
+import pytest
+
 from agent.core.identity import Actor
 from agent.messages import say
 from agent.support import actions
@@ -35,6 +37,17 @@ async def test_the_card_holds_the_case_as_text_and_lists_similar_tickets(chat, b
     await chat.say("And can my parrot have an account?", thread=first.thread)
     await scene.post(first.thread, words("handover.added", number=1))
     await scene.post(chat.posts(chat.staff_channel)[0].id, "parrot")
+
+
+@pytest.mark.parametrize("chat", ["slack"], indirect=True)
+async def test_an_answer_that_is_cut_short_on_a_card_leaves_no_markup(chat, start_bot, scene):
+    await start_bot()
+    question = "can an approver invite contractors?"
+    await scene.press((await scene.answer(question))[1], say("desk.person"), chat.asker)
+    await chat.say("I need a human", thread=(await scene.answer(question))[0].thread)
+    for card in await chat.replies(chat.staff_channel, 2):
+        [line] = [line for line in card.text.splitlines() if "Only an Owner" in line]
+        assert "*" not in line and line.endswith(("…", "..."))
 
 
 async def test_a_long_question_is_given_whole_beneath_its_card(chat, bot, scene):

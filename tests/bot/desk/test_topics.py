@@ -156,6 +156,16 @@ async def test_the_model_names_the_topic_in_its_one_call_even_unasked_and_under_
     assert not (tavily.searches or chat.posts(chat.staff_channel)) and teams.told_of("Quentin") == {teams.people}
 
 
+@pytest.mark.parametrize("chat", ["slack"], indirect=True)
+async def test_with_no_chat_model_a_follow_up_stays_with_the_people_who_have_the_report(chat, start_bot, scene, teams):
+    health = {"name": "Health", "description": "Somebody's physical or mental health, illness or medical condition"}
+    await start_bot(None, topics=[teams.topics[0], teams.topics[0] | health | {"staff_channel": teams.billing}])
+    await scene.post((asked := await chat.say(REPORT)).thread, CONTACT)
+    await chat.say("It happened again today in standup", thread=asked.thread)
+    await scene.post(asked.thread, say("confidential.added", number=1))
+    assert not chat.posts(teams.billing)
+
+
 async def test_in_private_it_asks_first_and_never_falls_back_to_other_staff(chat, start_bot, scene, teams):
     bot = await start_bot(None, topics=teams.topics)
     chat.archive(teams.people)
