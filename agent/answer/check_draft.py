@@ -1,8 +1,8 @@
 """Checking anybody's draft against the documents: each claim with the quote that supports it, or as unsupported."""
 
 import asyncio
-import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
@@ -15,11 +15,9 @@ from agent.citations.injection import gives_orders
 from agent.citations.numbering import cite
 from agent.core.errors import UsageError
 from agent.core.evidence import Claim, SearchResult
-from agent.core.meter import Meter
 from agent.core.reply import Citation
 from agent.core.request import MAX_QUESTION_CHARS, Access, ChatMessage
 from agent.intent.intents import Intent
-from agent.limits import budgets
 from agent.providers.failures import ModelFailure
 from agent.retrieval.confidence import LACKING
 from agent.retrieval.query import is_follow_up
@@ -135,17 +133,13 @@ async def _parts(services: Services, text: str, collections: Access) -> list[_Pa
 
 async def _read(services: Services, parts: Sequence[_Part], evidence: PromptEvidence) -> dict[int, list[DraftClaim]]:
     """The model's claims, by part from 1. Nothing when it is absent, down or past the day's budget."""
-    if not services.model or "answers" in await services.db.read(budgets.spent, services.settings, time.time()):
-        return {}
     draft = "\n".join(f"{n}: {one_line(part.text)}" for n, part in enumerate(parts, 1))
     prompt = [SystemMessage(RULES), HumanMessage(f"Evidence:\n{evidence.text}\n\nDraft:\n{draft}")]
-    meter, most = Meter(), 300 + 50 * len(parts) + len(draft)
-    try:
-        reading = await services.model.ask("answer", DraftReading, prompt, meter, max_tokens=most)
-    except ModelFailure:
-        reading = DraftReading(parts=[])
-    finally:
-        await services.db.write(budgets.spend, "answers", meter.tokens, time.time())
+    reading, most = DraftReading(parts=[]), 300 + 50 * len(parts) + len(draft)
+    async with services.model_on_budget() as (model, meter):
+        if model:
+            with suppress(ModelFailure):
+                reading = await model.ask("answer", DraftReading, prompt, meter, max_tokens=most)
     read: dict[int, list[DraftClaim]] = {}
     for each in reading.parts:
         read.setdefault(each.part, []).extend(each.claims)

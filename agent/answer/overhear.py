@@ -1,14 +1,11 @@
 """Reading what was not said to the bot, in a channel that it listens to."""
 
-import time
 from contextlib import suppress
 
 from langchain_core.messages import HumanMessage, SystemMessage
 from pydantic import BaseModel
 
-from agent.core.meter import Meter
 from agent.intent import Intent, Reading
-from agent.limits import budgets
 from agent.providers.failures import ModelFailure
 from agent.runtime.services import Services
 
@@ -31,13 +28,11 @@ def wants_person(reading: Reading) -> bool:
 
 async def needs_turn(services: Services, text: str, reading: Reading, *, may_spend: bool) -> bool:
     """Whether talk may ask for a person. With a chat model, its turn has the last word, having read the thread."""
-    db, model, meter = services.db, services.model, Meter()
     if wants_person(reading):
         return True
-    if not (model and may_spend) or "answers" in await db.read(budgets.spent, services.settings, time.time()):
-        return False
-    prompt, wanted = [SystemMessage(RULES), HumanMessage(text[:READ_CHARS])], False
-    with suppress(ModelFailure):
-        wanted = (await model.ask("answer", Overheard, prompt, meter)).wants_person
-    await db.write(budgets.spend, "answers", meter.tokens, time.time())
-    return wanted
+    prompt = [SystemMessage(RULES), HumanMessage(text[:READ_CHARS])]
+    async with services.model_on_budget(may_spend=may_spend) as (model, meter):
+        if model:
+            with suppress(ModelFailure):
+                return (await model.ask("answer", Overheard, prompt, meter)).wants_person
+    return False

@@ -1,7 +1,6 @@
 """Which of the operator's topics a message is on. The chat model says; without it, the local models compare."""
 
 import logging
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -12,7 +11,6 @@ from pydantic import BaseModel, Field, create_model
 from agent.core.errors import FootnoteError
 from agent.core.meter import Meter
 from agent.intent.similarity import subject_words
-from agent.limits import budgets
 from agent.providers.failures import ModelFailure
 from agent.runtime.context import TurnContext
 from agent.runtime.services import Services
@@ -83,14 +81,11 @@ async def with_topic(state: Turn, context: TurnContext, text: str) -> Turn:
 
 async def confidential_in(services: Services, text: str, *, may_spend: bool = True) -> Topic | None:
     """The confidential topic of a message that has no turn."""
-    settings, db, meter = services.settings, services.db, Meter()
-    if not any(topic.confidential for topic in settings.topics):
+    if not any(topic.confidential for topic in services.settings.topics):
         return None
-    may_ask = services.model and may_spend and "answers" not in await db.read(budgets.spent, settings, time.time())
-    found = await choose(services, services.model if may_ask else None, text, meter)
-    if meter.tokens:
-        await db.write(budgets.spend, "answers", meter.tokens, time.time())
-    return settings.topic(found["topic"] or "") if found["confidential"] else None
+    async with services.model_on_budget(may_spend=may_spend) as (model, meter):
+        found = await choose(services, model, text, meter)
+    return services.settings.topic(found["topic"] or "") if found["confidential"] else None
 
 
 async def choose(

@@ -1,12 +1,15 @@
 """What a process opens once and every turn shares."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from agent.core.meter import Meter
 from agent.intent import IntentReader
+from agent.limits import budgets
 from agent.providers.embeddings import Embedder
 from agent.providers.entailment import Entailment
 from agent.providers.reranker import Reranker
@@ -51,6 +54,18 @@ class Services:
         await self.triage.read("How are the models loaded before the first question?")
         await self.triage.read_staff("What is open?")
         await self.reranker.score("ready", ["ready"])
+
+    @asynccontextmanager
+    async def model_on_budget(self, *, may_spend: bool = True) -> AsyncIterator[tuple["ChatModel | None", Meter]]:
+        """For calls outside a turn: the model while the day's tokens for answers last, and a meter that is charged."""
+        meter, model = Meter(), self.model if may_spend else None
+        if model and "answers" in await self.db.read(budgets.spent, self.settings, time.time()):
+            model = None
+        try:
+            yield model, meter
+        finally:
+            if meter.tokens:
+                await self.db.write(budgets.spend, "answers", meter.tokens, time.time())
 
 
 @asynccontextmanager
