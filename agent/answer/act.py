@@ -64,10 +64,7 @@ async def propose(state: Turn, context: TurnContext, remote: "RemoteTool") -> Tu
     rules = RULES.format(
         name=remote.name, does=remote.description, today=today(), schema=json.dumps(remote.open_schema)
     )
-    parts = (
-        listed("Their earlier messages", earlier),
-        f"Their last message: {request.text}",
-    )
+    parts = listed("Their earlier messages", earlier), f"Their last message: {request.text}"
     order = await ask(context, "answer", Order, rules, *parts, max_tokens=800, seconds=context.seconds_left)
     if not order.wanted:
         return None
@@ -83,10 +80,9 @@ async def propose(state: Turn, context: TurnContext, remote: "RemoteTool") -> Tu
     lead = say("tools.propose", language, tool=escape(remote.name), system=system)
     text = f"{lead}\n\n```\n{shown}\n```\n\n{say(f'tools.{how}', language)}"
     proposal = Proposal(id=request.id, asker=request.user, action=remote.action, arguments=arguments, at=time.time())
-    update = Turn(route=Route.TOOL, proposal=proposal, question=request.text) | with_step(
-        state, f"Proposed {remote.action}"
-    )
-    return update | replying(Reply(kind="clarify", level=2, text=text, awaits="tool"))
+    update = replying(Reply(kind="clarify", level=2, text=text, awaits="tool"))
+    update |= with_step(state, f"Proposed {remote.action}")
+    return update | Turn(route=Route.TOOL, proposal=proposal, question=request.text)
 
 
 async def confirm(state: Turn, runtime: Runtime[TurnContext]) -> Turn:

@@ -60,14 +60,13 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
     try:
         decision, evidence = await _ask(state, context)
         logged |= chosen(context.services.settings.topics, decision)
+        settled = logged | _thread_update(state, context, decision)
         if logged["confidential"]:  # before anything that it chose is carried out
             route = Route.PERSON if decision.action == Action.PERSON else state["route"]
-            language = _thread_update(state, context, decision)["language"]
-            return Command(goto="confide", update=logged | Turn(language=language, route=route))
-        if (remote := live_tools(context).get(decision.action)) and decision.action in on_offer(state, context):
-            spoken = _thread_update(state, context, decision)
-            if ending := await _instead_of_running(state | spoken, context, remote):
-                return Command(goto="remember", update=logged | spoken | ending)
+            return Command(goto="confide", update=logged | Turn(language=settled["language"], route=route))
+        remote = live_tools(context).get(decision.action) if decision.action in on_offer(state, context) else None
+        if remote and (ending := await _instead_of_running(state | settled, context, remote)):
+            return Command(goto="remember", update=settled | ending)
     except ModelFailure as failure:
         return _fall_back(state, failure.reason.value)
     context.meter.record("decision", action=decision.action, coverage=decision.coverage, lines=len(evidence.lines))
@@ -75,7 +74,6 @@ async def decide(state: Turn, runtime: Runtime[TurnContext]) -> Next:
         return _fall_back(state, "budget")
     if decision.action in tools_for(state, context):
         return _expand_search(state, context, decision, evidence)
-    settled = logged | _thread_update(state, context, decision)
     command = await _carry_out(state | settled, context, decision, evidence)
     return Command(goto=command.goto, update=settled | (command.update or {}))
 
@@ -146,13 +144,12 @@ async def _carry_out(state: Turn, context: TurnContext, decision: Decision, evid
     action = Action(decision.action)
     if context.request.unprompted and action is not Action.PERSON:
         return await _unprompted(state, context, decision, evidence)
-    if action is Action.ANSWER:
-        return await _answer(state, context, decision, evidence)
     match action:
+        case Action.ANSWER:
+            return await _answer(state, context, decision, evidence)
         case Action.CITE_SOURCES:
-            return Command(
-                goto="tools", update=Turn(route=Route.SOURCES) | calling(cite_sources, " ".join(decision.inputs))
-            )
+            claim = " ".join(decision.inputs)
+            return Command(goto="tools", update=Turn(route=Route.SOURCES) | calling(cite_sources, claim))
         case Action.PERSON:
             return _to_a_person(state, decision)
         case Action.SUMMARISE:

@@ -20,14 +20,13 @@ def cite(blocks: Sequence[Claim | str], *, flowing: bool = False) -> tuple[str, 
     numbers: dict[tuple[object, ...], int] = {}
     citations: list[Citation] = []
     marks: list[str] = []
-    for block in blocks:
-        own = [
-            _citation(numbers.setdefault(_place(quote), len(numbers) + 1), block.text, quote) for quote in block.quotes
-        ] if isinstance(block, Claim) else []  # fmt: skip
+    claims = [block if isinstance(block, Claim) else Claim(block, ()) for block in blocks]
+    for block in claims:
+        own = [_citation(numbers.setdefault(_place(q), len(numbers) + 1), block.text, q) for q in block.quotes]
         citations += own
         marks.append("".join(f"[{n}]" for n in sorted({citation.n for citation in own})))
 
-    texts = [(block.text if isinstance(block, Claim) else block).strip("\n").rstrip() for block in blocks]
+    texts = [block.text.strip("\n").rstrip() for block in claims]
     parts = []
     for index, (text, mark) in enumerate(zip(texts, marks, strict=True)):
         following, next_mark = (texts[index + 1], marks[index + 1]) if index + 1 < len(texts) else ("", "")

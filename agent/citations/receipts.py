@@ -103,10 +103,8 @@ def _place_blocks(checked: Sequence[tuple[Receipt, Freshness]], language: str) -
     place = f"\\[{first.citation.n}\\] {place_of(first.citation, language)}"
     if not first.citation.url and not holds(first.citation.title, first.citation.document):
         place += _file_name(first.citation)
-    blocks = [
-        _quoted([receipt.citation.quote for receipt, _ in checked]),
-        f"{place}\n{_status(first, worst, language)}",
-    ]
+    quotes = [receipt.citation.quote for receipt, _ in checked]
+    blocks = [_quoted(quotes), f"{place}\n{_status(first, worst, language)}"]
     if successors := list(dict.fromkeys(freshness.now for _, freshness in checked if freshness.now)):
         blocks += [say("receipts.now", language), _quoted(successors)]
     return blocks

@@ -75,9 +75,8 @@ def resolve_thread(connection: sa.Connection, name: str) -> str | None:
         threads.c.id == name,
         threads.c.place.endswith(f":{name}", autoescape=True),
     ):
-        if name and (
-            found := connection.scalar(sa.select(threads.c.id).where(match).order_by(threads.c.created_at.desc()))
-        ):
+        latest = sa.select(threads.c.id).where(match).order_by(threads.c.created_at.desc())
+        if name and (found := connection.scalar(latest)):
             return str(found)
     return None
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from agent.conversations.stored_turns import ANSWER_KINDS
 from agent.core.reply import Citation, Reply
 from agent.core.request import Request
 from agent.storage.database import insert_new
@@ -109,16 +110,12 @@ def receipts_of_turns(connection: sa.Connection, *turn_ids: str) -> list[Receipt
     return _receipts(connection, receipts.c.turn_id.in_(turn_ids))
 
 
-def receipts_of_thread(connection: sa.Connection, thread_id: str) -> list[Receipt]:
-    return _receipts(connection, receipts.c.thread_id == thread_id)
-
-
 def read_thread(connection: sa.Connection, thread_id: str) -> ThreadReceipts:
-    cited = receipts_of_thread(connection, thread_id)
+    cited = _receipts(connection, receipts.c.thread_id == thread_id)
     citing = {receipt.turn for receipt in cited}
     query = sa.select(turns.c.id, turns.c.kind, turns.c.gap).filter_by(thread_id=thread_id).order_by(turns.c.number)
     rows = connection.execute(query).all()
-    answers = [row.id for row in rows if row.id in citing or row.gap or row.kind in ("answer", "known_error", "report")]
+    answers = [row.id for row in rows if row.id in citing or row.gap or row.kind in ANSWER_KINDS]
     last = stored_reply(connection, rows[-1].id) if rows and rows[-1].kind == "sources" else None
     shown = {(citation.passage, citation.n) for citation in last.citations} if last else set()
     in_view = next((r.turn for r in reversed(cited) if (r.citation.passage, r.citation.n) in shown), None)

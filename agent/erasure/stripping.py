@@ -131,10 +131,8 @@ def quotes_in_thread(connection: sa.Connection, thread_id: str, documents: Colle
 
 def saved_answers(connection: sa.Connection, answers: Sequence[answer_store.SavedAnswer]) -> Erased:
     numbers = staff_answers.c.number.in_([answer.number for answer in answers])
-    removed = [
-        answer_store.remove(connection, answer.number) for answer in answer_store.find_answers(connection, numbers)
-    ]
-    return Erased(answers=removed)
+    still_saved = answer_store.find_answers(connection, numbers)
+    return Erased(answers=[answer_store.remove(connection, answer.number) for answer in still_saved])
 
 
 def traces(connection: sa.Connection, turn_ids: Sequence[str]) -> None:

@@ -1,7 +1,6 @@
 """Searching: gather candidates from both indexes, fuse them, rerank the best few, and give a confidence."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -30,8 +29,6 @@ from agent.settings import Settings
 from agent.settings.search import SearchSettings
 from agent.storage.database import Database
 from agent.text.plain import storable
-
-logger = logging.getLogger(__name__)
 
 CANDIDATES = 40
 """Candidates from each index, for the message alone and again with its thread."""
@@ -195,16 +192,13 @@ class Retriever:
             own, thread = query.weights, query.thread_weights
             weightings.append({term: own.get(term, 0) + thread.get(term, 0) for term in {*own, *thread}})
         ids = await asyncio.to_thread(lambda: [id_ for one in weightings for id_ in keywords.search(one, among, limit)])
-        if (
-            query_vectors
-            and among
-            and sum(self._indexes.snapshot.counts.get(name, 0) for name in among) <= SMALL_COLLECTION
-        ):
-            return list(dict.fromkeys(ids + await asyncio.to_thread(keywords.members, among, SMALL_COLLECTION)))
-        if query_vectors:
+        is_small = among and sum(self._indexes.snapshot.counts.get(name, 0) for name in among) <= SMALL_COLLECTION
+        if query_vectors and is_small:
+            ids += await asyncio.to_thread(keywords.members, among, SMALL_COLLECTION)
+        elif query_vectors:
             ids += await self._indexes.nearest(query_vectors.own, among, limit)
-        if query_vectors and query_vectors.thread is not None:
-            ids += await self._indexes.nearest(query_vectors.own + 0.8 * query_vectors.thread, among, limit)
+            if query_vectors.thread is not None:
+                ids += await self._indexes.nearest(query_vectors.own + 0.8 * query_vectors.thread, among, limit)
         return list(dict.fromkeys(ids))
 
     async def _rerank(self, query: Query, candidates: Sequence[Candidate]) -> Ranking:

@@ -1,7 +1,7 @@
 """What the nodes of one turn can reach. None of it is saved in a checkpoint."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from agent.core.meter import Meter
@@ -38,10 +38,10 @@ class TurnContext:
     """An earlier message of the thread came with files."""
     after_receipt: bool
     """The thread's last reply was about sources."""
-    withdrawn: frozenset[str] = frozenset()
+    withdrawn: frozenset[str]
     """The thread's turns whose replies were taken back."""
 
-    meter: Meter = field(default_factory=Meter)
+    meter: Meter
 
     @property
     def sure_threshold(self) -> float:

@@ -12,14 +12,7 @@ from agent.settings.tools import ToolSettings
 from agent.settings.workflows import WorkflowSettings
 
 
-class Settings(
-    StorageSettings,
-    ProviderSettings,
-    DeskSettings,
-    SyncSettings,
-    ToolSettings,
-    WorkflowSettings,
-):
+class Settings(StorageSettings, ProviderSettings, DeskSettings, SyncSettings, ToolSettings, WorkflowSettings):
     """The values alone. `bot.settings` reads them, together with the platforms' own."""
 
     _configured: Any = None

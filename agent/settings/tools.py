@@ -62,10 +62,9 @@ class ToolServer(Table):
 
     @property
     def token(self) -> str:
-        name = self.token_variable
-        return (
-            (name and (os.environ.get(name) or dotenv_values(".env", encoding="utf-8-sig").get(name))) or ""
-        ).strip()
+        if not (name := self.token_variable):
+            return ""
+        return (os.environ.get(name) or dotenv_values(".env", encoding="utf-8-sig").get(name) or "").strip()
 
 
 class ToolSettings(Group):

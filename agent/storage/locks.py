@@ -179,28 +179,23 @@ class Heartbeat:
                     log.info("The database is back.")
                 reachable = True
 
-    @asynccontextmanager
-    async def _open(self) -> AsyncIterator[None]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        mark = self._folder / self.id
-        with FileLock(mark):
-            await self.beat()
-            beating = asyncio.create_task(self._keep_beating())
-            try:
-                yield
-            finally:
-                beating.cancel()
-                await asyncio.wait([beating])
-                with suppress(DatabaseUnavailable):
-                    await self._db.write(_remove, processes.c.id == self.id)
-        mark.unlink(missing_ok=True)
-
 
 @asynccontextmanager
 async def open_heartbeat(db: Database, role: str) -> AsyncIterator[Heartbeat]:
     heartbeat = Heartbeat(db, role)
-    async with heartbeat._open():
-        yield heartbeat
+    heartbeat._folder.mkdir(parents=True, exist_ok=True)
+    mark = heartbeat._folder / heartbeat.id
+    with FileLock(mark):
+        await heartbeat.beat()
+        beating = asyncio.create_task(heartbeat._keep_beating())
+        try:
+            yield heartbeat
+        finally:
+            beating.cancel()
+            await asyncio.wait([beating])
+            with suppress(DatabaseUnavailable):
+                await db.write(_remove, processes.c.id == heartbeat.id)
+    mark.unlink(missing_ok=True)
 
 
 def alive(process: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:

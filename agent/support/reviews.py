@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from agent.conversations.stored_turns import StoredTurn
 from agent.core.identity import Actor
 from agent.core.request import ConversationRef
-from agent.storage.database import insert
+from agent.storage.database import insert_new
 from agent.storage.tables.support import trial_drafts
 
 ReviewDecision = Literal["sent", "edited", "discarded"]
@@ -25,10 +25,8 @@ class Review:
 
 
 def hold(connection: sa.Connection, turn: StoredTurn) -> None:
-    row = insert(connection, trial_drafts).values(
-        turn_id=turn.id, thread_id=turn.thread_id, place=turn.place.key, state="pending", created_at=time.time()
-    )
-    connection.execute(row.on_conflict_do_nothing())
+    origin = {"turn_id": turn.id, "thread_id": turn.thread_id, "place": turn.place.key}
+    insert_new(connection, trial_drafts, **origin, state="pending", created_at=time.time())
 
 
 def place_card(connection: sa.Connection, turn_id: str, place: ConversationRef, link: str | None) -> None:

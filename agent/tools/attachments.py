@@ -81,11 +81,9 @@ async def with_attachments(context: TurnContext, found: SearchResult, question: 
         prose = await asyncio.to_thread(lambda: [passage for passage in passages if not has_log(passage.text)])
         with in_background():  # it costs ten times what a plain question does
             own = await context.services.retriever.rank(question, prose)
-    return (
-        SearchResult((*own.passages[:3], *found.passages), own.confidence)
-        if own.confidence > found.confidence
-        else found
-    )
+    if own.confidence > found.confidence:
+        return SearchResult((*own.passages[:3], *found.passages), own.confidence)
+    return found
 
 
 def _error_lines(file: Attachment) -> str:

@@ -21,9 +21,9 @@ threads = Table(
 NOT_CONFIDENTIAL = threads.c.confidential_topic == ""
 
 
-def thread_column() -> Column[str]:
+def thread_column(*, nullable: bool = False) -> Column[str]:
     """Whatever belongs to a conversation carries this column, and so is erased with it."""
-    return Column("thread_id", Text, ForeignKey("threads.id", ondelete="CASCADE"), nullable=False, index=True)
+    return Column("thread_id", Text, ForeignKey("threads.id", ondelete="CASCADE"), nullable=nullable, index=True)
 
 
 turns = Table(

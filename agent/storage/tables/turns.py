@@ -1,20 +1,16 @@
 """What came in from the chat platforms, and what is to go out."""
 
-from sqlalchemy import JSON, Boolean, Column, Double, ForeignKey, Index, Integer, Table, Text
+from sqlalchemy import JSON, Boolean, Column, Double, Index, Integer, Table, Text
 
 from agent.storage.tables import Serial, metadata
-
-
-def _optional_thread_column() -> Column[str]:
-    return Column("thread_id", Text, ForeignKey("threads.id", ondelete="CASCADE"), index=True)
-
+from agent.storage.tables.conversations import thread_column
 
 inbox = Table(
     "inbox",
     metadata,
     Column("number", Serial, primary_key=True),
     Column("key", Text, nullable=False, unique=True),  # the duplicate check
-    _optional_thread_column(),  # a command has none until its question is posted
+    thread_column(nullable=True),  # a command has none until its question is posted
     Column("asker", Text, nullable=False, index=True),
     Column("state", Text, nullable=False),
     Column("text", Text, nullable=False),  # emptied once the turn has it
@@ -35,7 +31,7 @@ outbox = Table(
     metadata,
     Column("number", Serial, primary_key=True),
     Column("key", Text, nullable=False, unique=True),
-    _optional_thread_column(),
+    thread_column(nullable=True),
     Column("place", Text, nullable=False),
     Column("post", JSON, nullable=False),
     Column("response", JSON(none_as_null=True)),  # set when it answers a command through the command's own channel

@@ -14,15 +14,7 @@ from agent.storage.tables.conversations import receipts, turns
 from agent.storage.tables.support import ratings, tickets
 from agent.storage.tables.turns import inbox
 from agent.support.insights.gaps import GROUPED, Gap, group_gaps, saved_since
-from agent.support.insights.questions import (
-    Query,
-    Scope,
-    count_of,
-    latest_gaps,
-    outcomes,
-    read_questions,
-    votes_since,
-)
+from agent.support.insights.questions import Query, Scope, count_of, latest_gaps, outcomes, read_questions, votes_since
 
 LISTED = 10
 INTERVALS = (60, 300, 3600, 6 * 3600, 86400, 7 * 86400, 30 * 86400)

@@ -157,7 +157,7 @@ def _readable(collections: Access) -> sa.ColumnElement[bool]:
 
 def _stored_questions(connection: sa.Connection) -> Sequence[sa.Row[*tuple[Any, ...]]]:
     names = ("number", "question", "embedder", "vector", "collection", "widened_to")
-    return connection.execute(sa.select(*(staff_answers.c[name] for name in names))).all()
+    return connection.execute(sa.select(*staff_answers.c[names])).all()
 
 
 def _store_vectors(

@@ -139,9 +139,7 @@ def open_ticket(
 
     asker, question = Actor(request.user), storable(question)
     place, priority = request.place, "high" if urgent else priority_of(question, reason)
-    latest = next(
-        iter(find_tickets(connection, tickets.c.thread_id == request.thread_id, _as_secret(place), newest=1)), None
-    )
+    latest = _newest(connection, tickets.c.thread_id == request.thread_id, _as_secret(place))
     if live := live_ticket(connection, request.thread_id, place):
         news = "" if question == live.question else question
         if for_desk and not live.desk_ref:
@@ -221,8 +219,7 @@ def get_ticket(connection: sa.Connection, number: int) -> Ticket:
 
 def live_ticket(connection: sa.Connection, thread_id: str, like: ConversationRef | None = None) -> Ticket | None:
     """The latest; with `like`, among those that are as confidential as that place."""
-    kind = _as_secret(like) if like else sa.true()
-    return next(iter(find_tickets(connection, LIVE, tickets.c.thread_id == thread_id, kind, newest=1)), None)
+    return _newest(connection, LIVE, tickets.c.thread_id == thread_id, _as_secret(like) if like else sa.true())
 
 
 def holds(connection: sa.Connection, thread_id: str) -> bool:
@@ -236,7 +233,7 @@ def live_tickets(connection: sa.Connection, among: Collection[int] | None = None
 
 
 def live_ticket_at(connection: sa.Connection, place: ConversationRef) -> Ticket | None:
-    return next(iter(find_tickets(connection, LIVE, tickets.c.place == place.key, newest=1)), None)
+    return _newest(connection, LIVE, tickets.c.place == place.key)
 
 
 def in_states(connection: sa.Connection, states: Collection[str]) -> list[Ticket]:
@@ -330,6 +327,10 @@ def lock_ticket(connection: sa.Connection, number: int) -> Ticket:
 def lock_desk(connection: sa.Connection) -> None:
     """Changes at the desk are few and brief, so they all queue for one lock and cannot deadlock."""
     serialise(connection, "desk")
+
+
+def _newest(connection: sa.Connection, *where: sa.ColumnElement[bool]) -> Ticket | None:
+    return next(iter(find_tickets(connection, *where, newest=1)), None)
 
 
 def _as_secret(place: ConversationRef) -> sa.ColumnElement[bool]:

@@ -82,10 +82,8 @@ def _written(connection: sa.Connection, events: Sequence[TicketEvent], passages:
 
 
 def _opening_of(passage: Passage) -> Passage:
+    if passage.origin == "staff" or len(passage.text) <= QUOTED_CHARS:
+        return passage
     ends = [line.span.end for line in lines_of([passage])]
     end = max((one for one in ends if one <= QUOTED_CHARS), default=min(ends, default=0))
-    return (
-        passage
-        if passage.origin == "staff" or len(passage.text) <= QUOTED_CHARS
-        else replace(passage, text=passage.text[:end])
-    )
+    return replace(passage, text=passage.text[:end])

@@ -143,10 +143,8 @@ def plain_queries(question: str) -> list[str]:
 def failed(message: str, failure: ModelFailure, state: Research, context: TurnContext) -> Research:
     """The run goes on without that step, and after an outage without the model."""
     is_down = failure.reason.is_outage and left(state, context).seconds > 0
-    return Research(
-        remarks=[remark(message, cause=failure.reason.value)],
-        no_model=failure.reason.value if is_down else None,
-    )
+    cause = failure.reason.value
+    return Research(remarks=[remark(message, cause=cause)], no_model=cause if is_down else None)
 
 
 def _conversation(state: Research) -> str:

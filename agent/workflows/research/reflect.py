@@ -12,11 +12,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.model_calls import ask, between, distinct, listed, today
 from agent.workflows.research.effort import effort_of, left
 from agent.workflows.research.plan import failed, role_prompt
-from agent.workflows.research.state import (
-    Research,
-    relevant_notes,
-    remark,
-)
+from agent.workflows.research.state import Research, relevant_notes, remark
 
 REFLECT = """{role} {today}
 Decide whether the notes are enough to answer the question. If they are not, write up to {count} new search \

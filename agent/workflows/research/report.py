@@ -103,12 +103,11 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         columns = [unclaimed(name, known) for name in section.columns]
         drafts = [draft.model_copy(update={"text": layout.labelled(draft.text, columns)}) for draft in section.claims]
         verified = await verify(context, claim_filter, drafts, seconds=left(state, context, share=1).seconds)
-        return layout.ReportSection(
-            unclaimed(section.heading, known), columns, list(filter(None, verified.claims))
-        ), verified
+        claims = list(filter(None, verified.claims))
+        return layout.ReportSection(unclaimed(section.heading, known), columns, claims), verified
 
     checked = await asyncio.gather(*map(check, sections))
-    if not any(verified.kept for _, verified in checked):
+    if not (kept := sum(verified.kept for _, verified in checked)):
         return None
     doubts = {
         "research.unconfirmed": any(verified.doubtful for _, verified in checked),
@@ -122,7 +121,7 @@ async def _written(state: Research, context: TurnContext, notes: Sequence[Note])
         unknown=distinct(unclaimed(text, known) for text in drafted.open_questions)[:MOST_OPEN],
         doubts=[key for key, holds in doubts.items() if holds],
     )
-    kept, total = sum(verified.kept for _, verified in checked), sum(len(section.claims) for section in sections)
+    total = sum(len(section.claims) for section in sections)
     step = f"Checked the claims: {kept} of {total} stand as written or mended"
     return reply.model_copy(update={"steps": (step,)})
 
