@@ -106,9 +106,10 @@ async def test_an_incident_is_searched_by_the_telling_lines_of_its_log(start_age
 async def test_an_unprompted_question_is_answered_only_when_sure(start_agent):
     agent = await start_agent()
     assert (await agent.ask("Can I reopen a closed period?", "a", unprompted=True)).kind == "answer"
-    for text in (UNKNOWN, "good morning", "I need a human"):
+    for text in (UNKNOWN, "good morning"):
         assert (await agent.ask(text, text, unprompted=True)).text == ""
     assert await tickets(agent) == []
+    assert (await agent.ask("I need a human", "b", unprompted=True)).ticket == 1
 
 
 async def test_an_empty_index_names_its_remedy(start_agent):
