@@ -81,7 +81,11 @@ class DiscordPlatform(Poster):
             return False
         try:
             return (await self.directory.channel(place.thread)).type is discord.ChannelType.private_thread
-        except Refused:
+        except Refused:  # A message that the bot left alone has no thread. A private thread grows from no message.
+            with suppress(Refused):
+                async with translated(f"read channel {place.channel}"):
+                    await self._client.http.get_message(place.channel, place.thread)
+                return False
             return True  # When in doubt, the smaller audience.
 
     async def is_public(self, place: ConversationRef) -> bool:

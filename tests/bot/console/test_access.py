@@ -19,12 +19,16 @@ from tests.messages import words
 
 async def test_no_list_for_staff_quotes_a_private_thread_or_another_staff_channel(discord, start_bot, docs):  # noqa: F811
     people, theirs = discord.add_channel("people"), discord.add_channel("hr", private=True, members=[discord.other])
-    channels = {people: {"staff_channel": theirs}}
+    channels = {people: {"staff_channel": theirs}, discord.channel: {"listen": True}}
     bot, scene = await start_bot(docs, channels=channels, escalation="offer"), Scene(discord)
     for question in ("Can I pay in secret florins?", f"{scene.answerable} It is secret."):
         await scene.answer(question, thread=discord.add_thread(discord.channel, "Just us", private=True))
+    deleted = discord.add_thread(discord.channel, "Gone", private=True)
+    await scene.answer("Who has the secret stapler?", thread=deleted)
+    await bot.idle()
+    await discord.delete_thread(deleted)
     await scene.answer("Is a secret sabbatical paid?", channel=theirs, user=discord.other)
-    await scene.answer(scene.unanswerable)
+    await bot.took(await discord.say(scene.unanswerable, mention=False), state="done")  # its thread is never made
     await change_the_limit(bot, docs)
     await bot.desk.poll(bot.services, time.time() + WEEK)
     await scene.post(discord.staff_channel, words("correction.private"))
