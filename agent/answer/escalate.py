@@ -42,7 +42,8 @@ async def escalate(state: Turn, runtime: Runtime[TurnContext]) -> Turn:
     unasked = context.request.private and searched and not state["model_failure"] and state.get("awaits") != "ticket"
     agreed = state["route"] == Route.PERSON and not unasked
     near = [passage for result in searched if result.found.confidence >= LACKING for passage in result.found.passages]
-    case["evidence"] = _evidence(state, near) or case.get("evidence", [])
+    found_wanting = context.model and not state["model_failure"] and state["route"] != Route.PERSON  # it has read them
+    case["evidence"] = _evidence(state, [] if found_wanting else near) or case.get("evidence", [])
     case["nearest"] = case["nearest"] or ([] if state["route"] == Route.PERSON else _pages(near))
     said = [replace(one, text=one_line(unmarked(one.text), 200)) for one in history(state["messages"])[-6:]]
     summary = state.get("summary") or transcript(said, chars=200)

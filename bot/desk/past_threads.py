@@ -11,6 +11,7 @@ from agent.core.identity import Actor
 from agent.core.meter import Meter
 from agent.core.request import ConversationRef
 from agent.limits import budgets
+from agent.providers.failures import ModelFailure
 from agent.support.saved_answers import history, proposals
 from agent.support.saved_answers.history import Said
 from agent.support.saved_answers.proposals import Proposal
@@ -91,7 +92,10 @@ async def _proposal(services: "Services", platform: Platform, place: Conversatio
     if services.model:
         if "workflows" in await db.read(budgets.spent, settings, time.time()):
             raise FootnoteError("Today's tokens for long tasks are spent. Run it again tomorrow to go on.")
-        answered = await history.judged(thread, services.model, services.checker, meter := Meter())
+        try:
+            answered = await history.judged(thread, services.model, services.checker, meter := Meter())
+        except ModelFailure as failure:
+            raise FootnoteError(f"The chat model failed ({failure.reason}). {failure.remedy}") from None
         await db.write(budgets.spend, "workflows", meter.tokens, time.time())
     else:
         answered = await history.staffs_reply(thread, services.triage)

@@ -17,6 +17,7 @@ from agent.knowledge.readers import NAMES
 from agent.retrieval.glossary import with_glossary
 from agent.storage.tables import knowledge as tables
 from agent.text.plain import one_line, storable
+from agent.text.secrets import mask
 from bot.console.collections import known_collections, read_in
 from bot.console.visit import Done, Missing, View, Visit, page
 
@@ -45,7 +46,7 @@ async def knowledge(visit: Visit) -> View:
     collections, found = await known_collections(visit), None
     if words := visit.query("q")[:QUERY_CHARS]:
         async with visit.console.api.admitted(visit.viewer.actor.key) as services:
-            text = with_glossary(words, visit.console.settings.instructions)
+            text = with_glossary(mask(words), visit.console.settings.instructions)
             found = (await services.retriever.search(text, collections=frozenset(collections))).passages
     listed = _SOURCES.where(_source.collection.in_(collections)).order_by(_source.collection, _source.name)
     paged = None if words else await visit.paged(listed)
@@ -99,7 +100,7 @@ async def source(visit: Visit) -> View:
     documents = sa.select(_passage.document, *facts).filter_by(**own).group_by("document").order_by("document")
     listed = await visit.paged(files if shows_files else documents)
     view = View("source.html", source=row, listed=listed, shows_files=shows_files, synced=_is_kept(visit, row), **_FORM)
-    view.values["is_read"] = row.collection in read_in(visit, lambda _: True)
+    view.values["is_read"] = row.collection in read_in(visit.console.settings, ("", *visit.console.settings.channels))
     return view
 
 

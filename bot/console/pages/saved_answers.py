@@ -18,11 +18,11 @@ from agent.text.plain import has_words, one_line
 from agent.text.secrets import mask
 from bot.chat.posts import Post
 from bot.console.channels import channel_names, known_channels
+from bot.console.collections import read_by
 from bot.console.visit import Done, Missing, View, Visit, page
 from bot.desk.saved_answers import answer_post
 from bot.desk.viewer import Viewer
 from bot.outbox import store as outbox
-from bot.platforms import ADAPTERS
 
 LIST = "/console/answers/saved"
 COLLECTION = staff_answers.c.collection
@@ -135,7 +135,7 @@ def _answer(connection: sa.Connection, visit: Visit) -> SavedAnswer:
 def _theirs(viewer: Viewer) -> sa.ColumnElement[bool]:
     """It belongs to its ticket's staff, else to those of the place where it was asked, else to its readers'."""
     ticket = sa.exists().where(tickets.c.number == staff_answers.c.ticket)
-    named = sa.true() if viewer.admin else COLLECTION.in_(_collections(viewer))
+    named = sa.true() if viewer.admin else COLLECTION.in_(read_by(viewer))
     by_readers = sa.case((FOR_CHANNEL, viewer.talk(sa.func.substr(COLLECTION, 9, type_=sa.Text) + ":")), else_=named)
     return sa.case(
         (ticket, ticket.where(viewer.tickets)),
@@ -145,21 +145,12 @@ def _theirs(viewer: Viewer) -> sa.ColumnElement[bool]:
     )
 
 
-def _collections(viewer: Viewer) -> set[str]:
-    """Those that the viewer's channels read."""
-    settings, platform = viewer.settings, viewer.actor.key.partition(":")[0]
-    own = (one for one in ("", *settings.channels) if viewer.serves(ConversationRef(platform, "", one)))
-    here = (one for one in own if not one or viewer.is_operator or ADAPTERS[platform].owns_channel(one))
-    reads = (settings.channel(channel).collections for channel in here)
-    return {name for names in reads for name in ((DEFAULT_COLLECTION,) if names is None else names)}
-
-
 def may_share(viewer: Viewer) -> bool:
-    return viewer.admin or DEFAULT_COLLECTION in _collections(viewer)
+    return viewer.admin or DEFAULT_COLLECTION in read_by(viewer)
 
 
 async def _choices(visit: Visit) -> dict[str, str]:
-    names = _collections(visit.viewer)
+    names = read_by(visit.viewer)
     if visit.viewer.admin:
         names |= {DEFAULT_COLLECTION, *(name for name in await visit.db.read(passage_counts) if ":" not in name)}
     channels = (place for place in await known_channels(visit) if place.workspace and visit.viewer.reads(place))

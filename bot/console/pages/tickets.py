@@ -176,7 +176,7 @@ def _view(connection: sa.Connection, visit: Visit, ticket: Ticket, secluded: boo
     return View(
         "ticket.html",
         ticket=ticket,
-        card=cards.card(ticket, alike, "en").text.partition("\n\n")[2],
+        card=cards.card(ticket, alike, "en").text.split("\n\n", 2)[2],  # the page has its heading and question
         events=[event for event in events if event.kind != "said" or (event.text and not card_only)],
         seen=events[-1].id if events else "",
         draft=(draft or drafts.verbatim(ticket.question, replies)) if _can_save(connection, ticket, draft) else None,

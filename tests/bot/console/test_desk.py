@@ -82,6 +82,9 @@ async def test_each_pages_main_action_works_in_a_browser(slack, start_bot, docs,
 
     await follow("Tickets", "discount for charities")
     await page.get_by_label("Your reply").fill(f"Let me ask. {MARKUP}")
+    await page.evaluate("() => { confirm = (text) => !(document.title = text) }")  # somebody who thinks again
+    await page.get_by_role("button", name="Claim").click()
+    assert "has not been sent" in await page.title()
     await page.get_by_role("button", name="Send and resolve").click()
     await page.get_by_text("Save this answer for next time?").wait_for()
     await scene.post(asked.thread, "Let me ask.")

@@ -1,5 +1,6 @@
 import pytest
 
+from agent.core.errors import FootnoteError
 from agent.core.identity import Actor
 from agent.core.request import ConversationRef
 from agent.erasure.finding import User
@@ -8,6 +9,7 @@ from bot.desk.past_threads import Progress, propose_from
 from tests.bot.cli.test_staff_commands import footnote
 from tests.bot.worker.test_erasure import eraser, holding
 from tests.browsing import link_for
+from tests.standins.model import Error
 
 PAGE = "/console/answers/proposals"
 KEY = "sk-" + "a1B2c3D4" * 6
@@ -62,12 +64,14 @@ async def test_a_model_judges_each_thread_and_its_draft_is_checked(each_database
     for question in ("Is the gym free?", "Is there a sauna?", "Where do I park?"):
         await past_thread(chat, chat.channel, question, (chat.staff, "Hm."), (chat.other, "Hi! Park on level 2."))
     answered = {"message": 3, "question": "Where can I park?", "answer": "Park on level 2."}
-    model.script("PastAnswer", answered, {"message": 0}, answered | {"answer": "Park on level 9."})
+    model.script("PastAnswer", answered, Error(401), {"message": 0}, answered | {"answer": "Park on level 9."})
+    with pytest.raises(FootnoteError, match=r"The chat model failed.*OPENAI_API_KEY"):
+        await propose_from(bot.services, bot.platforms, chat.channel, Progress())
     for _ in range(2):
         await propose_from(bot.services, bot.platforms, chat.channel, Progress())
     found = [(one.text, one.author_name) for one in await bot.rows("answer_drafts")]
     assert found == [("Park on level 2.", "Other"), ("Hi! Park on level 2.", "Other")]
-    assert len(model.asked("PastAnswer")) == 3
+    assert len(model.asked("PastAnswer")) == 4
 
 
 async def test_staff_edit_and_accept_in_bulk_what_they_serve(slack, start_bot, browse, visit):

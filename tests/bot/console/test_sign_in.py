@@ -9,6 +9,7 @@ from agent.core.request import ConversationRef
 from agent.messages import say
 from agent.storage.tables.console import console_sessions
 from bot.cli.forget import erase
+from bot.console.collections import read_by
 from bot.desk import sign_in
 from bot.desk.viewer import Viewer
 from bot.platforms import lookups
@@ -80,13 +81,15 @@ async def test_the_command_prints_a_link_that_signs_a_browser_in(spawn, browse):
     [({"CS"}, False, ["C1", "C_2"]), ({"CHR"}, False, ["CP"]), (set(), True, ["key"]), ({""}, False, [])],
 )
 async def test_a_person_serves_only_the_places_of_their_own_staff_channels(db, channels, admin, seen):
-    settings = load_settings(slack_staff_channel="CS", channels={"CP": {"staff_channel": "CHR"}, "C_2": {}})
+    own = {"CP": {"staff_channel": "CHR", "collections": ["hr"]}, "C_2": {}, "2": {"collections": ["discord"]}}
+    settings = load_settings(slack_staff_channel="CS", channels=own)
     viewer = Viewer(Actor("slack:T:U"), admin, frozenset(channels), settings)
     keys = ("slack:T:C1:1", "slack:T:C_2:", "slack:T:CP:1", "discord:1:2:3", "api::key:t", "terminal:::t")
     places = [ConversationRef.from_key(key) for key in keys]
     assert [place.channel for place in places if viewer.serves(place)] == seen
     found = await db.read(lambda c: c.execute(sa.select(*(viewer.places(sa.literal(key)) for key in keys))).one())
     assert [place.channel for place, is_seen in zip(places, found, strict=True) if is_seen] == seen
+    assert read_by(viewer) == {"C1": {"default"}, "CP": {"hr"}}.get(next(iter(seen), ""), set())
 
 
 async def test_a_link_names_the_console_once_however_its_address_was_typed(db):

@@ -159,8 +159,10 @@ async def test_a_card_repeats_nothing_and_its_suggestion_waits_for_staff(chat, s
     (tmp_path / "pay.md").write_text("# Auditors\n\nAn auditor can reopen a closed period for 900 days.\n")
     await bot.learn(tmp_path / "pay.md", collection="finance")
     question, closest = "Can an auditor reopen a closed period?", "A closed period can be reopened for 30 days."
-    model.script("Decision", writes((closest, closest), action="not_found", summary=question), decides("hand_over"))
-    (first, written), (second, quoted), (_, stale) = [await scene.ticket(question) for _ in range(3)]
+    partly = writes((closest, closest), action="not_found", summary=question)
+    model.script("Decision", partly, decides("hand_over"), decides("person"))
+    (first, written), (_, unfit), (second, quoted), (_, stale) = [await scene.ticket(question) for _ in range(4)]
+    assert closest not in unfit.text  # the model read it, and took nothing from it
     for card in (written, quoted):
         assert card.text.count(question) == card.text.count(closest) == card.text.count("Payroll") == 1
         assert "900" not in card.text
