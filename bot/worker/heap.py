@@ -5,7 +5,7 @@ import gc
 import platform
 from functools import cache
 
-M_ARENA_MAX = -8
+M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
 
 
 @cache
@@ -17,6 +17,7 @@ def share_arenas() -> None:
     """Before threads start: each would otherwise get a heap of its own, which only ever grows."""
     if libc := _glibc():
         libc.mallopt(M_ARENA_MAX, 2)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**20)  # fixed, so that a large block goes back as soon as it is freed
 
 
 def freeze() -> None:
