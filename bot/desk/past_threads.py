@@ -82,6 +82,7 @@ async def _proposal(services: "Services", platform: Platform, place: Conversatio
     except Gone:
         return None
     messages = [await cleaned(message) for message in found if message.text and not (message.by_app or message.direct)]
+    messages[1:] = [message for message in messages[1:] if not message.addressed]  # what the bot is told answers nobody
     if len(messages) < 2 or len(found) >= THREAD_MESSAGES:  # of a longer one, the question was not read
         return None
     channel = settings.staff_channel_for(place)

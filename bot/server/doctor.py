@@ -167,9 +167,10 @@ async def _platform(name: str, settings: BotSettings) -> list[Finding]:
 
 async def _model(settings: BotSettings) -> list[Finding]:
     if not (model := chat_model(settings)):
-        return [
-            Finding("Chat model", "ok", "Not used: answers are quoted. OPENAI_API_KEY or OPENAI_BASE_URL turns it on.")
-        ]
+        detail = "Not used: answers are quoted. OPENAI_API_KEY or OPENAI_BASE_URL turns it on."
+        if any(topic.confidential for topic in settings.topics):
+            return [Finding("Chat model", "warning", f"{detail} Without one, confidential reports are often misread.")]
+        return [Finding("Chat model", "ok", detail)]
     from agent.answer.model_check import check_models  # it loads the chat model's SDK, which is slow
 
     try:

@@ -58,6 +58,15 @@ async def test_one_command_proposes_from_history_once_and_forget_reaches_it(chat
     assert progress == Progress(known=4) and not await holding(bot, "zanzibar") and not chat.posted
 
 
+async def test_what_staff_said_to_the_bot_is_no_part_of_a_proposal(slack, start_bot):
+    bot = await start_bot(docs=None)
+    asked = await past_thread(slack, slack.channel, "Where do I park?", (slack.staff, "Level 2."))
+    await slack.say("remember this for next time", user=slack.staff, thread=asked.thread)
+    await slack.replies(asked.thread)
+    await propose_from(bot.services, bot.platforms, slack.channel, progress := Progress())
+    assert progress.proposed and {draft.text for draft in await bot.rows("answer_drafts")} == {"Level 2."}
+
+
 @pytest.mark.parametrize("chat", ["slack"], indirect=True)
 async def test_a_model_judges_each_thread_and_its_draft_is_checked(each_database, model, chat, start_bot):
     bot = await start_bot(docs=None)

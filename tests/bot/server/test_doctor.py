@@ -65,6 +65,12 @@ async def test_an_unreadable_settings_file_leaves_no_check_unmentioned():
     assert len(rest) == 10 and all("Not checked" in finding.detail for finding in rest)
 
 
+async def test_a_confidential_topic_without_a_chat_model_draws_a_warning():
+    Path("footnote.toml").write_text('topics = [{name = "A", description = "B", confidential = true, contact = "C"}]')
+    [found] = [finding for finding in await findings() if finding.subject == "Chat model"]
+    assert found.state == "warning" and "confidential" in found.detail
+
+
 class LangSmith(StandIn):
     def __init__(self):
         super().__init__()
