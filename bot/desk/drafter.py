@@ -1,14 +1,11 @@
 """After Resolve: finding staff's own words, and offering them beneath the card as an answer to save."""
 
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
 from agent.core.identity import Actor
-from agent.core.meter import Meter
-from agent.limits import budgets
 from agent.support.saved_answers import drafts
 from agent.support.saved_answers.drafts import FaqEntry
 from agent.support.tickets import store as tickets
@@ -41,11 +38,9 @@ async def _offer(context: DeskContext, services: "Services", ticket: Ticket) -> 
     }
     author = drafts.author_of(replies, names) if replies else Actor(ticket.owner or "", ticket.owner_name)
     audience = drafts.audience_of(ticket, secluded=not ticket.private and await _is_secluded(context, ticket))
-    spent = await context.db.read(budgets.spent, context.settings, time.time())
-    model, meter = None if "answers" in spent else services.model, Meter()
     texts = [text for reply in replies if (text := await without_holding_lines(reply.text, services.triage))]
-    entry = await write_entry(ticket.question, texts, model, services.checker, meter)
-    await context.db.write(budgets.spend, "answers", meter.tokens, time.time())
+    async with services.model_on_budget() as (model, meter):
+        entry = await write_entry(ticket.question, texts, model, services.checker, meter)
     await context.db.write(_post, ticket, entry, author, audience, context.settings.language)
 
 

@@ -1,6 +1,5 @@
 """What staff tell the bot in their own words: to save an answer, to correct one, or to list what is open."""
 
-import time
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -9,10 +8,8 @@ import sqlalchemy as sa
 from agent.citations.numbering import linked
 from agent.conversations.stored_turns import StoredTurn, last_answer
 from agent.core.identity import Actor, same_person
-from agent.core.meter import Meter
 from agent.core.request import ConversationRef
 from agent.intent import StaffIntent
-from agent.limits import budgets
 from agent.providers.failures import ModelFailure
 from agent.support.actions import Refusal
 from agent.support.reviews import was_posted
@@ -57,15 +54,15 @@ async def carry_out(context: DeskContext, services: "Services", incoming: Incomi
     if not (viewer and viewer.channels & {*channels, *([""] if context.settings.staff else [])}):
         return False
 
-    turn, spent = await context.db.read(_standing, context, incoming)
-    services, meter = replace(services, model=None) if spent else services, Meter()
+    turn = await context.db.read(_last_posted, incoming)
     # Staff who address the bot beneath its answer to somebody else are hardly asking a question of their own.
     steps_in = guess is StaffIntent.CORRECT and turn and not same_person(turn.asker, envelope.author.key)
     told = Instruction(guess) if sure or steps_in else None
     try:
-        if services.model:
-            last = FaqEntry(turn.question, turn.reply.text) if turn else None
-            told = await read_instruction(incoming.text, last, services.model, services.checker, meter)
+        async with services.model_on_budget() as (model, meter):
+            if model:
+                last = FaqEntry(turn.question, turn.reply.text) if turn else None
+                told = await read_instruction(incoming.text, last, model, services.checker, meter)
     except ModelFailure:
         services = replace(services, model=None)
     try:
@@ -74,7 +71,7 @@ async def carry_out(context: DeskContext, services: "Services", incoming: Incomi
         elif not (told and (viewer.serves(place) or place.channel in viewer.channels)):
             return False
         elif told.intent is StaffIntent.SAVE:
-            await _offer_to_save(context, services, incoming, told, meter)
+            await _offer_to_save(context, services, incoming, told)
         elif told.intent is StaffIntent.CORRECT and turn:
             await _offer_to_correct(context, incoming, told, turn)
         else:
@@ -82,18 +79,13 @@ async def carry_out(context: DeskContext, services: "Services", incoming: Incomi
     except Refusal as why:
         if why.key != "desk.done_already":  # else an earlier try has stored the post
             await context.db.write(_answer, incoming, Post(context.say(why.key, **why.values)))
-    finally:
-        if meter.tokens:
-            await context.db.write(budgets.spend, "answers", meter.tokens, time.time())
     context.delivery.wake()
     return True
 
 
-def _standing(connection: sa.Connection, context: DeskContext, incoming: Incoming) -> tuple[StoredTurn | None, bool]:
-    """The thread's last answer, and whether the day's tokens are spent."""
+def _last_posted(connection: sa.Connection, incoming: Incoming) -> StoredTurn | None:
     turn = last_answer(connection, incoming.thread_id or "")
-    spent = "answers" in budgets.spent(connection, context.settings, time.time())
-    return turn if turn and was_posted(connection, turn.id) else None, spent
+    return turn if turn and was_posted(connection, turn.id) else None
 
 
 def _answer(connection: sa.Connection, incoming: Incoming, post: Post, key: str | None = None) -> None:
@@ -106,9 +98,7 @@ def _as_message(incoming: Incoming, place: ConversationRef, *, direct: bool) -> 
     return Message(place, said.message_id, said.author, incoming.text, 0, direct=direct, by_app=said.by_app)
 
 
-async def _offer_to_save(
-    context: DeskContext, services: "Services", incoming: Incoming, told: Instruction, meter: Meter
-) -> None:
+async def _offer_to_save(context: DeskContext, services: "Services", incoming: Incoming, told: Instruction) -> None:
     """What the message teaches, else what it quotes, else the replies of whoever last said something there."""
     envelope = incoming.envelope
     place, by = envelope.place, Actor(envelope.author.key, await context.name_of(envelope.author))
@@ -125,7 +115,8 @@ async def _offer_to_save(
     proposal = await teaching.proposal_of(context, said, [one for one in earlier if one.id != said.id], by)
     entry = FaqEntry(told.question or proposal.question, proposal.text)
     if not told.answer:
-        entry = await write_entry(proposal.question, [proposal.text], services.model, services.checker, meter)
+        async with services.model_on_budget() as (model, meter):
+            entry = await write_entry(proposal.question, [proposal.text], model, services.checker, meter)
     proposal = replace(proposal, question=entry.question, text=entry.text)
 
     def work(connection: sa.Connection) -> None:
