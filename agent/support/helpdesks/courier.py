@@ -8,6 +8,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 from typing import TypeVar
@@ -17,10 +18,11 @@ import sqlalchemy as sa
 from agent.core.errors import FootnoteError
 from agent.core.retry import Backoff
 from agent.knowledge.connectors.services.api import ApiError, Outage
+from agent.messages import say
 from agent.settings.desk import DeskSettings
 from agent.storage.database import Database, DatabaseUnavailable
 from agent.storage.locks import Heartbeat, Lapsed
-from agent.support.helpdesks import HelpDesk, Remote, records
+from agent.support.helpdesks import HelpDesk, Note, Remote, records
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
 from agent.support.tickets.store import NoSuchTicket, Screen, Ticket
@@ -159,9 +161,20 @@ class Courier:
                     elif solved:
                         return False
                 if not remote.closed:
-                    await self._write(ticket, partial(self._desk.comment, ticket, remote, note))
+                    await self._comment(ticket, remote, note)
             await self._db.write(_sent, number, [event], desk_version=records.CLOSED if remote.closed else "")
         return True
+
+    async def _comment(self, ticket: Ticket, remote: Remote, note: Note) -> None:
+        """Words that the desk will never take must not hold up later ones. If it refuses a notice too, all wait."""
+        try:
+            await self._write(ticket, partial(self._desk.comment, ticket, remote, note))
+        except ApiError as error:
+            if error.status not in REFUSALS:
+                raise
+            notice = say("helpdesk.refused", self._settings.language, number=ticket.number)
+            note = replace(note, text=f"{note.mark}\n{notice}")
+            await self._write(ticket, partial(self._desk.comment, ticket, remote, note))
 
     async def _set_solved(self, ticket: Ticket, solved: bool) -> bool:
         """False when the desk's own rules forbid it."""

@@ -18,6 +18,7 @@ from bot.cli import staff
 from bot.server import doctor
 from bot.settings import load_settings
 from tests.agent.support.conftest import new_request
+from tests.messages import words
 from tests.running import serving
 from tests.standins.helpdesks import ACCOUNT, CUSTOMER, Jira, Receiver, ZendeskSupport
 
@@ -308,3 +309,26 @@ async def test_the_webhook_repeats_a_signed_event_under_its_id(desk, office, mon
     monkeypatch.setenv("FOOTNOTE_HELPDESK_WEBHOOK_SECRET", "another")
     [(state, detail)] = await examined()
     assert state == "failed" and "WEBHOOK_SECRET" in detail and "private-path" not in detail
+
+
+async def test_a_message_that_the_desk_refuses_is_named_there_and_holds_up_nothing(desk, office):
+    number, there = await filed(desk, office)
+    desk.fail(lambda request: "unwelcome" in str(request.body), 422)
+    for text in ("Here is an unwelcome log.", "It happened again today."):
+        await office.say(number, text)
+    await office.rounds(2)
+    notice, later = (comment.text for comment in there.comments[-2:])
+    assert words("helpdesk.refused") in notice and "again today" in later
+    assert not (await office.ticket(number)).desk_problem and not await office.db.read(timeline.due_for_desk, number)
+
+
+async def test_a_message_waits_whole_while_the_desk_refuses_every_comment(desk, office):
+    number, there = await filed(desk, office)
+    ref = (await office.ticket(number)).desk_ref
+    desk.fail(lambda request: f"{ref}-" in str(request.body), 422)
+    await office.say(number, "It happened again today.")
+    await office.rounds(2)
+    assert (await office.ticket(number)).desk_problem
+    desk.recover()
+    await office.rounds(2)
+    assert ["again today" in comment.text for comment in there.comments if f"{ref}-" in comment.text] == [True]
