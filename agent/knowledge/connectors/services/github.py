@@ -67,11 +67,23 @@ class GitHub(Service):
             raise Withdrawn(f"The repository {self.parts['name']} is private. {OPT_IN}")
         return f"The repository {self.parts['name']}"
 
+    async def check(self) -> str:
+        found = await self.open()
+        if self._takes("discussions"):
+            query = {"query": _LIST % "number", "variables": self._variables()}
+            _data((await self.request("POST", self._graphql, json=query)).json, "discussions")
+        if self._takes("issues"):
+            await self.get(f"{self._path}/issues", {"per_page": 1})
+        return found
+
     async def listing(self) -> Steps:
         for kind, threads in (("discussions", self._discussions), ("issues", self._issues)):
-            if self.parts["part"] in ("", f"/{kind}") and self._repository.get(f"has_{kind}", True):
+            if self._takes(kind):
                 async for step in threads():
                     yield step
+
+    def _takes(self, kind: str) -> bool:
+        return self.parts["part"] in ("", f"/{kind}") and self._repository.get(f"has_{kind}", True)
 
     async def _discussions(self) -> Steps:
         def onward(reply: Reply) -> Json | None:

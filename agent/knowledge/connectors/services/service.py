@@ -64,6 +64,10 @@ class Service(Api):
         """Signs in and looks the source up, and says what it is. Raises `Withdrawn`."""
         raise NotImplementedError
 
+    async def check(self) -> str:
+        """For `doctor`. Override it where `open` succeeds without the scopes that a sync needs."""
+        return await self.open()
+
     def listing(self) -> Steps:
         raise NotImplementedError
 

@@ -47,7 +47,7 @@ async def _open(service: Service) -> None:
 async def check(service: Service) -> str:
     async with service:
         with _explained(service):
-            return await service.open()
+            return await service.check()
 
 
 @contextmanager

@@ -116,9 +116,11 @@ async def test_doctor_checks_listed_and_stored_sources_once(service):
     source = Source(location=service.location)
     [found] = await check_services(load_settings(sources=[source]), [source, Source(location="docs")])
     assert (found.subject, found.state) == (service.location, "ok")
-    service.revoke()
-    [found] = await check_services(load_settings(sources=[source]), [source])
-    assert found.state == "failed"
+    for fault in (service.drop_scope, service.revoke):
+        service.recover()
+        fault()
+        [found] = await check_services(load_settings(sources=[source]), [source])
+        assert found.state == "failed", fault.__name__
 
 
 @pytest.mark.parametrize("kind", ["confluence", "notion", "gdrive", "github"])
