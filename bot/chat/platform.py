@@ -67,6 +67,9 @@ class Platform(Protocol):
     async def is_secluded(self, place: ConversationRef) -> bool:
         """Whether fewer people can read this thread than its channel, as in Discord's private threads."""
 
+    async def is_private(self, place: ConversationRef) -> bool:
+        """Whether its talk is kept from staff, like a direct message's: a private thread, or a group's messages."""
+
     async def is_public(self, place: ConversationRef) -> bool:
         """Whether every member of the workspace can read this thread."""
 

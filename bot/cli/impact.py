@@ -4,7 +4,6 @@ import asyncio
 import sys
 from collections import Counter
 from contextlib import AsyncExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from agent.citations.matching import holds
@@ -23,7 +22,7 @@ from agent.text.sentences import split
 from bot.chat.events import Person
 from bot.chat.platform import Refused
 from bot.cli.output import counted, print_json, print_lines
-from bot.platforms import ADAPTERS
+from bot.platforms import with_same_readers
 from bot.settings import BotSettings, load_settings, variable
 
 HEADINGS = {"lost": "Answers that lose their source", "changed": "Answers that change", "gained": "Gaps that close"}
@@ -59,7 +58,7 @@ async def open_questions(db: Database, settings: BotSettings, last: int) -> list
                 left_out[place.platform, f"Set {token}, so that public channels can be told from private ones."] += 1
                 return None
             # One look-up for each audience, since the running bot shares the platform's rate limit.
-            audience = place if ADAPTERS[place.platform].PRIVATE_THREADS else replace(place, thread="")
+            audience = with_same_readers(place)
             if audience not in lookups:
                 lookups[audience] = asyncio.create_task(platform.is_public(audience))
             try:

@@ -5,6 +5,7 @@ which turns the platform on, and `x_staff_channel`.
 """
 
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from agent.core.request import ConversationRef
@@ -47,6 +48,11 @@ ADAPTERS: dict[str, Adapter[Any, Any]] = {
     "slack": slack,
     "discord": discord,
 }
+
+
+def with_same_readers(place: ConversationRef) -> ConversationRef:
+    """Its channel, where threads have no readers of their own. One look-up then serves them all."""
+    return place if ADAPTERS[place.platform].PRIVATE_THREADS else replace(place, thread="")
 
 
 def staff_channels(settings: ChannelSettings, platform: str) -> list[str]:

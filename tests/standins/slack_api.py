@@ -185,6 +185,7 @@ class WebApi:
         channel = self._visible(arguments)
         require(channel.id not in self.slack.groups or "mpim:read" in self.slack.granted, "missing_scope")
         flags = {"is_private": channel.private, "is_im": channel.direct, "is_archived": channel.archived}
+        flags["is_mpim"] = channel.id in self.slack.groups
         sharing = {"is_shared": channel.shared, "is_ext_shared": channel.shared, "is_member": channel.joined}
         return {"channel": {"id": channel.id, "name": channel.name, **flags, **sharing}}
 

@@ -28,6 +28,7 @@ from bot.desk import cards
 from bot.desk.private_threads import private_among
 from bot.desk.saved_answers import answer_post, draft_key
 from bot.outbox import store as outbox
+from bot.platforms import ADAPTERS
 
 STATES = {"unclaimed": store.UNCLAIMED, "resolved": tickets.c.state == "resolved", "all": sa.true()}
 CHANGES = {"claimed": "took this ticket", "resolved": "resolved this ticket", "reopened": "reopened this ticket"}
@@ -58,7 +59,7 @@ async def listing(visit: Visit) -> View:
 @page("/tickets/{number:int}")
 async def one(visit: Visit) -> View:
     ticket = await visit.db.read(_ticket, visit)
-    view = await visit.db.read(_view, visit, ticket, await _in_private_thread(visit, ticket))
+    view = await visit.db.read(_view, visit, ticket, await _in_private_talk(visit, ticket))
     if isinstance(entry := view.values["draft"], drafts.FaqEntry):  # no worker has made the draft yet
         text = await without_holding_lines(entry.text, IntentReader(visit.console.desk.embedder))
         view.values["draft"] = drafts.verbatim(entry.question, [text])
@@ -106,7 +107,7 @@ async def reopen(visit: Visit) -> Done:
 @one.action
 async def save(visit: Visit) -> Done:
     entry, settings, by = typed_entry(visit), visit.console.settings, visit.viewer.actor
-    secluded = await _in_private_thread(visit, await visit.db.read(_ticket, visit))
+    private = await _in_private_talk(visit, await visit.db.read(_ticket, visit))
 
     def work(connection: sa.Connection, number: int) -> None:
         ticket = store.get_ticket(connection, number)
@@ -115,7 +116,8 @@ async def save(visit: Visit) -> Done:
             raise UsageError("Somebody saved or discarded this answer meanwhile, so yours was not saved.")
         if draft is None:  # no worker has made one yet
             store.update_ticket(connection, number, draft_due=True)
-            draft = drafts.add_draft(connection, ticket, entry, by, drafts.audience_of(ticket, secluded=secluded))
+            audience = drafts.audience_of(ticket, secluded=private and _is_thread_apart(ticket))
+            draft = drafts.add_draft(connection, ticket, entry, by, audience)
         assert draft, "the change took the desk's lock"
         saved = actions.save_draft(connection, settings, actions.edit_draft(connection, draft, entry, by))
         if beneath := cards.card_thread(connection, ticket):
@@ -163,16 +165,21 @@ def _ticket(connection: sa.Connection, visit: Visit) -> Ticket:
     raise Missing("ticket")
 
 
-async def _in_private_thread(visit: Visit, ticket: Ticket) -> bool:
+async def _in_private_talk(visit: Visit, ticket: Ticket) -> bool:
     return not ticket.private and bool(await private_among(visit.console.desk, [ticket.place]))
 
 
-def _view(connection: sa.Connection, visit: Visit, ticket: Ticket, secluded: bool) -> View:
+def _is_thread_apart(ticket: Ticket) -> bool:
+    return ADAPTERS[ticket.place.platform].PRIVATE_THREADS
+
+
+def _view(connection: sa.Connection, visit: Visit, ticket: Ticket, private: bool) -> View:
+    secluded = private and _is_thread_apart(ticket)
     events, draft = timeline.events_of(connection, ticket.number), _latest_draft(connection, ticket)
     alike = store.find_tickets(connection, store.LIVE, tickets.c.number.in_(ticket.similar or ()), visit.viewer.tickets)
     replies = [event.text for event in drafts.replies_to(connection, ticket) if event.kind == "answered"]
     suggested = suggestion(connection, visit.console.settings, ticket)
-    card_only = ticket.private or secluded or (_is_confidential(connection, ticket) and not ticket.confidential)
+    card_only = ticket.private or private or (_is_confidential(connection, ticket) and not ticket.confidential)
     return View(
         "ticket.html",
         ticket=ticket,

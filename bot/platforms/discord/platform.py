@@ -88,6 +88,9 @@ class DiscordPlatform(Poster):
                 return False
             return True  # When in doubt, the smaller audience.
 
+    async def is_private(self, place: ConversationRef) -> bool:
+        return await self.is_secluded(place)
+
     async def is_public(self, place: ConversationRef) -> bool:
         channel = await self.directory.channel_with_roles(place.channel)
         return channel.permissions_for(channel.guild.default_role).view_channel and not await self.is_secluded(place)

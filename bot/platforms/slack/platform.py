@@ -67,6 +67,9 @@ class SlackPlatform(Poster):
         """Whoever reads a Slack channel reads its threads."""
         return False
 
+    async def is_private(self, place: ConversationRef) -> bool:
+        return bool((await self._directory.channel(place.channel)).get("is_mpim"))
+
     async def is_public(self, place: ConversationRef) -> bool:
         details = await self._directory.channel(place.channel)
         return not any(details.get(kind) for kind in ("is_private", "is_im", "is_mpim"))

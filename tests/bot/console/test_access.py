@@ -36,6 +36,22 @@ async def test_no_list_for_staff_quotes_a_private_thread_or_another_staff_channe
     assert not [post.text for post in discord.posts(discord.staff_channel) if "secret" in post.text]
 
 
+async def test_staff_read_nothing_of_a_group_message(slack, start_bot, docs, visit):  # noqa: F811
+    group, scene = slack.add_group(slack.asker, slack.other), Scene(slack)
+    bot = await start_bot(docs, escalation="offer", **CONSOLE)
+    for question in (f"{scene.answerable} It is for Quentin.", "Can Quentin pay in florins?"):
+        await scene.answer(question, channel=group)
+    await scene.answer(scene.unanswerable)
+    await bot.idle()
+    staff = await visit(bot, await link_for(slack, bot, slack.staff))
+    assert scene.unanswerable in await staff.open("/console/answers")
+    for path in ("answers", "answers/1", "answers/2", "insights"):
+        assert "Quentin" not in await staff.open(f"/console/{path}"), path
+    await bot.desk.poll(bot.services, time.time() + WEEK)
+    digest = (await scene.post(slack.staff_channel, words("insights.gaps"))).text
+    assert scene.unanswerable in digest and "Quentin" not in digest
+
+
 async def test_a_teams_talk_and_answers_stay_its_own(slack, start_bot, docs, visit):  # noqa: F811
     guest, admin = slack.add_user("Gil", guest=True), slack.add_user("Ada")
     people, theirs = slack.add_channel("people"), slack.add_channel("hr", private=True, members=[slack.other, guest])
