@@ -10,7 +10,7 @@ import aiohttp
 from yarl import URL
 
 from agent.core.errors import UsageError
-from agent.knowledge.connectors.files import OPT_IN, Caution, Fetch, Gone, SourceFile, Unchanged
+from agent.knowledge.connectors.files import OPT_IN, Fetch, Gone, SourceFile, Unchanged
 from agent.knowledge.connectors.services.api import ApiError, Json, Missing, Outage, query_of
 from agent.knowledge.connectors.services.service import Service, Steps, Task, Unverified, Withdrawn, day, required
 from agent.knowledge.readers.confluence import to_markdown
@@ -48,7 +48,6 @@ class Confluence(Service):
         self._pages: dict[str, Page] = {}
         self._above: dict[str, list[str]] = {}
         self._is_restricted: dict[str, bool] = {}
-        self._cautions: list[Caution] = []
 
     async def sign_in(self) -> dict[str, str]:
         email = required(self.settings.confluence_email, f"{SIGN_IN}.")
@@ -74,8 +73,6 @@ class Confluence(Service):
 
     async def listing(self) -> Steps:
         """Listed whole before any page is read, since a page's place and restrictions depend on its ancestors."""
-        for caution in self._cautions:
-            yield caution
         async for page in self._results(f"{self._space}/pages", status="current"):
             self._pages[page["id"]] = Page(page["title"], page.get("parentId"), str(page["version"]["number"]))
         for id_ in self._pages:
@@ -171,15 +168,11 @@ class Confluence(Service):
                 names.append((await self.get("/rest/api/group/by-id", {"id": id_}))["name"])
         if any(group.casefold() in self.everybody for group in (*groups, *names)):
             return
-        if groups and not names:
-            self._cautions = [
-                Caution(f"Confluence does not name the groups that read {self._key}. Check that all may.")
-            ]
-        elif names:
+        if groups:
+            listed = ", ".join(names or (f"the group {id_}" for id_ in groups))
             remedy = "If one of them is everybody, add it to FOOTNOTE_EVERYBODY_GROUPS."
-            raise Withdrawn(f"The space {self._key} is restricted to {', '.join(names)}. {remedy} {OPT_IN}")
-        else:
-            raise Withdrawn(f"The space {self._key} is restricted to named people. {OPT_IN}")
+            raise Withdrawn(f"The space {self._key} is restricted to {listed}. {remedy} {OPT_IN}")
+        raise Withdrawn(f"The space {self._key} is restricted to named people. {OPT_IN}")
 
     async def _results(self, path: str, **query: str) -> AsyncIterator[Json]:
         async for page in self.pages(

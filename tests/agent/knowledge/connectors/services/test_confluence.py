@@ -76,11 +76,15 @@ async def test_a_space_for_one_group_is_withdrawn_unless_that_is_everybody(wiki,
     assert await library.texts() == []
 
 
-async def test_groups_that_only_sound_like_everybody_or_are_deleted_do_not_open_a_space(wiki, library):
+async def test_groups_that_only_sound_like_everybody_or_are_deleted_do_not_open_a_space(wiki, library, monkeypatch):
+    await library.sync()
     wiki.readers, wiki.groups = [("group", "1"), ("group", "2")], {"1": "confluence-users-hr"}
     assert "restricted to confluence-users-hr." in (await library.sync()).error
     wiki.groups = {}
-    assert "does not name the groups" in (await library.sync()).warnings[0]
+    assert "restricted to the group 1, the group 2." in (await library.sync()).error
+    assert await library.texts() == []
+    monkeypatch.setenv("FOOTNOTE_EVERYBODY_GROUPS", "2")
+    assert (await library.sync()).added == 1
 
 
 async def test_an_api_address_of_another_site_is_refused(wiki, library):
