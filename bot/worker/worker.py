@@ -48,6 +48,8 @@ TRIES = 4
 """Errors in a row, with the database up, before the asker is told and a ticket opens."""
 FATAL_STARTS = 5
 """Likewise, for a turn whose process dies beneath it."""
+LAST_TRY_SECONDS = 10
+"""The pause before the last of those. A process that dies meanwhile has another cause, and the turn is not blamed."""
 BACKOFF = Backoff(0.25, 30)
 REPLY_LIFETIME = 24 * 3600
 """A reply that the platform refuses, as in a locked thread, is tried again for this long."""
@@ -112,6 +114,8 @@ class Worker:
     async def _start_counted(self, incoming: Incoming) -> AsyncIterator[AsyncExitStack]:
         """A suspect's start counts only if it runs apart. Closing the stack lets the others run."""
         counted = incoming.starts < backlog.SUSPECT_STARTS
+        if incoming.starts == FATAL_STARTS - 1:
+            await asyncio.sleep(LAST_TRY_SECONDS)
         try:
             async with AsyncExitStack() as isolation:
                 if await isolation.enter_async_context(self._isolation.turn(incoming.starts)) and not counted:

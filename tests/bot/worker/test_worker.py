@@ -57,6 +57,24 @@ async def test_a_turn_is_handed_back_at_shutdown_unblamed_but_one_that_keeps_kil
     assert (await bot.took(innocent)).starts == 1
 
 
+async def test_a_process_that_dies_by_itself_does_not_use_up_a_last_try(slack, model, gate, bot, monkeypatch):
+    monkeypatch.setattr(worker, "LAST_TRY_SECONDS", 3600)
+    suspect = await slack.say(PASSWORD)
+    await model.until(lambda: model.asked("Decision"))
+    await bot.db.write(backlog.count_start, (await bot.took(suspect)).number, worker.FATAL_STARTS - 1)
+    await bot.stop()
+    gate.set()
+    await bot.start()
+    await slack.replies((await slack.say(INVITE, user=slack.other)).thread)
+    assert (await bot.took(suspect)).starts == worker.FATAL_STARTS - 1 and not slack.posts(suspect.thread)
+
+    await bot.stop()
+    monkeypatch.setattr(worker, "LAST_TRY_SECONDS", 0)
+    await bot.start()
+    [answer] = await slack.replies(suspect.thread)
+    assert "[1]" in answer.text and not await bot.rows("tickets")
+
+
 async def test_a_suspect_whose_post_hangs_holds_up_nobody(slack, model, gate, bot, monkeypatch):
     monkeypatch.setattr(isolation, "WAIT_SECONDS", 3600)
     suspect = await slack.say(PASSWORD)
