@@ -1,9 +1,10 @@
 import asyncio
 
 import pytest
+import sqlalchemy as sa
 
 from agent.messages import say
-from agent.storage.tables.conversations import turns
+from agent.storage.tables.conversations import threads, turns
 from agent.support.tickets.store import update_ticket
 from bot.console.pages import insights
 from tests.bot.desk.conftest import Scene, docs, fast_polling  # noqa: F401
@@ -200,6 +201,10 @@ async def test_a_reply_starts_from_the_suggestion_and_a_long_list_is_paged(slack
     await bot.db.write(fill, range(1, 9))
     staff = await visit(bot)
     assert "Footnote suggests" in await staff.open("/console/tickets/1") and "30 days" in staff.fields("reply")["text"]
+    assert "None can be shown" in await staff.open("/console/answers")  # Slack does not know their channel
+    await bot.db.write(
+        sa.Connection.execute, threads.update().values(place=f"slack:{slack.workspace}:{slack.channel}:1.1")
+    )
     for page, rows in (("x", 30), ("2", 3), ("3", 0)):
         await staff.open(f"/console/answers?page={page}")
         assert (staff.status, len(staff.page.select(".whole"))) == (200, rows)
