@@ -10,7 +10,7 @@ from agent.core.request import ALL_COLLECTIONS, Request
 from agent.settings import Settings
 from agent.support import actions
 from agent.support.saved_answers.store import SavedAnswer
-from agent.support.tickets.store import open_ticket
+from agent.support.tickets.opening import open_ticket
 
 STAFF = Actor("terminal", "Staff")
 

@@ -12,7 +12,7 @@ from agent.core.route import Route
 from agent.messages import say
 from agent.runtime.context import TurnContext
 from agent.runtime.state import Turn, continued, new_case, replying
-from agent.support.tickets.store import Opened, open_ticket
+from agent.support.tickets.opening import Opened, open_ticket
 from agent.support.tickets.timeline import strike
 from agent.text.plain import one_line
 

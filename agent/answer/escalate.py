@@ -21,7 +21,7 @@ from agent.runtime.context import TurnContext
 from agent.runtime.memory import history, live_data, transcript
 from agent.runtime.services import Services
 from agent.runtime.state import Case, Turn, case_of, closing
-from agent.support.tickets.store import open_ticket
+from agent.support.tickets.opening import open_ticket
 from agent.text.markdown import unmarked
 from agent.text.plain import one_line
 from agent.tools.calls import best_confidence, results

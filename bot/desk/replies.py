@@ -17,6 +17,7 @@ from agent.messages import say
 from agent.support import actions, feedback
 from agent.support.actions import Refusal
 from agent.support.tickets import store as tickets
+from agent.support.tickets.opening import Opened, open_ticket
 from bot.chat.events import Click, Person
 from bot.chat.posts import Button, Form, FormField, Post, Upload
 from bot.desk import cards
@@ -120,8 +121,8 @@ async def get_person(context: DeskContext, click: Click) -> Post:
     key, asker = f"click:{click.id}", click.author.key
     request = Request(key, "", turn.thread_id, place, asker, private=turn.private, collections=frozenset())
 
-    def work(connection: sa.Connection) -> tickets.Opened:
-        opened = tickets.open_ticket(
+    def work(connection: sa.Connection) -> Opened:
+        opened = open_ticket(
             connection,
             request,
             question=turn.question,

@@ -10,7 +10,7 @@ from agent.conversations.threads import set_muted
 from agent.conversations.turn_store import delete_turn
 from agent.storage.database import serialise
 from agent.storage.tables.turns import inbox as rows
-from agent.support.tickets.store import delete_unseen
+from agent.support.tickets.opening import delete_unseen
 from bot.chat.events import Message
 from bot.inbox import shown
 from bot.inbox import store as inbox

@@ -8,7 +8,7 @@ from agent.conversations.turn_store import store_turn
 from agent.core.reply import Reply
 from agent.core.request import ALL_COLLECTIONS, ConversationRef, Request
 from agent.core.route import Route
-from agent.support.tickets.store import open_ticket
+from agent.support.tickets.opening import open_ticket
 
 
 async def new_request(db, text, thread, channel="C1"):

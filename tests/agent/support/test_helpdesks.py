@@ -14,6 +14,7 @@ from agent.support.helpdesks import make_helpdesk
 from agent.support.helpdesks.courier import Courier
 from agent.support.tickets import store as tickets
 from agent.support.tickets import timeline
+from agent.support.tickets.opening import delete_unseen, open_ticket
 from bot.cli import staff
 from bot.server import doctor
 from bot.settings import load_settings
@@ -51,7 +52,7 @@ class Office:
         request = await new_request(self.db, question, str(next(self._threads)))
         facts = {"summary": "", "steps": ["Searched the documents"], "nearest": [], "language": "en"}
         opened = await self.db.write(
-            tickets.open_ticket, request, question=question, reason="no_answer", for_desk=for_desk, **facts
+            open_ticket, request, question=question, reason="no_answer", for_desk=for_desk, **facts
         )
         return opened.number
 
@@ -202,11 +203,11 @@ async def test_a_message_that_waits_follows_its_edit_or_deletion(desk, office):
     number, there = await filed(desk, office)
     await office.db.write(timeline.add_event, number, "said", ASKER, key="mention", text="It was on Mnday.")
     await office.db.write(timeline.reword, "mention", "It was on Monday.")
-    await office.db.write(tickets.delete_unseen, "mention")  # its turn is taken back
+    await office.db.write(delete_unseen, "mention")  # its turn is taken back
     request = await new_request(office.db, "Oops", "0")
     await office.db.write(timeline.add_event, number, "said", ASKER, key=request.id, text="Oops")
     facts = {"summary": "", "steps": [], "nearest": [], "language": "en", "reason": "asked", "for_desk": True}
-    assert (await office.db.write(tickets.open_ticket, request, question="Oops", **facts)).existing
+    assert (await office.db.write(open_ticket, request, question="Oops", **facts)).existing
     await office.db.write(timeline.reword, request.id, "")  # deleted after its hand-over
     await office.rounds()
     assert [one.text.split("\n")[-1] for one in there.comments] == ["It was on Monday."]

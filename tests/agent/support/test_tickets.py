@@ -13,7 +13,7 @@ from agent.storage.tables.conversations import threads
 from agent.support import actions
 from agent.support.tickets import export, similar
 from agent.support.tickets import store as tickets
-from agent.support.tickets.store import Opened
+from agent.support.tickets.opening import Opened, priority_of
 from agent.support.tickets.timeline import events_of
 from bot.settings import load_settings
 
@@ -114,7 +114,7 @@ async def test_similar_tickets_are_open_ones_of_the_same_team(db, asked, escalat
     [("Production is down!", "high"), ("URGENT: payroll", "high"), ("Not urgent: fonts?", "normal"), ("Hi", "normal")],
 )
 def test_priority_follows_the_askers_words(question, priority):
-    assert tickets.priority_of(question, "no_answer") == priority
+    assert priority_of(question, "no_answer") == priority
 
 
 @given(st.text('=+-@＝ \t\r\n;,"\u200bA1', max_size=8), st.sampled_from(",;\t"))
