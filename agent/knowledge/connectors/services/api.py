@@ -93,7 +93,7 @@ class Api:
 
     async def sign_in(self) -> dict[str, str]:
         """The headers of each request. Asked again after a 401, since a token can expire in mid-sync."""
-        raise NotImplementedError
+        return {}
 
     def pause_asked(self, reply: Reply) -> float | None:
         """None unless the reply is a rate limit; 0 if it does not say for how long."""

@@ -1,6 +1,7 @@
 """What the connector of a service provides, and what they all share."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -41,7 +42,7 @@ class Unverified(ApiError):
     """The service will not say who may read the page."""
 
 
-class Service(Api):
+class Service(Api, ABC):
     account: str | None = None
     """Who signed in. Left unset where a refused credential can look like a missing page."""
 
@@ -60,16 +61,19 @@ class Service(Api):
         named = (own.confluence_api_url, own.notion_api_url, own.google_drive_api_url, own.github_api_url)
         return session_options(self.job, *named, own.zendesk_url)
 
+    @abstractmethod
+    async def sign_in(self) -> dict[str, str]: ...
+
+    @abstractmethod
     async def open(self) -> str:
         """Signs in and looks the source up, and says what it is. Raises `Withdrawn`."""
-        raise NotImplementedError
 
     async def check(self) -> str:
         """For `doctor`. Override it where `open` succeeds without the scopes that a sync needs."""
         return await self.open()
 
-    def listing(self) -> Steps:
-        raise NotImplementedError
+    @abstractmethod
+    def listing(self) -> Steps: ...
 
     def unchanged(self, id_: str, version: str) -> list[Unchanged]:
         """The page, and those parts of it that only its body names. Nothing, unless all of them are stored."""
