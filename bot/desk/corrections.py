@@ -49,7 +49,7 @@ class ChangeWatcher:
                 by_channel[await context.staff_place(one.turn.place)].append(one)
         for place, found in by_channel.items():
             if place:
-                hidden = await private_among(context, (one.turn.place for one in found))
+                hidden = await private_among(context, (one.turn.place for one in found if not one.turn.private))
                 others = set(staff_channels(context.settings, place.platform)) - {place.channel}
                 hidden |= {one.turn.place.key for one in found if one.turn.private or one.turn.place.channel in others}
                 links = [None if one.turn.place.key in hidden else await context.link(one.turn.place) for one in found]

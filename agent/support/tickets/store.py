@@ -185,7 +185,7 @@ def find_tickets(connection: sa.Connection, *where: sa.ColumnElement[bool], newe
     """Oldest first."""
     columns = [tickets.c[field.name] for field in fields(Ticket)]
     rows = connection.execute(sa.select(*columns).where(*where).order_by(tickets.c.number.desc()).limit(newest))
-    return [_ticket(dict(row)) for row in reversed(rows.mappings().all())]
+    return [_ticket(row) for row in reversed(rows.all())]
 
 
 def update_ticket(connection: sa.Connection, /, number: int, **values: object) -> None:
@@ -234,8 +234,9 @@ def _as_secret(place: ConversationRef) -> sa.ColumnElement[bool]:
     return tickets.c.confidential & (tickets.c.topic == place.topic) if place.confidential else ~tickets.c.confidential
 
 
-def _ticket(row: dict[str, Any]) -> Ticket:
-    row["place"] = ConversationRef.from_key(row["place"]).about(row["topic"], confidential=row["confidential"])
+def _ticket(stored: sa.Row[*tuple[Any, ...]]) -> Ticket:
+    row = stored._asdict()
+    row["place"] = place_of(stored)
     row["card_place"] = row["card_place"] and ConversationRef.from_key(row["card_place"])
     row["steps"] = tuple(row["steps"])
     row["nearest"] = tuple(Page(**page) for page in row["nearest"])

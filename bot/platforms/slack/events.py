@@ -68,7 +68,7 @@ def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False)
     copies = [
         copy
         for copy in filter(content.is_shared_message, post.get("attachments") or ())
-        if _is_direct(channel) or content.is_shown_to_all(copy, channel, shared=shared)
+        if is_direct(channel) or content.is_shown_to_all(copy, channel, shared=shared)
     ]
     return Message(
         place=place,
@@ -77,7 +77,7 @@ def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False)
         text=to_markdown(content.shown(post) if by_app else content.typed(post), me.user),
         sent_at=float(post["ts"]),
         addressed=is_mention and not by_app,
-        direct=_is_direct(channel),
+        direct=is_direct(channel),
         opens_thread=place.thread == post["ts"] and _has_threads(me, channel),
         shared=shared,
         files=_files(post),
@@ -89,7 +89,7 @@ def read_message(me: BotUser, channel: str, post: Json, *, shared: bool = False)
 def read_command(me: BotUser, body: Json) -> Command:
     name, text = COMMANDS[body["command"]], to_markdown(body.get("text") or "", me.user)
     text, private = read_privacy(text) if name == "ask" else (text, False)
-    direct = _is_direct(body["channel_id"])
+    direct = is_direct(body["channel_id"])
     return Command(
         name=name,
         place=place_of(me, body["channel_id"]),
@@ -150,13 +150,13 @@ def read_shortcut(me: BotUser, body: Json) -> Click:
     )
 
 
-def _is_direct(channel: str) -> bool:
+def is_direct(channel: str) -> bool:
     """An `app_mention` and a command carry no `channel_type`."""
     return channel.startswith("D")
 
 
 def _has_threads(me: BotUser, channel: str) -> bool:
-    return me.has_pane or not _is_direct(channel)
+    return me.has_pane or not is_direct(channel)
 
 
 def _person(me: BotUser, user: str, name: str = "") -> Person:

@@ -16,7 +16,7 @@ from bot.platforms.lookups import LookupCache
 from bot.platforms.slack import checks, files, responses
 from bot.platforms.slack.api import Api, BotUser, open_api
 from bot.platforms.slack.directory import Directory
-from bot.platforms.slack.events import is_timestamp, place_of, read_message
+from bot.platforms.slack.events import is_direct, is_timestamp, place_of, read_message
 from bot.platforms.slack.layout import split_post
 from bot.platforms.slack.manifest import PANE_SCOPE
 from bot.platforms.slack.pane import Status
@@ -42,7 +42,7 @@ class SlackPlatform(Poster):
         await responses.respond(self.api, response, part, private=private)
 
     def working(self, place: ConversationRef, message_id: str) -> AbstractAsyncContextManager[None]:
-        if self.me.has_pane and place.channel.startswith("D") and is_timestamp(place.thread):
+        if self.me.has_pane and is_direct(place.channel) and is_timestamp(place.thread):
             return self._status.shown(place, message_id)
         return self._reactions.shown(place.channel, message_id) if is_timestamp(message_id) else nullcontext()
 
