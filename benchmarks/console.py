@@ -8,12 +8,9 @@ import asyncio
 import os
 import random
 import sys
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import ExitStack
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -23,12 +20,12 @@ import sqlalchemy as sa
 from agent.core.identity import Actor
 from agent.storage import open_database
 from agent.storage.tables import schema
+from benchmarks import databases
 from bot.console.visit import PAGE_ROWS
 from bot.desk import sign_in
 from bot.desk.viewer import OPERATOR
 from bot.settings import load_settings
 from tests.history import CITED, REPLY, TRACE, WORDS, blank_row
-from tests.postgres import Postgres
 from tests.running import Bot
 from tests.standins.slack import Slack
 
@@ -136,17 +133,10 @@ async def measure(name: str, turns: int, days: int, overrides: dict[str, object]
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.console", description="The console's pages' times.")
-    parser.add_argument("database", nargs="*", help="sqlite or postgres. Default: both.")
-    parser.add_argument("--turns", type=int, default=100_000)
     parser.add_argument("--days", type=int, default=365, help="The time over which they are spread.")
-    options, passed = parser.parse_args(), True
-    if unknown := set(options.database) - {"sqlite", "postgres"}:
-        parser.error(f"there is no database named {unknown.pop()}")
-    for name in options.database or ("sqlite", "postgres"):
-        with ExitStack() as stack:
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            url = stack.enter_context(Postgres()).new_database() if name == "postgres" else None
-            passed &= asyncio.run(measure(name, options.turns, options.days, {"home": home, "database_url": url}))
+    options, passed = databases.parse(parser), True
+    for name, overrides in databases.each(options):
+        passed &= asyncio.run(measure(name, options.turns, options.days, overrides))
     return 0 if passed else 1
 
 

@@ -7,11 +7,8 @@ import argparse
 import asyncio
 import multiprocessing
 import sys
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
-from pathlib import Path
 
 import sqlalchemy as sa
 from langchain_core.runnables import RunnableConfig
@@ -24,10 +21,10 @@ from agent.storage.locks import open_heartbeat
 from agent.storage.tables.conversations import threads, turns
 from agent.storage.tables.operations import forget_requests
 from agent.support.tickets.store import lock_desk
+from benchmarks import databases
 from bot.settings import load_settings
 from bot.worker.erasure import honour_requests, make_eraser
 from tests.history import FORGOTTEN, TURNS_A_THREAD, fill, thread_named
-from tests.postgres import Postgres
 
 LIMIT_SECONDS = 1.0
 
@@ -93,16 +90,9 @@ async def measure(name: str, count: int, overrides: dict[str, object]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.forget", description="Writers' wait beside `forget`.")
-    parser.add_argument("database", nargs="*", help="sqlite or postgres. Default: both.")
-    parser.add_argument("--turns", type=int, default=100_000)
-    options, passed = parser.parse_args(), True
-    if unknown := set(options.database) - {"sqlite", "postgres"}:
-        parser.error(f"there is no database named {unknown.pop()}")
-    for name in options.database or ("sqlite", "postgres"):
-        with ExitStack() as stack:
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            url = stack.enter_context(Postgres(durable=True)).new_database() if name == "postgres" else None
-            passed &= asyncio.run(measure(name, options.turns, {"home": home, "database_url": url}))
+    options, passed = databases.parse(parser), True
+    for name, overrides in databases.each(options, durable=True):
+        passed &= asyncio.run(measure(name, options.turns, overrides))
     return 0 if passed else 1
 
 

@@ -1,4 +1,3 @@
-from tests.browsing import link_for
 from tests.running import HANDBOOK
 
 HOW = "How do I submit an expense?"
@@ -18,12 +17,8 @@ async def test_a_question_shows_its_receipts_and_trace_and_stores_nothing(slack,
     assert "10 MB" in await page.inner_text(".reply") and not await bot.rows("turns")
 
 
-async def test_staff_ask_only_as_the_channels_that_they_serve(slack, start_bot, visit):
-    people, their_staff = slack.add_channel("people"), slack.add_channel("hr", private=True, members=[slack.other])
-    channels = {people: {"collections": ["hr"], "staff_channel": their_staff}}
-    bot = await start_bot(docs=None, port=0, console_url="http://support.example", channels=channels)
-    await bot.learn(HANDBOOK / "expenses.md", collection="hr")
-    support, hr = [await visit(bot, await link_for(slack, bot, user)) for user in (slack.staff, slack.other)]
+async def test_staff_ask_only_as_the_channels_that_they_serve(two_teams):
+    _, people, support, hr = two_teams
     assert "#people" in hr.text and "#people" not in support.text
     assert "New expense" in await hr.send("ask", question=HOW, _channel=people)
     assert "New expense" not in await support.send("ask", question=HOW)

@@ -4,8 +4,6 @@ import zipfile
 from playwright.async_api import expect
 
 from bot.console.pages import knowledge
-from tests.browsing import link_for
-from tests.running import HANDBOOK
 from tests.standins.server import PATIENCE
 from tests.standins.site import Site
 
@@ -86,12 +84,8 @@ async def test_bad_input_is_explained_and_uploads_can_be_replaced(slack, start_b
     assert "forty" not in await bot.stored_text() and not list(tmp_path.parent.rglob("<i>.md"))
 
 
-async def test_staff_see_only_what_their_channels_read_and_change_nothing(slack, start_bot, visit):
-    people, their_staff = slack.add_channel("people"), slack.add_channel("hr", private=True, members=[slack.other])
-    channels = {people: {"collections": ["hr"], "staff_channel": their_staff}}
-    bot = await start_bot(docs=None, port=0, console_url="http://support.example", channels=channels)
-    await bot.learn(HANDBOOK / "expenses.md", collection="hr")
-    support, hr = [await visit(bot, await link_for(slack, bot, user)) for user in (slack.staff, slack.other)]
+async def test_staff_see_only_what_their_channels_read_and_change_nothing(two_teams, visit):
+    bot, people, support, hr = two_teams
     admin, source = await visit(bot), "/console/knowledge/source?collection=hr&name=expenses.md"
     for path in ("/console/knowledge", "/console/knowledge?q=submit+an+expense", source):
         assert "expenses.md" in await hr.open(path) and "expenses.md" not in await support.open(path)
